@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Fixtures for every suite. docs/development.md shows how to use them."""
+
+import functools
+import os
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from pevdev import guest, image, product, qemu, splats
+from pevdev.kernel import FLAVOURS
+from pevdev.ui import DevError
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kernel", choices=FLAVOURS, default="patched",
+                     help="the kernel that guests boot unless a test names one")
+
+
+def pytest_configure():
+    os.umask(0o022)
+
+
+def build_in_view(config, build):
+    """Show the build's progress, which pytest would hide for minutes."""
+    with config.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
+        try:
+            return build()
+        except DevError as error:
+            message = str(error)
+    pytest.fail(message, pytrace=False)
+
+
+@pytest.fixture(scope="session")
+def build_dir(pytestconfig):
+    """The meson build folder, up to date."""
+    return build_in_view(pytestconfig, product.build)
+
+
+def require_clean_kernel_log(running):
+    dmesg = running.run("dmesg").stdout if running.alive else ""
+    if report := splats.first(dmesg) or splats.first(running.console()):
+        pytest.fail(f"the kernel reported a bug:\n{report}", pytrace=False)
+
+
+@pytest.fixture(scope="session")
+def boot(pytestconfig):
+    """`with boot(...) as guest:` gives a fresh guest whose boot has finished."""
+    default = pytestconfig.getoption("kernel")
+
+    @functools.cache
+    def image_for(kernel):
+        return build_in_view(pytestconfig, lambda: image.build(kernel))
+
+    def optional_path(path):
+        return None if path is None else Path(path).resolve()
+
+    @contextmanager
+    def boot(cpus=2, append="", overlay=None, initrd_overlay=None, kernel=None, qemu_args=(),
+             share=None, icount=False):
+        machine = qemu.Machine(kernel=kernel or default, cpus=cpus, append=append,
+                               overlay=optional_path(overlay),
+                               initrd_overlay=optional_path(initrd_overlay),
+                               share=optional_path(share), icount=icount, qemu_args=qemu_args)
+        with guest.boot(machine, image_for(machine.kernel)) as running:
+            try:
+                yield running
+            finally:
+                # Also after a failure, which the kernel's report may explain.
+                require_clean_kernel_log(running)
+
+    image_for(default)  # Here, so that a broken build is tried once and not for each test.
+    return boot

@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: GPL-2.0
+"""./dev's command line."""
+
+import argparse
+import itertools
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import BinaryIO
+
+from . import guest, image, kernel, kerneltree, lint, paths, qemu, source, testing
+from .ui import DevError, say
+
+# As env and timeout do, so that ./dev's own failure is unlikely to pass for a script's status.
+FAILED = 125
+
+
+def _folder(text: str) -> Path:
+    if not os.path.isdir(text):
+        raise argparse.ArgumentTypeError(f"{text} is not a folder")
+    return Path(text).resolve()
+
+
+def _contents(text: str) -> bytes:
+    try:
+        return sys.stdin.buffer.read() if text == "-" else Path(text).read_bytes()
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"cannot read {text}: {error.strerror}") from None
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive number")
+    return int(text)
+
+
+def _add_kernel(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--kernel", choices=kernel.FLAVOURS, default="patched",
+                        help="debug adds lockdep and KASAN; stock is Debian's (default: patched)")
+
+
+def _add_machine(parser: argparse.ArgumentParser) -> None:
+    _add_kernel(parser)
+    add = parser.add_argument
+    add("--cpus", type=_positive, default=2, metavar="N", help="default: 2")
+    add("--append", action="append", default=[], metavar="ARGS",
+        help="add to the kernel command line")
+    add("--script", type=_contents, metavar="FILE",
+        help="run this with bash, as root, once boot has finished; - is stdin")
+    add("--timeout", type=_positive, metavar="SECONDS", help="limit the script's time")
+    add("--share", type=_folder, metavar="DIR", help="make DIR writable at /mnt/share")
+    add("--overlay", type=_folder, metavar="DIR", help="lay DIR over the root file system")
+    add("--initrd-overlay", type=_folder, metavar="DIR", help="lay DIR over the initramfs")
+    clock = parser.add_mutually_exclusive_group()
+    clock.add_argument("--icount", action="store_true", help="one instruction is one nanosecond")
+    clock.add_argument("--kvm", action="store_true", help="use KVM in place of emulation")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="./dev", description="Build, boot and test pevd.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, text: str, epilog: str | None = None) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=text, description=text, epilog=epilog,
+                                   allow_abbrev=False)
+
+    command("demo", "build everything, boot it and show what it does")
+    _add_kernel(command("test", "run the tests",
+                        f"Name suites first ({', '.join(testing.suites())}); "
+                        "the other arguments go to pytest."))
+    _add_machine(command("vm", "boot a fresh guest that runs this checkout",
+                         "Arguments after -- go to QEMU."))
+    _add_kernel(command("build", "build the guest without booting it"))
+    command("lint", "run the linters").add_argument(
+        "linters", nargs="*", metavar="LINTER", help=f"default: {' '.join(lint.LINTERS)}")
+    for name, text in [("kernel-tree", "turn kernel-patches/ into a git tree"),
+                       ("kernel-export", "turn that tree's commits back into kernel-patches/")]:
+        command(name, text).add_argument("tree", nargs="?", type=Path, metavar="DIR",
+                                         default=paths.cache() / "kernel-tree",
+                                         help="default: %(default)s")
+    return parser
+
+
+def _unbuffered(stream: BinaryIO) -> guest.Sink:
+    def write(data: bytes) -> None:
+        stream.write(data)
+        stream.flush()
+
+    return write
+
+
+def _run_script(machine: qemu.Machine, script: bytes, timeout: int | None = None) -> int:
+    built = image.build(machine.kernel)
+    say(f"booting the {machine.kernel} kernel")
+    with guest.boot(machine, built) as running:
+        return running.stream(script, _unbuffered(sys.stdout.buffer),
+                              _unbuffered(sys.stderr.buffer), timeout)
+
+
+def _vm(args: argparse.Namespace, qemu_args: list[str]) -> int:
+    machine = qemu.Machine(kernel=args.kernel, cpus=args.cpus, append=" ".join(args.append),
+                           share=args.share, overlay=args.overlay,
+                           initrd_overlay=args.initrd_overlay, icount=args.icount, kvm=args.kvm,
+                           qemu_args=qemu_args)
+    if args.script is not None:
+        return _run_script(machine, args.script, args.timeout)
+    built = image.build(machine.kernel)
+    say(f"booting the {machine.kernel} kernel; leave the shell, or type Ctrl-A X, to end it")
+    return guest.shell(machine, built)
+
+
+def _dispatch(argv: list[str]) -> int:
+    split = argv.index("--") if "--" in argv else len(argv)
+    passed_on = argv[split + 1:]
+    parser = _parser()
+    args, rest = parser.parse_known_args(argv[:split])
+
+    if args.command == "test":
+        suites = list(itertools.takewhile(lambda word: not word.startswith("-"), rest))
+        return testing.run(suites, args.kernel, rest[len(suites):] + passed_on)
+    if unknown := rest + ([] if args.command == "vm" else passed_on):
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+
+    match args.command:
+        case "vm":
+            return _vm(args, passed_on)
+        case "demo":
+            return _run_script(qemu.Machine(), (paths.GUEST / "demo.sh").read_bytes())
+        case "lint":
+            return lint.run(args.linters)
+        case "build":
+            say(f"the guest is in {image.build(args.kernel).folder}")
+        case "kernel-tree":
+            kerneltree.create(source.installed(), paths.PATCHES, args.tree.resolve())
+        case "kernel-export":
+            kerneltree.export(args.tree.resolve(), paths.PATCHES)
+    return 0
+
+
+def main(argv: list[str]) -> int:
+    os.umask(0o022)  # What we create ends up in the guest.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        return _dispatch(argv)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (DevError, OSError) as error:
+        say(f"error: {error}")
+        return FAILED
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT

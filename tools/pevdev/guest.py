@@ -1,0 +1,183 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A running guest, and scripts in it."""
+
+import io
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import channel, proc, qemu
+from .image import Image
+from .ui import DevError, tail
+
+Sink = Callable[[bytes], object]
+
+BOOT_SECONDS = 300
+# A script with no time limit may be silent for this long before we ask if the guest still lives.
+SILENCE_SECONDS = 60
+ANSWER_SECONDS = 60
+
+
+class GuestError(DevError):
+    """The guest died or hung, or a script failed or ran out of time."""
+
+
+@dataclass(frozen=True)
+class Result:
+    stdout: str
+    stderr: str
+    returncode: int
+
+
+class Guest:
+    def __init__(self, machine: qemu.Machine, link: socket.socket, scratch: Path) -> None:
+        self.kernel = machine.kernel
+        self.slowness = machine.slowness
+        self.alive = True
+        self._channel = channel.Channel(link)
+        self._scratch = scratch
+
+    def console(self) -> str:
+        return self._log("console.log")
+
+    def run(self, script: str, timeout: float = 120, check: bool = True) -> Result:
+        """Run a script as root under bash -e -o pipefail."""
+        out, err = io.BytesIO(), io.BytesIO()
+
+        def printed() -> str:
+            return "".join(f"\n--- {title}\n{tail(data.decode(errors='replace'))}"
+                           for title, data in [("script", code), ("stdout", out.getvalue()),
+                                               ("stderr", err.getvalue())] if data)
+
+        code = script.encode(errors="surrogateescape")
+        try:
+            status = self.stream(code, out.write, err.write, timeout * self.slowness,
+                                 "-e -o pipefail")
+        except GuestError as error:
+            raise GuestError(f"{error}{printed()}") from None
+        if check and status:
+            raise GuestError(f"the script exited with {status}{printed()}")
+        return Result(out.getvalue().decode(errors="surrogateescape"),
+                      err.getvalue().decode(errors="surrogateescape"), status)
+
+    def stream(self, script: bytes, stdout: Sink, stderr: Sink, timeout: float | None = None,
+               options: str = "") -> int:
+        """Run a script, passing on its output as it comes. Returns its exit status."""
+        sinks = {channel.STDOUT: stdout, channel.STDERR: stderr}
+        self._send(channel.RUN, options.encode() + b"\n" + script)
+        if timeout is None:
+            return self._wait_while_alive(sinks)
+        if (status := self._wait(sinks, timeout)) is not None:
+            return status
+        self._send(channel.KILL)
+        if self._wait(sinks, ANSWER_SECONDS * self.slowness) is None:
+            raise self._lost("the guest hangs")
+        raise self._error(f"the script did not finish in {timeout:g} s")
+
+    def wait_for_boot(self) -> None:
+        seconds = BOOT_SECONDS * self.slowness
+        if not self._receive(time.monotonic() + seconds):
+            raise self._lost(f"the guest did not boot in {seconds} s")
+        try:
+            # Its status only tells a clean boot from a degraded one.
+            self.run("systemctl is-system-running --wait", BOOT_SECONDS, check=False)
+        except GuestError as error:
+            jobs = self.run("systemctl list-jobs", check=False).stdout if self.alive else ""
+            raise GuestError(f"boot did not finish: {error}\n{jobs}") from None
+
+    def _wait(self, sinks: dict[bytes, Sink], seconds: float) -> int | None:
+        deadline = time.monotonic() + seconds
+        while message := self._receive(deadline):
+            kind, body = message
+            if kind == channel.EXIT:
+                return int(body)
+            if kind in sinks:
+                sinks[kind](body)
+        return None
+
+    def _wait_while_alive(self, sinks: dict[bytes, Sink]) -> int:
+        while True:
+            message = self._receive(time.monotonic() + SILENCE_SECONDS * self.slowness)
+            if not message:
+                self._send(channel.PING)
+                message = self._receive(time.monotonic() + ANSWER_SECONDS * self.slowness)
+            if not message:
+                raise self._lost("the guest hangs")
+            kind, body = message
+            if kind == channel.EXIT:
+                return int(body)
+            if kind in sinks:
+                sinks[kind](body)
+
+    def _send(self, kind: bytes, body: bytes = b"") -> None:
+        if not self.alive:
+            raise self._error("the guest was lost earlier")
+        try:
+            self._channel.send(kind, body, ANSWER_SECONDS * self.slowness)
+        except TimeoutError:
+            raise self._lost("the guest hangs") from None
+        except ConnectionError:
+            raise self._stopped() from None
+
+    def _receive(self, deadline: float) -> tuple[bytes, bytes] | None:
+        try:
+            return self._channel.receive(deadline)
+        except TimeoutError:
+            return None
+        except ConnectionError:
+            raise self._stopped() from None
+
+    def _stopped(self) -> GuestError:
+        panicked = "Kernel panic" in self.console()
+        return self._lost("the guest's kernel panicked" if panicked else "the guest stopped")
+
+    def _lost(self, why: str) -> GuestError:
+        self.alive = False
+        return self._error(why)
+
+    def _error(self, why: str) -> GuestError:
+        logs = [("console", self.console()), ("QEMU", self._log("qemu.log"))]
+        return GuestError(why + "".join(f"\n--- {title}\n{tail(text, 80)}"
+                                        for title, text in logs if text))
+
+    def _log(self, name: str) -> str:
+        path = self._scratch / name
+        return path.read_bytes().decode(errors="replace").replace("\r", "") if path.exists() else ""
+
+
+@contextmanager
+def boot(machine: qemu.Machine, image: Image) -> Iterator[Guest]:
+    """Yield a guest whose boot has finished, and discard it afterwards."""
+    ours, theirs = socket.socketpair()
+    with ours, theirs, qemu.scratch_folder() as scratch, open(scratch / "qemu.log", "w") as log:
+        command = qemu.command(machine, image, scratch, [
+            "-chardev", f"file,id=console,path={qemu.escape(scratch / 'console.log')}",
+            "-serial", "chardev:console",
+            "-chardev", f"socket,id=agent,fd={theirs.fileno()}",
+            "-device", "virtio-serial-pci,max_ports=2",
+            "-device", "virtserialport,chardev=agent,name=dev-agent",
+        ], ["systemd.getty_auto=no", "systemd.wants=dev-agent.service"])
+        with subprocess.Popen(command, env=proc.environment(), stdin=subprocess.DEVNULL,
+                              stdout=log, stderr=log, pass_fds=[theirs.fileno()]) as process:
+            try:
+                theirs.close()
+                guest = Guest(machine, ours, scratch)
+                guest.wait_for_boot()
+                if machine.share:
+                    guest.run("systemctl start mnt-share.mount")
+                yield guest
+            finally:
+                process.kill()
+
+
+def shell(machine: qemu.Machine, image: Image) -> int:
+    """Boot with the console on the terminal."""
+    with qemu.scratch_folder() as scratch:
+        return subprocess.call(qemu.command(machine, image, scratch, [
+            "-chardev", "stdio,id=console,mux=on,signal=off",
+            "-serial", "chardev:console", "-mon", "chardev=console",
+        ]), env=proc.environment())

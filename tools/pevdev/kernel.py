@@ -1,0 +1,85 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The three kernels that a guest can boot."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import apt, cache, packages, paths, proc, series, source
+from .kbuild import Build
+from .ui import say
+
+FLAVOURS = ("patched", "debug", "stock")
+FRAGMENTS = {"patched": ["kernel.config"], "debug": ["kernel.config", "debug.config"]}
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A folder that holds vmlinuz and lib/modules/RELEASE."""
+
+    folder: Path
+
+    @property
+    def image(self) -> Path:
+        return self.folder / "vmlinuz"
+
+    @property
+    def modules(self) -> Path:
+        return next((self.folder / "lib/modules").iterdir())
+
+
+def get(flavour: str) -> Kernel:
+    return _stock() if flavour == "stock" else _built(flavour)
+
+
+def requested_config(flavour: str) -> str:
+    return "\n".join((paths.GUEST / name).read_text() for name in FRAGMENTS[flavour])
+
+
+@contextmanager
+def configured(flavour: str, patches: Sequence[series.Patch], config: str) -> Iterator[Build]:
+    """Hold the source's lock, with the flavour's build folder ready for make."""
+    linux = source.installed()
+    with linux.patched(patches) as tree:
+        build = Build(tree, linux.folder / f"build-{flavour}")
+        build.configure(config)
+        yield build
+
+
+def _built(flavour: str) -> Kernel:
+    patches, config = series.read(), requested_config(flavour)
+
+    def make(out: Path) -> None:
+        with configured(flavour, patches, config) as build:
+            say(f"building the {flavour} kernel (the first time, about 10 minutes on two cores)")
+            for line in build.make("bzImage", "modules").splitlines():
+                if "warning:" in line:
+                    say(line)
+            build.make("modules_install", f"INSTALL_MOD_PATH={out}")
+            (Kernel(out).modules / "build").unlink()
+            shutil.copy(build.folder / "arch/x86/boot/bzImage", out / "vmlinuz")
+            shutil.copy(build.folder / "System.map", out)
+
+    name = cache.key(source.installed().version, config, *(patch.diff for patch in patches))
+    return Kernel(cache.artefact(f"kernel-{flavour}", name, make))
+
+
+def _stock() -> Kernel:
+    package = apt.candidate_field(packages.STOCK_KERNEL, "Depends").split()[0]
+
+    def unpack(out: Path) -> None:
+        apt.install(packages.IMAGE)
+        say(f"fetching {package}")
+        proc.run(["apt-get", "download", "-q", package], cwd=out)
+        deb = next(out.glob("*.deb"))
+        proc.run(["dpkg-deb", "--extract", deb, out])
+        deb.unlink()
+        next(out.glob("boot/vmlinuz-*")).rename(out / "vmlinuz")
+        if (out / "usr/lib/modules").exists():
+            (out / "usr/lib").rename(out / "lib")
+        proc.run(["depmod", "--basedir", out, Kernel(out).modules.name])
+
+    name = cache.key(package, apt.candidate_field(package, "Version"))
+    return Kernel(cache.artefact("kernel-stock", name, unpack, keep=1))

@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-2.0
+"""./dev lint. Each linter raises DevError with its findings."""
+
+import json
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import apt, kernel, packages, paths, proc, product, series, source
+from .ui import DevError, say
+
+SHELL = re.compile(rb"#!\S*[/ ](env )?(ba|da)?sh\b")
+PYTHON = re.compile(rb"#!.*python")
+
+
+def _files(*suffixes: str, shebang: re.Pattern[bytes] | None = None) -> list[str]:
+    """Tracked files, and new ones that git does not ignore."""
+    listing = proc.output(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard",
+                           ":!kernel-patches"], cwd=paths.CHECKOUT)
+
+    def wanted(path: Path) -> bool:
+        return path.is_file() and not path.is_symlink() and (
+            path.suffix in suffixes or bool(shebang and shebang.match(path.read_bytes())))
+
+    return sorted({name for name in listing.split("\0") if wanted(paths.CHECKOUT / name)})
+
+
+def _check(*commands: proc.Command) -> None:
+    """Run the commands side by side, and report all that those which fail printed."""
+    def findings(command: proc.Command) -> str:
+        done = subprocess.run(command, cwd=paths.CHECKOUT, env=proc.environment(),
+                              stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                              stderr=subprocess.STDOUT, text=True, errors="replace")
+        return (done.stdout or f"{command[0]} failed\n") if done.returncode else ""
+
+    with ThreadPoolExecutor(proc.JOBS) as pool:
+        if found := "".join(pool.map(findings, commands)):
+            raise DevError(found.rstrip())
+
+
+def clang_format() -> None:
+    _check(["clang-format", "--dry-run", "--Werror", *_files(".c", ".h")])
+
+
+def compiler() -> None:
+    product.build()
+
+
+def clang_tidy() -> None:
+    folder = product.build()
+    compiled = {Path(entry["directory"], entry["file"]).resolve()
+                for entry in json.loads((folder / "compile_commands.json").read_text())}
+    _check(*(["clang-tidy", "--quiet", "-p", str(folder), name]
+             for name in _files(".c") if paths.CHECKOUT / name in compiled))
+
+
+def shellcheck() -> None:
+    _check(["shellcheck", *_files(".sh", shebang=SHELL)])
+
+
+def flake8() -> None:
+    _check([sys.executable, "-m", "flake8", *_files(".py", shebang=PYTHON)])
+
+
+def mypy() -> None:
+    tools = [name for name in _files(".py", shebang=PYTHON) if name.startswith("tools/")]
+    _check([sys.executable, "-m", "mypy", "--strict", "--scripts-are-modules",
+            "--cache-dir", paths.cache() / "mypy", *tools])
+
+
+def checkpatch() -> None:
+    patches = series.read()
+    with source.installed().patched(patches) as tree:
+        _check(*([f"{tree.path}/scripts/checkpatch.pl", f"--root={tree.path}", "--strict",
+                  "--show-types", "--no-signoff", "--ignore=FILE_PATH_CHANGES",
+                  f"kernel-patches/{patch.name}"] for patch in patches))
+
+
+def sparse() -> None:
+    patches = series.read()
+    added = [name for patch in patches for name in patch.added_files]
+    sources = [name for name in added if name.endswith(".c") and not name.startswith("tools/")]
+    if not sources:
+        return
+    with kernel.configured("patched", patches, kernel.requested_config("patched")) as build:
+        build.make("prepare")
+        printed = build.make("C=2", *(name.removesuffix(".c") + ".o" for name in sources))
+    ours = re.compile(rf"({'|'.join(map(re.escape, added))}):\d+:\d+: (warning|error)")
+    if found := [line for line in printed.splitlines() if ours.search(line)]:
+        raise DevError("\n".join(found))
+
+
+LINTERS: dict[str, Callable[[], None]] = {
+    "clang-format": clang_format,
+    "compiler": compiler,
+    "clang-tidy": clang_tidy,
+    "shellcheck": shellcheck,
+    "flake8": flake8,
+    "mypy": mypy,
+    "checkpatch": checkpatch,
+    "sparse": sparse,
+}
+
+
+def run(chosen: Sequence[str]) -> int:
+    if unknown := [name for name in chosen if name not in LINTERS]:
+        raise DevError(f"no linter named {unknown[0]}; there are: {' '.join(LINTERS)}")
+    apt.install(packages.LINT)
+    failed = []
+    for name in chosen or LINTERS:
+        try:
+            LINTERS[name]()
+        except DevError as error:
+            print(error)
+            failed.append(name)
+        print(f"{name}: {'FAILED' if name in failed else 'ok'}", flush=True)
+    if failed:
+        say(f"lint failed: {' '.join(failed)}")
+    return 1 if failed else 0

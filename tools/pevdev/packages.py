@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Every Debian package that ./dev uses."""
+
+RELEASE = "bookworm"
+KERNEL_SOURCE = "linux-source-6.12"
+STOCK_KERNEL = "linux-image-6.12-amd64"
+
+# On the host, each installed when the job that needs it first runs.
+PRODUCT = [
+    "gcc", "libc6-dev", "meson", "ninja-build", "pkgconf",
+    "libcmocka-dev", "libjson-c-dev", "libsystemd-dev", "zlib1g-dev",
+]
+SOURCE = [KERNEL_SOURCE, "git", "xz-utils"]
+KERNEL = [
+    "bc", "bison", "flex", "gcc", "kmod", "libc6-dev", "libelf-dev", "libssl-dev", "lz4", "make",
+    "perl",
+]
+IMAGE = ["cpio", "e2fsprogs", "kmod", "mmdebstrap", "mount"]
+VM = ["qemu-system-x86"]
+TEST = ["git", "python3-pytest"]
+LINT = ["clang-format", "clang-tidy", "flake8", "git", "mypy", "perl", "shellcheck", "sparse"]
+
+# In the guest, on top of Debian's essential packages.
+GUEST = [
+    "cpio", "dbus", "dracut-core", "jq", "kmod", "linux-perf", "mawk", "mount", "procps",
+    "python3", "systemd", "systemd-sysv", "udev", "util-linux",
+    "libdw1", "libelf1", "libjson-c5", "libtraceevent1", "zlib1g",
+]

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Spotting the kernel's reports of its own bugs."""
+
+import re
+
+SPLAT = re.compile("|".join([
+    r"\bWARNING:", r"\bBUG:", r"kernel BUG at", r"\bOops\b", r"Kernel panic",
+    r"general protection fault", r"\b(KASAN|UBSAN):",
+    r"DEBUG_LOCKS_WARN_ON", r"turning off the locking correctness validator",
+    r"INFO: trying to register non-static key",
+    r"rcu.* (self-)?detected (expedited )?stalls?", r"rcu.* kthread starved",
+    r"INFO: task .* blocked for more than",
+]))
+# Notes on the CPU's mitigations that happen to say WARNING.
+HARMLESS = re.compile(r"(RETBleed|Spectre V2 |Speculative Return Stack Overflow): WARNING:")
+
+
+def first(log: str, lines: int = 80) -> str | None:
+    """The first report in the log, with the lines that follow it."""
+    rows = log.splitlines()
+    for number, row in enumerate(rows):
+        if SPLAT.search(row) and not HARMLESS.search(row):
+            return "\n".join(rows[max(number - 2, 0):number + lines])
+    return None
