@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The parts of ./dev that need no guest."""
+
+import os
+import subprocess
+
+import pytest
+
+from pevdev import cache, kbuild, overlay, paths, splats, testing
+
+
+def write(path, text=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def test_an_overlay_replaces_a_file_through_a_usr_merge_link(tmp_path):
+    write(tmp_path / "base/usr/lib/unit", "old")
+    (tmp_path / "base/lib").symlink_to("usr/lib")
+    write(tmp_path / "extra/lib/unit", "new")
+    (tmp_path / "extra/lib/masked").symlink_to("/dev/null")
+
+    overlay.link_copy(tmp_path / "base", tmp_path / "root")
+    overlay.lay(tmp_path / "extra", tmp_path / "root")
+
+    assert (tmp_path / "root/lib").is_symlink()
+    assert (tmp_path / "root/usr/lib/unit").read_text() == "new"
+    assert os.readlink(tmp_path / "root/usr/lib/masked") == "/dev/null"
+    assert (tmp_path / "base/usr/lib/unit").read_text() == "old"
+
+
+def test_an_absolute_link_in_the_guest_does_not_lead_to_the_host(tmp_path):
+    root, host = tmp_path / "root", tmp_path / "host"
+    root.mkdir()
+    host.mkdir()
+    (root / "run").symlink_to(host)
+    write(tmp_path / "extra/run/file")
+
+    overlay.lay(tmp_path / "extra", root)
+
+    assert list(host.iterdir()) == []
+    assert (root / host.relative_to("/") / "file").exists()
+
+
+def test_an_artefact_is_built_once_and_never_left_half_made(tmp_path, monkeypatch):
+    monkeypatch.setenv("PEVD_CACHE", str(tmp_path))
+
+    def fail(out):
+        write(out / "half")
+        raise RuntimeError
+
+    with pytest.raises(RuntimeError):
+        cache.artefact("kind", "a", fail)
+    made = cache.artefact("kind", "a", lambda out: write(out / "whole"))
+
+    assert cache.artefact("kind", "a", fail) == made
+    assert os.listdir(made) == ["whole"]
+
+
+def test_pruning_spares_an_artefact_in_use(tmp_path, monkeypatch):
+    monkeypatch.setenv("PEVD_CACHE", str(tmp_path))
+    write(tmp_path / "kind/unused/file")
+    for name in "used", "new":
+        os.utime(cache.artefact("kind", name, lambda out: None, keep=0), (0, 0))
+
+    assert sorted(path.name for path in tmp_path.glob("kind/[!.]*")) == ["new", "used"]
+
+
+def test_an_option_that_kconfig_dropped_is_reported():
+    requested = "CONFIG_A=y\nCONFIG_B=y\nCONFIG_C=y\n# CONFIG_C is not set\n# CONFIG_D is not set\n"
+    assert kbuild.unmet(requested, "CONFIG_A=y\nCONFIG_D=y\n") == ["CONFIG_B=y", "CONFIG_D=n"]
+
+
+@pytest.mark.parametrize("line, is_bug", [
+    ("WARNING: CPU: 0 PID: 1 at kernel/events/core.c:1", True),
+    ("WARNING: possible circular locking dependency detected", True),
+    ("BUG: KASAN: slab-use-after-free in perf_read", True),
+    ("rcu: INFO: rcu_preempt self-detected stall on CPU", True),
+    ("Oops: 0000 [#1] SMP", True),
+    ("kasan: KernelAddressSanitizer initialized", False),
+    ("rcu: \tRCU lockdep checking is enabled.", False),
+    ("rcu: \tRCU CPU stall warnings timeout set to 120 (rcu_cpu_stall_timeout).", False),
+])
+def test_kernel_reports_are_told_from_boot_messages(line, is_bug):
+    assert bool(splats.first(f"[    1.000000] {line}\n")) == is_bug
+
+
+def test_errors_count_as_failures_and_each_test_counts_once():
+    assert testing.tally("""<testsuite>
+        <testcase name="good"/>
+        <testcase name="bad"><failure/></testcase>
+        <testcase name="bad"><error/></testcase>
+        <testcase name="broken"><error/></testcase>
+    </testsuite>""") == (1, 2)
+
+
+def test_an_unknown_suite_fails_and_still_ends_with_the_count():
+    done = subprocess.run([paths.CHECKOUT / "dev", "test", "absent"], capture_output=True,
+                          text=True)
+    assert (done.returncode, done.stdout) == (1, "0 passed, 1 failed\n")
+    assert "no suite named absent" in done.stderr
