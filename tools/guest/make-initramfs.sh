@@ -13,7 +13,8 @@ mount -t tmpfs tmpfs "$root/var/tmp"
 chroot "$root" env -i PATH=/usr/sbin:/usr/bin dracut --stdlog 3 \
 	--no-hostonly --no-compress --no-early-microcode --nostrip --nohardlink --nofscks \
 	--fwdir /usr/lib/firmware --add systemd \
-	--omit "i18n kernel-modules-extra lunmask nvdimm qemu resume terminfo virtfs virtiofs" \
+	--omit "crypt dm i18n kernel-modules-extra lunmask nvdimm overlay-root qemu resume" \
+	--omit "shutdown terminfo usrmount virtfs virtiofs" \
 	--drivers "virtio_pci virtio_blk ext4 crc32c_generic" \
 	--install /etc/systemd/system.conf.d/dev.conf \
 	/var/tmp/initramfs "$release"
