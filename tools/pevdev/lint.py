@@ -74,9 +74,10 @@ def mypy() -> None:
 def checkpatch() -> None:
     patches = series.read()
     with source.installed().patched(patches) as tree:
-        _check(*([f"{tree.path}/scripts/checkpatch.pl", f"--root={tree.path}", "--strict",
+        # Not from the checkout: checkpatch takes a file that git tracks for source, not a patch.
+        _check(*(["env", f"--chdir={tree.path}", "scripts/checkpatch.pl", "--strict",
                   "--show-types", "--no-signoff", "--ignore=FILE_PATH_CHANGES",
-                  f"kernel-patches/{patch.name}"] for patch in patches))
+                  str(paths.PATCHES / patch.name)] for patch in patches))
 
 
 def sparse() -> None:
