@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0
+project(
+  'pevd',
+  'c',
+  version: '0.1',
+  license: 'GPL-2.0',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'prefix=/usr'],
+)
+
+cc = meson.get_compiler('c')
+libexecdir = get_option('prefix') / get_option('libexecdir') / 'pevd'
+
+add_project_arguments(
+  cc.get_supported_arguments(
+    '-Wno-unused-parameter',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wvla',
+  ),
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  '-DPEVD_VERSION="@0@"'.format(meson.project_version()),
+  '-DPEVD_LIBEXECDIR="@0@"'.format(libexecdir),
+  '-DPEVD_RUNTIME_DIR="/run/pevd"',
+  language: 'c',
+)
+
+subdir('pevd')
+
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/macro.h"
+
+/*
+ * A growing array of bytes, and a cursor that reads one. Both remember their first failure and do
+ * nothing from then on, so a run of calls needs one check, at its end. Numbers are in host order.
+ */
+
+typedef struct Buffer {
+	uint8_t *data;
+	size_t size, capacity;
+	int error;
+} Buffer;
+
+void buffer_clear(Buffer *b);
+/* Make room for `n` more bytes at the end and return them, uninitialized; NULL on failure. */
+void *buffer_extend(Buffer *b, size_t n);
+void buffer_put(Buffer *b, const void *data, size_t n);
+void buffer_put_u64(Buffer *b, uint64_t value);
+/* With its length in front, for reader_blob(). */
+void buffer_put_blob(Buffer *b, const void *data, size_t n);
+void buffer_put_string(Buffer *b, const char *s);
+/* Append text. A NUL follows it, outside `size`. */
+void buffer_printf(Buffer *b, const char *format, ...) PRINTF(2, 3);
+
+typedef struct Reader {
+	const uint8_t *data;
+	size_t left;
+	int error; /* -EBADMSG once it has run past the end */
+} Reader;
+
+static inline Reader reader_of(const void *data, size_t size)
+{
+	return (Reader){ .data = data, .left = size };
+}
+
+/* The next `n` bytes in place, with no promise of alignment; NULL on failure. */
+const void *reader_take(Reader *r, size_t n);
+/* On failure these give zeros, an empty blob and an empty string. */
+void reader_get(Reader *r, void *out, size_t n);
+uint32_t reader_u32(Reader *r);
+uint64_t reader_u64(Reader *r);
+Reader reader_blob(Reader *r);
+const char *reader_string(Reader *r);

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+base_sources = files(
+  'buffer.c',
+  'file.c',
+  'log.c',
+  'pool.c',
+  'table.c',
+  'text.c',
+)
+
+base_uses = []
+base_dep = declare_dependency(
+  link_with: static_library('base', base_sources, include_directories: includes,
+                            dependencies: base_uses),
+  include_directories: includes,
+  dependencies: base_uses,
+)

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0
+model_sources = files(
+  'fold.c',
+  'phase.c',
+  'profile.c',
+  'query.c',
+  'ranking.c',
+)
+
+model_uses = [base_dep]
+model_dep = declare_dependency(
+  link_with: static_library('model', model_sources, include_directories: includes,
+                            dependencies: model_uses),
+  include_directories: includes,
+  dependencies: model_uses,
+)

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/pool.h"
+#include "model/phase.h"
+
+/*
+ * The samples of all events, added up by everything that a user can ask about. A frame is a place
+ * in an object and never a bare address, so it keeps its meaning when the object has gone. Nothing
+ * here knows a symbol. All strings are raw bytes; see base/text.h.
+ */
+
+typedef enum ObjectKind {
+	OBJECT_KERNEL, /* offset: an address in this boot's kernel, in no region known otherwise */
+	OBJECT_UNKNOWN, /* offset: a user address, in no known mapping */
+	OBJECT_FOLDED, /* stands for the stacks that were dropped to bound memory */
+	OBJECT_FILE, /* name: a path, or as in "[vdso]" and "//anon"; offset: in the file */
+	OBJECT_MODULE, /* name: as in "loop"; offset: in its text */
+	OBJECT_MODULE_INIT, /* likewise, in its init text */
+	OBJECT_KSYMBOL, /* name: of a BPF program or a trampoline; offset: in it */
+	N_OBJECT_KINDS,
+} ObjectKind;
+
+/* Every profile has one object each of the first three kinds, whose ID is its kind. */
+#define N_FIXED_OBJECTS OBJECT_FILE
+
+typedef struct Object {
+	struct ObjectKey {
+		uint32_t kind;
+		uint32_t name;
+		/*
+		 * A string that tells this file from others of its name: the build ID in hex, or
+		 * "inode-N-T" for the file that was inode N at T nanoseconds of CLOCK_BOOTTIME.
+		 * Empty where neither is known.
+		 */
+		uint32_t identity;
+		uint32_t size; /* of a module's text or init text */
+	} key;
+	uint32_t pid; /* of the first process sampled in it, or 0 */
+	uint32_t kept; /* this process has asked for its symbols to be kept */
+} Object;
+
+/* One frame and its callers. In a caller the offset is within the call, not after it. */
+typedef struct Stack {
+	struct StackKey {
+		uint64_t offset;
+		uint32_t object;
+		uint32_t caller; /* a lower ID than this one's */
+	} key;
+} Stack;
+
+/* The empty stack, which is the caller of every outermost frame. */
+#define STACK_ROOT 0
+
+/* Strings that every profile has. */
+enum {
+	STRING_EMPTY,
+	STRING_FOLDED, /* "[folded]": the task and unit of an entry that has lost them */
+	STRING_UNKNOWN, /* "[unknown]" */
+	STRING_NONE, /* "[none]": the unit of what runs outside any */
+	N_FIXED_STRINGS,
+};
+
+#define CPU_FOLDED UINT16_MAX
+#define NSEC_PER_MINUTE (60 * NSEC_PER_SEC)
+#define PROFILE_RECENT_MINUTES 60
+
+typedef struct Entry {
+	struct EntryKey {
+		uint64_t address; /* of the data; 0 if the event has none, or if folded */
+		uint32_t stack; /* a single frame if the event has no stacks */
+		uint32_t task, unit; /* strings */
+		uint32_t
+			minute; /* of CLOCK_BOOTTIME, counted from 1; 0 once it is no longer recent */
+		uint16_t event; /* the kernel's ID */
+		uint16_t cpu;
+		uint32_t phase;
+	} key;
+	uint64_t weight; /* hits or nanoseconds */
+	uint64_t samples;
+} Entry;
+
+typedef struct Profile {
+	Pool strings;
+	Table objects, stacks, entries;
+} Profile;
+
+int profile_new(Profile **out);
+Profile *profile_free(Profile *p);
+DEFINE_CLEANUP(Profile *, profile_free)
+
+static inline const char *profile_string(const Profile *p, uint32_t id)
+{
+	return pool_get(&p->strings, id);
+}
+
+static inline Object *profile_object(const Profile *p, uint32_t id)
+{
+	return table_at(&p->objects, id);
+}
+
+static inline const Stack *profile_stack(const Profile *p, uint32_t id)
+{
+	return table_at(&p->stacks, id);
+}
+
+static inline const Entry *profile_entry(const Profile *p, uint32_t id)
+{
+	return table_at(&p->entries, id);
+}
+
+static inline uint32_t profile_minute(uint64_t boottime)
+{
+	return boottime / NSEC_PER_MINUTE + 1;
+}
+
+/* These return an ID, or -ENOMEM. */
+int profile_add_object(Profile *p, ObjectKind kind, const char *name, const char *identity,
+		       uint32_t size);
+int profile_add_frame(Profile *p, uint32_t caller, uint32_t object, uint64_t offset);
+int profile_add_entry(Profile *p, const struct EntryKey *key, uint64_t weight, uint64_t samples);
+
+/* Give `to` what has this ID in `from`. */
+int profile_copy_string(Profile *to, const Profile *from, uint32_t id);
+int profile_copy_object(Profile *to, const Profile *from, uint32_t id);
+
+void profile_encode(const Profile *p, Buffer *out);
+/* Checks every ID, so that the result can be used without further checks. */
+int profile_decode(Reader *in, Profile **out);

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "model/query.h"
+
+Query query_of_event(uint16_t event)
+{
+	return (Query){
+		.event_name = "",
+		.event = event,
+		.phases = PHASE_RANGE_ALL,
+		.unit = "",
+		.cpu = -1,
+	};
+}
+
+bool query_matches(const Query *q, const Profile *p, const Entry *entry)
+{
+	const struct EntryKey *key = &entry->key;
+
+	return key->event == q->event && key->phase >= q->phases.first &&
+	       key->phase <= q->phases.last && key->minute >= q->first_minute &&
+	       (q->cpu < 0 || key->cpu == q->cpu) &&
+	       (!q->unit[0] || streq(q->unit, profile_string(p, key->unit)));
+}
+
+void query_encode(const Query *q, Buffer *out)
+{
+	buffer_put_string(out, q->event_name);
+	buffer_put_u64(out, q->counts_ns);
+	buffer_put_u64(out, q->from_ns);
+	buffer_put_u64(out, q->to_ns);
+	buffer_put_u64(out, q->event);
+	buffer_put(out, &q->phases, sizeof(q->phases));
+	buffer_put_u64(out, q->first_minute);
+	buffer_put_string(out, q->unit);
+	buffer_put(out, &q->cpu, sizeof(q->cpu));
+}
+
+int query_decode(Reader *in, Query *out)
+{
+	out->event_name = reader_string(in);
+	out->counts_ns = reader_u64(in);
+	out->from_ns = reader_u64(in);
+	out->to_ns = reader_u64(in);
+	out->event = reader_u64(in);
+	reader_get(in, &out->phases, sizeof(out->phases));
+	out->first_minute = reader_u64(in);
+	out->unit = reader_string(in);
+	reader_get(in, &out->cpu, sizeof(out->cpu));
+
+	return in->error;
+}

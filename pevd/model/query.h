@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "model/profile.h"
+
+/* A question about one event's part of a profile. Its strings are borrowed. */
+typedef struct Query {
+	/* What it is about, for an export to state. */
+	const char *event_name;
+	bool counts_ns;
+	uint64_t from_ns, to_ns; /* CLOCK_BOOTTIME */
+
+	/* Which entries it selects. */
+	uint16_t event;
+	PhaseRange phases;
+	uint32_t first_minute; /* 0 for any */
+	const char *unit; /* "" for any */
+	int32_t cpu; /* -1 for any */
+} Query;
+
+/* Selects all of an event's entries. */
+Query query_of_event(uint16_t event);
+bool query_matches(const Query *q, const Profile *p, const Entry *entry);
+
+void query_encode(const Query *q, Buffer *out);
+int query_decode(Reader *in, Query *out);
