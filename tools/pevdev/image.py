@@ -49,8 +49,7 @@ def build(flavour: str) -> Image:
     apt.install(packages.IMAGE)
     with tempfile.TemporaryDirectory() as name:
         installed = Path(name)
-        if (paths.CHECKOUT / "meson.build").exists():
-            product.install(installed)
+        product.install(installed)
         linux, base = kernel.get(flavour), debian.root()
 
         def assemble(out: Path) -> None:
