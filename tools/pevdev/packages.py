@@ -9,6 +9,7 @@ STOCK_KERNEL = "linux-image-6.12-amd64"
 PRODUCT = [
     "gcc", "libc6-dev", "meson", "ninja-build", "pkgconf",
     "libcmocka-dev", "libjson-c-dev", "libsystemd-dev", "zlib1g-dev",
+    "libdw-dev", "libelf-dev", "libiberty-dev", "libzstd-dev",
 ]
 SOURCE = [KERNEL_SOURCE, "git", "xz-utils"]
 KERNEL = [
@@ -17,7 +18,11 @@ KERNEL = [
 ]
 IMAGE = ["cpio", "e2fsprogs", "kmod", "mmdebstrap", "mount"]
 VM = ["qemu-system-x86"]
-TEST = ["git", "python3-pytest"]
+TEST = [
+    "git", "python3-pytest",
+    "binutils", "chromium", "chromium-driver", "fonts-dejavu-core", "g++", "golang-go",
+    "libdevel-nytprof-perl", "linux-perf", "python3-selenium", "xz-utils", "zstd",
+]
 LINT = ["clang-format", "clang-tidy", "flake8", "git", "mypy", "perl", "shellcheck", "sparse"]
 
 # In the guest, on top of Debian's essential packages.

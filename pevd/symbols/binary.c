@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "symbols/binary.h"
+
+#include <link.h>
+#include <sys/auxv.h>
+
+#include "symbols/debugfile.h"
+#include "symbols/functions.h"
+#include "symbols/identity.h"
+#include "symbols/store.h"
+
+static int read_elf(Binary *b, Elf *elf, const char *path)
+{
+	CLEANUP(elf_file_close) ElfFile debug = ELF_FILE_NONE;
+	GElf_Phdr segment;
+	GElf_Shdr section;
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(elf, &header))
+		return 0;
+	b->abi = header.e_machine << 8 | header.e_ident[EI_CLASS];
+
+	/* Never from the debug file, whose segments have other offsets. */
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
+			buffer_put(&b->segments, &segment, sizeof(segment));
+
+	if (!elf_section_of_type(elf, SHT_SYMTAB, &section) &&
+	    debug_file_open(elf, path, &debug) == 0)
+		elf = debug.elf;
+
+	for (Functions f = functions_of(elf); functions_next(&f);) {
+		/* On 32-bit Arm, the lowest bit marks Thumb code. */
+		uint64_t thumb = header.e_machine == EM_ARM ? f.symbol.st_value & 1 : 0;
+
+		symtab_add(&b->symbols, f.symbol.st_value - thumb, f.symbol.st_size, f.name,
+			   f.global);
+	}
+
+	return b->segments.error ?: symtab_sort(&b->symbols);
+}
+
+int binary_load(Binary *b, const char *name, const char *identity)
+{
+	CLEANUP(elf_file_close) ElfFile file = ELF_FILE_NONE;
+	CLEANUP(freep) char *path = path_undeleted(name);
+
+	if (!path)
+		return -ENOMEM;
+	if (!identity_is_valid(identity))
+		return 0;
+
+	/* The path comes first: anyone can have a copy kept under a library's build ID. */
+	if ((path[0] == '/' && identity_open(identity, path, &file) == 0) ||
+	    store_open_copy(identity, &file) == 0)
+		return read_elf(b, file.elf, path);
+
+	return 0;
+}
+
+int binary_load_own_vdso(Binary *b)
+{
+	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	CLEANUP(elf_file_close) ElfFile file = ELF_FILE_NONE;
+	size_t size;
+
+	if (!header)
+		return 0;
+
+	/* The section headers end the image. libelf wants memory that it may write to. */
+	size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	file.image = malloc(size);
+	if (!file.image)
+		return -ENOMEM;
+
+	elf_version(EV_CURRENT);
+	file.elf = elf_memory(memcpy(file.image, header, size), size);
+	return read_elf(b, file.elf, "");
+}
+
+void binary_clear(Binary *b)
+{
+	buffer_clear(&b->segments);
+	symtab_clear(&b->symbols);
+}
+
+const char *binary_name(const Binary *b, uint64_t file_offset)
+{
+	const GElf_Phdr *segments = (const GElf_Phdr *)b->segments.data;
+
+	for (size_t i = 0; i < b->segments.size / sizeof(*segments); i++) {
+		uint64_t within = file_offset - segments[i].p_offset;
+
+		if (within < segments[i].p_filesz)
+			return symtab_find(&b->symbols, segments[i].p_vaddr + within);
+	}
+
+	return NULL;
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "symbols/symtab.h"
+
+/* The functions of a program or a library. One that cannot be found has none. */
+typedef struct Binary {
+	Buffer segments;
+	Symtab symbols;
+	uint32_t abi; /* its machine and word size, or 0 */
+} Binary;
+
+/* These fill a zeroed Binary, and fail only for want of memory. */
+int binary_load(Binary *b, const char *name, const char *identity);
+int binary_load_own_vdso(Binary *b);
+void binary_clear(Binary *b);
+
+/* As the file spells it, or NULL. */
+const char *binary_name(const Binary *b, uint64_t file_offset);

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/macro.h"
+
+/* An ELF file that anyone may have written, and that may change while it is read. */
+typedef struct ElfFile {
+	int fd;
+	Elf *elf;
+	void *image; /* owned; what `elf` reads, if that is not the file as it stands */
+} ElfFile;
+
+#define ELF_FILE_NONE ((ElfFile){ .fd = -1 })
+
+/* Room for a build ID in hex. */
+#define BUILD_ID_SIZE (2 * 64 + 1)
+
+/* Returns a descriptor for reading. Opens no device, and waits for no FIFO or lease. */
+int regular_file_open(const char *path);
+
+/* `f` must be ELF_FILE_NONE, and stays so on failure. Returns -ENOEXEC for any other format. */
+int elf_file_open(ElfFile *f, const char *path);
+void elf_file_close(ElfFile *f);
+
+/* Empty if there is none. Returns `out`. */
+char *elf_build_id(Elf *elf, char out[BUILD_ID_SIZE]);
+/* The same, from a run of notes. Returns whether it is among them. */
+bool notes_build_id(const void *notes, size_t size, char out[BUILD_ID_SIZE]);
+
+/* The first of this type, or NULL. */
+Elf_Scn *elf_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header);
+/* Never NULL. */
+const char *elf_section_name(Elf *elf, const GElf_Shdr *header);
+/* .symtab, or else .dynsym, or else NULL. */
+Elf_Scn *elf_symbol_section(Elf *elf, GElf_Shdr *header);

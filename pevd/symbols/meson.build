@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0
+# Apart from the rest, because pevd-keep goes into the initramfs and may need only libelf.
+store_sources = files(
+  'elffile.c',
+  'identity.c',
+  'store.c',
+  'sysroot.c',
+)
+
+store_uses = [base_dep, dependency('libelf')]
+store_dep = declare_dependency(
+  link_with: static_library('store', store_sources, include_directories: includes,
+                            dependencies: store_uses),
+  include_directories: includes,
+  dependencies: store_uses,
+)
+
+symbols_sources = files(
+  'binary.c',
+  'debugfile.c',
+  'demangle.c',
+  'functions.c',
+  'kallsyms.c',
+  'module.c',
+  'modulefile.c',
+  'namer.c',
+  'symtab.c',
+)
+
+symbols_uses = [
+  model_dep,
+  store_dep,
+  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  dependency('libdw'),
+  dependency('libzstd'),
+  dependency('zlib'),
+]
+symbols_dep = declare_dependency(
+  link_with: static_library('symbols', symbols_sources, include_directories: includes,
+                            dependencies: symbols_uses),
+  include_directories: includes,
+  dependencies: symbols_uses,
+)

@@ -1,0 +1,290 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "symbols/namer.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "symbols/binary.h"
+#include "symbols/demangle.h"
+#include "symbols/identity.h"
+#include "symbols/kallsyms.h"
+#include "symbols/module.h"
+#include "symbols/modulefile.h"
+#include "symbols/sysroot.h"
+
+/* Longer names are cut, here and not in an export, so that all formats agree. */
+#define NAME_SIZE 1024
+
+typedef struct Place {
+	struct PlaceKey {
+		uint64_t offset, object;
+	} key;
+	uint32_t name;
+} Place;
+
+/* What was read for an object. A module's two objects share one. */
+typedef struct Source {
+	struct SourceKey {
+		uint32_t name, identity;
+	} key;
+	Binary binary;
+	Module module;
+	Symtab loaded; /* the module's part of kallsyms */
+	bool tried_binary, tried_module, tried_loaded;
+} Source;
+
+struct Namer {
+	const Profile *profile;
+	Pool names;
+	Table places, sources;
+
+	Kallsyms *kallsyms;
+	Pool module_files;
+	Binary vdso;
+	bool tried_kallsyms, tried_module_files, tried_vdso;
+
+	int error; /* a missing file is none; running out of memory is */
+};
+
+int namer_new(const Profile *p, Namer **out)
+{
+	Namer *n = malloc(sizeof(*n));
+
+	if (!n)
+		return -ENOMEM;
+
+	*n = (Namer){ .profile = p, .places = TABLE_OF(Place), .sources = TABLE_OF(Source) };
+	pool_init(&n->names);
+	pool_init(&n->module_files);
+
+	*out = n;
+	return 0;
+}
+
+Namer *namer_free(Namer *n)
+{
+	if (!n)
+		return NULL;
+
+	for (uint32_t i = 0; i < n->sources.n; i++) {
+		Source *source = table_at(&n->sources, i);
+
+		binary_clear(&source->binary);
+		module_clear(&source->module);
+		symtab_clear(&source->loaded);
+	}
+
+	pool_clear(&n->names);
+	table_clear(&n->places);
+	table_clear(&n->sources);
+	kallsyms_free(n->kallsyms);
+	pool_clear(&n->module_files);
+	binary_clear(&n->vdso);
+	free(n);
+	return NULL;
+}
+
+static bool first_time(bool *tried)
+{
+	bool first = !*tried;
+
+	*tried = true;
+	return first;
+}
+
+/* Returns whether all has gone well so far. */
+static bool check(Namer *n, int r)
+{
+	if (r == -ENOMEM)
+		n->error = r;
+
+	return n->error == 0;
+}
+
+static const Kallsyms *get_kallsyms(Namer *n)
+{
+	char path[PATH_MAX];
+
+	if (first_time(&n->tried_kallsyms))
+		check(n, kallsyms_load(sysroot_path(path, "/proc/kallsyms"), &n->kallsyms));
+
+	return n->kallsyms;
+}
+
+static Source *get_source(Namer *n, const struct ObjectKey *object)
+{
+	int id = table_add(&n->sources, &(struct SourceKey){ object->name, object->identity });
+
+	return check(n, id) ? table_at(&n->sources, id) : NULL;
+}
+
+static const Binary *get_binary(Namer *n, const struct ObjectKey *object)
+{
+	Source *source = get_source(n, object);
+
+	if (source && first_time(&source->tried_binary))
+		check(n, binary_load(&source->binary, profile_string(n->profile, object->name),
+				     profile_string(n->profile, object->identity)));
+
+	return source && !n->error ? &source->binary : NULL;
+}
+
+static int read_module_file(Namer *n, const char *name, const char *identity, Module *out)
+{
+	CLEANUP(elf_file_close) ElfFile file = ELF_FILE_NONE;
+
+	if (first_time(&n->tried_module_files))
+		check(n, module_files_list(&n->module_files));
+
+	return module_file_open(&n->module_files, name, identity, &file) ?:
+									   module_load(out, file.elf);
+}
+
+static int read_loaded_module(Namer *n, const char *name, const char *identity, uint64_t size,
+			      Symtab *out)
+{
+	uint64_t base = module_loaded_at(name, identity);
+
+	if (base != 0 && get_kallsyms(n))
+		kallsyms_add_module(n->kallsyms, name, base, size, out);
+
+	return symtab_sort(out);
+}
+
+static const char *module_symbol(Namer *n, const struct ObjectKey *object, uint64_t offset)
+{
+	const char *name = profile_string(n->profile, object->name);
+	const char *identity = profile_string(n->profile, object->identity);
+	Source *source = get_source(n, object);
+	bool init = object->kind == OBJECT_MODULE_INIT;
+	const ModuleText *text;
+
+	if (!source || !identity_is_valid(identity))
+		return NULL;
+
+	if (first_time(&source->tried_module) &&
+	    !check(n, read_module_file(n, name, identity, &source->module)))
+		return NULL;
+
+	text = init ? &source->module.init : &source->module.core;
+	if (offset < text->size && module_text_fits(text, object->size))
+		return symtab_find(&text->symbols, offset);
+	if (init)
+		return NULL;
+
+	if (first_time(&source->tried_loaded) &&
+	    !check(n, read_loaded_module(n, name, identity, object->size, &source->loaded)))
+		return NULL;
+
+	return symtab_find(&source->loaded, offset);
+}
+
+static const struct ObjectKey *object_of(const Namer *n, const struct StackKey *frame)
+{
+	return &profile_object(n->profile, frame->object)->key;
+}
+
+static bool is_vdso(const Namer *n, const struct ObjectKey *object)
+{
+	return object->kind == OBJECT_FILE &&
+	       streq(profile_string(n->profile, object->name), "[vdso]");
+}
+
+/* The kernel has one vDSO for each ABI, all under one name. Only the caller tells which ran. */
+static const char *vdso_symbol(Namer *n, const struct StackKey *frame)
+{
+	if (first_time(&n->tried_vdso) && !check(n, binary_load_own_vdso(&n->vdso)))
+		return NULL;
+
+	for (const struct StackKey *caller = frame; caller->caller != STACK_ROOT;) {
+		const Binary *binary;
+
+		caller = &profile_stack(n->profile, caller->caller)->key;
+		if (object_of(n, caller)->kind != OBJECT_FILE)
+			continue;
+
+		binary = get_binary(n, object_of(n, caller));
+		if (binary && binary->abi != 0)
+			return binary->abi == n->vdso.abi ? binary_name(&n->vdso, frame->offset) :
+							    NULL;
+	}
+
+	return NULL;
+}
+
+static const char *symbol_of(Namer *n, const struct StackKey *frame)
+{
+	const struct ObjectKey *object = object_of(n, frame);
+	const Binary *binary;
+
+	switch (object->kind) {
+	case OBJECT_KERNEL:
+		return get_kallsyms(n) ? kallsyms_name(n->kallsyms, frame->offset) : NULL;
+	case OBJECT_MODULE:
+	case OBJECT_MODULE_INIT:
+		return module_symbol(n, object, frame->offset);
+	case OBJECT_FILE:
+		if (is_vdso(n, object))
+			return vdso_symbol(n, frame);
+		binary = get_binary(n, object);
+		return binary ? binary_name(binary, frame->offset) : NULL;
+	default:
+		/* The object's name is all there is to say. */
+		return object->name == STRING_EMPTY ? "[unknown]" :
+						      profile_string(n->profile, object->name);
+	}
+}
+
+static void describe_place(Namer *n, const struct StackKey *frame, char out[NAME_SIZE])
+{
+	const struct ObjectKey *object = object_of(n, frame);
+	CLEANUP(freep) char *name = path_undeleted(profile_string(n->profile, object->name));
+
+	if (!name)
+		check(n, -ENOMEM);
+	else if (object->kind == OBJECT_MODULE || object->kind == OBJECT_MODULE_INIT)
+		snprintf(out, NAME_SIZE, "[%s%s]+0x%" PRIx64, name,
+			 object->kind == OBJECT_MODULE_INIT ? ".init" : "", frame->offset);
+	else
+		snprintf(out, NAME_SIZE, "%s+0x%" PRIx64, basename(name), frame->offset);
+}
+
+static int add_name(Namer *n, const struct StackKey *frame)
+{
+	char name[NAME_SIZE], text[TEXT_SIZE(NAME_SIZE)];
+	const char *symbol = symbol_of(n, frame);
+
+	if (symbol)
+		demangle(name, sizeof(name), symbol);
+	else
+		describe_place(n, frame, name);
+
+	return n->error ?: pool_add(&n->names, text_escape_into(text, name));
+}
+
+int namer_name(Namer *n, uint32_t stack)
+{
+	const struct StackKey *frame = &profile_stack(n->profile, stack)->key;
+	struct PlaceKey key = { frame->offset, frame->object };
+	const Place *known = table_find(&n->places, &key);
+	int name, position;
+
+	if (known)
+		return known->name;
+
+	name = add_name(n, frame);
+	if (name < 0 || is_vdso(n, object_of(n, frame)))
+		return name;
+
+	position = table_add(&n->places, &key);
+	if (position < 0)
+		return position;
+
+	((Place *)table_at(&n->places, position))->name = name;
+	return name;
+}
+
+const Pool *namer_names(const Namer *n)
+{
+	return &n->names;
+}
