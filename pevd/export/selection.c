@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "export/selection.h"
+
+#include "base/text.h"
+
+static bool is_kernel(const Profile *p, const Stack *stack)
+{
+	ObjectKind kind = profile_object(p, stack->key.object)->key.kind;
+
+	return kind == OBJECT_KERNEL || kind == OBJECT_MODULE || kind == OBJECT_MODULE_INIT ||
+	       kind == OBJECT_KSYMBOL;
+}
+
+static int add_samples(Selection *s)
+{
+	const Profile *p = s->profile;
+
+	for (uint32_t i = 0; i < p->entries.n; i++) {
+		const Entry *entry = profile_entry(p, i);
+		CLEANUP(freep) char *text = NULL;
+		int task;
+
+		if (!query_matches(s->query, p, entry))
+			continue;
+
+		/* A task can give itself an empty name, which no format can show. */
+		text = text_escape(profile_string(p, entry->key.task ?: STRING_UNKNOWN));
+		task = text ? pool_add(&s->tasks, text) : -ENOMEM;
+		if (task < 0)
+			return task;
+
+		s->samples[s->n_samples++] = (Sample){ .entry = entry, .task = task };
+		s->weight += entry->weight;
+	}
+
+	return 0;
+}
+
+/* Only the stacks in use are named, so a narrow query opens few files. */
+static int add_calls(Selection *s, Namer *namer)
+{
+	const Profile *p = s->profile;
+	CLEANUP(freep) uint32_t *calls = calloc(p->stacks.n, sizeof(*calls));
+	CLEANUP(freep) bool *used = calloc(p->stacks.n, sizeof(*used));
+
+	if (!calls || !used || table_add(&s->calls, &(struct CallKey){ CALL_ROOT, UINT32_MAX }) < 0)
+		return -ENOMEM;
+
+	for (uint32_t i = 0; i < s->n_samples; i++)
+		for (uint32_t id = s->samples[i].entry->key.stack; id != STACK_ROOT && !used[id];
+		     id = profile_stack(p, id)->key.caller)
+			used[id] = true;
+
+	for (uint32_t id = 1; id < p->stacks.n; id++) {
+		const Stack *stack = profile_stack(p, id);
+		int name, call;
+
+		if (!used[id])
+			continue;
+
+		name = namer_name(namer, id);
+		if (name < 0)
+			return name;
+
+		call = table_add(&s->calls, &(struct CallKey){ calls[stack->key.caller], name });
+		if (call < 0)
+			return call;
+
+		((Call *)table_at(&s->calls, call))->kernel = is_kernel(p, stack);
+		calls[id] = call;
+	}
+
+	for (uint32_t i = 0; i < s->n_samples; i++)
+		s->samples[i].call = calls[s->samples[i].entry->key.stack];
+
+	return 0;
+}
+
+int selection_init(Selection *s, const Profile *p, const Query *q, Namer *namer)
+{
+	*s = (Selection){
+		.profile = p,
+		.query = q,
+		.names = namer_names(namer),
+		.calls = TABLE_OF(Call),
+		.samples = calloc(p->entries.n + 1, sizeof(Sample)),
+	};
+	pool_init(&s->tasks);
+	if (!s->samples)
+		return -ENOMEM;
+
+	return add_samples(s) ?: add_calls(s, namer);
+}
+
+void selection_clear(Selection *s)
+{
+	pool_clear(&s->tasks);
+	table_clear(&s->calls);
+	free(TAKE_PTR(s->samples));
+}
+
+int selection_totals(const Selection *s, Table *totals)
+{
+	for (uint32_t i = 0; i < s->n_samples; i++) {
+		const Sample *sample = &s->samples[i];
+		int id = table_add(totals, &(struct TotalKey){ sample->task, sample->call });
+
+		if (id < 0)
+			return id;
+		((Total *)table_at(totals, id))->weight += sample->entry->weight;
+	}
+
+	return 0;
+}
+
+size_t selection_path(const Selection *s, uint32_t call, Buffer *path)
+{
+	path->size = 0;
+	for (; call != CALL_ROOT; call = selection_call(s, call)->key.caller)
+		buffer_put(path, &call, sizeof(call));
+
+	return path->size / sizeof(call);
+}
