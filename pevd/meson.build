@@ -4,3 +4,6 @@ includes = include_directories('.')
 
 subdir('base')
 subdir('model')
+subdir('symbols')
+subdir('export')
+subdir('worker')

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * pevd-keep stores the symbols of files that have just been sampled, so that their names outlive
+ * switch-root, deletion and upgrades. Files come and go, so one that cannot be kept is no error.
+ */
+#include <dirent.h>
+#include <limits.h>
+
+#include "base/log.h"
+#include "symbols/identity.h"
+#include "symbols/store.h"
+#include "worker/privileges.h"
+
+/* A deleted file can still be had through a process that maps it. */
+static int open_mapped(const char *pid, const char *identity, const char *path, ElfFile *out)
+{
+	char folder[64], link[sizeof(folder) + NAME_MAX + 1], target[PATH_MAX];
+	int r = -ENOENT;
+	DIR *dir;
+
+	snprintf(folder, sizeof(folder), "/proc/%s/map_files", pid);
+	dir = opendir(folder);
+	if (!dir)
+		return negative_errno();
+
+	/* Those with the file's name first. The others are opened only if it has been renamed. */
+	for (int pass = 0; pass < 2 && r < 0; pass++) {
+		rewinddir(dir);
+		for (const struct dirent *entry; r < 0 && (entry = readdir(dir));) {
+			ssize_t n =
+				readlinkat(dirfd(dir), entry->d_name, target, sizeof(target) - 1);
+
+			if (n < 0)
+				continue;
+			target[n] = '\0';
+			if (!!strstr(target, basename(path)) != (pass == 0))
+				continue;
+
+			snprintf(link, sizeof(link), "%s/%s", folder, entry->d_name);
+			r = identity_open(identity, link, out);
+		}
+	}
+
+	closedir(dir);
+	return r;
+}
+
+static int open_sampled(const char *pid, const char *identity, const char *path, ElfFile *out)
+{
+	char rooted[PATH_MAX];
+
+	if (identity_open(identity, path, out) == 0)
+		return 0;
+
+	if (strlen(pid) > 10 || pid[strspn(pid, "0123456789")])
+		return -ESRCH;
+
+	if (snprintf(rooted, sizeof(rooted), "/proc/%s/root%s", pid, path) < PATH_MAX &&
+	    identity_open(identity, rooted, out) == 0)
+		return 0;
+
+	return open_mapped(pid, identity, path, out);
+}
+
+static void keep(Store *store, const char *pid, const char *identity, const char *name)
+{
+	CLEANUP(elf_file_close) ElfFile file = ELF_FILE_NONE;
+	CLEANUP(freep) char *path = path_undeleted(name);
+
+	if (!path || path[0] != '/' || !identity_is_valid(identity) || store_has(store, identity))
+		return;
+
+	if (open_sampled(pid, identity, path, &file) == 0)
+		(void)store_add(store, identity, &file);
+}
+
+static int run(int argc, char **argv)
+{
+	CLEANUP(store_close) Store store = STORE_NONE;
+	int r;
+
+	if ((argc - 1) % 3 != 0)
+		return log_error(-EINVAL, "Usage: pevd-keep [PID IDENTITY PATH]...");
+
+	/* To read any user's programs, to look into /proc/PID, and to follow its map_files. */
+	r = privileges_drop(CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_SYS_PTRACE) |
+			    CAPABILITY(CAP_CHECKPOINT_RESTORE));
+	if (r < 0)
+		return log_error_errno(r, "Cannot drop privileges");
+
+	r = store_open(&store);
+	if (r < 0)
+		return log_error_errno(r, "Cannot open " STORE_DIR);
+
+	for (int i = 1; i < argc; i += 3)
+		keep(&store, argv[i], argv[i + 1], argv[i + 2]);
+
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	return run(argc, argv) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}

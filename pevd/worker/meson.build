@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: GPL-2.0
+executable('pevd-worker', 'worker.c', 'privileges.c', dependencies: export_dep,
+           install: true, install_dir: libexecdir)
+
+executable('pevd-keep', 'keep.c', 'privileges.c', dependencies: store_dep,
+           install: true, install_dir: libexecdir)

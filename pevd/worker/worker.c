@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * pevd-worker names and exports a profile. It reads files that any user may have written, which is
+ * why it is not part of the daemon. Its stdin is a query followed by a profile.
+ */
+#include "base/file.h"
+#include "base/log.h"
+#include "export/export.h"
+#include "model/ranking.h"
+#include "worker/privileges.h"
+
+static Exporter *exporter_of(const char *format)
+{
+	static const struct {
+		const char *name;
+		Exporter *exporter;
+	} formats[] = {
+		{ "folded", export_folded },
+		{ "pprof", export_pprof },
+		{ "perf", export_perf },
+		{ "svg", export_svg },
+	};
+
+	for (size_t i = 0; i < ELEMENTSOF(formats); i++)
+		if (streq(format, formats[i].name))
+			return formats[i].exporter;
+
+	return NULL;
+}
+
+static int write_profile(const Profile *p, const Query *q, Namer *namer, Exporter *exporter)
+{
+	CLEANUP(selection_clear) Selection selection = {};
+
+	return selection_init(&selection, p, q, namer) ?: exporter(&selection, stdout);
+}
+
+static int write_top(const Profile *p, const Query *q, Namer *namer)
+{
+	CLEANUP(ranking_clear) Ranking ranking = {};
+	CLEANUP(buffer_clear) Buffer out = {};
+
+	ranking_init(&ranking);
+	for (uint32_t i = 0; i < p->entries.n; i++) {
+		const Entry *entry = profile_entry(p, i);
+		int r;
+
+		if (!query_matches(q, p, entry))
+			continue;
+
+		r = namer_name(namer, entry->key.stack);
+		if (r >= 0)
+			r = ranking_add(&ranking, pool_get(namer_names(namer), r), entry->weight);
+		if (r < 0)
+			return r;
+	}
+
+	ranking_sort(&ranking);
+	ranking_encode(&ranking, &out);
+	return out.error ?: file_write_fd(STDOUT_FILENO, out.data, out.size);
+}
+
+/* The query's strings stay in `input`. */
+static int read_request(Buffer *input, Query *query, Profile **profile)
+{
+	Reader in;
+	int r;
+
+	/* The offset is shared with whoever has just written the file. A pipe has none. */
+	(void)lseek(STDIN_FILENO, 0, SEEK_SET);
+
+	r = file_read_fd(STDIN_FILENO, input);
+	if (r < 0)
+		return r;
+
+	in = reader_of(input->data, input->size);
+	r = query_decode(&in, query);
+	return r < 0 ? r : profile_decode(&in, profile);
+}
+
+static int run(int argc, char **argv)
+{
+	Exporter *exporter = argc == 3 && streq(argv[1], "profile") ? exporter_of(argv[2]) : NULL;
+	CLEANUP(buffer_clear) Buffer input = {};
+	CLEANUP(profile_freep) Profile *profile = NULL;
+	CLEANUP(namer_freep) Namer *namer = NULL;
+	static char out_buffer[65536];
+	Query query;
+	int r;
+
+	if (!exporter && !(argc == 2 && streq(argv[1], "top")))
+		return log_error(-EINVAL, "Usage: pevd-worker top | profile folded|pprof|perf|svg");
+
+	/* To read any user's programs, and to see the addresses in /proc/kallsyms. */
+	r = privileges_drop(CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_SYSLOG));
+	if (r < 0)
+		return log_error_errno(r, "Cannot drop privileges");
+
+	r = read_request(&input, &query, &profile);
+	if (r < 0)
+		return log_error_errno(r, "Cannot read the request");
+
+	setvbuf(stdout, out_buffer, _IOFBF, sizeof(out_buffer));
+	r = namer_new(profile, &namer);
+	if (r == 0)
+		r = exporter ? write_profile(profile, &query, namer, exporter) :
+			       write_top(profile, &query, namer);
+	if (r == 0 && (fflush(stdout) != 0 || ferror(stdout)))
+		r = negative_errno();
+	if (r < 0)
+		return log_error_errno(r, "Cannot write the result");
+
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	return run(argc, argv) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
