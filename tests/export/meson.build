@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+executable('make-request', 'make-request.c', dependencies: model_dep)

@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Real ELF files, and what binutils say about them."""
+
+import re
+import time
+
+from exporting import FILE, Object, run
+
+SOURCE = """
+#include <unistd.h>
+const char ballast[1 << 20] = { 1 };
+static int hidden(void) { return 1; }
+int shown(void) { return hidden(); }
+extern int __shown(void) __attribute__((alias("shown")));
+int main(void) { char c; return write(1, "", 1) + read(0, &c, 1) + shown(); }
+"""
+
+
+def compile_to(path, *flags, source=SOURCE, language="c"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    run("gcc", "-x", language, "-", "-Wl,--build-id", "-o", path, *flags, input=source.encode())
+    return path
+
+
+def identity(path):
+    if match := re.search(r"Build ID: (\w+)", run("readelf", "--notes", path).decode()):
+        return match[1]
+    return f"inode-{path.stat().st_ino}-{time.clock_gettime_ns(time.CLOCK_BOOTTIME) + 10**6}"
+
+
+def object_of(path):
+    return Object(FILE, str(path), identity(path))
+
+
+def offsets(path):
+    """Where each function begins in the file."""
+    listing = run("objdump", "--disassemble", "--file-offsets", path).decode()
+    found = re.findall(r"^\w+ <(.*)> \(File Offset: (\w+)\):$", listing, re.MULTILINE)
+    return {name: int(offset, 16) for name, offset in found}
+
+
+def frames(path, *functions):
+    where, offset = object_of(path), offsets(path)
+    return [(where, offset[function] + 1) for function in functions]
+
+
+def unnamed(stack):
+    return [f"{where.name.rsplit('/')[-1]}+{offset:#x}" for where, offset in stack]

@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The flame graph in a real browser."""
+
+import os
+import shutil
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.action_chains import ActionChains
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+
+from exporting import FILE, Object, Request, named
+
+MARKUP = "]]></text><script>window.ran=1</script>&amp;\"'"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium") or "chromium"
+    for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
+                 "disable-background-networking", "disable-component-update",
+                 "window-size=1200,600", f"user-data-dir={tmp_path_factory.mktemp('chromium')}"):
+        options.add_argument(f"--{flag}")
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    with webdriver.Chrome(service=Service("chromedriver"), options=options) as driver:
+        yield driver
+
+
+@pytest.fixture
+def page(browser, pevd):
+    request = Request(phases=(0, 0), unit="<b>.service", cpu=0)
+    for frames, weight in ((named("main", "walk", "walk", "stat"), 30_000),
+                           (named("main", "walk", "tiny"), 1),
+                           (named("main", "print", "stat"), 9_999),
+                           (named(MARKUP), 40_000),
+                           ([(Object(FILE, "/bin/a"), 16)], 20_000)):
+        request.add(frames, weight, unit="<b>.service")
+    browser.get(pevd.export(request, "svg").as_uri())
+    yield browser
+    assert browser.get_log("browser") == []
+
+
+def box(page, name):
+    return page.execute_script(
+        "return [...document.querySelectorAll('#boxes text')]"
+        ".find((text) => text.textContent === arguments[0]).previousSibling", name)
+
+
+def share(page, name):
+    return box(page, name).rect["width"] / box(page, "all").rect["width"]
+
+
+def text(page, name):
+    return page.find_element(By.ID, name).get_attribute("textContent")
+
+
+def test_the_title_gives_the_event_the_total_and_the_filters(page):
+    assert text(page, "title") == "cpu_clock: 100000 ns"
+    assert text(page, "filters") == \
+        "phase kernel · uptime 0.0 s to 12.0 s · unit <b>.service · CPU 0"
+
+
+def test_a_click_zooms_and_reset_undoes_it(page):
+    assert share(page, "walk") == pytest.approx(0.3, abs=0.01)
+
+    box(page, "walk").click()
+    assert share(page, "walk") == share(page, "main") == pytest.approx(1, abs=0.01)
+    assert share(page, "print") == 0
+
+    page.find_element(By.ID, "reset").click()
+    assert share(page, "walk") == pytest.approx(0.3, abs=0.01)
+    assert share(page, "print") == pytest.approx(0.1, abs=0.01)
+
+
+@pytest.mark.parametrize("pattern, matched, boxes", [
+    ("walk", 30, 2), ("^(stat|print)$", 40, 3), ("a+0x10", 20, 1), ("(", 0, 0)])
+def test_a_search_counts_each_sample_once(page, pattern, matched, boxes):
+    page.find_element(By.ID, "search").click()
+    ActionChains(page).send_keys(pattern).perform()
+    assert text(page, "matched") == f"Matched {matched}.0%"
+    assert len(page.find_elements(By.CLASS_NAME, "match")) == boxes
+
+    ActionChains(page).send_keys(Keys.ESCAPE).perform()
+    assert page.find_elements(By.CLASS_NAME, "match") == []
+
+
+def test_pointing_at_a_box_gives_its_weight(page):
+    ActionChains(page).move_to_element(box(page, "walk")).perform()
+    assert text(page, "details") == "walk (30001 ns, 30.00%)"
+
+
+def test_markup_in_a_name_stays_text(page):
+    box(page, MARKUP).click()
+    assert page.execute_script("return window.ran") is None
+
+
+def test_kernel_and_user_frames_differ_in_hue(page):
+    def is_warm(name):
+        red, _, blue = box(page, name).value_of_css_property("fill")[4:-1].split(",")
+        return int(red) > int(blue)
+
+    assert is_warm("main") and not is_warm("a+0x10")

@@ -1,0 +1,160 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Names in programs and libraries, and how pevd-keep makes them last."""
+
+import os
+import random
+import re
+import shutil
+import subprocess
+import time
+from dataclasses import replace
+
+import pytest
+
+from exporting import FILE, Object, run
+from programs import SOURCE, compile_to, frames, object_of, offsets, unnamed
+
+NO_BUILD_ID = "-Wl,--build-id=none"
+NAMES = ["main", "hidden"]
+
+
+@pytest.fixture
+def program(tmp_path):
+    return tmp_path / "bin/program"
+
+
+@pytest.mark.parametrize("flag", ["-pie", "-no-pie", "-static", NO_BUILD_ID])
+def test_a_program_is_named_in_place_and_once_deleted(pevd, program, flag):
+    stack = frames(compile_to(program, flag), *NAMES)
+    assert pevd.names(*stack) == NAMES
+
+    pevd.keep(stack[0][0])
+    program.unlink()
+    assert pevd.names(*stack) == NAMES
+
+    kept, = pevd.store.iterdir()
+    assert kept.stat().st_mode & 0o777 == 0o600
+    assert kept.stat().st_blocks * 512 < 200_000 < kept.stat().st_size
+    kept.unlink()
+    assert pevd.names(*stack) == unnamed(stack)
+
+
+@pytest.mark.parametrize("flag", ["-pie", NO_BUILD_ID])
+def test_a_replacement_never_lends_its_names(pevd, program, flag):
+    stack = frames(compile_to(program, flag), *NAMES)
+    newer = compile_to(program.with_name("new"), flag, "-Dhidden=other").read_bytes()
+    sampled = time.time_ns() + 10**6
+    while program.stat().st_ctime_ns <= sampled:
+        program.write_bytes(newer)  # In place, so that only its time tells.
+
+    pevd.keep(stack[0][0])
+    assert list(pevd.store.iterdir()) == []
+    assert pevd.names(*stack) == unnamed(stack)
+
+
+def test_a_deleted_program_is_kept_while_it_runs(pevd, program):
+    stack = frames(compile_to(program), *NAMES)
+    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.read(1)
+        program.unlink()
+        pevd.keep(replace(stack[0][0], name=f"{program} (deleted)"), pid=process.pid)
+    # Only root may follow /proc/PID/map_files.
+    assert pevd.names(*stack) == (NAMES if os.geteuid() == 0 else unnamed(stack))
+
+
+def test_a_stripped_library_names_only_what_it_exports(pevd, program):
+    source = SOURCE + "static void after(void) {}"
+    offset = offsets(compile_to(program, "-shared", "-fPIC", source=source))
+    run("strip", program)
+    stack = [(object_of(program), at) for at in (offset["main"] - 1, offset["after"])]
+    assert pevd.names(*stack) == ["shown", *unnamed(stack[1:])]
+
+
+@pytest.mark.parametrize("flag, place", [
+    ("-pie", "{debug}/.build-id/{id:.2}/{rest}.debug"),
+    ("-no-pie", "{bin}/.debug/program.debug"),
+    (NO_BUILD_ID, "{bin}/program.debug"),
+    (NO_BUILD_ID, "{debug}{bin}/program.debug"),
+])
+def test_only_its_own_debug_file_names_a_stripped_program(pevd, program, flag, place):
+    offset = offsets(compile_to(program, flag, "-g"))
+    build_id = object_of(program).identity
+    debug = pevd.root / place.format(debug=pevd.root / "usr/lib/debug", bin=program.parent,
+                                     id=build_id, rest=build_id[2:])
+    debug.parent.mkdir(parents=True, exist_ok=True)
+    run("objcopy", "--only-keep-debug", program, debug)
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
+    stripped = object_of(program)
+    stack = [(stripped, offset[name]) for name in NAMES]
+
+    pevd.keep(stripped)
+    program.unlink()
+    assert pevd.names(*stack) == NAMES
+
+    compile_to(debug, flag, "-Dhidden=other")
+    assert pevd.names(*stack) == unnamed(stack)
+
+
+def test_cpp_and_rust_names_are_demangled(pevd, program):
+    rust = ["_ZN4core3fmt5write17h0123456789abcdefE", "_RNvNtCs1234_7mycrate3foo3bar"]
+    source = f"""
+        namespace n {{ template<class T> struct S {{ static void f(T) {{}} }}; }}
+        extern "C" void {rust[0]}() {{}}
+        extern "C" void {rust[1]}() {{}}
+        int main() {{ n::S<int>::f(1); }}"""
+    stack = frames(compile_to(program, source=source, language="c++"), "_ZN1n1SIiE1fEi", *rust)
+    assert pevd.names(*stack) == ["n::S<int>::f", "core::fmt::write", "mycrate::foo::bar"]
+
+
+def test_the_vdso_is_named_only_for_a_caller_of_our_own_kind(pevd, program, tmp_path):
+    with open("/proc/self/maps") as maps, open("/proc/self/mem", "rb", buffering=0) as memory:
+        start, end = (int(n, 16) for n in re.search(r"(\w+)-(\w+) .*vdso", maps.read()).groups())
+        (tmp_path / "vdso").write_bytes(os.pread(memory.fileno(), end - start, start))
+    symbols = run("nm", "--dynamic", tmp_path / "vdso").decode()
+    frame = Object(FILE, "[vdso]"), int(re.search(r"(\w+) . \w*clock_getres", symbols)[1], 16)
+    narrow = compile_to(tmp_path / "narrow", "-m32", "-shared", "-nostdlib", source="void f() {}")
+
+    assert pevd.names(*frames(compile_to(program), "main"), frame)[1].endswith("clock_getres")
+    assert pevd.names(*frames(narrow, "f"), frame) == ["f", *unnamed([frame])]
+    assert pevd.names(frame) == unnamed([frame])
+
+
+def test_what_is_no_program_is_passed_over(pevd, program, tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    (tmp_path / "text").write_text("#!/bin/sh\n" * 20)
+    files = [Object(FILE, str(tmp_path / name), "abcd") for name in ("fifo", "text", "gone", "bin")]
+    files += [Object(FILE, str(compile_to(program)), bad) for bad in ("", "../x", "inode-1")]
+    stack = [(file, offsets(program)["main"]) for file in files]
+
+    pevd.keep(*files, pid=os.getpid())
+    assert list(pevd.store.iterdir()) == []
+    assert pevd.names(*stack) == unnamed(stack)
+
+
+def test_a_damaged_program_harms_nothing(pevd, program):
+    whole, stack = compile_to(program, source="int main() {}").read_bytes(), []
+    main, chance = offsets(program)["main"], random.Random(1)
+    for i in range(200):
+        data = bytearray(whole)
+        for _ in range(30):
+            data[chance.randrange(-3000, 900)] = chance.choice([0, 1, 128, 255])
+        path = program.with_name(str(i))
+        path.write_bytes(data if i % 8 else data[:chance.randrange(len(data))])
+        stack.append((Object(FILE, str(path), f"inode-{path.stat().st_ino}-{2**62}"), main))
+
+    pevd.keep(*(file for file, _ in stack))
+    assert len(pevd.names(*stack)) == len(stack)
+
+
+def test_the_store_stays_within_16_mib(pevd, program):
+    compile_to(program, NO_BUILD_ID)
+    pevd.put("run/pevd/symbols/00", os.urandom((16 << 20) - 100_000))
+    pevd.keep(*(object_of(shutil.copy(program, program.with_name(str(i)))) for i in range(20)))
+
+    used = [path.stat().st_blocks * 512 for path in pevd.store.iterdir()]
+    assert 1 < len(used) < 20 and sum(used) <= 16 << 20
+
+
+def test_the_keeper_needs_few_libraries(pevd):
+    needed = re.findall(r"NEEDED +(\w+)", run("objdump", "-p", pevd.keeper).decode())
+    assert sorted(needed) == ["libc", "libelf"]
