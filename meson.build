@@ -10,6 +10,8 @@ project(
 
 cc = meson.get_compiler('c')
 libexecdir = get_option('prefix') / get_option('libexecdir') / 'pevd'
+unitdir = get_option('prefix') / 'lib/systemd/system'
+paths = {'libexecdir': libexecdir, 'unitdir': unitdir}
 
 add_project_arguments(
   cc.get_supported_arguments(
@@ -28,6 +30,9 @@ add_project_arguments(
 )
 
 subdir('pevd')
+subdir('units')
+subdir('config')
+subdir('initramfs')
 
 if get_option('tests')
   subdir('tests')

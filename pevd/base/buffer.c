@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "base/buffer.h"
 
-#include <stdarg.h>
-
 void buffer_clear(Buffer *b)
 {
 	free(b->data);
@@ -56,13 +54,18 @@ void buffer_put_string(Buffer *b, const char *s)
 
 void buffer_printf(Buffer *b, const char *format, ...)
 {
-	CLEANUP(freep) char *text = NULL;
 	va_list args;
-	int n;
 
 	va_start(args, format);
-	n = vasprintf(&text, format, args);
+	buffer_vprintf(b, format, args);
 	va_end(args);
+}
+
+void buffer_vprintf(Buffer *b, const char *format, va_list args)
+{
+	CLEANUP(freep) char *text = NULL;
+	int n = vasprintf(&text, format, args);
+
 	if (n < 0) {
 		text = NULL;
 		b->error = -ENOMEM;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/macro.h"
 
 /*
@@ -24,6 +26,7 @@ void buffer_put_blob(Buffer *b, const void *data, size_t n);
 void buffer_put_string(Buffer *b, const char *s);
 /* Append text. A NUL follows it, outside `size`. */
 void buffer_printf(Buffer *b, const char *format, ...) PRINTF(2, 3);
+void buffer_vprintf(Buffer *b, const char *format, va_list args) PRINTF(2, 0);
 
 typedef struct Reader {
 	const uint8_t *data;

@@ -37,10 +37,10 @@
 	})
 
 /* Defines `funcp`, for CLEANUP(), from a `func` that accepts NULL. */
-#define DEFINE_CLEANUP(type, func)          \
-	static inline void func##p(type *p) \
-	{                                   \
-		func(*p);                   \
+#define DEFINE_CLEANUP(type, func)                      \
+	static inline void func##p(__typeof__(type) *p) \
+	{                                               \
+		func(*p);                               \
 	}
 
 /* For a call that has just failed. It is negative even where libc forgot errno. */

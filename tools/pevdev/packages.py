@@ -8,7 +8,7 @@ STOCK_KERNEL = "linux-image-6.12-amd64"
 # On the host, each installed when the job that needs it first runs.
 PRODUCT = [
     "gcc", "libc6-dev", "meson", "ninja-build", "pkgconf",
-    "libcmocka-dev", "libjson-c-dev", "libsystemd-dev", "zlib1g-dev",
+    "libcmocka-dev", "libtraceevent-dev", "libjson-c-dev", "libsystemd-dev", "zlib1g-dev",
     "libdw-dev", "libelf-dev", "libiberty-dev", "libzstd-dev",
 ]
 SOURCE = [KERNEL_SOURCE, "git", "xz-utils"]

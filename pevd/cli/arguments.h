@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/macro.h"
+
+typedef enum Argument {
+	ARG_JSON = 1 << 0,
+	ARG_PER_CPU = 1 << 1,
+	ARG_PHASE = 1 << 2,
+	ARG_EVENT = 1 << 3,
+	ARG_BY = 1 << 4,
+	ARG_LAST = 1 << 5,
+	ARG_UNIT = 1 << 6,
+	ARG_CPU = 1 << 7,
+	ARG_FORMAT = 1 << 8,
+	ARG_OUTPUT = 1 << 9,
+	ARG_LIMIT = 1 << 10,
+	ARG_HELP = 1 << 11,
+	ARG_VERSION = 1 << 12,
+	ARG_NAMES = 1 << 13, /* words after the command */
+} Argument;
+
+#define ARG_FILTERS (ARG_EVENT | ARG_PHASE | ARG_LAST | ARG_UNIT | ARG_CPU)
+
+/* A string is NULL unless it was given. */
+typedef struct Arguments {
+	unsigned int given;
+	const char *command;
+	char **names; /* ends in NULL */
+	const char *phase, *event, *by, *unit, *format, *output;
+	uint64_t last_ns;
+	uint32_t cpu, limit;
+} Arguments;
+
+/* These two log what is wrong. */
+int arguments_parse(int argc, char *argv[], Arguments *out);
+int arguments_check(const Arguments *args, unsigned int allowed);
+
+/* As in "90s", "5min" and "1h 30m". A bare number is seconds. */
+int span_parse(const char *text, uint64_t *ns);

@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/grid.h"
+#include "symbols/kallsyms.h"
+
+/* Gives an initcall its function's name, where this user may see the kernel's addresses. */
+static void add_symbols(json_object *events)
+{
+	CLEANUP(kallsyms_freep) Kallsyms *kallsyms = NULL;
+
+	for (size_t i = 0; i < json_length(events); i++) {
+		json_object *fields = json_get(json_at(events, i), "fields");
+		const char *name;
+
+		if (!json_object_is_type(json_get(fields, "func"), json_type_int))
+			continue;
+		if (!kallsyms && kallsyms_load("/proc/kallsyms", &kallsyms) < 0)
+			return;
+
+		name = kallsyms_name(kallsyms, json_number(fields, "func"));
+		if (name)
+			json_object_object_add(fields, "symbol", json_object_new_string(name));
+	}
+}
+
+static void add_fields(Grid *grid, json_object *fields)
+{
+	CLEANUP(buffer_clear) Buffer line = {};
+
+	json_object_object_foreach(fields, name, value) {
+		buffer_printf(&line, "%s%s=", line.size > 0 ? " " : "", name);
+		if (json_object_is_type(value, json_type_int) &&
+		    json_object_get_uint64(value) > UINT32_MAX)
+			buffer_printf(&line, "%#" PRIx64, json_object_get_uint64(value));
+		else
+			buffer_printf(&line, "%s", json_object_get_string(value));
+	}
+
+	grid_add(grid, "%s", line.size > 0 ? (const char *)line.data : "");
+}
+
+static int print_events(json_object *events)
+{
+	CLEANUP(grid_clear) Grid grid = { .n_columns = 4, .left_aligned = 1 << 2 | 1 << 3 };
+
+	grid_add_headings(&grid, "TIME CPU EVENT FIELDS");
+	for (size_t i = 0; i < json_length(events); i++) {
+		json_object *event = json_at(events, i);
+
+		grid_add(&grid, "%.6f", (double)json_number(event, "time_ns") / NSEC_PER_SEC);
+		grid_add(&grid, "%s", json_string(event, "cpu"));
+		grid_add(&grid, "%s", json_string(event, "name"));
+		add_fields(&grid, json_get(event, "fields"));
+	}
+
+	return grid_print(&grid);
+}
+
+/* The hundreds of initcalls would bury the rest of a table, so there they have to be asked for. */
+static bool is_wanted(const Arguments *args, const char *event)
+{
+	for (char **name = args->names; *name; name++)
+		if (streq(*name, event))
+			return true;
+
+	return !args->names[0] && (args->given & ARG_JSON || !startswith(event, "initcall_"));
+}
+
+/* By event, the hits that were counted but are not in the list. */
+static json_object *count_missing(const Arguments *args, json_object *snapshot)
+{
+	json_object *missing = json_object_new_object();
+
+	json_object_object_foreach(json_get(snapshot, "Unlisted"), name, unlisted) {
+		uint64_t n = json_object_get_uint64(unlisted) +
+			     json_number(json_get(snapshot, "Lost"), name);
+
+		if (n > 0 && is_wanted(args, name))
+			json_object_object_add(missing, name, json_object_new_uint64(n));
+	}
+
+	return missing;
+}
+
+static int fetch(const Arguments *args, json_object *result)
+{
+	static const char *const keys[] = { "name", "time_ns", "cpu", "fields", NULL };
+	CLEANUP(json_object_putp) json_object *snapshot = NULL;
+	CLEANUP(json_object_putp) json_object *rows = NULL;
+	CLEANUP(json_object_putp) json_object *all = NULL;
+	json_object *events;
+	int r = client_call_json("Events", args, &rows) ?: client_snapshot(&snapshot);
+
+	for (char **name = args->names; *name && r == 0; name++) {
+		r = client_check_event(snapshot, *name);
+		if (r == 0 && !json_get(json_get(snapshot, "Unlisted"), *name))
+			r = log_error(-EINVAL,
+				      "%s is not one of the rare events whose hits are recorded.",
+				      *name);
+	}
+	if (r < 0)
+		return r;
+
+	all = json_name_columns(rows, keys);
+	events = json_object_new_array();
+	for (size_t i = 0; i < json_length(all); i++)
+		if (is_wanted(args, json_string(json_at(all, i), "name")))
+			json_object_array_add(events, json_object_get(json_at(all, i)));
+
+	add_symbols(events);
+	json_object_object_add(result, "events", events);
+	json_object_object_add(result, "missing", count_missing(args, snapshot));
+	return 0;
+}
+
+int command_events(const Arguments *args)
+{
+	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
+	int r = fetch(args, result);
+
+	if (r < 0)
+		return r;
+	if (args->given & ARG_JSON) {
+		json_print(result);
+		return 0;
+	}
+
+	r = print_events(json_get(result, "events"));
+	json_object_object_foreach(json_get(result, "missing"), name, n)
+		printf("%s more of %s were counted, but are lost or too old to be listed.\n",
+		       json_object_get_string(n), name);
+	if (!args->names[0])
+		puts("For the initcalls: pevctl events initcall_start initcall_finish");
+
+	return r;
+}

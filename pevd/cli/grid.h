@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/buffer.h"
+
+/* A table for people. Cells are added row by row, beginning with the headings, and must be text. */
+typedef struct Grid {
+	size_t n_columns;
+	uint64_t left_aligned; /* a bit for each of the first columns; the others hold numbers */
+	Buffer cells; /* each ends in a NUL */
+} Grid;
+
+void grid_clear(Grid *grid);
+
+/* One cell for each word. */
+void grid_add_headings(Grid *grid, const char *words);
+void grid_add(Grid *grid, const char *format, ...) PRINTF(2, 3);
+/* A count as it is, or nanoseconds in a unit that suits them. */
+void grid_add_amount(Grid *grid, uint64_t amount, bool is_ns);
+
+int grid_print(const Grid *grid);
+
+#define AMOUNT_SIZE 32
+
+/* These return `out`. */
+char *format_ns(char out[AMOUNT_SIZE], uint64_t ns);
+char *format_bytes(char out[AMOUNT_SIZE], uint64_t bytes);

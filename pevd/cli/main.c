@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "base/log.h"
+#include "cli/commands.h"
+
+#define EXIT_ERROR 2
+
+static const struct {
+	const char *name;
+	int (*run)(const Arguments *args);
+	unsigned int allowed;
+} commands[] = {
+	{ "status", command_status, 0 },
+	{ "counts", command_counts, ARG_NAMES | ARG_PER_CPU | ARG_PHASE },
+	{ "top", command_top, ARG_FILTERS | ARG_BY | ARG_LIMIT },
+	{ "profile", command_profile, ARG_FILTERS | ARG_FORMAT | ARG_OUTPUT },
+	{ "functions", command_functions, ARG_PHASE },
+	{ "events", command_events, ARG_NAMES },
+};
+
+static const char help[] =
+	"Usage: pevctl [COMMAND] [OPTIONS]\n"
+	"\n"
+	"Shows what the kernel has counted and sampled since it started.\n"
+	"\n"
+	"Commands:\n"
+	"  status                    Mode, events, CPUs, losses and pevd's own cost\n"
+	"  counts [NAME...] [--per-cpu] [--phase P]\n"
+	"                            Counts since boot\n"
+	"  top [FILTERS] [--by symbol|task|unit|address] [--limit N]\n"
+	"                            Where the samples fall; live on a terminal\n"
+	"  profile [FILTERS] [--format folded|pprof|perf|svg] [-o FILE]\n"
+	"                            The sampled stacks\n"
+	"  functions [--phase P]     Times of the functions in perf_persistent_graph=\n"
+	"  events [NAME...]          The recorded rare events\n"
+	"\n"
+	"Filters:\n"
+	"  --event NAME              A sampled event; cpu_clock by default\n"
+	"  --phase P                 kernel, initrd, userspace, boot (those three) or runtime\n"
+	"  --last SPAN               As in 5min; up to an hour, by whole minutes\n"
+	"  --unit UNIT, --cpu N      Only this systemd unit, or this CPU\n"
+	"\n"
+	"Every command takes --json. The exit status is 0, or 2 after an error.\n"
+	"\n"
+	"Examples:\n"
+	"  pevctl counts sched_switch --per-cpu\n"
+	"  pevctl profile --phase boot --format svg -o boot.svg\n"
+	"  pevctl top --last 5min --by unit";
+
+static int run(int argc, char *argv[])
+{
+	Arguments args;
+	int r = arguments_parse(argc, argv, &args);
+
+	if (r < 0)
+		return r;
+
+	if (args.given & (ARG_HELP | ARG_VERSION)) {
+		puts(args.given & ARG_HELP ? help : "pevctl " PEVD_VERSION);
+		return 0;
+	}
+
+	for (size_t i = 0; i < ELEMENTSOF(commands); i++)
+		if (streq(commands[i].name, args.command))
+			return arguments_check(&args, commands[i].allowed | ARG_JSON) ?:
+				       commands[i].run(&args);
+
+	return log_error(-EINVAL, "There is no command called \"%s\". See pevctl --help.",
+			 args.command);
+}
+
+int main(int argc, char *argv[])
+{
+	int r = run(argc, argv);
+
+	if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+		r = log_error_errno(negative_errno(), "Cannot write the output");
+
+	return r < 0 ? EXIT_ERROR : EXIT_SUCCESS;
+}

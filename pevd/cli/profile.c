@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "system/bus-names.h"
+
+/* "task;outer;inner 123" */
+static json_object *parse_folded_line(char *line)
+{
+	json_object *stack = json_object_new_object(), *frames = json_object_new_array();
+	char *space = strrchr(line, ' ');
+
+	if (space) {
+		*space = '\0';
+		json_object_object_add(stack, "weight",
+				       json_object_new_uint64(strtoull(space + 1, NULL, 10)));
+	}
+
+	json_object_object_add(stack, "task", json_object_new_string(strsep(&line, ";")));
+	while (line)
+		json_object_array_add(frames, json_object_new_string(strsep(&line, ";")));
+	json_object_object_add(stack, "frames", frames);
+
+	return stack;
+}
+
+/* Replaces folded stacks by the same in JSON. */
+static int convert_to_json(Buffer *profile)
+{
+	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
+	json_object *stacks = json_object_new_array();
+
+	for (char *rest = (char *)profile->data; rest && *rest;)
+		json_object_array_add(stacks, parse_folded_line(strsep(&rest, "\n")));
+	json_object_object_add(result, "stacks", stacks);
+
+	profile->size = 0;
+	buffer_printf(profile, "%s\n",
+		      json_object_to_json_string_ext(result, JSON_C_TO_STRING_NOSLASHESCAPE));
+	return profile->error;
+}
+
+/* It has the kernel's stacks, so it is as private as a perf.data. */
+static int write_profile(const char *path, const Buffer *profile)
+{
+	CLEANUP(closep)
+	int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
+	int r = path && fd < 0 ?
+			negative_errno() :
+			file_write_fd(path ? fd : STDOUT_FILENO, profile->data, profile->size);
+
+	return r < 0 ? log_error_errno(r, "Cannot write %s", path ?: "the output") : 0;
+}
+
+static void warn_of_losses(const char *event)
+{
+	CLEANUP(json_object_putp) json_object *snapshot = NULL;
+	uint64_t lost =
+		client_snapshot(&snapshot) < 0 ? 0 : json_number(json_get(snapshot, "Lost"), event);
+
+	if (lost > 0)
+		log_warning("%" PRIu64
+			    " samples of %s were lost since boot, and are in no profile.",
+			    lost, event);
+}
+
+int command_profile(const Arguments *args)
+{
+	CLEANUP(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+	CLEANUP(buffer_clear) Buffer profile = {};
+	const char *path = args->output && !streq(args->output, "-") ? args->output : NULL;
+	const char *format = args->format ?: "folded";
+	int fd, r;
+
+	if (args->given & ARG_JSON && !streq(format, "folded"))
+		return log_error(-EINVAL, "--json and --format %s exclude each other.", format);
+	if (!path && isatty(STDOUT_FILENO) && (streq(format, "pprof") || streq(format, "perf")))
+		return log_error(-EINVAL, "The %s format is binary; give it a file with -o.",
+				 format);
+
+	r = client_call("Profile", args, &reply);
+	if (r < 0)
+		return r;
+
+	r = sd_bus_message_read(reply, "h", &fd);
+	if (r >= 0)
+		r = file_read_fd(fd, &profile);
+	if (r >= 0 && args->given & ARG_JSON)
+		r = convert_to_json(&profile);
+	if (r < 0)
+		return log_error_errno(r, "Cannot read the profile");
+
+	warn_of_losses(args->event ?: PEVD_DEFAULT_EVENT);
+	return write_profile(path, &profile);
+}

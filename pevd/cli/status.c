@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include <inttypes.h>
+
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/grid.h"
+
+typedef const char *const KeyMap[][2];
+
+/* From the snapshot's keys to ours. */
+static KeyMap top_keys = {
+	{ "Mode", "mode" },
+	{ "Version", "version" },
+	{ "BootId", "boot_id" },
+	{ "TimeNs", "time_ns" },
+	{ "Phase", "phase" },
+	{ "PhaseEndNs", "phase_end_ns" },
+	{ "OnlineCpus", "online_cpus" },
+	{ "Unavailable", "unavailable" },
+	{ "SideBandLost", "side_band_lost" },
+	{ "Malformed", "malformed" },
+	{ "Folded", "folded" },
+	{ "CallsMissed", "calls_missed" },
+	{ "CheckpointError", "checkpoint_error" },
+	{ "Cost", "cost" },
+};
+
+static KeyMap event_keys = {
+	{ "Counts", "count" },		 { "Units", "unit" },	    { "Sources", "source" },
+	{ "Definitions", "definition" }, { "SinceNs", "since_ns" }, { "Gaps", "gaps" },
+	{ "Samples", "samples" },	 { "Lost", "lost" },
+};
+
+static json_object *make_status(json_object *snapshot)
+{
+	json_object *status = json_object_new_object(), *events = json_object_new_object();
+
+	for (size_t i = 0; i < ELEMENTSOF(top_keys); i++)
+		json_share(status, top_keys[i][1], json_get(snapshot, top_keys[i][0]));
+
+	json_object_object_foreach(json_get(snapshot, "Counts"), name, unused) {
+		json_object *event = json_object_new_object();
+
+		(void)unused;
+		for (size_t i = 0; i < ELEMENTSOF(event_keys); i++)
+			json_share(event, event_keys[i][1],
+				   json_get(json_get(snapshot, event_keys[i][0]), name));
+		json_object_object_add(events, name, event);
+	}
+
+	json_object_object_add(status, "events", events);
+	return status;
+}
+
+static void print_cpus(json_object *cpus)
+{
+	size_t n = json_length(cpus);
+
+	printf("CPUs:    ");
+	for (size_t first = 0, last; first < n; first = last + 1) {
+		int cpu = json_object_get_int(json_at(cpus, first));
+
+		for (last = first; last + 1 < n && json_object_get_int(json_at(cpus, last + 1)) ==
+							   cpu + (int)(last + 1 - first);)
+			last++;
+
+		printf("%s%d", first > 0 ? "," : "", cpu);
+		if (last > first)
+			printf("-%d", cpu + (int)(last - first));
+	}
+	puts(" online");
+}
+
+static void print_phases(json_object *status)
+{
+	char time[AMOUNT_SIZE];
+
+	if (!json_get(status, "phase"))
+		return;
+
+	printf("Phase:   %s", json_string(status, "phase"));
+	json_object_object_foreach(json_get(status, "phase_end_ns"), name, end)
+		printf("; %s ended at %s", name, format_ns(time, json_object_get_uint64(end)));
+	putchar('\n');
+}
+
+static void print_cost(json_object *cost)
+{
+	char cpu[AMOUNT_SIZE], resident[AMOUNT_SIZE], checkpoint[AMOUNT_SIZE], rings[AMOUNT_SIZE];
+
+	printf("Cost:    %s of CPU since pevd last started; %s resident, %s checkpoint, %s rings\n",
+	       format_ns(cpu, json_number(cost, "cpu_ns")),
+	       json_get(cost, "resident_bytes") ?
+		       format_bytes(resident, json_number(cost, "resident_bytes")) :
+		       "unknown",
+	       format_bytes(checkpoint, json_number(cost, "checkpoint_bytes")),
+	       format_bytes(rings, json_number(cost, "ring_bytes")));
+}
+
+static void print_warnings(json_object *status)
+{
+	static KeyMap warnings = {
+		{ "side_band_lost",
+		  "records of tasks and mappings were lost, so some frames are unknown" },
+		{ "malformed", "records could not be read" },
+		{ "folded", "samples have lost their stacks to bound memory" },
+		{ "calls_missed", "calls were nested too deeply to be timed" },
+	};
+
+	for (size_t i = 0; i < ELEMENTSOF(warnings); i++)
+		if (json_number(status, warnings[i][0]) > 0)
+			printf("Note:    %" PRIu64 " %s\n", json_number(status, warnings[i][0]),
+			       warnings[i][1]);
+
+	if (json_string(status, "checkpoint_error")[0])
+		printf("Note:    the checkpoint cannot be written: %s\n",
+		       json_string(status, "checkpoint_error"));
+}
+
+static int print_events(json_object *events)
+{
+	CLEANUP(grid_clear) Grid grid = { .n_columns = 5, .left_aligned = 1 << 0 | 1 << 4 };
+
+	if (json_object_object_length(events) == 0)
+		return 0;
+
+	grid_add_headings(&grid, "EVENT COUNT SAMPLES LOST DEFINITION");
+	json_object_object_foreach(events, name, event) {
+		grid_add(&grid, "%s", name);
+		grid_add_amount(&grid, json_number(event, "count"),
+				streq(json_string(event, "unit"), "ns"));
+		grid_add(&grid, "%s",
+			 json_get(event, "samples") ? json_string(event, "samples") : "-");
+		grid_add(&grid, "%s", json_get(event, "lost") ? json_string(event, "lost") : "-");
+		grid_add(&grid, "%s", json_string(event, "definition"));
+	}
+
+	putchar('\n');
+	return grid_print(&grid);
+}
+
+static int print_unavailable(json_object *unavailable)
+{
+	CLEANUP(grid_clear) Grid grid = { .n_columns = 2, .left_aligned = 1 << 0 | 1 << 1 };
+
+	if (json_object_object_length(unavailable) == 0)
+		return 0;
+
+	grid_add_headings(&grid, "UNAVAILABLE REASON");
+	json_object_object_foreach(unavailable, name, reason) {
+		grid_add(&grid, "%s", name);
+		grid_add(&grid, "%s", json_object_get_string(reason));
+	}
+
+	putchar('\n');
+	return grid_print(&grid);
+}
+
+int command_status(const Arguments *args)
+{
+	CLEANUP(json_object_putp) json_object *snapshot = NULL;
+	CLEANUP(json_object_putp) json_object *status = NULL;
+	int r = client_snapshot(&snapshot);
+
+	if (r < 0)
+		return r;
+
+	status = make_status(snapshot);
+	if (args->given & ARG_JSON) {
+		json_print(status);
+		return 0;
+	}
+
+	printf("Mode:    %s\n", json_string(status, "mode"));
+	print_phases(status);
+	print_cpus(json_get(status, "online_cpus"));
+	print_cost(json_get(status, "cost"));
+	print_warnings(status);
+
+	return print_events(json_get(status, "events")) ?:
+		       print_unavailable(json_get(status, "unavailable"));
+}

@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/grid.h"
+#include "cli/screen.h"
+#include "system/bus-names.h"
+
+#define DEFAULT_ROWS 20
+#define REFRESH_MSEC 2000
+/* The title, a blank line, the headings, and the line that the cursor ends on. */
+#define OTHER_LINES 4
+
+typedef struct Top {
+	Arguments args; /* asks for every row, so that shares are of the whole */
+	bool is_ns;
+	uint64_t lost;
+} Top;
+
+/* A list of objects with a name and a weight, heaviest first. */
+static int fetch(const Top *top, json_object **out)
+{
+	CLEANUP(json_object_putp) json_object *rows = NULL;
+	int r = client_call_json("Top", &top->args, &rows);
+
+	if (r == 0)
+		*out = json_name_columns(rows, (const char *[]){ "name", "weight", NULL });
+	return r;
+}
+
+static uint64_t total_of(json_object *rows)
+{
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < json_length(rows); i++)
+		total += json_number(json_at(rows, i), "weight");
+
+	return total;
+}
+
+static int print_rows(const Top *top, json_object *rows, size_t limit)
+{
+	CLEANUP(grid_clear) Grid grid = { .n_columns = 3, .left_aligned = 1 << 2 };
+	/* Past what the daemon returns, the whole is not known. */
+	uint64_t total = json_length(rows) < PEVD_TOP_MAX_ROWS ? total_of(rows) : 0;
+
+	grid_add_headings(&grid, top->is_ns ? "SHARE TIME NAME" : "SHARE HITS NAME");
+	for (size_t i = 0; i < MIN(limit, json_length(rows)); i++) {
+		uint64_t weight = json_number(json_at(rows, i), "weight");
+
+		if (total > 0)
+			grid_add(&grid, "%.1f%%", 100.0 * (double)weight / (double)total);
+		else
+			grid_add(&grid, "-");
+		grid_add_amount(&grid, weight, top->is_ns);
+		grid_add(&grid, "%s", json_string(json_at(rows, i), "name"));
+	}
+
+	return grid_print(&grid);
+}
+
+static int compare_weights(const void *left, const void *right)
+{
+	return COMPARE(json_number(*(json_object *const *)right, "weight"),
+		       json_number(*(json_object *const *)left, "weight"));
+}
+
+/* The rows that have gained weight since `before`, with what they have gained. */
+static json_object *rise_of(json_object *before, json_object *now)
+{
+	CLEANUP(json_object_putp) json_object *old = json_object_new_object();
+	json_object *rise = json_object_new_array();
+	/* A row that is new to a list which was cut short may have had as much as its last. */
+	uint64_t unlisted = json_number(json_at(before, PEVD_TOP_MAX_ROWS - 1), "weight");
+
+	for (size_t i = 0; i < json_length(before); i++)
+		json_share(old, json_string(json_at(before, i), "name"),
+			   json_get(json_at(before, i), "weight"));
+
+	for (size_t i = 0; i < json_length(now); i++) {
+		const char *name = json_string(json_at(now, i), "name");
+		uint64_t is = json_number(json_at(now, i), "weight");
+		uint64_t was = json_get(old, name) ? json_number(old, name) : unlisted;
+		json_object *row;
+
+		/* What is folded has only moved there. */
+		if (is <= was || streq(name, "[folded]"))
+			continue;
+
+		row = json_object_new_object();
+		json_object_object_add(row, "name", json_object_new_string(name));
+		json_object_object_add(row, "weight", json_object_new_uint64(is - was));
+		json_object_array_add(rise, row);
+	}
+
+	json_object_array_sort(rise, compare_weights);
+	return rise;
+}
+
+/* Shows the totals first, and from then on what has happened since the last frame. */
+static int run_live(const Top *top, json_object **rows, size_t limit)
+{
+	CLEANUP(screen_leavep) Screen *screen = NULL;
+	CLEANUP(json_object_putp) json_object *shown = json_object_get(*rows);
+	const char *span = "since boot";
+	int r = screen_enter(&screen);
+
+	if (r < 0)
+		return log_error_errno(r, "Cannot set up the terminal");
+
+	for (;; span = "since the last refresh") {
+		unsigned int lines = screen_begin_frame();
+		json_object *next = NULL;
+
+		printf("%s by %s, %s. Press q to leave.\n\n", top->args.event, top->args.by, span);
+		r = print_rows(top, shown, MIN(limit, MAX(lines, OTHER_LINES + 1) - OTHER_LINES));
+		if (r < 0 || !screen_show(screen, REFRESH_MSEC))
+			return r;
+
+		r = fetch(top, &next);
+		if (r < 0) {
+			/* The reason went with the alternate screen. */
+			screen = screen_leave(screen);
+			return log_error(r, "pevd no longer answers. See systemctl status pevd.");
+		}
+
+		json_object_put(shown);
+		shown = rise_of(*rows, next);
+		json_object_put(*rows);
+		*rows = next;
+	}
+}
+
+static void print_json(const Top *top, json_object *rows, size_t limit)
+{
+	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
+
+	if (json_length(rows) > limit)
+		json_object_array_del_idx(rows, limit, json_length(rows) - limit);
+
+	json_object_object_add(result, "event", json_object_new_string(top->args.event));
+	json_object_object_add(result, "by", json_object_new_string(top->args.by));
+	json_object_object_add(result, "unit", json_object_new_string(top->is_ns ? "ns" : "hits"));
+	json_object_object_add(result, "lost", json_object_new_uint64(top->lost));
+	json_share(result, "top", rows);
+	json_print(result);
+}
+
+int command_top(const Arguments *args)
+{
+	/* A phase or a span is a question about the past, and gets one answer. */
+	bool live = isatty(STDOUT_FILENO) && !(args->given & (ARG_JSON | ARG_PHASE | ARG_LAST));
+	size_t limit = args->given & ARG_LIMIT ? args->limit ?: SIZE_MAX :
+		       live		       ? SIZE_MAX :
+						 DEFAULT_ROWS;
+	CLEANUP(json_object_putp) json_object *snapshot = NULL;
+	CLEANUP(json_object_putp) json_object *rows = NULL;
+	Top top = { .args = *args };
+	int r;
+
+	top.args.event = args->event ?: PEVD_DEFAULT_EVENT;
+	top.args.by = args->by ?: "symbol";
+	top.args.given |= ARG_LIMIT;
+	top.args.limit = PEVD_TOP_MAX_ROWS;
+
+	r = fetch(&top, &rows) ?: client_snapshot(&snapshot);
+	if (r < 0)
+		return r;
+
+	top.is_ns = streq(json_string(json_get(snapshot, "Units"), top.args.event), "ns");
+	top.lost = json_number(json_get(snapshot, "Lost"), top.args.event);
+
+	if (live)
+		return run_live(&top, &rows, limit);
+	if (args->given & ARG_JSON) {
+		print_json(&top, rows, limit);
+		return 0;
+	}
+
+	r = print_rows(&top, rows, limit);
+	if (top.lost > 0)
+		printf("%" PRIu64 " samples were lost since boot, and are not in this.\n",
+		       top.lost);
+	return r;
+}

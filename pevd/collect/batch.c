@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "collect/batch.h"
+
+void batch_begin(Buffer *batch, const PmuStatus *status)
+{
+	BatchHeader header = {
+		.time = status->time,
+		.boottime = status->boottime,
+		.phase = status->phase,
+	};
+
+	memcpy(header.phase_end, status->phase_end, sizeof(header.phase_end));
+	batch->size = 0;
+	buffer_put(batch, &header, sizeof(header));
+}
+
+bool batch_is_empty(const Buffer *batch)
+{
+	return batch->size <= sizeof(BatchHeader);
+}
+
+void batch_put(Buffer *batch, uint32_t type, const void *fixed, size_t size, const char *name,
+	       uint64_t time)
+{
+	buffer_put_u64(batch, NO_RING);
+	record_put(batch, type, fixed, size, name, time);
+}
+
+void batch_put_note(Buffer *batch, NoteType type, Note note)
+{
+	batch_put(batch, type, &note, sizeof(note), "", 0);
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "kernel/record.h"
+
+/*
+ * A batch is the only way in which the collected state changes: a BatchHeader, and then records in
+ * time order, each behind a BatchItem. Most are copied from the rings. The others are notes, by
+ * which pevd tells the state what it has found out or done. Since applying a batch depends on
+ * nothing else, the checkpoint can store batches as they are and replay them.
+ */
+
+typedef struct BatchHeader {
+	uint64_t time, boottime; /* one moment, by the records' clock and by CLOCK_BOOTTIME */
+	uint64_t phase, phase_end[N_BOOT_PHASES];
+} BatchHeader;
+
+/* The ring of a record that came from none. */
+#define NO_RING UINT64_MAX
+
+typedef struct BatchItem {
+	uint64_t ring;
+	struct perf_event_header header;
+} BatchItem;
+
+/* Record types. The numbers are part of the checkpoint's format. */
+typedef enum NoteType {
+	NOTE_SEEK = 0x10000, /* ring `subject` goes on at `value`; what was before it is missed */
+	NOTE_SETTLED, /* each event's TALLY_MISSED has been brought up to date */
+	NOTE_SIDE_BAND_LOST, /* the RingKind `subject` has lost `value` records in all */
+	NOTE_RESCAN, /* all processes follow, as found by `value` on the records' clock */
+	NOTE_PROCESS, /* `subject` exists, with `value` threads */
+	NOTE_TALLY, /* the TallyField `field` of event `subject` is `value` */
+} NoteType;
+
+typedef struct Note {
+	uint32_t subject, field;
+	uint64_t value;
+} Note;
+
+/* Empties the batch first. */
+void batch_begin(Buffer *batch, const PmuStatus *status);
+bool batch_is_empty(const Buffer *batch);
+
+/* A record in the kernel's format that does not come from a ring; see record_put(). */
+void batch_put(Buffer *batch, uint32_t type, const void *fixed, size_t size, const char *name,
+	       uint64_t time);
+void batch_put_note(Buffer *batch, NoteType type, Note note);

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "collect/checkpoint.h"
+
+#include <fcntl.h>
+#include <sys/uio.h>
+#include <zlib.h>
+
+#include "base/file.h"
+
+#define TEMPORARY_FILE CHECKPOINT_FILE ".new"
+#define MAGIC "PEVDSTAT"
+/* Batches that are always let pile up, however small the image. */
+#define MIN_LOG_SIZE (512 << 10)
+
+typedef struct FileHeader {
+	char magic[8];
+	uint64_t version;
+	uint8_t boot_id[16];
+} FileHeader;
+
+/* The payload follows, padded with zeros to a multiple of 8 bytes. */
+typedef struct FrameHeader {
+	uint32_t size, crc;
+} FrameHeader;
+
+static size_t padding_of(size_t size)
+{
+	return -size % 8;
+}
+
+void checkpoint_init(Checkpoint *c, int dir_fd, const uint8_t boot_id[16])
+{
+	*c = (Checkpoint){ .dir_fd = dir_fd, .fd = -1 };
+	memcpy(c->boot_id, boot_id, sizeof(c->boot_id));
+}
+
+void checkpoint_clear(Checkpoint *c)
+{
+	closep(&c->fd);
+	c->fd = -1;
+}
+
+/* Returns -ENODATA if the file ends within the frame, or before it. */
+static int read_frame(Reader *file, Reader *payload)
+{
+	FrameHeader header;
+
+	reader_get(file, &header, sizeof(header));
+	*payload = reader_of(reader_take(file, header.size), header.size);
+	reader_take(file, padding_of(header.size));
+	if (file->error)
+		return -ENODATA;
+
+	return crc32(0, payload->data, header.size) == header.crc ? 0 : -EBADMSG;
+}
+
+static int check_header(const Checkpoint *c, Reader *file)
+{
+	FileHeader header;
+
+	reader_get(file, &header, sizeof(header));
+	if (memcmp(header.magic, MAGIC, sizeof(header.magic)) != 0)
+		return -EBADMSG;
+	if (header.version != CHECKPOINT_VERSION)
+		return -EPROTONOSUPPORT;
+
+	return memcmp(header.boot_id, c->boot_id, sizeof(c->boot_id)) == 0 ? 0 : -ESTALE;
+}
+
+int checkpoint_load(Checkpoint *c, State *state)
+{
+	CLEANUP(buffer_clear) Buffer bytes = {};
+	Reader file, payload;
+	int r;
+
+	r = file_read(c->dir_fd, CHECKPOINT_FILE, &bytes);
+	if (r < 0)
+		return r;
+
+	file = reader_of(bytes.data, bytes.size);
+	r = check_header(c, &file) ?: read_frame(&file, &payload) ?: state_decode(state, &payload);
+	if (r < 0)
+		return r == -ENODATA ? -EBADMSG : r;
+	c->image_size = bytes.size - file.left;
+
+	do {
+		c->size = bytes.size - file.left;
+		r = read_frame(&file, &payload) ?: state_apply(state, payload.data, payload.left);
+	} while (r == 0);
+	if (r != -ENODATA)
+		return r;
+
+	/* Where appending is not possible, the next commit writes a new file. */
+	if (c->size == bytes.size)
+		c->fd = openat(c->dir_fd, CHECKPOINT_FILE, O_WRONLY | O_APPEND | O_CLOEXEC);
+
+	return 0;
+}
+
+static int write_frame(Checkpoint *c, int fd, const Buffer *payload)
+{
+	static const uint8_t zeros[8];
+	FrameHeader header = { payload->size, crc32(0, payload->data, payload->size) };
+	struct iovec parts[] = {
+		{ &header, sizeof(header) },
+		{ payload->data, payload->size },
+		{ (void *)zeros, padding_of(payload->size) },
+	};
+	ssize_t n = writev(fd, parts, ELEMENTSOF(parts));
+
+	if (n < 0)
+		return negative_errno();
+	if ((size_t)n != parts[0].iov_len + parts[1].iov_len + parts[2].iov_len)
+		return -ENOSPC;
+
+	c->size += n;
+	return 0;
+}
+
+static int write_image(Checkpoint *c, const State *state)
+{
+	CLEANUP(buffer_clear) Buffer image = {};
+	CLEANUP(closep) int fd = -1;
+	FileHeader header = { .magic = MAGIC, .version = CHECKPOINT_VERSION };
+	int r;
+
+	fd = openat(c->dir_fd, TEMPORARY_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return negative_errno();
+
+	memcpy(header.boot_id, c->boot_id, sizeof(header.boot_id));
+	state_encode(state, &image);
+
+	c->size = sizeof(header);
+	r = image.error ?: file_write_fd(fd, &header, sizeof(header)) ?: write_frame(c, fd, &image);
+	if (r == 0 && renameat(c->dir_fd, TEMPORARY_FILE, c->dir_fd, CHECKPOINT_FILE) < 0)
+		r = negative_errno();
+	if (r < 0) {
+		unlinkat(c->dir_fd, TEMPORARY_FILE, 0);
+		return r;
+	}
+
+	c->image_size = c->size;
+	c->fd = TAKE_FD(fd);
+	return 0;
+}
+
+int checkpoint_commit(Checkpoint *c, const State *state, const Buffer *batch)
+{
+	if (c->fd >= 0 && c->size - c->image_size < MAX(c->image_size, MIN_LOG_SIZE) &&
+	    write_frame(c, c->fd, batch) == 0)
+		return 0;
+
+	checkpoint_clear(c);
+	return write_image(c, state);
+}

@@ -1,0 +1,278 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "collect/collector.h"
+
+#include "base/log.h"
+#include "collect/merge.h"
+#include "collect/rescan.h"
+
+#define BATCH_SIZE (64 << 10)
+#define RESCAN_INTERVAL (2 * NSEC_PER_SEC)
+#define COMMIT_RETRY_INTERVAL (5 * NSEC_PER_SEC)
+#define REJECTED_FILE CHECKPOINT_FILE ".rejected"
+
+static const char *load_error_text(int error)
+{
+	switch (error) {
+	case -ESTALE:
+		return "it is from another boot";
+	case -EPROTONOSUPPORT:
+		return "it was written by a newer pevd";
+	case -EBADMSG:
+		return "it is damaged";
+	default:
+		return strerror(-error);
+	}
+}
+
+static int new_state(Collector *c)
+{
+	c->state = state_free(c->state);
+	return state_new(c->pmu->events, c->pmu->n_events, c->pmu->status.n_cpus, &c->state);
+}
+
+static int load_state(Collector *c)
+{
+	int dir_fd = c->checkpoint.dir_fd;
+	int r = new_state(c);
+
+	if (r < 0)
+		return r;
+
+	r = checkpoint_load(&c->checkpoint, c->state);
+	if (r == 0 || r == -ENOMEM)
+		return r;
+
+	if (r != -ENOENT) {
+		log_warning(
+			"Cannot use the checkpoint: %s. It is set aside as %s; the counts are whole, but the samples in it count as lost.",
+			load_error_text(r), REJECTED_FILE);
+		renameat(dir_fd, CHECKPOINT_FILE, dir_fd, REJECTED_FILE);
+	}
+
+	return new_state(c);
+}
+
+int collector_new(Pmu *pmu, int dir_fd, const uint8_t boot_id[16], Collector **out)
+{
+	CLEANUP(collector_freep) Collector *c = calloc(1, sizeof(*c));
+	int r;
+
+	if (!c)
+		return log_error(-ENOMEM, "Out of memory.");
+
+	c->pmu = pmu;
+	checkpoint_init(&c->checkpoint, dir_fd, boot_id);
+
+	/* First, for having the rings is what makes this the checkpoint's only writer. */
+	r = rings_new(pmu, &c->rings);
+	if (r == -EBUSY)
+		return log_error(r, "The rings have another reader. Is pevd running already?");
+	if (r < 0)
+		return log_error_errno(r, "Cannot open the rings");
+
+	r = load_state(c);
+	if (r < 0)
+		return log_error_errno(r, "Cannot set up the state");
+
+	*out = TAKE_PTR(c);
+	return 0;
+}
+
+Collector *collector_free(Collector *c)
+{
+	if (!c)
+		return NULL;
+
+	checkpoint_clear(&c->checkpoint);
+	state_free(c->state);
+	rings_free(c->rings);
+	buffer_clear(&c->batch);
+	free(c);
+	return NULL;
+}
+
+/* Without a checkpoint, carry on: the worst that follows is a counted loss at the next restart. */
+static void store(Collector *c)
+{
+	int r;
+
+	if (c->commit_error && c->pmu->status.time < c->next_commit)
+		return;
+
+	r = checkpoint_commit(&c->checkpoint, c->state, &c->batch);
+	if (r < 0 && r != c->commit_error)
+		log_warning_errno(r,
+				  "Cannot write the checkpoint, so a restart would lose samples");
+	else if (r == 0 && c->commit_error)
+		log_info("The checkpoint is being written again.");
+
+	c->commit_error = r;
+	c->next_commit = c->pmu->status.time + COMMIT_RETRY_INTERVAL;
+}
+
+static void release_rings(Collector *c)
+{
+	for (uint32_t i = 0; i < c->rings->n; i++) {
+		Ring *ring = &c->rings->rings[i];
+
+		if (ring->control && ring_tail(ring) != c->state->positions[i])
+			ring_set_tail(ring, c->state->positions[i]);
+	}
+}
+
+/* Make the batch part of the state, and begin the next. */
+static int commit(Collector *c)
+{
+	int r = c->batch.error;
+
+	if (r == 0 && !batch_is_empty(&c->batch)) {
+		r = state_apply(c->state, c->batch.data, c->batch.size);
+		if (r == 0)
+			store(c);
+	}
+	if (r < 0)
+		return r;
+
+	release_rings(c);
+	if (c->batch.capacity > 4 * BATCH_SIZE)
+		buffer_clear(&c->batch);
+	batch_begin(&c->batch, &c->pmu->status);
+	return 0;
+}
+
+/* Map the rings that have appeared, and find out whether someone else has read from them. */
+static int adopt_rings(Collector *c)
+{
+	int r = rings_map(c->rings);
+
+	if (r < 0 && r != c->map_error)
+		log_warning_errno(r, "Cannot map a CPU's ring, so its samples will be lost");
+	c->map_error = r;
+
+	batch_begin(&c->batch, &c->pmu->status);
+	for (uint32_t i = 0; i < c->rings->n; i++) {
+		const Ring *ring = &c->rings->rings[i];
+		uint64_t position = c->state->positions[i];
+
+		if (ring->control && (position < ring_tail(ring) || position > ring_head(ring)))
+			batch_put_note(&c->batch, NOTE_SEEK,
+				       (Note){ .subject = i, .value = ring_tail(ring) });
+	}
+
+	return commit(c);
+}
+
+static int begin_merge(Collector *c, Merge *merge)
+{
+	int r = merge_begin(merge, c->rings, c->state->positions) ?: pmu_update(c->pmu);
+
+	if (r == 0 && c->rings->n_mapped < c->pmu->status.n_rings)
+		r = adopt_rings(c)					      ?:
+			    merge_begin(merge, c->rings, c->state->positions) ?:
+										pmu_update(c->pmu);
+	if (r < 0)
+		return r;
+
+	merge_start(merge, c->pmu->status.time);
+	return 0;
+}
+
+static ssize_t take_records(Collector *c)
+{
+	CLEANUP(merge_clear) Merge merge = {};
+	const PmuStatus *status = &c->pmu->status;
+	ssize_t bytes = 0;
+	bool more = true;
+	int r = begin_merge(c, &merge);
+
+	if (r < 0)
+		return r;
+
+	/* Nothing says when they were lost, so take it to have been before all of these records. */
+	batch_begin(&c->batch, status);
+	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
+		if (status->side_band_lost[kind] != c->state->progress.side_band_lost[kind])
+			batch_put_note(&c->batch, NOTE_SIDE_BAND_LOST,
+				       (Note){ .subject = kind,
+					       .value = status->side_band_lost[kind] });
+
+	while (more && r == 0) {
+		more = merge_fill(&merge, &c->batch, BATCH_SIZE);
+		bytes += (ssize_t)(c->batch.size - sizeof(BatchHeader));
+		r = commit(c);
+	}
+
+	return r < 0 ? r : bytes;
+}
+
+static void put_tally(Collector *c, const PmuEvent *event, TallyField field, uint64_t value)
+{
+	batch_put_note(&c->batch, NOTE_TALLY, (Note){ event->id, field, value });
+}
+
+/* What the kernel had written before a drain, and pevd does not have after it, was missed. */
+static int count_missed(Collector *c)
+{
+	CLEANUP(freep) PmuCount *before = calloc(c->state->n_tallies + 1, sizeof(*before));
+	ssize_t r = before ? 0 : -ENOMEM;
+
+	for (uint32_t i = 0; i < c->state->n_tallies && r == 0; i++)
+		r = pmu_read_counts(c->pmu, c->state->tallies[i].event, &before[i]);
+
+	r = r ?: take_records(c);
+	if (r < 0)
+		return (int)r;
+
+	for (uint32_t i = 0; i < c->state->n_tallies; i++) {
+		const Tally *tally = &c->state->tallies[i];
+		uint64_t samples = tally->fields[TALLY_SAMPLES];
+
+		if (before[i].written > samples + tally->fields[TALLY_MISSED])
+			put_tally(c, tally->event, TALLY_MISSED, before[i].written - samples);
+	}
+
+	batch_put_note(&c->batch, NOTE_SETTLED, (Note){});
+	return commit(c);
+}
+
+static int rescan(Collector *c)
+{
+	CLEANUP(buffer_clear) Buffer found = {};
+	const PmuStatus *status = &c->pmu->status;
+	int r;
+
+	rescan_system(&found, status->time);
+	r = found.error ?: pmu_update(c->pmu);
+	if (r < 0)
+		return r;
+
+	c->next_rescan = status->time + RESCAN_INTERVAL;
+	batch_put_note(&c->batch, NOTE_RESCAN, (Note){ .value = status->time });
+	buffer_put(&c->batch, found.data, found.size);
+	return commit(c);
+}
+
+ssize_t collector_drain(Collector *c)
+{
+	ssize_t bytes = take_records(c);
+	int r = bytes < 0 ? (int)bytes : 0;
+
+	if (r == 0 && c->state->progress.unsettled)
+		r = count_missed(c);
+	if (r == 0 && collector_has_work(c) && c->pmu->status.time >= c->next_rescan)
+		r = rescan(c);
+
+	return r < 0 ? r : bytes;
+}
+
+bool collector_has_work(const Collector *c)
+{
+	return c->state->progress.blind_until == BLIND;
+}
+
+int collector_set_tally(Collector *c, const PmuEvent *event, TallyField field, uint64_t value)
+{
+	batch_begin(&c->batch, &c->pmu->status);
+	put_tally(c, event, field, value);
+	return commit(c);
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "collect/batch.h"
+#include "collect/checkpoint.h"
+#include "kernel/rings.h"
+
+/*
+ * Takes each record from the rings exactly once. A batch is applied to the state and committed to
+ * the checkpoint, and only then does the kernel get its room back. Wherever the process dies, the
+ * next one finds each record either in the checkpoint or still in its ring, and the checkpoint's
+ * positions say which. So switch-root, a restart and a crash need no code of their own.
+ */
+typedef struct Collector {
+	Pmu *pmu; /* borrowed */
+	Rings *rings;
+	State *state;
+	Checkpoint checkpoint;
+	Buffer batch;
+
+	/* By the records' clock. */
+	uint64_t next_rescan, next_commit;
+	int commit_error, map_error; /* the last, so that each is logged once */
+} Collector;
+
+/* Logs why it fails. The folder is borrowed. */
+int collector_new(Pmu *pmu, int dir_fd, const uint8_t boot_id[16], Collector **out);
+Collector *collector_free(Collector *c);
+DEFINE_CLEANUP(Collector *, collector_free)
+
+/*
+ * Takes all that the rings held when it was called, and updates the PMU's status. Returns the
+ * number of bytes. After an error the collector must not be used.
+ */
+ssize_t collector_drain(Collector *c);
+/* Whether it wants another drain soon, even if nothing is written. */
+bool collector_has_work(const Collector *c);
+
+int collector_set_tally(Collector *c, const PmuEvent *event, TallyField field, uint64_t value);
+
+/* The samples that the kernel could not write, plus those that pevd has missed. */
+static inline uint64_t collector_lost(const Collector *c, const PmuEvent *event,
+				      const PmuCount *total)
+{
+	return total->lost + state_tally(c->state, event->id)->fields[TALLY_MISSED];
+}

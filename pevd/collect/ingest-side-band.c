@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "collect/ingest.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/mman.h>
+
+#include "base/text.h"
+
+#define IDENTITY_SIZE 64
+#define MAX_CGROUPS 65536
+
+/* See `identity` in model/profile.h. */
+static void identify(const Ingest *in, const MmapRecord *map, uint64_t time,
+		     char out[IDENTITY_SIZE])
+{
+	if (in->item.header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+		text_hex(out, map->build_id, MIN(map->build_id_size, BUILD_ID_MAX));
+	else if (map->inode != 0)
+		snprintf(out, IDENTITY_SIZE, "inode-%" PRIu64 "-%" PRIu64, map->inode,
+			 ingest_boottime(in, time));
+	else
+		out[0] = '\0';
+}
+
+/* The name is "[loop]" or "[loop.init]". */
+static int add_module(Profile *profile, const char *name, const char *identity, uint32_t size)
+{
+	size_t length = strcspn(name, ".]");
+	char module[NAME_MAX];
+
+	if (name[0] != '[' || length >= sizeof(module))
+		return -EBADMSG;
+
+	snprintf(module, length, "%s", name + 1);
+	return profile_add_object(profile, name[length] == '.' ? OBJECT_MODULE_INIT : OBJECT_MODULE,
+				  module, identity, size);
+}
+
+static int ingest_mmap(const Ingest *in)
+{
+	bool is_module = (in->item.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
+			 PERF_RECORD_MISC_KERNEL;
+	State *state = in->state;
+	char identity[IDENTITY_SIZE];
+	const char *name;
+	MmapRecord map;
+	Region region;
+	uint64_t time;
+	int object;
+
+	if (record_parse(in->body, &map, sizeof(map), &name, &time) < 0)
+		return -EBADMSG;
+	if (is_module && map.prot == PROT_NONE)
+		return space_unmap(&state->kernel, map.start, map.start + map.size);
+
+	identify(in, &map, time, identity);
+	object = is_module ? add_module(state->profile, name, identity, map.size) :
+			     profile_add_object(state->profile, OBJECT_FILE, name, identity, 0);
+	if (object < 0)
+		return object;
+
+	region = (Region){
+		.start = map.start,
+		.end = map.start + map.size,
+		.offset = map.offset,
+		.object = object,
+	};
+	return is_module ? space_map(&state->kernel, &region) :
+			   processes_map(&state->processes, map.pid, &region);
+}
+
+static int ingest_ksymbol(const Ingest *in)
+{
+	KsymbolRecord symbol;
+	const char *name;
+	uint64_t end;
+	int object;
+
+	if (record_parse(in->body, &symbol, sizeof(symbol), &name, NULL) < 0)
+		return -EBADMSG;
+
+	end = symbol.start + symbol.size;
+	if (symbol.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)
+		return space_unmap(&in->state->kernel, symbol.start, end);
+
+	object = profile_add_object(in->state->profile, OBJECT_KSYMBOL, name, "", 0);
+	if (object < 0)
+		return object;
+
+	return space_map(&in->state->kernel,
+			 &(Region){ .start = symbol.start, .end = end, .object = object });
+}
+
+static bool has_suffix(const char *s, size_t length, const char *suffix)
+{
+	size_t n = strlen(suffix);
+
+	return length > n && memcmp(s + length - n, suffix, n) == 0;
+}
+
+/* As systemd has it: the first part of the path that is not a slice, if that names a unit. */
+static int add_unit(Profile *profile, const char *path)
+{
+	static const char *const types[] = { ".service", ".scope", ".socket", ".mount", ".swap" };
+	char unit[NAME_MAX + 1];
+	size_t length = 0;
+
+	do {
+		path += length;
+		path += strspn(path, "/");
+		length = strcspn(path, "/");
+	} while (has_suffix(path, length, ".slice"));
+
+	for (size_t i = 0; i < ELEMENTSOF(types); i++) {
+		if (!has_suffix(path, length, types[i]))
+			continue;
+
+		/* systemd puts "_" before a name that could clash with the kernel's files. */
+		snprintf(unit, sizeof(unit), "%.*s", (int)length, path);
+		return pool_add(&profile->strings, unit + (unit[0] == '_'));
+	}
+
+	return STRING_NONE;
+}
+
+static int ingest_cgroup(const Ingest *in)
+{
+	Table *cgroups = &in->state->cgroups;
+	int unit, position;
+	const char *path;
+	uint64_t id;
+
+	if (record_parse(in->body, &id, sizeof(id), &path, NULL) < 0)
+		return -EBADMSG;
+
+	if (path[0] == '\0' || cgroups->n >= MAX_CGROUPS) {
+		table_remove(cgroups, &id);
+		return 0;
+	}
+
+	unit = add_unit(in->state->profile, path);
+	position = unit < 0 ? unit : table_add(cgroups, &id);
+	if (position < 0)
+		return position;
+
+	((Cgroup *)table_at(cgroups, position))->unit = unit;
+	return 0;
+}
+
+static int ingest_task(const Ingest *in)
+{
+	TaskRecord task;
+
+	if (record_parse(in->body, &task, sizeof(task), NULL, NULL) < 0)
+		return -EBADMSG;
+	if (in->item.header.type == PERF_RECORD_FORK)
+		return processes_fork(&in->state->processes, task.parent_pid, task.pid);
+
+	processes_exit(&in->state->processes, task.pid);
+	return 0;
+}
+
+static int ingest_comm(const Ingest *in)
+{
+	CommRecord comm;
+
+	/* A mere change of name is of no interest: each sample has its own. */
+	if (!(in->item.header.misc & PERF_RECORD_MISC_COMM_EXEC))
+		return 0;
+
+	return record_parse(in->body, &comm, sizeof(comm), NULL, NULL) ?:
+		       processes_reset(&in->state->processes, comm.pid, 1);
+}
+
+int ingest_side_band(const Ingest *in)
+{
+	switch (in->item.header.type) {
+	case PERF_RECORD_MMAP2:
+		return ingest_mmap(in);
+	case PERF_RECORD_KSYMBOL:
+		return ingest_ksymbol(in);
+	case PERF_RECORD_CGROUP:
+		return ingest_cgroup(in);
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		return ingest_task(in);
+	case PERF_RECORD_COMM:
+		return ingest_comm(in);
+	default:
+		/* Such as PERF_RECORD_LOST: the kernel's totals say more, and sooner. */
+		return 0;
+	}
+}

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "collect/ingest.h"
+
+#include "kernel/rings.h"
+
+/* What was mapped where is no longer known. Wrong names would be worse than none. */
+static void lose_track(State *state, RingKind kind)
+{
+	if (kind == RING_RARE) {
+		space_clear(&state->kernel);
+	} else {
+		processes_clear(&state->processes);
+		state->progress.blind_until = BLIND;
+	}
+}
+
+static int ingest_note(const Ingest *in)
+{
+	State *state = in->state;
+	Note note;
+
+	if (record_parse(in->body, &note, sizeof(note), NULL, NULL) < 0)
+		return -EBADMSG;
+
+	switch (in->item.header.type) {
+	case NOTE_SEEK:
+		if (note.subject >= state->n_rings)
+			return -EBADMSG;
+		state->positions[note.subject] = note.value;
+		state->progress.unsettled = true;
+		lose_track(state, ring_kind(note.subject));
+		return 0;
+	case NOTE_SETTLED:
+		state->progress.unsettled = false;
+		return 0;
+	case NOTE_SIDE_BAND_LOST:
+		if (note.subject >= N_RING_KINDS)
+			return -EBADMSG;
+		state->progress.side_band_lost[note.subject] = note.value;
+		lose_track(state, note.subject);
+		return 0;
+	case NOTE_RESCAN:
+		processes_clear(&state->processes);
+		table_clear(&state->cgroups);
+		state->progress.blind_until = note.value;
+		return 0;
+	case NOTE_PROCESS:
+		return processes_reset(&state->processes, note.subject, note.value);
+	case NOTE_TALLY:
+		if (!state_tally(state, note.subject) || note.field >= N_TALLY_FIELDS)
+			return -EBADMSG;
+		state_tally(state, note.subject)->fields[note.field] = note.value;
+		return 0;
+	default:
+		return -EBADMSG;
+	}
+}
+
+static int ingest_item(const Ingest *in)
+{
+	if (in->item.ring != NO_RING)
+		in->state->positions[in->item.ring] += in->item.header.size;
+	else if (in->item.header.type >= NOTE_SEEK)
+		return ingest_note(in);
+
+	return in->item.header.type == PERF_RECORD_SAMPLE ? ingest_sample(in) :
+							    ingest_side_band(in);
+}
+
+int state_apply(State *state, const void *batch, size_t size)
+{
+	Reader reader = reader_of(batch, size);
+	Ingest in = { .state = state };
+
+	reader_get(&reader, &in.batch, sizeof(in.batch));
+	if (reader.error || in.batch.phase > PHASE_RUNTIME)
+		return -EBADMSG;
+
+	while (reader.left > 0) {
+		int r;
+
+		reader_get(&reader, &in.item, sizeof(in.item));
+		size = in.item.header.size - sizeof(in.item.header);
+		in.body = reader_of(reader_take(&reader, size), size);
+		if (reader.error || size % sizeof(uint64_t) != 0 ||
+		    (in.item.ring != NO_RING && in.item.ring >= state->n_rings))
+			return -EBADMSG;
+
+		r = ingest_item(&in);
+		if (r == -EBADMSG) {
+			state->progress.malformed++;
+			state->progress.unsettled = true;
+		} else if (r < 0) {
+			return r;
+		}
+	}
+
+	return state_trim(state, in.batch.boottime);
+}

@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+collect_sources = files(
+  'batch.c',
+  'checkpoint.c',
+  'collector.c',
+  'ingest-sample.c',
+  'ingest-side-band.c',
+  'ingest.c',
+  'merge.c',
+  'processes.c',
+  'rare-log.c',
+  'rescan.c',
+  'space.c',
+  'state.c',
+)
+
+collect_uses = [kernel_dep, dependency('zlib')]
+collect_dep = declare_dependency(
+  link_with: static_library('collect', collect_sources, include_directories: includes,
+                            dependencies: collect_uses),
+  include_directories: includes,
+  dependencies: collect_uses,
+)

@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "collect/processes.h"
+
+void processes_init(Processes *p)
+{
+	*p = (Processes){ .table = TABLE_OF(Process) };
+}
+
+static Process *find(const Processes *p, uint64_t pid)
+{
+	return table_find(&p->table, &pid);
+}
+
+static void forget_regions(Processes *p, Process *process)
+{
+	p->n_regions -= space_size(&process->space);
+	space_clear(&process->space);
+}
+
+void processes_clear(Processes *p)
+{
+	for (uint32_t i = 0; i < p->table.n; i++)
+		forget_regions(p, table_at(&p->table, i));
+	table_clear(&p->table);
+}
+
+const Space *processes_find(const Processes *p, uint32_t pid)
+{
+	const Process *process = find(p, pid);
+
+	return process ? &process->space : NULL;
+}
+
+int processes_reset(Processes *p, uint32_t pid, uint64_t n_threads)
+{
+	int position = table_add(&p->table, &(uint64_t){ pid });
+	Process *process;
+
+	if (position < 0)
+		return position;
+
+	process = table_at(&p->table, position);
+	process->n_threads = n_threads;
+	forget_regions(p, process);
+	return 0;
+}
+
+int processes_fork(Processes *p, uint32_t parent_pid, uint32_t pid)
+{
+	Process *parent, *child;
+	int r = pid == parent_pid ? 0 : processes_reset(p, pid, 1);
+
+	parent = find(p, parent_pid);
+	if (r < 0 || !parent)
+		return r;
+
+	if (pid == parent_pid) {
+		parent->n_threads++;
+		return 0;
+	}
+
+	if (p->n_regions + space_size(&parent->space) > PROCESSES_MAX_REGIONS)
+		return 0;
+
+	child = find(p, pid);
+	buffer_put(&child->space.regions, parent->space.regions.data, parent->space.regions.size);
+	p->n_regions += space_size(&child->space);
+	return child->space.regions.error;
+}
+
+void processes_exit(Processes *p, uint32_t pid)
+{
+	Process *process = find(p, pid);
+
+	if (!process || process->n_threads-- > 1)
+		return;
+
+	forget_regions(p, process);
+	table_remove(&p->table, &(uint64_t){ pid });
+}
+
+int processes_map(Processes *p, uint32_t pid, const Region *region)
+{
+	Process *process = find(p, pid);
+	int r;
+
+	if (!process)
+		return 0;
+
+	p->n_regions -= space_size(&process->space);
+	r = space_map(&process->space, region);
+	p->n_regions += space_size(&process->space);
+
+	if (space_size(&process->space) > PROCESS_MAX_REGIONS ||
+	    p->n_regions > PROCESSES_MAX_REGIONS)
+		forget_regions(p, process);
+
+	return r;
+}
+
+void processes_encode(const Processes *p, Buffer *out)
+{
+	buffer_put_u64(out, p->table.n);
+
+	for (uint32_t i = 0; i < p->table.n; i++) {
+		const Process *process = table_at(&p->table, i);
+
+		buffer_put_u64(out, process->key);
+		buffer_put_u64(out, process->n_threads);
+		space_encode(&process->space, out);
+	}
+}
+
+int processes_decode(Processes *p, Reader *in, uint32_t n_objects)
+{
+	for (uint64_t n = reader_u64(in); n > 0; n--) {
+		uint32_t pid = reader_u64(in);
+		int r = processes_reset(p, pid, reader_u64(in));
+
+		if (r < 0)
+			return r;
+
+		r = space_decode(&find(p, pid)->space, in, n_objects);
+		p->n_regions += space_size(&find(p, pid)->space);
+		if (r < 0)
+			return r;
+	}
+
+	return in->error;
+}

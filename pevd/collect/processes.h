@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/table.h"
+#include "collect/space.h"
+
+/*
+ * The address space of every live process, followed through its records in time order. A process
+ * that would take these past their bounds forgets its regions: its frames become unknown, which is
+ * better than wrong.
+ */
+
+#define PROCESS_MAX_REGIONS 8192
+#define PROCESSES_MAX_REGIONS (256 << 10)
+
+typedef struct Process {
+	uint64_t key; /* the PID */
+	uint64_t n_threads;
+	Space space;
+} Process;
+
+typedef struct Processes {
+	Table table;
+	size_t n_regions;
+} Processes;
+
+void processes_init(Processes *p);
+/* Leaves it empty and usable. */
+void processes_clear(Processes *p);
+
+/* NULL if the process is unknown. */
+const Space *processes_find(const Processes *p, uint32_t pid);
+
+/* It has an empty address space from here on, as after an exec. */
+int processes_reset(Processes *p, uint32_t pid, uint64_t n_threads);
+/* A new thread if the two are equal. */
+int processes_fork(Processes *p, uint32_t parent_pid, uint32_t pid);
+/* One of its threads has ended. */
+void processes_exit(Processes *p, uint32_t pid);
+int processes_map(Processes *p, uint32_t pid, const Region *region);
+
+void processes_encode(const Processes *p, Buffer *out);
+int processes_decode(Processes *p, Reader *in, uint32_t n_objects);

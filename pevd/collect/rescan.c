@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "collect/rescan.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/file.h"
+#include "collect/batch.h"
+
+/* Skips a word, and the spaces after it. */
+static char *next_word(char *p)
+{
+	p += strcspn(p, " ");
+	return p + strspn(p, " ");
+}
+
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE NAME" */
+static void scan_mapping(Buffer *batch, uint32_t pid, char *line, uint64_t time)
+{
+	char *mode = next_word(line), *offset = next_word(mode);
+	char *inode = next_word(next_word(offset)), *name = next_word(inode), *dash;
+	MmapRecord map = { .pid = pid, .start = strtoull(line, &dash, 16) };
+
+	if (*dash != '-' || strlen(mode) < 3 || mode[2] != 'x')
+		return;
+
+	map.size = strtoull(dash + 1, NULL, 16) - map.start;
+	map.offset = strtoull(offset, NULL, 16);
+	map.inode = strtoull(inode, NULL, 10);
+	batch_put(batch, PERF_RECORD_MMAP2, &map, sizeof(map), name[0] ? name : "//anon", time);
+}
+
+static void scan_process(Buffer *batch, int proc_fd, uint32_t pid, uint64_t time)
+{
+	CLEANUP(buffer_clear) Buffer maps = {};
+	char path[32], *rest;
+	struct stat tasks;
+
+	snprintf(path, sizeof(path), "%u/task", pid);
+	if (fstatat(proc_fd, path, &tasks, 0) < 0 || tasks.st_nlink <= 2)
+		return;
+
+	snprintf(path, sizeof(path), "%u/maps", pid);
+	if (file_read(proc_fd, path, &maps) < 0)
+		return;
+
+	/* The folder has a link for each thread, beside the usual two. */
+	batch_put_note(batch, NOTE_PROCESS, (Note){ .subject = pid, .value = tasks.st_nlink - 2 });
+	for (rest = (char *)maps.data; rest;)
+		scan_mapping(batch, pid, strsep(&rest, "\n"), time);
+}
+
+static void scan_processes(Buffer *batch, uint64_t time)
+{
+	DIR *proc = opendir("/proc");
+	struct dirent *entry;
+
+	if (!proc)
+		return;
+
+	while ((entry = readdir(proc))) {
+		uint32_t pid = strtoul(entry->d_name, NULL, 10);
+
+		if (pid > 0)
+			scan_process(batch, dirfd(proc), pid, time);
+	}
+	closedir(proc);
+}
+
+/* A cgroup's ID is the inode number of its folder. */
+static void scan_cgroups(Buffer *batch, char *root, uint64_t time)
+{
+	struct statfs fs;
+	FTSENT *entry;
+	FTS *walk;
+
+	if (statfs(root, &fs) < 0 || fs.f_type != CGROUP2_SUPER_MAGIC)
+		return;
+
+	walk = fts_open((char *[]){ root, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+	if (!walk)
+		return;
+
+	while ((entry = fts_read(walk)))
+		if (entry->fts_info == FTS_D && entry->fts_level > 0)
+			batch_put(batch, PERF_RECORD_CGROUP, &(uint64_t){ entry->fts_ino },
+				  sizeof(uint64_t), entry->fts_path + strlen(root), time);
+	fts_close(walk);
+}
+
+void rescan_system(Buffer *batch, uint64_t time)
+{
+	scan_processes(batch, time);
+	scan_cgroups(batch, "/sys/fs/cgroup", time);
+	scan_cgroups(batch, "/sys/fs/cgroup/unified", time);
+}

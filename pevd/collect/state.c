@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "collect/state.h"
+
+#define SPARE_STRING_BYTES (512 << 10)
+
+int state_new(const PmuEvent *events, uint32_t n_events, uint32_t n_cpus, State **out)
+{
+	CLEANUP(state_freep) State *state = calloc(1, sizeof(*state));
+	int r;
+
+	if (!state)
+		return -ENOMEM;
+
+	processes_init(&state->processes);
+	state->cgroups = TABLE_OF(Cgroup);
+	state->limits = fold_default_limits;
+	state->max_string_bytes = SPARE_STRING_BYTES;
+	state->n_rings = n_cpus * N_RING_KINDS;
+
+	state->positions = calloc(state->n_rings, sizeof(*state->positions));
+	state->tallies = calloc(n_events + 1, sizeof(*state->tallies));
+	if (!state->positions || !state->tallies)
+		return -ENOMEM;
+
+	for (uint32_t i = 0; i < n_events; i++) {
+		if (events[i].id == 0)
+			continue;
+		if (events[i].id != state->n_tallies + 1)
+			return -EPROTO;
+		state->tallies[state->n_tallies++].event = &events[i];
+	}
+
+	r = profile_new(&state->profile);
+	if (r < 0)
+		return r;
+
+	*out = TAKE_PTR(state);
+	return 0;
+}
+
+State *state_free(State *state)
+{
+	if (!state)
+		return NULL;
+
+	for (uint32_t i = 0; i < state->n_tallies; i++)
+		rare_log_clear(&state->tallies[i].log);
+	profile_free(state->profile);
+	processes_clear(&state->processes);
+	space_clear(&state->kernel);
+	table_clear(&state->cgroups);
+	free(state->tallies);
+	free(state->positions);
+	free(state);
+	return NULL;
+}
+
+static int move_objects(Space *space, Profile *to, const Profile *from)
+{
+	for (size_t i = 0; i < space_size(space); i++) {
+		int object = profile_copy_object(to, from, space_at(space, i)->object);
+
+		if (object < 0)
+			return object;
+		space_at(space, i)->object = object;
+	}
+
+	return 0;
+}
+
+/* Make all that refers to the state's profile refer to `to`. */
+static int move_names(State *state, Profile *to)
+{
+	int r = move_objects(&state->kernel, to, state->profile);
+
+	for (uint32_t i = 0; i < state->processes.table.n && r >= 0; i++) {
+		Process *process = table_at(&state->processes.table, i);
+
+		r = move_objects(&process->space, to, state->profile);
+	}
+
+	for (uint32_t i = 0; i < state->cgroups.n && r >= 0; i++) {
+		Cgroup *cgroup = table_at(&state->cgroups, i);
+
+		r = profile_copy_string(to, state->profile, cgroup->unit);
+		cgroup->unit = r;
+	}
+
+	return r;
+}
+
+static void allow_more_strings(State *state)
+{
+	state->max_string_bytes = 2 * state->profile->strings.bytes.size + SPARE_STRING_BYTES;
+}
+
+int state_trim(State *state, uint64_t boottime)
+{
+	CLEANUP(profile_freep) Profile *smaller = NULL;
+	int r;
+
+	if (!fold_is_due(state->profile, &state->limits) &&
+	    state->profile->strings.bytes.size <= state->max_string_bytes)
+		return 0;
+
+	r = fold_profile(state->profile, &state->limits, profile_minute(boottime), &smaller) ?:
+		    move_names(state, smaller);
+	if (r < 0)
+		return r;
+
+	profile_free(state->profile);
+	state->profile = TAKE_PTR(smaller);
+	allow_more_strings(state);
+	return 0;
+}
+
+void state_encode(const State *state, Buffer *out)
+{
+	buffer_put_u64(out, state->n_rings);
+	buffer_put_u64(out, state->n_tallies);
+	buffer_put(out, state->positions, state->n_rings * sizeof(*state->positions));
+	buffer_put(out, &state->progress, sizeof(state->progress));
+
+	for (uint32_t i = 0; i < state->n_tallies; i++) {
+		buffer_put(out, state->tallies[i].fields, sizeof(state->tallies[i].fields));
+		rare_log_encode(&state->tallies[i].log, out);
+	}
+
+	profile_encode(state->profile, out);
+	processes_encode(&state->processes, out);
+	space_encode(&state->kernel, out);
+	table_encode(&state->cgroups, out);
+}
+
+int state_decode(State *state, Reader *in)
+{
+	int r = 0;
+
+	if (reader_u64(in) != state->n_rings || reader_u64(in) != state->n_tallies)
+		return -EBADMSG;
+
+	reader_get(in, state->positions, state->n_rings * sizeof(*state->positions));
+	reader_get(in, &state->progress, sizeof(state->progress));
+
+	for (uint32_t i = 0; i < state->n_tallies && r >= 0; i++) {
+		reader_get(in, state->tallies[i].fields, sizeof(state->tallies[i].fields));
+		r = rare_log_decode(&state->tallies[i].log, in);
+	}
+
+	state->profile = profile_free(state->profile);
+	r = r									       ?:
+		    profile_decode(in, &state->profile)				       ?:
+		    processes_decode(&state->processes, in, state->profile->objects.n) ?:
+		    space_decode(&state->kernel, in, state->profile->objects.n)	       ?:
+		    table_decode(&state->cgroups, in);
+	if (r != 0)
+		return r;
+
+	for (uint32_t i = 0; i < state->cgroups.n; i++)
+		if (((Cgroup *)table_at(&state->cgroups, i))->unit >=
+		    pool_size(&state->profile->strings))
+			return -EBADMSG;
+
+	allow_more_strings(state);
+	state->has_new_files = true;
+	return 0;
+}

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "collect/processes.h"
+#include "collect/rare-log.h"
+#include "kernel/abi.h"
+#include "model/fold.h"
+
+/* All that has been made of this boot's records. It does no I/O; see batch.h for its input. */
+
+/* The numbers are part of the checkpoint's format. */
+typedef enum TallyField {
+	TALLY_SAMPLES,
+	TALLY_MISSED, /* written by the kernel, but gone with a checkpoint or unreadable */
+	TALLY_LOGGED, /* hits that the journal has been told of */
+	TALLY_SIGNALLED, /* likewise the bus */
+	TALLY_LOSS_REPORTED,
+	N_TALLY_FIELDS,
+} TallyField;
+
+typedef struct Tally {
+	const PmuEvent *event;
+	uint64_t fields[N_TALLY_FIELDS];
+	RareLog log;
+} Tally;
+
+typedef struct Cgroup {
+	uint64_t key; /* its ID */
+	uint64_t unit; /* a string of the profile */
+} Cgroup;
+
+typedef struct Progress {
+	uint64_t side_band_lost[N_RING_KINDS];
+	uint64_t malformed; /* records that were skipped */
+	/* User frames from before this time are unknown, for records of mappings were lost. */
+	uint64_t blind_until;
+	uint64_t unsettled; /* records were missed, and are not yet counted as such */
+} Progress;
+
+/* For `blind_until`, while the processes have yet to be rescanned. */
+#define BLIND UINT64_MAX
+
+typedef struct State {
+	Profile *profile;
+	Processes processes;
+	Space kernel; /* modules, BPF programs and trampolines */
+	Table cgroups;
+	Progress progress;
+
+	Tally *tallies; /* by event ID - 1 */
+	uint32_t n_tallies;
+	uint64_t *positions; /* by ring: up to where it has been applied */
+	uint32_t n_rings;
+
+	/* Not stored. */
+	FoldLimits limits;
+	size_t max_string_bytes;
+	bool has_new_files; /* some Object has a `pid` and is not `kept` */
+} State;
+
+/* The events are borrowed, and may include some that do not run. */
+int state_new(const PmuEvent *events, uint32_t n_events, uint32_t n_cpus, State **out);
+State *state_free(State *state);
+DEFINE_CLEANUP(State *, state_free)
+
+/* NULL if no such event runs. */
+static inline Tally *state_tally(const State *state, uint64_t event_id)
+{
+	return event_id - 1 < state->n_tallies ? &state->tallies[event_id - 1] : NULL;
+}
+
+/* The batch must be aligned to 8 bytes. After an error the state must not be used. */
+int state_apply(State *state, const void *batch, size_t size);
+/* Fold the profile and drop the names that nothing uses, if it has grown enough for that. */
+int state_trim(State *state, uint64_t boottime);
+
+void state_encode(const State *state, Buffer *out);
+/* Into a new state, made for the same events and CPUs. */
+int state_decode(State *state, Reader *in);

@@ -1,0 +1,318 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "daemon/announce.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "daemon/bus-values.h"
+#include "system/bus-names.h"
+#include "system/journal.h"
+
+/* Of each event, so many hits are told one by one in each window. */
+#define WINDOW (10 * NSEC_PER_SEC)
+#define JOURNAL_BURST 10
+#define SIGNAL_BURST 200
+
+#define RETRY_USEC USEC_PER_SEC
+
+typedef struct Limit {
+	uint64_t window_end;
+	unsigned int used;
+} Limit;
+
+typedef struct Speaker {
+	Decoder *decoder;
+	bool decoder_failed;
+	Limit journal, signals;
+} Speaker;
+
+struct Announcer {
+	sd_event_source *timer;
+	bool again; /* something is left to be told */
+	bool loss_suspected;
+	uint64_t next_loss_check;
+	uint32_t n;
+	Speaker speakers[]; /* by event ID - 1 */
+};
+
+static uint64_t now(const Manager *m)
+{
+	return m->pmu->status.time;
+}
+
+static bool limit_allows(Limit *limit, uint64_t time, unsigned int burst)
+{
+	if (time >= limit->window_end)
+		*limit = (Limit){ .window_end = time + WINDOW };
+
+	return limit->used < burst;
+}
+
+const Decoder *announce_decoder(Manager *m, const PmuEvent *event)
+{
+	Speaker *speaker = &m->announcer->speakers[event->id - 1];
+	int r = speaker->decoder ? 0 : decoder_load(event, &speaker->decoder);
+
+	if (r < 0 && !speaker->decoder_failed)
+		log_warning_errno(r, "Cannot read the format of %s, so it is shown in hex",
+				  event->name);
+	speaker->decoder_failed = r < 0;
+
+	return speaker->decoder;
+}
+
+typedef struct Line {
+	JournalEntry entry;
+	Buffer message;
+} Line;
+
+static void line_clear(Line *line)
+{
+	journal_entry_clear(&line->entry);
+	buffer_clear(&line->message);
+}
+
+static void line_init(Line *line, JournalKind kind, int priority, const PmuEvent *event)
+{
+	journal_entry_init(&line->entry, kind, priority);
+	journal_entry_add(&line->entry, "PEVD_EVENT", "", event->name);
+}
+
+static int add_field(const Field *field, void *userdata)
+{
+	const char *value = field->text;
+	Line *line = userdata;
+	char number[24];
+
+	if (field->kind == FIELD_SIGNED)
+		snprintf(number, sizeof(number), "%" PRId64, (int64_t)field->number);
+	else
+		snprintf(number, sizeof(number),
+			 field->number > UINT32_MAX ? "%#" PRIx64 : "%" PRIu64, field->number);
+	if (field->kind != FIELD_TEXT)
+		value = number;
+
+	journal_entry_add(&line->entry, "PEVD_FIELD_", field->name, value);
+	buffer_printf(&line->message, " %s=%s", field->name, value);
+	return 0;
+}
+
+static int priority_of(const PmuEvent *event)
+{
+	return startswith(event->definition, "module:") ? LOG_INFO : LOG_WARNING;
+}
+
+static int log_hit(Manager *m, const PmuEvent *event, const RareHit *hit)
+{
+	CLEANUP(line_clear) Line line = {};
+
+	line_init(&line, JOURNAL_EVENT, priority_of(event), event);
+	journal_entry_add_number(&line.entry, "PEVD_TIME_NS", "", hit->time);
+	journal_entry_add_number(&line.entry, "PEVD_CPU", "", hit->cpu);
+	buffer_printf(&line.message, "%s on CPU %" PRIu32 " at %.6f s:", event->name, hit->cpu,
+		      (double)hit->time / NSEC_PER_SEC);
+
+	return decoder_walk(announce_decoder(m, event), hit->raw.data, hit->raw.left, add_field, &line) ?:
+		       journal_entry_send(&line.entry, &line.message);
+}
+
+static int log_burst(Manager *m, const PmuEvent *event, uint64_t n)
+{
+	CLEANUP(line_clear) Line line = {};
+	PmuCount total;
+	int r = pmu_read_counts(m->pmu, event, &total);
+
+	line_init(&line, JOURNAL_EVENT, priority_of(event), event);
+	journal_entry_add_number(&line.entry, "PEVD_SUPPRESSED", "", n);
+	journal_entry_add_number(&line.entry, "PEVD_COUNT_", event->name, total.value);
+	buffer_printf(&line.message,
+		      "%s: %" PRIu64 " more were recorded but not logged; %" PRIu64 " since boot.",
+		      event->name, n, total.value);
+
+	return r ?: journal_entry_send(&line.entry, &line.message);
+}
+
+/* Returns how many of the event's hits the journal has now been told of. */
+static uint64_t log_hits(Manager *m, const Tally *tally)
+{
+	Limit *limit = &m->announcer->speakers[tally->event->id - 1].journal;
+	uint64_t told = tally->fields[TALLY_LOGGED];
+	bool held_back = limit->used > JOURNAL_BURST || told < tally->log.first;
+	RareHit hit;
+
+	/* While a burst lasts, each window gets one line. */
+	if (held_back) {
+		if (!limit_allows(limit, now(m), JOURNAL_BURST))
+			return told;
+		if (log_burst(m, tally->event, tally->log.end - told) == 0)
+			return tally->log.end;
+
+		*limit = (Limit){ .used = JOURNAL_BURST + 1 };
+		return told;
+	}
+
+	for (Reader walk = rare_log_walk(&tally->log); rare_log_next(&walk, &hit);) {
+		if (hit.sequence < told)
+			continue;
+		if (!limit_allows(limit, now(m), JOURNAL_BURST)) {
+			limit->used = JOURNAL_BURST + 1;
+			break;
+		}
+		if (log_hit(m, tally->event, &hit) < 0)
+			break;
+
+		limit->used++;
+		told++;
+	}
+
+	return told;
+}
+
+static int signal_hit(Manager *m, const PmuEvent *event, const RareHit *hit)
+{
+	CLEANUP(sd_bus_message_unrefp) sd_bus_message *signal = NULL;
+	Values values = {};
+
+	values.error = sd_bus_message_new_signal(m->bus, &signal, PEVD_BUS_PATH, PEVD_BUS_INTERFACE,
+						 "EventRecorded");
+	values.message = signal;
+	values_add_hit(&values, event, announce_decoder(m, event), hit);
+
+	return values.error < 0 ? values.error : sd_bus_send(m->bus, signal, NULL);
+}
+
+/* Hits past the limit get no signal; the Events method has them. */
+static uint64_t signal_hits(Manager *m, const Tally *tally)
+{
+	Limit *limit = &m->announcer->speakers[tally->event->id - 1].signals;
+	RareHit hit;
+
+	for (Reader walk = rare_log_walk(&tally->log);
+	     limit_allows(limit, now(m), SIGNAL_BURST) && rare_log_next(&walk, &hit);) {
+		if (hit.sequence < tally->fields[TALLY_SIGNALLED])
+			continue;
+		if (signal_hit(m, tally->event, &hit) < 0)
+			return hit.sequence;
+		limit->used++;
+	}
+
+	return tally->log.end;
+}
+
+static int tell(Manager *m, const Tally *tally, TallyField field,
+		uint64_t (*how)(Manager *, const Tally *))
+{
+	uint64_t told = tally->fields[field];
+
+	if (told < tally->log.end)
+		told = how(m, tally);
+
+	m->announcer->again |= told < tally->log.end;
+	return told == tally->fields[field] ?
+		       0 :
+		       collector_set_tally(m->collector, tally->event, field, told);
+}
+
+static int tell_hits(Manager *m, const Tally *tally)
+{
+	/* Hundreds on every boot, and no news. */
+	if (startswith(tally->event->definition, "initcall:"))
+		return 0;
+
+	return tell(m, tally, TALLY_LOGGED, log_hits) ?:
+		       m->has_name ? tell(m, tally, TALLY_SIGNALLED, signal_hits) :
+				     0;
+}
+
+static int tell_loss(Manager *m, const Tally *tally)
+{
+	uint64_t reported = tally->fields[TALLY_LOSS_REPORTED], lost;
+	const PmuEvent *event = tally->event;
+	CLEANUP(line_clear) Line line = {};
+	PmuCount total;
+	int r = pmu_read_counts(m->pmu, event, &total);
+
+	lost = collector_lost(m->collector, event, &total);
+	if (r < 0 || lost <= reported)
+		return r;
+
+	line_init(&line, JOURNAL_LOSS, LOG_WARNING, event);
+	journal_entry_add_number(&line.entry, "PEVD_LOST", "", lost);
+	buffer_printf(&line.message,
+		      "%s: %" PRIu64 " samples were lost, %" PRIu64
+		      " since boot. Its count is not affected.",
+		      event->name, lost - reported, lost);
+	if (journal_entry_send(&line.entry, &line.message) < 0) {
+		m->announcer->loss_suspected = true;
+		return 0;
+	}
+
+	if (m->has_name)
+		(void)sd_bus_emit_signal(m->bus, PEVD_BUS_PATH, PEVD_BUS_INTERFACE, "RecordsLost",
+					 "stt", event->name, lost - reported, lost);
+
+	return collector_set_tally(m->collector, event, TALLY_LOSS_REPORTED, lost);
+}
+
+static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
+{
+	Manager *m = userdata;
+
+	if (pmu_update(m->pmu) == 0)
+		announce(m, 0);
+	return 0;
+}
+
+void announce(Manager *m, size_t drained)
+{
+	Announcer *a = m->announcer;
+	bool check_losses = now(m) >= a->next_loss_check;
+	int r = 0;
+
+	/* A ring may have been full, so see that the next check comes even if all goes quiet. */
+	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
+		if (m->pmu->status.ring_size[kind] > 0 &&
+		    drained >= m->pmu->status.ring_size[kind] / 2)
+			a->loss_suspected = true;
+	if (check_losses) {
+		a->next_loss_check = now(m) + WINDOW;
+		a->loss_suspected = false;
+	}
+
+	a->again = false;
+	for (uint32_t i = 0; i < a->n && r == 0; i++) {
+		const Tally *tally = &m->collector->state->tallies[i];
+
+		r = tell_hits(m, tally);
+		if (r == 0 && check_losses && tally->event->sample_type)
+			r = tell_loss(m, tally);
+	}
+
+	if (r == 0 && (a->again || a->loss_suspected))
+		r = manager_set_timer(m, &a->timer, RETRY_USEC, on_timer);
+	if (r < 0)
+		manager_fail(m, r);
+}
+
+int announce_start(Manager *m)
+{
+	uint32_t n = m->collector->state->n_tallies;
+
+	m->announcer = calloc(1, sizeof(Announcer) + n * sizeof(Speaker));
+	if (!m->announcer)
+		return -ENOMEM;
+
+	m->announcer->n = n;
+	return 0;
+}
+
+void announce_stop(Manager *m)
+{
+	if (!m->announcer)
+		return;
+
+	for (uint32_t i = 0; i < m->announcer->n; i++)
+		decoder_free(m->announcer->speakers[i].decoder);
+	sd_event_source_disable_unref(m->announcer->timer);
+	free(m->announcer);
+}

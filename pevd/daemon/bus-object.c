@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "daemon/bus-object.h"
+
+/* Who may call is the bus policy's decision alone, so that an administrator can grant a group. */
+#define BY_POLICY SD_BUS_VTABLE_UNPRIVILEGED
+
+const sd_bus_vtable bus_object_vtable[] = {
+	SD_BUS_VTABLE_START(0),
+	SD_BUS_METHOD_WITH_ARGS("Snapshot", SD_BUS_NO_ARGS, SD_BUS_RESULT("a{sv}", snapshot),
+				method_snapshot, BY_POLICY),
+	SD_BUS_METHOD_WITH_ARGS("Counts", SD_BUS_ARGS("a{sv}", options),
+				SD_BUS_RESULT("a{sat}", counts), method_counts, BY_POLICY),
+	SD_BUS_METHOD_WITH_ARGS("Profile", SD_BUS_ARGS("a{sv}", options),
+				SD_BUS_RESULT("h", profile), method_profile, BY_POLICY),
+	SD_BUS_METHOD_WITH_ARGS("Top", SD_BUS_ARGS("a{sv}", options), SD_BUS_RESULT("a(st)", top),
+				method_top, BY_POLICY),
+	SD_BUS_METHOD_WITH_ARGS("Functions", SD_BUS_ARGS("a{sv}", options),
+				SD_BUS_RESULT("a(stttt)", functions), method_functions, BY_POLICY),
+	SD_BUS_METHOD_WITH_ARGS("Events", SD_BUS_ARGS("a{sv}", options),
+				SD_BUS_RESULT("a(stua{sv})", events), method_events, BY_POLICY),
+	SD_BUS_SIGNAL_WITH_ARGS("CpusChanged", SD_BUS_ARGS("au", online), 0),
+	SD_BUS_SIGNAL_WITH_ARGS("EventRecorded",
+				SD_BUS_ARGS("s", name, "t", time_ns, "u", cpu, "a{sv}", fields), 0),
+	SD_BUS_SIGNAL_WITH_ARGS("RecordsLost", SD_BUS_ARGS("s", name, "t", lost, "t", total), 0),
+	SD_BUS_VTABLE_END,
+};

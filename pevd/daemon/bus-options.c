@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "daemon/bus-options.h"
+
+#include "base/text.h"
+#include "daemon/drain.h"
+#include "system/bus-names.h"
+
+static const struct Key {
+	const char *name;
+	OptionKey key;
+	bool is_string;
+	size_t offset;
+} keys[] = {
+	{ "Event", OPTION_EVENT, true, offsetof(Options, event) },
+	{ "Format", OPTION_FORMAT, true, offsetof(Options, format) },
+	{ "Phase", OPTION_PHASE, true, offsetof(Options, phase) },
+	{ "LastNs", OPTION_LAST_NS, false, offsetof(Options, last_ns) },
+	{ "Unit", OPTION_UNIT, true, offsetof(Options, unit) },
+	{ "Cpu", OPTION_CPU, false, offsetof(Options, cpu) },
+	{ "Limit", OPTION_LIMIT, false, offsetof(Options, limit) },
+	{ "By", OPTION_BY, true, offsetof(Options, by) },
+};
+
+/* Any of the usual integer types, since each binding has its own favourite. */
+static bool read_number(sd_bus_message *call, uint64_t *out)
+{
+	uint32_t u;
+	int32_t i;
+	int64_t x;
+
+	if (sd_bus_message_read(call, "v", "t", out) > 0)
+		return true;
+
+	if (sd_bus_message_read(call, "v", "u", &u) > 0)
+		x = u;
+	else if (sd_bus_message_read(call, "v", "i", &i) > 0)
+		x = i;
+	else if (sd_bus_message_read(call, "v", "x", &x) <= 0)
+		return false;
+
+	*out = x;
+	return x >= 0;
+}
+
+static int read_option(sd_bus_message *call, unsigned int allowed, Options *options,
+		       sd_bus_error *error)
+{
+	const char *name;
+	int r = sd_bus_message_read(call, "s", &name);
+
+	if (r < 0)
+		return r;
+
+	for (const struct Key *key = keys; key < keys + ELEMENTSOF(keys); key++) {
+		void *value = (char *)options + key->offset;
+
+		if (!(key->key & allowed) || !streq(key->name, name))
+			continue;
+
+		options->given |= key->key;
+		if (key->is_string && sd_bus_message_read(call, "v", "s", value) <= 0)
+			return bus_invalid_args(error, "%s must be a string.", name);
+		if (!key->is_string && !read_number(call, value))
+			return bus_invalid_args(error, "%s must be an integer, and not negative.",
+						name);
+		return 0;
+	}
+
+	return bus_invalid_args(error, "%s has no option called %s.",
+				sd_bus_message_get_member(call), name);
+}
+
+static int read_options(sd_bus_message *call, unsigned int allowed, Options *options,
+			sd_bus_error *error)
+{
+	int r = sd_bus_message_enter_container(call, SD_BUS_TYPE_ARRAY, "{sv}");
+
+	while (r >= 0 &&
+	       (r = sd_bus_message_enter_container(call, SD_BUS_TYPE_DICT_ENTRY, "sv")) > 0)
+		r = read_option(call, allowed, options, error) ?:
+								 sd_bus_message_exit_container(call);
+	if (r < 0)
+		return r;
+
+	options->phases = PHASE_RANGE_ALL;
+	if (options->phase && phase_range_parse(options->phase, &options->phases) < 0)
+		return bus_invalid_args(error,
+					"There is no phase called \"%s\"; use " PHASE_NAMES ".",
+					options->phase);
+
+	return 0;
+}
+
+int options_begin_call(Manager *m, sd_bus_message *call, unsigned int allowed, Options *options,
+		       sd_bus_error *error)
+{
+	int r = read_options(call, allowed, options, error);
+
+	if (r < 0)
+		return r;
+	if (m->mode == MODE_STOCK)
+		return sd_bus_error_set(
+			error, PEVD_ERROR_UNAVAILABLE,
+			"Nothing is collected: this kernel has no persistent events.");
+	if (m->mode == MODE_OFF)
+		return sd_bus_error_set(
+			error, PEVD_ERROR_UNAVAILABLE,
+			"Nothing is collected: the kernel was booted with perf_persistent=off.");
+
+	return drain_now(m);
+}
+
+int options_find_event(const Manager *m, const char *name, const PmuEvent **out,
+		       sd_bus_error *error)
+{
+	const PmuEvent *event = pmu_find_event(m->pmu, name);
+	char reason[TEXT_SIZE(sizeof(event->error))];
+
+	if (!event)
+		return sd_bus_error_setf(
+			error, PEVD_ERROR_NO_SUCH_EVENT,
+			"There is no event called \"%s\"; pevctl status lists them.", name);
+	if (event->id == 0)
+		return sd_bus_error_setf(error, PEVD_ERROR_UNAVAILABLE, "%s does not run: %s.",
+					 name, text_escape_into(reason, event->error));
+
+	*out = event;
+	return 0;
+}

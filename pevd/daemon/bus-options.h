@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "daemon/manager.h"
+
+/* The a{sv} that methods take. Strings are borrowed from the call. */
+
+typedef enum OptionKey {
+	OPTION_EVENT = 1 << 0,
+	OPTION_FORMAT = 1 << 1,
+	OPTION_PHASE = 1 << 2,
+	OPTION_LAST_NS = 1 << 3,
+	OPTION_UNIT = 1 << 4,
+	OPTION_CPU = 1 << 5,
+	OPTION_LIMIT = 1 << 6,
+	OPTION_BY = 1 << 7,
+} OptionKey;
+
+typedef struct Options {
+	unsigned int given; /* OptionKeys */
+	const char *event, *format, *phase, *unit, *by;
+	uint64_t last_ns, cpu, limit;
+	PhaseRange phases; /* all, unless `phase` is given */
+} Options;
+
+/*
+ * How every such method begins: reads the options over the defaults in `options`, refusing keys
+ * that are not `allowed`, and drains. Fails unless the mode is MODE_PERSISTENT.
+ */
+int options_begin_call(Manager *m, sd_bus_message *call, unsigned int allowed, Options *options,
+		       sd_bus_error *error);
+
+#define bus_invalid_args(error, ...) \
+	sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS, __VA_ARGS__)
+
+/* An event that runs. */
+int options_find_event(const Manager *m, const char *name, const PmuEvent **out,
+		       sd_bus_error *error);

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+
+/* The methods that ask about samples: Profile and Top. */
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "daemon/bus-object.h"
+#include "daemon/bus-options.h"
+#include "daemon/bus-values.h"
+#include "daemon/jobs.h"
+#include "system/bus-names.h"
+
+#define FILTERS (OPTION_EVENT | OPTION_PHASE | OPTION_LAST_NS | OPTION_UNIT | OPTION_CPU)
+#define DEFAULT_LIMIT 10
+
+/* When a phase began, or the present if it has not. */
+static uint64_t start_of(const PmuStatus *status, uint32_t phase)
+{
+	if (phase == PHASE_KERNEL)
+		return 0;
+	if (phase > status->phase)
+		return status->boottime;
+
+	return clock_convert(status->phase_end[phase - 1], status->time, status->boottime);
+}
+
+static int select_last(const PmuStatus *status, uint64_t span, Query *query, sd_bus_error *error)
+{
+	if (span == 0)
+		return bus_invalid_args(error, "LastNs must be more than 0.");
+	if (span >= status->boottime)
+		return 0;
+	if (span > PROFILE_RECENT_MINUTES * NSEC_PER_MINUTE)
+		return bus_invalid_args(
+			error,
+			"Only the last %d minutes are kept by time. Ask for less, or for the whole uptime.",
+			PROFILE_RECENT_MINUTES);
+
+	query->first_minute = profile_minute(status->boottime - span);
+	query->from_ns = (query->first_minute - 1) * NSEC_PER_MINUTE;
+	return 0;
+}
+
+static int make_query(const Manager *m, const Options *options, const PmuEvent **event,
+		      Query *query, sd_bus_error *error)
+{
+	const PmuStatus *status = &m->pmu->status;
+	int r = options_find_event(m, options->event ?: PEVD_DEFAULT_EVENT, event, error);
+
+	if (r < 0)
+		return r;
+	if (!(*event)->sample_type)
+		return sd_bus_error_setf(
+			error, PEVD_ERROR_UNAVAILABLE,
+			"%s is only counted. Define it with period=, hz= or stack to sample it.",
+			(*event)->name);
+	if (options->given & OPTION_CPU && options->cpu >= status->n_cpus)
+		return bus_invalid_args(error, "There is no CPU %" PRIu64 ".", options->cpu);
+	if (options->given & OPTION_PHASE && options->given & OPTION_LAST_NS)
+		return bus_invalid_args(error, "Phase and LastNs exclude each other.");
+
+	*query = query_of_event((*event)->id);
+	query->event_name = (*event)->name;
+	query->counts_ns = (*event)->flags & PMU_EVENT_NS;
+	query->phases = options->phases;
+	query->from_ns = start_of(status, options->phases.first);
+	query->to_ns = start_of(status, options->phases.last + 1);
+	query->unit = options->unit ?: "";
+	if (options->given & OPTION_CPU)
+		query->cpu = (int32_t)options->cpu;
+
+	return options->given & OPTION_LAST_NS ?
+		       select_last(status, options->last_ns, query, error) :
+		       0;
+}
+
+static int reply_profile(const JobRequest *request, int fd)
+{
+	return sd_bus_reply_method_return(request->call, "h", fd);
+}
+
+int method_profile(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	JobRequest request = { .call = call, .command = "profile", .reply = reply_profile };
+	Options options = { .format = "folded" };
+	Manager *m = userdata;
+	const PmuEvent *event;
+	int r;
+
+	r = options_begin_call(m, call, FILTERS | OPTION_FORMAT, &options, error) ?:
+		    make_query(m, &options, &event, &request.query, error);
+	if (r != 0)
+		return r;
+
+	if (!streq(options.format, "folded") && !streq(options.format, "pprof") &&
+	    !streq(options.format, "perf") && !streq(options.format, "svg"))
+		return bus_invalid_args(
+			error, "There is no format called \"%s\"; use folded, pprof, perf or svg.",
+			options.format);
+
+	request.argument = options.format;
+	return jobs_submit(m, &request, error);
+}
+
+static int reply_ranking(const JobRequest *request, Ranking *ranking)
+{
+	Values v = values_new_reply(request->call);
+
+	values_add_ranking(&v, ranking, request->limit);
+	return values_send(&v);
+}
+
+static int reply_symbols(const JobRequest *request, int fd)
+{
+	CLEANUP(ranking_clear) Ranking ranking = {};
+	CLEANUP(buffer_clear) Buffer bytes = {};
+	int r = file_read_fd(fd, &bytes);
+	Reader reader = reader_of(bytes.data, bytes.size);
+
+	ranking_init(&ranking);
+	return r ?: ranking_decode(&ranking, &reader) ?: reply_ranking(request, &ranking);
+}
+
+int method_top(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	JobRequest request = { .call = call, .command = "top", .reply = reply_symbols };
+	Options options = { .by = "symbol", .limit = DEFAULT_LIMIT };
+	CLEANUP(ranking_clear) Ranking ranking = {};
+	Manager *m = userdata;
+	const PmuEvent *event;
+	RankBy by;
+	int r;
+
+	r = options_begin_call(m, call, FILTERS | OPTION_LIMIT | OPTION_BY, &options, error) ?:
+		    make_query(m, &options, &event, &request.query, error);
+	if (r != 0)
+		return r;
+
+	request.limit = options.limit == 0 ? PEVD_TOP_MAX_ROWS :
+					     MIN(options.limit, PEVD_TOP_MAX_ROWS);
+
+	if (streq(options.by, "symbol"))
+		return jobs_submit(m, &request, error);
+	if (streq(options.by, "task"))
+		by = RANK_BY_TASK;
+	else if (streq(options.by, "unit"))
+		by = RANK_BY_UNIT;
+	else if (streq(options.by, "address"))
+		by = RANK_BY_ADDRESS;
+	else
+		return bus_invalid_args(error,
+					"Cannot rank by \"%s\"; use symbol, task, unit or address.",
+					options.by);
+
+	if (by == RANK_BY_ADDRESS && !(event->sample_type & PERF_SAMPLE_ADDR))
+		return sd_bus_error_setf(
+			error, PEVD_ERROR_UNAVAILABLE,
+			"%s has no addresses. Page faults do, and a tracepoint with addr=FIELD.",
+			event->name);
+
+	ranking_init(&ranking);
+	return ranking_add_profile(&ranking, m->collector->state->profile, &request.query, by) ?:
+		       reply_ranking(&request, &ranking);
+}

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+
+/* The methods that return a table as it stands: Counts, Functions and Events. */
+
+#include "base/text.h"
+#include "daemon/announce.h"
+#include "daemon/bus-object.h"
+#include "daemon/bus-options.h"
+#include "daemon/bus-values.h"
+#include "system/bus-names.h"
+
+/* `only` stays NULL if the caller named no event. */
+static int begin(Manager *m, sd_bus_message *call, unsigned int allowed, Options *options,
+		 const PmuEvent **only, sd_bus_error *error)
+{
+	int r = options_begin_call(m, call, allowed | OPTION_EVENT, options, error);
+
+	return r < 0 || !options->event ? r : options_find_event(m, options->event, only, error);
+}
+
+int method_counts(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	const PmuEvent *event, *only = NULL;
+	Manager *m = userdata;
+	Options options = {};
+	PmuCount total;
+	Values v;
+	int r = begin(m, call, OPTION_PHASE, &options, &only, error);
+
+	if (r < 0)
+		return r;
+
+	v = values_new_reply(call);
+	values_open(&v, SD_BUS_TYPE_ARRAY, "{sat}");
+	for (uint32_t i = 0; (event = manager_event(m, i)); i++) {
+		if (only && event != only)
+			continue;
+
+		values_fail(&v, pmu_read_counts(m->pmu, event, &total));
+		values_add_per_cpu(&v, m->pmu, event, m->pmu->counts, options.phases);
+	}
+	values_close(&v);
+
+	return values_send(&v);
+}
+
+static uint64_t time_in(const PmuFunction *function, PmuTime which, PhaseRange range, Phase current)
+{
+	uint64_t at_end[N_BOOT_PHASES];
+
+	for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
+		at_end[phase] = function->phase_end[phase][which];
+
+	return phase_range_rise(range, current, at_end, function->time[which]);
+}
+
+static int refuse_functions(const Manager *m, sd_bus_error *error)
+{
+	const PmuEvent *event;
+
+	if (pmu_find_event(m->pmu, "perf_persistent_graph"))
+		return options_find_event(m, "perf_persistent_graph", &event, error);
+
+	return sd_bus_error_set(
+		error, PEVD_ERROR_UNAVAILABLE,
+		"No function is timed. Boot with perf_persistent_graph=GLOB to time some.");
+}
+
+int method_functions(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	CLEANUP(freep) PmuFunction *functions = NULL;
+	Manager *m = userdata;
+	Options options = {};
+	Values v;
+	int r = options_begin_call(m, call, OPTION_PHASE, &options, error);
+
+	if (r < 0)
+		return r;
+	if (m->pmu->status.n_functions == 0)
+		return refuse_functions(m, error);
+
+	r = pmu_read_functions(m->pmu, &functions);
+	if (r < 0)
+		return r;
+
+	v = values_new_reply(call);
+	values_open(&v, SD_BUS_TYPE_ARRAY, "(stttt)");
+	for (uint64_t i = 0; i < m->pmu->status.n_functions; i++) {
+		char name[TEXT_SIZE(sizeof(functions->name))];
+
+		values_open(&v, SD_BUS_TYPE_STRUCT, "stttt");
+		values_add(&v, "s", text_escape_into(name, functions[i].name));
+		for (PmuTime which = 0; which < N_PMU_TIMES; which++)
+			values_add(&v, "t",
+				   time_in(&functions[i], which, options.phases,
+					   m->pmu->status.phase));
+		values_close(&v);
+	}
+	values_close(&v);
+
+	return values_send(&v);
+}
+
+typedef struct Listed {
+	const PmuEvent *event;
+	RareHit hit;
+} Listed;
+
+static int compare_listed(const void *left, const void *right)
+{
+	const Listed *a = left, *b = right;
+
+	return COMPARE(a->hit.time, b->hit.time)		 ?:
+		       COMPARE(a->hit.sequence, b->hit.sequence) ?:
+		       COMPARE(a->event->id, b->event->id);
+}
+
+int method_events(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	CLEANUP(buffer_clear) Buffer list = {};
+	const PmuEvent *only = NULL;
+	Manager *m = userdata;
+	Options options = {};
+	Listed item;
+	Values v;
+	int r = begin(m, call, 0, &options, &only, error);
+
+	if (r < 0)
+		return r;
+	if (only && !pmu_event_is_recorded(only))
+		return sd_bus_error_setf(
+			error, PEVD_ERROR_UNAVAILABLE,
+			"%s is not one of the rare events whose hits are recorded.", only->name);
+
+	for (uint32_t i = 0; (item.event = manager_event(m, i)); i++) {
+		Reader walk = rare_log_walk(&m->collector->state->tallies[i].log);
+
+		while ((!only || item.event == only) && rare_log_next(&walk, &item.hit))
+			buffer_put(&list, &item, sizeof(item));
+	}
+	if (list.size > 0)
+		qsort(list.data, list.size / sizeof(item), sizeof(item), compare_listed);
+
+	v = values_new_reply(call);
+	values_fail(&v, list.error);
+	values_open(&v, SD_BUS_TYPE_ARRAY, "(stua{sv})");
+	for (size_t i = 0; i < list.size / sizeof(item); i++) {
+		item = ((const Listed *)list.data)[i];
+		values_open(&v, SD_BUS_TYPE_STRUCT, "stua{sv}");
+		values_add_hit(&v, item.event, announce_decoder(m, item.event), &item.hit);
+		values_close(&v);
+	}
+	values_close(&v);
+
+	return values_send(&v);
+}

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "daemon/drain.h"
+
+#include <sys/epoll.h>
+
+#include "daemon/announce.h"
+#include "daemon/keeper.h"
+
+#define QUIET_BYTES 1024
+#define BUSY_INTERVAL (500 * USEC_PER_MSEC)
+
+static ssize_t drain(Manager *m)
+{
+	ssize_t bytes = m->failed ? -ESHUTDOWN : collector_drain(m->collector);
+
+	if (bytes < 0)
+		return manager_fail(m, (int)bytes);
+
+	keeper_run(m);
+	announce(m, bytes);
+	return m->failed ? -ESHUTDOWN : bytes;
+}
+
+static int on_timer(sd_event_source *source, uint64_t usec, void *userdata);
+
+static int set_busy(Manager *m, bool busy)
+{
+	uint32_t quarter = m->pmu->status.ring_size[RING_SAMPLES] / 4;
+	int r = 0;
+
+	if (quarter > 0 && busy != m->busy)
+		r = rings_set_watermark(m->collector->rings, RING_SAMPLES,
+					busy ? quarter : MIN(quarter, QUIET_BYTES));
+	if (r >= 0 && busy)
+		r = manager_set_timer(m, &m->drain_timer, BUSY_INTERVAL, on_timer);
+
+	m->busy = busy;
+	return r < 0 ? manager_fail(m, r) : 0;
+}
+
+static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
+{
+	Manager *m = userdata;
+	ssize_t bytes = drain(m);
+
+	if (bytes < 0)
+		return 0;
+
+	return set_busy(m, bytes >= QUIET_BYTES || collector_has_work(m->collector));
+}
+
+static int on_ring(sd_event_source *source, int fd, uint32_t events, void *userdata)
+{
+	Manager *m = userdata;
+
+	if (drain(m) < 0 || m->busy)
+		return 0;
+
+	return set_busy(m, true);
+}
+
+int drain_start(Manager *m)
+{
+	for (RingKind kind = 0; kind < N_RING_KINDS; kind++) {
+		int fd = m->collector->rings->fds[kind];
+		int r = fd < 0 ? 0 :
+				 sd_event_add_io(m->loop, &m->ring_sources[kind], fd, EPOLLIN,
+						 on_ring, m);
+
+		if (r < 0)
+			return r;
+	}
+
+	return drain_now(m) ?: set_busy(m, true);
+}
+
+void drain_stop(Manager *m)
+{
+	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
+		sd_event_source_disable_unref(m->ring_sources[kind]);
+	sd_event_source_disable_unref(m->drain_timer);
+}
+
+int drain_now(Manager *m)
+{
+	ssize_t bytes = m->collector ? drain(m) : 0;
+
+	if (bytes < 0)
+		return (int)bytes;
+
+	return m->collector && !m->busy && collector_has_work(m->collector) ? set_busy(m, true) : 0;
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "daemon/manager.h"
+
+/*
+ * When to drain. On a quiet machine there is no timer at all, and a few records wake the daemon.
+ * From then until it is quiet again it drains twice a second, or when a ring is a quarter full.
+ * That is often enough to see a program's file while the program still runs. A rare event always
+ * wakes it at once.
+ */
+
+int drain_start(Manager *m);
+void drain_stop(Manager *m);
+
+/* Bring everything up to date, as before an answer. Does nothing without a collector. */
+int drain_now(Manager *m);

@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "daemon/jobs.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "system/child.h"
+
+#define MAX_RUNNING 2
+#define MAX_JOBS 64
+/* Frees the turn of a worker that hangs, as on a dead network file system. */
+#define DEADLINE_USEC (600 * USEC_PER_SEC)
+
+struct Job {
+	Manager *m;
+	Job *next;
+	JobRequest request;
+	int output, errors;
+	sd_event_source *child, *deadline;
+};
+
+static void start_jobs(Manager *m);
+
+static void job_free(Job *job)
+{
+	Job **link = &job->m->jobs;
+
+	while (*link != job)
+		link = &(*link)->next;
+	*link = job->next;
+
+	sd_event_source_disable_unref(job->deadline);
+	sd_event_source_disable_unref(job->child);
+	sd_bus_message_unref(job->request.call);
+	closep(&job->output);
+	closep(&job->errors);
+	free(job);
+}
+
+static int reply_failure(const Job *job, const siginfo_t *info)
+{
+	char said[512] = "", text[TEXT_SIZE(sizeof(said))];
+
+	if (info->si_code != CLD_EXITED)
+		return sd_bus_reply_method_errorf(job->request.call, SD_BUS_ERROR_FAILED,
+						  "pevd-worker was ended by a signal: %s",
+						  strsignal(info->si_status));
+
+	if (pread(job->errors, said, sizeof(said) - 1, 0) < 0)
+		return negative_errno();
+
+	said[strcspn(said, "\n")] = '\0';
+	return sd_bus_reply_method_errorf(job->request.call, SD_BUS_ERROR_FAILED, "%s",
+					  said[0] ? text_escape_into(text, said) :
+						    "pevd-worker failed.");
+}
+
+static int on_done(sd_event_source *source, const siginfo_t *info, void *userdata)
+{
+	Job *job = userdata;
+	Manager *m = job->m;
+	int r;
+
+	if (info->si_code == CLD_EXITED && info->si_status == 0)
+		r = memfd_seal(job->output) ?: job->request.reply(&job->request, job->output);
+	else
+		r = reply_failure(job, info);
+	if (r < 0)
+		(void)sd_bus_reply_method_errno(job->request.call, r, NULL);
+
+	job_free(job);
+	start_jobs(m);
+	return 0;
+}
+
+static int on_deadline(sd_event_source *source, uint64_t usec, void *userdata)
+{
+	Job *job = userdata;
+
+	return sd_event_source_send_child_signal(job->child, SIGKILL, NULL, 0);
+}
+
+static int make_input(const Job *job)
+{
+	CLEANUP(buffer_clear) Buffer bytes = {};
+	CLEANUP(closep) int fd = memfd_new("pevd-input");
+	int r;
+
+	if (fd < 0)
+		return fd;
+
+	query_encode(&job->request.query, &bytes);
+	profile_encode(job->m->collector->state->profile, &bytes);
+	r = bytes.error ?: file_write_fd(fd, bytes.data, bytes.size) ?: memfd_seal(fd);
+
+	return r < 0 ? r : TAKE_FD(fd);
+}
+
+static int job_start(Job *job)
+{
+	const char *argv[] = { PEVD_LIBEXECDIR "/pevd-worker", job->request.command,
+			       job->request.argument, NULL };
+	CLEANUP(closep) int input = make_input(job);
+	int r;
+
+	job->output = memfd_new("pevd-profile");
+	job->errors = memfd_new("pevd-errors");
+	r = MIN(input, MIN(job->output, job->errors));
+	if (r >= 0)
+		r = child_spawn(job->m->loop, (char **)argv,
+				(int[]){ input, job->output, job->errors }, on_done, job,
+				&job->child);
+	if (r >= 0)
+		r = sd_event_add_time_relative(job->m->loop, &job->deadline, CLOCK_MONOTONIC,
+					       DEADLINE_USEC, 0, on_deadline, job);
+	return r;
+}
+
+/* The jobs that run are the first of the list. */
+static void start_jobs(Manager *m)
+{
+	unsigned int running = 0;
+
+	for (Job *job = m->jobs, *next; job && running < MAX_RUNNING && !m->failed; job = next) {
+		int r = job->child ? 0 : job_start(job);
+
+		next = job->next;
+		if (r >= 0) {
+			running++;
+			continue;
+		}
+
+		(void)sd_bus_reply_method_errnof(job->request.call, r,
+						 "Cannot run pevd-worker: %m");
+		job_free(job);
+	}
+}
+
+int jobs_submit(Manager *m, const JobRequest *request, sd_bus_error *error)
+{
+	Job **link = &m->jobs;
+	unsigned int n = 0;
+
+	for (; *link; link = &(*link)->next)
+		n++;
+	if (n >= MAX_JOBS)
+		return sd_bus_error_set(error, SD_BUS_ERROR_LIMITS_EXCEEDED,
+					"Too many profiles are being made. Try again later.");
+
+	*link = malloc(sizeof(Job));
+	if (!*link)
+		return -ENOMEM;
+
+	**link = (Job){ .m = m, .request = *request, .output = -1, .errors = -1 };
+	sd_bus_message_ref(request->call);
+	start_jobs(m);
+	return 1;
+}
+
+void jobs_stop(Manager *m)
+{
+	while (m->jobs)
+		job_free(m->jobs);
+}

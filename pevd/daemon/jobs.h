@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "daemon/manager.h"
+#include "model/query.h"
+
+/*
+ * Answers that need symbols come from pevd-worker, a process for each, so that neither a slow
+ * export nor a bad ELF file can hold up draining. A few run at once and the others wait their turn.
+ */
+
+typedef struct JobRequest {
+	sd_bus_message *call; /* which owns the strings in here */
+	Query query;
+	const char *command, *argument; /* the second may be NULL */
+	uint32_t limit;
+	/* Reply with what the worker wrote, which is sealed. An error is sent for it. */
+	int (*reply)(const struct JobRequest *request, int fd);
+} JobRequest;
+
+/* Returns as a method handler does. */
+int jobs_submit(Manager *m, const JobRequest *request, sd_bus_error *error);
+void jobs_stop(Manager *m);

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "daemon/manager.h"
+
+/*
+ * Has pevd-keep save the symbols of the files that were newly sampled, while those still exist:
+ * switch-root deletes the initramfs, and an upgrade replaces a program.
+ */
+void keeper_run(Manager *m);

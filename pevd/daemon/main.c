@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include <fcntl.h>
+#include <getopt.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "daemon/backoff.h"
+#include "daemon/manager.h"
+
+/* Returns 1 if the daemon is to run. */
+static int parse_arguments(int argc, char *argv[])
+{
+	static const struct option options[] = {
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
+		{},
+	};
+
+	switch (getopt_long(argc, argv, "h", options, NULL)) {
+	case 'h':
+		puts("Usage: pevd [--help] [--version]\n\n"
+		     "Drains the kernel's persistent perf events and serves them as org.pevd on the\n"
+		     "system bus. pevd.service runs it; use pevctl to ask it.");
+		return 0;
+	case 'V':
+		puts("pevd " PEVD_VERSION);
+		return 0;
+	case -1:
+		return optind == argc ? 1 : log_error(-EINVAL, "This program takes no arguments.");
+	default:
+		return -EINVAL;
+	}
+}
+
+static int open_runtime_dir(void)
+{
+	int fd;
+
+	(void)mkdir(PEVD_RUNTIME_DIR, 0700);
+	fd = open(PEVD_RUNTIME_DIR, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return fd < 0 ? log_error_errno(negative_errno(), "Cannot open " PEVD_RUNTIME_DIR) : fd;
+}
+
+/* There is nothing to do on the way out: see collect/collector.h. */
+static int make_loop(sd_event **loop)
+{
+	sigset_t signals;
+	int r;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+
+	r = sd_event_default(loop);
+	if (r >= 0)
+		r = sd_event_add_signal(*loop, NULL, SIGTERM, NULL, NULL);
+	if (r >= 0)
+		r = sd_event_add_signal(*loop, NULL, SIGINT, NULL, NULL);
+	if (r >= 0)
+		r = sd_event_set_watchdog(*loop, true);
+
+	return r < 0 ? log_error_errno(r, "Cannot set up the event loop") : 0;
+}
+
+static int run(void)
+{
+	CLEANUP(closep) int dir_fd = open_runtime_dir();
+	CLEANUP(sd_event_unrefp) sd_event *loop = NULL;
+	CLEANUP(manager_freep) Manager *m = NULL;
+	int r;
+
+	if (dir_fd < 0)
+		return dir_fd;
+
+	backoff_wait(dir_fd);
+	r = make_loop(&loop) ?: manager_new(loop, dir_fd, &m);
+	if (r < 0)
+		return r;
+	backoff_reset(dir_fd);
+
+	r = sd_event_loop(loop);
+	return r < 0 ? log_error_errno(r, "The event loop failed") : r;
+}
+
+int main(int argc, char *argv[])
+{
+	int r = parse_arguments(argc, argv);
+
+	if (r > 0)
+		r = run();
+
+	return r == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include <systemd/sd-bus.h>
+#include <systemd/sd-event.h>
+
+#include "collect/collector.h"
+#include "system/boot-watch.h"
+
+typedef enum Mode {
+	MODE_PERSISTENT,
+	MODE_STOCK, /* a kernel without the patches */
+	MODE_OFF,
+} Mode;
+
+typedef struct Announcer Announcer;
+typedef struct Job Job;
+
+typedef struct Manager {
+	sd_event *loop;
+	sd_id128_t boot_id;
+	int dir_fd; /* PEVD_RUNTIME_DIR */
+
+	Mode mode;
+	Pmu *pmu; /* NULL in MODE_STOCK */
+	Collector *collector; /* only in MODE_PERSISTENT */
+	bool failed; /* the collector is unusable, and the loop is ending */
+
+	/* drain.c */
+	sd_event_source *ring_sources[N_RING_KINDS], *drain_timer;
+	bool busy;
+	/* announce.c */
+	Announcer *announcer;
+	/* keeper.c */
+	sd_event_source *keeper;
+	/* jobs.c */
+	Job *jobs;
+	/* bus.c */
+	sd_bus *bus;
+	sd_event_source *bus_timer, *cpu_source;
+	bool has_name;
+	/* boot.c */
+	BootWatch boot_watch;
+	sd_event_source *boot_timer;
+	uint64_t boot_finished_ns;
+} Manager;
+
+/* Logs why it fails. */
+int manager_new(sd_event *loop, int dir_fd, Manager **out);
+Manager *manager_free(Manager *m);
+DEFINE_CLEANUP(Manager *, manager_free)
+
+const char *mode_name(Mode mode);
+
+/* Give up after an error from the collector. The next process starts from the checkpoint. */
+int manager_fail(Manager *m, int error);
+
+/* Call `handler` once, after `usec`. The source is made on first use, and moved on later ones. */
+int manager_set_timer(Manager *m, sd_event_source **timer, uint64_t usec,
+		      sd_event_time_handler_t handler);
+
+/* The events that run:  for (uint32_t i = 0; (event = manager_event(m, i)); i++)  */
+static inline const PmuEvent *manager_event(const Manager *m, uint32_t i)
+{
+	const Tally *tally = m->collector ? state_tally(m->collector->state, i + 1) : NULL;
+
+	return tally ? tally->event : NULL;
+}

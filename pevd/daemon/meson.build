@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0
+executable(
+  'pevd',
+  'announce.c',
+  'backoff.c',
+  'boot.c',
+  'bus-object.c',
+  'bus-options.c',
+  'bus-profile.c',
+  'bus-snapshot.c',
+  'bus-tables.c',
+  'bus-values.c',
+  'bus.c',
+  'drain.c',
+  'jobs.c',
+  'keeper.c',
+  'main.c',
+  'manager.c',
+  dependencies: [collect_dep, system_dep],
+  install: true,
+  install_dir: libexecdir,
+)

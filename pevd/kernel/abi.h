@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+/* What the patches' <linux/perf_persistent.h> says, for building against any kernel's headers. */
+
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+
+#include "model/phase.h"
+
+#define PMU_SYSFS "/sys/bus/event_source/devices/persistent"
+
+#define PMU_VIEW_SHIFT 32
+
+typedef enum PmuView {
+	PMU_VIEW_COUNTER,
+	PMU_VIEW_STATUS,
+	PMU_VIEW_EVENTS,
+	PMU_VIEW_COUNTS,
+	PMU_VIEW_SAMPLES,
+	PMU_VIEW_RARE,
+	PMU_VIEW_FUNCTIONS,
+} PmuView;
+
+typedef enum RingKind {
+	RING_SAMPLES,
+	RING_RARE,
+	N_RING_KINDS,
+} RingKind;
+
+#define PMU_STATUS_OFF 0x1
+
+/* Times are by the clock that stamps records, but for `boottime`. */
+typedef struct PmuStatus {
+	uint32_t flags, phase, n_cpus, n_events;
+	uint64_t time, boottime, start, phase_end[N_BOOT_PHASES];
+	uint64_t ring_size[N_RING_KINDS], n_rings, side_band_lost[N_RING_KINDS];
+	uint64_t n_functions, calls_missed;
+	uint64_t reserved[5];
+} PmuStatus;
+
+#define PMU_EVENT_NS 0x1
+#define PMU_EVENT_RARE 0x2
+
+typedef struct PmuEvent {
+	uint32_t id; /* counts from 1; 0 if it does not run */
+	uint32_t flags;
+	uint64_t sample_type, since;
+	uint64_t reserved[5];
+	char name[64], definition[256], error[128];
+} PmuEvent;
+
+typedef struct PmuCount {
+	uint64_t value, phase_end[N_BOOT_PHASES], written, lost;
+	uint64_t reserved[2];
+} PmuCount;
+
+typedef enum PmuTime {
+	PMU_TIME_CALLS,
+	PMU_TIME_TOTAL,
+	PMU_TIME_SELF,
+	PMU_TIME_SLEEP,
+	N_PMU_TIMES,
+} PmuTime;
+
+typedef struct PmuFunction {
+	char name[128];
+	uint64_t time[N_PMU_TIMES], phase_end[N_BOOT_PHASES][N_PMU_TIMES];
+} PmuFunction;
+
+#define PMU_COMM_SIZE 16
+
+#define PMU_IOC_WATERMARK _IOW('$', 0x40, uint32_t)

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "kernel/decoder.h"
+
+#include <event-parse.h>
+#include <fcntl.h>
+#include <sys/mount.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+struct Decoder {
+	struct tep_handle *tep;
+	struct tep_event *event;
+};
+
+int decoder_new(const char *format, Decoder **out)
+{
+	CLEANUP(decoder_freep) Decoder *decoder = calloc(1, sizeof(*decoder));
+
+	if (!decoder || !(decoder->tep = tep_alloc()))
+		return -ENOMEM;
+
+	/* It complains of each helper in "print fmt" that it lacks; only the fields matter here. */
+	tep_set_loglevel(TEP_LOG_NONE);
+	tep_set_long_size(decoder->tep, sizeof(long));
+	tep_set_file_bigendian(decoder->tep, tep_is_bigendian());
+
+	if (tep_parse_format(decoder->tep, &decoder->event, format, strlen(format), "pevd") != 0)
+		return -EBADMSG;
+
+	*out = TAKE_PTR(decoder);
+	return 0;
+}
+
+/* Early in the boot nobody has mounted it, so make a mount that is attached nowhere. */
+static int open_tracefs(void)
+{
+	CLEANUP(closep) int context = fsopen("tracefs", FSOPEN_CLOEXEC);
+	int fd = -1;
+
+	if (context >= 0 && fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) >= 0)
+		fd = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	if (fd < 0)
+		fd = open("/sys/kernel/tracing", O_PATH | O_CLOEXEC);
+
+	return fd < 0 ? negative_errno() : fd;
+}
+
+int decoder_load(const PmuEvent *event, Decoder **out)
+{
+	CLEANUP(buffer_clear) Buffer path = {};
+	CLEANUP(buffer_clear) Buffer format = {};
+	CLEANUP(closep) int tracefs = open_tracefs();
+	const char *system = event->definition, *colon = strchr(system, ':');
+
+	if (tracefs < 0)
+		return tracefs;
+	if (!colon)
+		return -EINVAL;
+
+	buffer_printf(&path, "events/%.*s/%.*s/format", (int)(colon - system), system,
+		      (int)strcspn(colon + 1, ","), colon + 1);
+
+	return path.error						    ?:
+		       file_read(tracefs, (const char *)path.data, &format) ?:
+		       decoder_new((const char *)format.data, out);
+}
+
+Decoder *decoder_free(Decoder *decoder)
+{
+	if (decoder && decoder->tep)
+		tep_free(decoder->tep);
+	free(decoder);
+	return NULL;
+}
+
+/* Where a field's value is. Returns false if that is outside the record. */
+static bool locate(const struct tep_format_field *format, const uint8_t *raw, size_t size,
+		   Reader *out)
+{
+	size_t offset = format->offset, length = format->size;
+	uint32_t location;
+
+	if (offset > size || length > size - offset)
+		return false;
+
+	if (format->flags & TEP_FIELD_IS_DYNAMIC && length == sizeof(location)) {
+		memcpy(&location, raw + offset, sizeof(location));
+		offset = (location & 0xffff) +
+			 (format->flags & TEP_FIELD_IS_RELATIVE ? offset + length : 0);
+		length = location >> 16;
+	}
+
+	*out = reader_of(raw + MIN(offset, size), length);
+	return offset <= size && length <= size - offset;
+}
+
+static int handle_bytes(const char *name, Reader value, bool is_string, FieldHandler handler,
+			void *userdata)
+{
+	CLEANUP(freep)
+	char *string = is_string ? strndup((const char *)value.data, value.left) : NULL;
+	CLEANUP(freep) char *text = malloc(TEXT_SIZE(value.left));
+
+	if (!text || (is_string && !string))
+		return -ENOMEM;
+
+	if (is_string)
+		text_escape_into(text, string);
+	else
+		text_hex(text, value.data, value.left);
+
+	return handler(&(Field){ .name = name, .kind = FIELD_TEXT, .text = text }, userdata);
+}
+
+static int handle_field(struct tep_format_field *format, const void *raw, Reader value,
+			FieldHandler handler, void *userdata)
+{
+	Field field = { .name = format->name, .kind = FIELD_UNSIGNED };
+	unsigned long long number;
+
+	if (format->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) ||
+	    tep_read_number_field(format, raw, &number) < 0)
+		return handle_bytes(format->name, value, format->flags & TEP_FIELD_IS_STRING,
+				    handler, userdata);
+
+	field.number = number;
+	if (format->flags & TEP_FIELD_IS_SIGNED) {
+		uint64_t sign = UINT64_C(1) << (8 * format->size - 1);
+
+		field.kind = FIELD_SIGNED;
+		field.number = (number ^ sign) - sign;
+	}
+
+	return handler(&field, userdata);
+}
+
+int decoder_walk(const Decoder *decoder, const void *raw, size_t size, FieldHandler handler,
+		 void *userdata)
+{
+	struct tep_format_field *first = decoder ? decoder->event->format.fields : NULL;
+	bool fits = decoder;
+	Reader value;
+	int r = 0;
+
+	for (struct tep_format_field *format = first; format && fits; format = format->next)
+		fits = locate(format, raw, size, &value);
+	if (!fits)
+		return handle_bytes("raw", reader_of(raw, size), false, handler, userdata);
+
+	for (struct tep_format_field *format = first; format && r >= 0; format = format->next)
+		if (locate(format, raw, size, &value))
+			r = handle_field(format, raw, value, handler, userdata);
+
+	return r;
+}

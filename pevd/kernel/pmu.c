@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "kernel/pmu.h"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+
+static int read_type(uint32_t *type)
+{
+	CLEANUP(buffer_clear) Buffer text = {};
+	int r = file_read(AT_FDCWD, PMU_SYSFS "/type", &text);
+	char *end;
+
+	if (r < 0)
+		return r == -ENOENT ? -EOPNOTSUPP : r;
+
+	*type = strtoul((const char *)text.data, &end, 10);
+	return *end == '\n' ? 0 : -EBADMSG;
+}
+
+int pmu_open_view(const Pmu *pmu, PmuView view, uint32_t event)
+{
+	struct perf_event_attr attr = {
+		.type = pmu->type,
+		.size = sizeof(attr),
+		.config = (uint64_t)view << PMU_VIEW_SHIFT | event,
+	};
+	long fd = syscall(SYS_perf_event_open, &attr, -1, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? negative_errno() : (int)fd;
+}
+
+static int read_view(int fd, void *out, size_t size)
+{
+	ssize_t n = read(fd, out, size);
+
+	if (n < 0)
+		return negative_errno();
+
+	return (size_t)n == size ? 0 : -EBADMSG;
+}
+
+static int read_table(const Pmu *pmu, PmuView view, size_t n, size_t size, void **out)
+{
+	CLEANUP(closep) int fd = pmu_open_view(pmu, view, 0);
+	CLEANUP(freep) void *table = calloc(n + 1, size);
+	int r;
+
+	if (fd < 0)
+		return fd;
+	if (!table)
+		return -ENOMEM;
+
+	r = read_view(fd, table, n * size);
+	if (r < 0)
+		return r;
+
+	*out = TAKE_PTR(table);
+	return 0;
+}
+
+int pmu_new(Pmu **out)
+{
+	CLEANUP(pmu_freep) Pmu *pmu = calloc(1, sizeof(*pmu));
+	void *events;
+	int r;
+
+	if (!pmu)
+		return -ENOMEM;
+
+	r = read_type(&pmu->type);
+	pmu->status_fd = r < 0 ? r : pmu_open_view(pmu, PMU_VIEW_STATUS, 0);
+	if (pmu->status_fd < 0)
+		return pmu->status_fd;
+
+	r = pmu_update(pmu) ?:
+			      read_table(pmu, PMU_VIEW_EVENTS, pmu->status.n_events, sizeof(PmuEvent),
+					 &events);
+	if (r != 0)
+		return r;
+	pmu->events = events;
+
+	pmu->counts = calloc(pmu->status.n_cpus, sizeof(*pmu->counts));
+	pmu->count_fds = calloc(pmu->status.n_events + 1, sizeof(*pmu->count_fds));
+	if (!pmu->counts || !pmu->count_fds)
+		return -ENOMEM;
+
+	for (; pmu->n_events < pmu->status.n_events; pmu->n_events++)
+		pmu->count_fds[pmu->n_events] = -1;
+
+	*out = TAKE_PTR(pmu);
+	return 0;
+}
+
+Pmu *pmu_free(Pmu *pmu)
+{
+	if (!pmu)
+		return NULL;
+
+	for (uint32_t i = 0; i < pmu->n_events; i++)
+		closep(&pmu->count_fds[i]);
+	closep(&pmu->status_fd);
+	free(pmu->count_fds);
+	free(pmu->counts);
+	free(pmu->events);
+	free(pmu);
+	return NULL;
+}
+
+int pmu_update(Pmu *pmu)
+{
+	return read_view(pmu->status_fd, &pmu->status, sizeof(pmu->status));
+}
+
+const PmuEvent *pmu_find_event(const Pmu *pmu, const char *name)
+{
+	for (uint32_t i = 0; i < pmu->n_events; i++)
+		if (streq(pmu->events[i].name, name))
+			return &pmu->events[i];
+
+	return NULL;
+}
+
+int pmu_read_counts(Pmu *pmu, const PmuEvent *event, PmuCount *total)
+{
+	int *fd = &pmu->count_fds[event - pmu->events];
+	int r;
+
+	*total = (PmuCount){};
+
+	if (*fd < 0)
+		*fd = pmu_open_view(pmu, PMU_VIEW_COUNTS, event->id);
+	if (*fd < 0)
+		return *fd;
+
+	r = read_view(*fd, pmu->counts, pmu->status.n_cpus * sizeof(*pmu->counts));
+	if (r < 0)
+		return r;
+
+	for (uint32_t cpu = 0; cpu < pmu->status.n_cpus; cpu++) {
+		const PmuCount *count = &pmu->counts[cpu];
+
+		total->value += count->value;
+		total->written += count->written;
+		total->lost += count->lost;
+		for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
+			total->phase_end[phase] += count->phase_end[phase];
+	}
+
+	return 0;
+}
+
+int pmu_read_functions(const Pmu *pmu, PmuFunction **out)
+{
+	void *functions = NULL;
+	int r = read_table(pmu, PMU_VIEW_FUNCTIONS, pmu->status.n_functions, sizeof(PmuFunction),
+			   &functions);
+
+	*out = functions;
+	return r;
+}
+
+int pmu_end_phase(Phase phase)
+{
+	const char *path = phase == PHASE_INITRD ? PMU_SYSFS "/initrd_done" :
+						   PMU_SYSFS "/boot_done";
+
+	return file_write(AT_FDCWD, path, 0, "1");
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "kernel/abi.h"
+
+/* The kernel's persistent events: their definitions, counts and phases. */
+typedef struct Pmu {
+	uint32_t type;
+	int status_fd;
+	PmuStatus status; /* as of the last pmu_update() */
+
+	/* Every definition, in the kernel's order; those that run have rising IDs. */
+	PmuEvent *events;
+	uint32_t n_events;
+	int *count_fds; /* by position in `events` */
+	PmuCount *counts; /* by CPU, for the event that was read last */
+} Pmu;
+
+/* Returns -EOPNOTSUPP on a kernel without the patches. */
+int pmu_new(Pmu **out);
+Pmu *pmu_free(Pmu *pmu);
+DEFINE_CLEANUP(Pmu *, pmu_free)
+
+/* Returns a descriptor. `event` is 0 for all but PMU_VIEW_COUNTS. */
+int pmu_open_view(const Pmu *pmu, PmuView view, uint32_t event);
+
+int pmu_update(Pmu *pmu);
+const PmuEvent *pmu_find_event(const Pmu *pmu, const char *name);
+
+/* Fills pmu->counts, and `total` with their sum. */
+int pmu_read_counts(Pmu *pmu, const PmuEvent *event, PmuCount *total);
+/* Allocates status.n_functions of them. */
+int pmu_read_functions(const Pmu *pmu, PmuFunction **out);
+
+/* Takes PHASE_INITRD or PHASE_USERSPACE. Ending one twice does no harm. */
+int pmu_end_phase(Phase phase);
+
+/* Whether every sample of it is kept, with its fields. */
+static inline bool pmu_event_is_recorded(const PmuEvent *event)
+{
+	return (event->flags & PMU_EVENT_RARE) && (event->sample_type & PERF_SAMPLE_RAW);
+}

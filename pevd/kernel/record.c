@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "kernel/record.h"
+
+#include <limits.h>
+
+/* After the header, the identifier, the IP and the task's two IDs. */
+#define SAMPLE_TIME_OFFSET 32
+
+size_t record_time_offset(const struct perf_event_header *header)
+{
+	if (header->size < sizeof(*header) + sizeof(RecordId))
+		return 0;
+	if (header->type != PERF_RECORD_SAMPLE)
+		return header->size - sizeof(RecordId) + offsetof(RecordId, time);
+
+	return header->size >= SAMPLE_TIME_OFFSET + sizeof(uint64_t) ? SAMPLE_TIME_OFFSET : 0;
+}
+
+uint64_t record_sample_event(Reader body)
+{
+	return reader_u64(&body);
+}
+
+int record_parse_sample(Reader body, uint64_t sample_type, Sample *out)
+{
+	*out = (Sample){};
+
+	reader_u64(&body); /* the identifier */
+	out->ip = reader_u64(&body);
+	out->pid = reader_u32(&body);
+	reader_u32(&body); /* the thread */
+	out->time = reader_u64(&body);
+	if (sample_type & PERF_SAMPLE_ADDR)
+		out->address = reader_u64(&body);
+	out->weight = reader_u64(&body);
+
+	if (sample_type & PERF_SAMPLE_CALLCHAIN) {
+		uint64_t n = reader_u64(&body);
+
+		out->n_chain = MIN(n, UINT16_MAX);
+		out->chain = reader_take(&body, out->n_chain * sizeof(uint64_t));
+	}
+
+	if (sample_type & PERF_SAMPLE_RAW) {
+		out->raw_size = reader_u32(&body);
+		out->raw = reader_take(&body, out->raw_size);
+	}
+
+	out->cgroup = reader_u64(&body);
+	reader_get(&body, out->comm, PMU_COMM_SIZE);
+
+	return body.error;
+}
+
+int record_parse(Reader body, void *fixed, size_t size, const char **name, uint64_t *time)
+{
+	RecordId id;
+	size_t between;
+
+	reader_get(&body, fixed, size);
+	if (body.error || body.left < sizeof(id))
+		return -EBADMSG;
+
+	between = body.left - sizeof(id);
+	if (name) {
+		if (!memchr(body.data, '\0', between))
+			return -EBADMSG;
+		*name = (const char *)body.data;
+	}
+
+	memcpy(&id, body.data + between, sizeof(id));
+	if (time)
+		*time = id.time;
+	return 0;
+}
+
+void record_put(Buffer *out, uint32_t type, const void *fixed, size_t size, const char *name,
+		uint64_t time)
+{
+	static const uint8_t zeros[8];
+	size_t length = strnlen(name, PATH_MAX), padding = sizeof(zeros) - length % sizeof(zeros);
+	struct perf_event_header header = {
+		.type = type,
+		.size = sizeof(header) + size + length + padding + sizeof(RecordId),
+	};
+
+	buffer_put(out, &header, sizeof(header));
+	buffer_put(out, fixed, size);
+	buffer_put(out, name, length);
+	buffer_put(out, zeros, padding);
+	buffer_put(out, &(RecordId){ .time = time }, sizeof(RecordId));
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/buffer.h"
+#include "kernel/abi.h"
+
+/*
+ * The records in the rings. A parser takes what follows a record's header, and returns -EBADMSG if
+ * that is too short. Results point into the record, which must be aligned to 8 bytes.
+ */
+
+/* Every record but a sample ends in this. */
+typedef struct RecordId {
+	uint32_t pid, tid;
+	uint64_t time, event;
+} RecordId;
+
+/*
+ * CLOCK_BOOTTIME for a record's time, given one moment by both clocks. The records' clock begins
+ * a little earlier; what lies before the other's start becomes 0.
+ */
+static inline uint64_t clock_convert(uint64_t time, uint64_t now, uint64_t now_boottime)
+{
+	return time + now_boottime > now ? time + now_boottime - now : 0;
+}
+
+/* Where the time stamp is in a record, or 0 if the record is too short to have one. */
+size_t record_time_offset(const struct perf_event_header *header);
+
+typedef struct Sample {
+	uint32_t pid;
+	uint64_t ip, time, address, weight, cgroup;
+	const uint64_t *chain; /* innermost first, with PERF_CONTEXT_* between the frames */
+	size_t n_chain;
+	const void *raw;
+	uint32_t raw_size;
+	char comm[PMU_COMM_SIZE + 1];
+} Sample;
+
+/* The ID of the event that a sample belongs to, or 0. */
+uint64_t record_sample_event(Reader body);
+int record_parse_sample(Reader body, uint64_t sample_type, Sample *out);
+
+#define BUILD_ID_MAX 20
+
+/* The fixed part of PERF_RECORD_MMAP2; the name follows. */
+typedef struct MmapRecord {
+	uint32_t pid, tid;
+	uint64_t start, size, offset;
+	union {
+		struct {
+			uint32_t major, minor;
+			uint64_t inode, generation;
+		};
+		struct { /* with PERF_RECORD_MISC_MMAP_BUILD_ID */
+			uint8_t build_id_size, reserved[3], build_id[BUILD_ID_MAX];
+		};
+	};
+	uint32_t prot, flags;
+} MmapRecord;
+
+/* Of PERF_RECORD_KSYMBOL; the name follows. */
+typedef struct KsymbolRecord {
+	uint64_t start;
+	uint32_t size;
+	uint16_t type, flags;
+} KsymbolRecord;
+
+/* Of PERF_RECORD_COMM; the name follows. */
+typedef struct CommRecord {
+	uint32_t pid, tid;
+} CommRecord;
+
+/* PERF_RECORD_FORK and PERF_RECORD_EXIT. */
+typedef struct TaskRecord {
+	uint32_t pid, parent_pid, tid, parent_tid;
+	uint64_t time;
+} TaskRecord;
+
+/* For any other record: its fixed part, then a name unless `name` is NULL, then its time. */
+int record_parse(Reader body, void *fixed, size_t size, const char **name, uint64_t *time);
+/* Append such a record, header and all. */
+void record_put(Buffer *out, uint32_t type, const void *fixed, size_t size, const char *name,
+		uint64_t time);

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#define PEVD_BUS_NAME "org.pevd"
+#define PEVD_BUS_PATH "/org/pevd"
+#define PEVD_BUS_INTERFACE "org.pevd.Manager1"
+
+/* The event, or the kind of answer, is known but cannot be had on this boot. */
+#define PEVD_ERROR_UNAVAILABLE "org.pevd.Error.Unavailable"
+#define PEVD_ERROR_NO_SUCH_EVENT "org.pevd.Error.NoSuchEvent"
+
+/* What Profile and Top are about unless they are told. */
+#define PEVD_DEFAULT_EVENT "cpu_clock"
+/* The most rows that Top returns, which keeps a reply far below what the bus allows. */
+#define PEVD_TOP_MAX_ROWS 10000

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "system/child.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "base/macro.h"
+
+static int start(char *const argv[], const int fds[3], pid_t *pid)
+{
+	posix_spawn_file_actions_t actions;
+	int r = posix_spawn_file_actions_init(&actions);
+
+	if (r != 0)
+		return -r;
+
+	for (int i = 0; i < 3 && r == 0; i++)
+		if (fds[i] >= 0)
+			r = posix_spawn_file_actions_adddup2(&actions, fds[i], i);
+	if (r == 0)
+		r = posix_spawn(pid, argv[0], &actions, NULL, argv, environ);
+
+	posix_spawn_file_actions_destroy(&actions);
+	return -r;
+}
+
+int child_spawn(sd_event *loop, char *const argv[], const int fds[3],
+		sd_event_child_handler_t handler, void *userdata, sd_event_source **out)
+{
+	pid_t pid;
+	int r = start(argv, fds, &pid);
+
+	if (r != 0)
+		return r;
+
+	r = sd_event_add_child(loop, out, pid, WEXITED, handler, userdata);
+	if (r < 0) {
+		kill(pid, SIGKILL);
+		waitpid(pid, NULL, 0);
+		return r;
+	}
+
+	return sd_event_source_set_child_process_own(*out, true);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/buffer.h"
+
+/* An entry for the journal. Unlike sd_journal_send(), sending one never waits for journald. */
+typedef struct JournalEntry {
+	Buffer fields;
+} JournalEntry;
+
+/* Each has a MESSAGE_ID, and a text in config/pevd.catalog. */
+typedef enum JournalKind {
+	JOURNAL_BOOT,
+	JOURNAL_EVENT,
+	JOURNAL_LOSS,
+} JournalKind;
+
+void journal_entry_init(JournalEntry *entry, JournalKind kind, int priority);
+void journal_entry_clear(JournalEntry *entry);
+
+/* The field is called PREFIX and NAME, in capitals. The value must be text; see base/text.h. */
+void journal_entry_add(JournalEntry *entry, const char *prefix, const char *name,
+		       const char *value);
+void journal_entry_add_number(JournalEntry *entry, const char *prefix, const char *name,
+			      uint64_t value);
+
+/* Fails if journald is not there or not keeping up; the caller can try again later. */
+int journal_entry_send(JournalEntry *entry, const Buffer *message);

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0
+system_sources = files(
+  'boot-watch.c',
+  'child.c',
+  'cpus.c',
+  'journal.c',
+)
+
+system_uses = [base_dep, dependency('libsystemd', version: '>= 252')]
+system_dep = declare_dependency(
+  link_with: static_library('system', system_sources, include_directories: includes,
+                            dependencies: system_uses),
+  include_directories: includes,
+  dependencies: system_uses,
+)
