@@ -3,3 +3,4 @@ cmocka = dependency('cmocka')
 test_programs_dir = get_option('libexecdir') / 'pevd-tests'
 
 subdir('export')
+subdir('programs')

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0
+# "early" is for the initramfs, and must not be on the real root.
+foreach name : ['alpha', 'beta', 'early']
+  executable(
+    name,
+    'workload.c',
+    c_args: ['-DNAME=' + name, '-fno-omit-frame-pointer', '-fno-pie'],
+    link_args: ['-no-pie'],
+    override_options: ['optimization=0'],
+    install: name != 'early',
+    install_dir: test_programs_dir,
+  )
+endforeach
+
+executable(
+  'busy-loop',
+  'busy-loop.c',
+  dependencies: system_dep,
+  install: true,
+  install_dir: test_programs_dir,
+)
+
+# For the tests' Python in the guest.
+install_data('syscalls.py', install_dir: test_programs_dir)

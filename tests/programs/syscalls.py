@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0
+"""perf_event_open() and bpf() for x86-64, written from the kernel's documentation, not pevd."""
+
+import ctypes
+import os
+import struct
+import time
+from pathlib import Path
+
+PMU = Path("/sys/bus/event_source/devices/persistent")
+TOTAL = 1 << 16
+COUNTER, STATUS, EVENTS, COUNTS, SAMPLES, RARE = (view << 32 for view in range(6))
+ENABLE, DISABLE, REFRESH, RESET = 0x2400, 0x2401, 0x2402, 0x2403
+PERIOD, SET_OUTPUT, SET_FILTER = 0x40082404, 0x2405, 0x40082406
+SET_BPF, PAUSE_OUTPUT, MODIFY = 0x40042408, 0x40042409, 0x4008240b
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def _call(*args):
+    result = _libc.syscall(*(ctypes.c_long(a) if isinstance(a, int) else a for a in args))
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
+
+
+def perf_open(config, cpu=-1, pmu=None, pid=-1, group=-1, period=0, flags=0):
+    pmu = int((PMU / "type").read_text()) if pmu is None else pmu
+    attr = struct.pack("IIQQQQQ", pmu, 128, config, period, 0, 0, flags).ljust(128, b"\0")
+    return _call(298, ctypes.create_string_buffer(attr), pid, cpu, group, 0)
+
+
+def read_count(fd):
+    return struct.unpack("Q", os.read(fd, 8))[0]
+
+
+def event_id(name):
+    table = os.read(perf_open(EVENTS), 1 << 20)
+    return next(number for number, stored, _ in struct.iter_unpack("I60x64s384s", table)
+                if stored.rstrip(b"\0").decode() == name)
+
+
+def total_reader(name):
+    """A function that gives the count on all CPUs, with one system call."""
+    fd = perf_open(COUNTS | event_id(name))
+    return lambda: sum(value for value, in struct.iter_unpack("Q56x", os.read(fd, 1 << 20)))
+
+
+def errno_of(function, *args, **keywords):
+    try:
+        function(*args, **keywords)
+    except OSError as error:
+        return error.errno
+    return 0
+
+
+def instruction(code, dst=0, src=0, offset=0, value=0):
+    return struct.pack("BBhi", code, src << 4 | dst, offset, value)
+
+
+RETURN_ZERO = instruction(0xb7) + instruction(0x95)
+
+
+def bpf_load(kind, name, program):
+    code, licence = ctypes.create_string_buffer(program), ctypes.create_string_buffer(b"GPL")
+    attr = struct.pack("IIQQ24x16s", kind, len(program) // 8, ctypes.addressof(code),
+                       ctypes.addressof(licence), name.encode())
+    return _call(321, 5, ctypes.create_string_buffer(attr), len(attr))
+
+
+def bpf_spin(name, seconds):
+    """Load a socket filter that counts to 4,000, run it for so long, and unload it."""
+    loop = instruction(0xb7, 1) + instruction(0x07, 1, value=1) + instruction(0x55, 1, 0, -2, 4000)
+    fd, packet = bpf_load(1, name, loop + RETURN_ZERO), ctypes.create_string_buffer(64)
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        attr = struct.pack("IIIIQQII", fd, 0, 64, 0, ctypes.addressof(packet), 0, 2000, 0)
+        _call(321, 10, ctypes.create_string_buffer(attr), len(attr))
+    os.close(fd)

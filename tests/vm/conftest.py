@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The two boots that most tests share. A test leaves its guest as it found it."""
+
+import pytest
+
+from driving import initrd_unit, set_cpu
+
+HIT = "syscalls:sys_enter_sched_rr_get_interval"
+HIT_FUNCTION = "__x64_sys_sched_rr_get_interval"
+
+DEFINITIONS = [
+    f"{HIT},name=hits,period=1,stack,addr=pid",
+    f"{HIT},name=tenth,period=10",
+    f"{HIT},name=only_counted",
+    f"ftrace:function,func={HIT_FUNCTION},name=calls",
+    "ftrace:function,func=*register_blkdev,name=blkdev,stack",
+    "syscalls:sys_enter_sched_get_priority_min,name=deep,stack",
+    "sched:sched_stat_runtime,period=50000000",
+    "context-switches",
+    "cpu-clock,hz=19,stack",
+    # All of these are bad.
+    "sched:no_such_event",
+    "sched:sched_waking,period=often",
+    "sched:sched_wakeup,name=sched_switch",
+    "sched:sched_wakeup,name=Not-A-Name",
+    "ftrace:function,func=no_such_function*,name=nothing",
+    "sched:sched_process_exit,addr=comm",
+    "irq_vectors:irq_work_exit,period=1",
+    "cycles",
+]
+
+
+@pytest.fixture(scope="session")
+def plain(boot, build_dir, tmp_path_factory):
+    """No parameter of pevd's. A program burns CPU time in the initramfs."""
+    overlay = initrd_unit(tmp_path_factory.mktemp("plain"), build_dir, """
+        [Unit]
+        After=pevd.service
+        [Service]
+        Type=oneshot
+        ExecStart=/early burn 3
+        """)
+    with boot(append="initcall_debug", initrd_overlay=overlay) as guest:
+        yield guest
+
+
+@pytest.fixture(scope="session")
+def configured(boot, build_dir, tmp_path_factory):
+    """Many definitions. Of four CPUs, 0 boots and 2 comes late. Hits cross switch-root."""
+    # The @ in argv[0] keeps systemd from killing it, and a relative path outlives the old root.
+    overlay = initrd_unit(tmp_path_factory.mktemp("configured"), build_dir, """
+        [Unit]
+        DefaultDependencies=no
+        IgnoreOnIsolate=yes
+        After=pevd.service
+        [Service]
+        WorkingDirectory=/run
+        ExecStart=@/early @early pace paced
+        """)
+    append = ["maxcpus=1", "perf_persistent_graph=pev_test_*,do_one_initcall",
+              "perf_persistent_ring=1M", "perf_persistent_ring=lots",
+              *(f"perf_persistent={definition}" for definition in DEFINITIONS)]
+    with boot(cpus=4, append=" ".join(append), initrd_overlay=overlay) as guest:
+        guest.paced = int(guest.run("""
+            touch /run/paced; until [ -s /run/paced ]; do sleep 0.1; done; cat /run/paced""").stdout)
+        guest.run(set_cpu(2, True))
+        yield guest

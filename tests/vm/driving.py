@@ -1,0 +1,132 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the guest tests ask a guest, and how they read the answers."""
+
+import json
+import shutil
+import textwrap
+import time
+from collections import Counter
+
+PROGRAMS = "/usr/libexec/pevd-tests"
+PMU = "/sys/bus/event_source/devices/persistent"
+CALL = "busctl --json=short call org.pevd /org/pevd org.pevd.Manager1"
+AS_NOBODY = "setpriv --reuid nobody --regid nogroup --clear-groups"
+
+DEFAULTS = {
+    "sched_switch", "sched_process_fork", "sched_process_exec", "page_faults", "irq_handler_entry",
+    "softirq_entry", "block_rq_complete", "sched_stat_runtime", "initcall_start", "initcall_finish",
+    "module_load", "mark_victim", "mce_record", "cpu_clock",
+}
+
+
+def parse_snapshot(text):
+    return {key: value["data"] for key, value in json.loads(text)["data"][0].items()}
+
+
+def snapshot(guest):
+    return parse_snapshot(guest.run(f"{CALL} Snapshot").stdout)
+
+
+def pevctl(guest, arguments):
+    return json.loads(guest.run(f"pevctl --json {arguments}").stdout)
+
+
+def top(guest, arguments):
+    rows = pevctl(guest, f"top --limit 0 {arguments}")["top"]
+    return {row["name"]: row["weight"] for row in rows}
+
+
+def parse_folded(text):
+    """From (task, outermost, ..., leaf) to weight."""
+    stacks = Counter()
+    for line in text.splitlines():
+        frames, weight = line.rsplit(" ", 1)
+        stacks[tuple(frames.split(";"))] += int(weight)
+    return stacks
+
+
+def folded(guest, arguments=""):
+    return parse_folded(guest.run(f"pevctl profile {arguments}").stdout)
+
+
+def weight_in(stacks, frame, task=None):
+    return sum(weight for stack, weight in stacks.items()
+               if frame in stack[1:] and task in (None, stack[0]))
+
+
+def python(guest, code):
+    """Run code in the guest, with tests/programs/syscalls.py at hand. It prints JSON."""
+    return json.loads(guest.run(f"PYTHONPATH={PROGRAMS} python3 -B - <<'END'\n"
+                                "import errno, fcntl, json, mmap, os, struct, subprocess\n"
+                                f"from syscalls import *\n{textwrap.dedent(code)}\nEND").stdout)
+
+
+def journal(guest, matches):
+    lines = guest.run(f"journalctl -b -o json SYSLOG_IDENTIFIER=pevd {matches}").stdout
+    return [json.loads(line) for line in lines.splitlines()]
+
+
+def eventually(guest, condition, seconds=40):
+    """What `condition` returns, once that is true."""
+    deadline = time.monotonic() + seconds * guest.slowness
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.3)
+    return result
+
+
+def set_cpu(cpu, online):
+    return f"echo {int(online)} >/sys/devices/system/cpu/cpu{cpu}/online"
+
+
+def switches_between_readings(guest):
+    """ctxt from /proc/stat, sched_switch from Snapshot, and ctxt again."""
+    before, text, after = guest.run(f"""
+        ctxt() {{ while read -r key n; do [ "$key" != ctxt ] || echo "$n"; done </proc/stat; }}
+        ctxt; {CALL} Snapshot; ctxt""").stdout.splitlines()
+    return int(before), parse_snapshot(text)["Counts"]["sched_switch"], int(after)
+
+
+def offlines(guest):
+    return guest.run("dmesg").stdout.count("is now offline")
+
+
+def untraced_switches(guest):
+    """ctxt less sched_switch, exactly: read with no switch on any CPU in between."""
+    return python(guest, """
+        count, stat = total_reader("sched_switch"), os.open("/proc/stat", os.O_RDONLY)
+        ctxt = lambda: int(os.pread(stat, 1 << 16, 0).split(b"ctxt ")[1].split()[0])
+        readings = ((ctxt(), count(), count(), ctxt()) for _ in range(10000))
+        print(min([next(a - b for a, b, c, d in readings if (a, b) == (d, c)) for _ in range(5)]))
+    """)
+
+
+def initrd_unit(folder, build_dir, settings):
+    """An overlay with which the initramfs runs the workload, as /early, in early.service."""
+    units = folder / "etc/systemd/system"
+    (units / "initrd.target.wants").mkdir(parents=True)
+    (units / "initrd.target.wants/early.service").symlink_to("../early.service")
+    (units / "early.service").write_text(textwrap.dedent(settings))
+    shutil.copy(build_dir / "tests/programs/early", folder)
+    return folder
+
+
+class Signals:
+    """The signals that pevd sends from now until the end of the block."""
+
+    def __init__(self, guest):
+        self.guest = guest
+
+    def __enter__(self):
+        self.pid = self.guest.run("""
+            busctl --json=short monitor --match "type=signal,interface=org.pevd.Manager1" \
+                >/run/signals 2>/run/signals.log & echo $!
+            until grep -qs Monitoring /run/signals.log; do sleep 0.1; done""").stdout
+        return self
+
+    def __exit__(self, *exception):
+        self.guest.run(f"rm /run/signals.log; kill {self.pid}")
+
+    def of(self, member):
+        messages = map(json.loads, self.guest.run("cat /run/signals").stdout.split("\n")[:-1])
+        return [m["payload"]["data"] for m in messages if m["member"] == member]
