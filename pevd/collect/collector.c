@@ -177,6 +177,17 @@ static int begin_merge(Collector *c, Merge *merge)
 	return 0;
 }
 
+/* Until it has been noted as `done`, a loss stays new, also to the next process. */
+static void note_side_band_loss(Collector *c, RingKind kind, bool done)
+{
+	uint64_t known = c->state->progress.side_band_lost[kind];
+	uint64_t lost = c->pmu->status.side_band_lost[kind];
+
+	if (lost != known)
+		batch_put_note(&c->batch, NOTE_SIDE_BAND_LOST,
+			       (Note){ .subject = kind, .value = done ? lost : known });
+}
+
 static ssize_t take_records(Collector *c)
 {
 	CLEANUP(merge_clear) Merge merge = {};
@@ -188,17 +199,19 @@ static ssize_t take_records(Collector *c)
 	if (r < 0)
 		return r;
 
-	/* Nothing says when they were lost, so take it to have been before all of these records. */
+	/*
+	 * Nothing says when side band was lost, so take it to have been both before these records and
+	 * after them: a module that is loaded among them may have gone unseen.
+	 */
 	batch_begin(&c->batch, status);
 	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
-		if (status->side_band_lost[kind] != c->state->progress.side_band_lost[kind])
-			batch_put_note(&c->batch, NOTE_SIDE_BAND_LOST,
-				       (Note){ .subject = kind,
-					       .value = status->side_band_lost[kind] });
+		note_side_band_loss(c, kind, false);
 
 	while (more && r == 0) {
 		more = merge_fill(&merge, &c->batch, BATCH_SIZE);
 		bytes += (ssize_t)(c->batch.size - sizeof(BatchHeader));
+		for (RingKind kind = 0; kind < N_RING_KINDS && !more; kind++)
+			note_side_band_loss(c, kind, true);
 		r = commit(c);
 	}
 
@@ -210,11 +223,15 @@ static void put_tally(Collector *c, const PmuEvent *event, TallyField field, uin
 	batch_put_note(&c->batch, NOTE_TALLY, (Note){ event->id, field, value });
 }
 
-/* What the kernel had written before a drain, and pevd does not have after it, was missed. */
+/*
+ * What the kernel had written before a drain, and pevd does not have after it, was missed. Samples
+ * written during the drain make that too few, so it is done again until there are none.
+ */
 static int count_missed(Collector *c)
 {
 	CLEANUP(freep) PmuCount *before = calloc(c->state->n_tallies + 1, sizeof(*before));
 	ssize_t r = before ? 0 : -ENOMEM;
+	bool exact = true;
 
 	for (uint32_t i = 0; i < c->state->n_tallies && r == 0; i++)
 		r = pmu_read_counts(c->pmu, c->state->tallies[i].event, &before[i]);
@@ -226,12 +243,19 @@ static int count_missed(Collector *c)
 	for (uint32_t i = 0; i < c->state->n_tallies; i++) {
 		const Tally *tally = &c->state->tallies[i];
 		uint64_t samples = tally->fields[TALLY_SAMPLES];
+		PmuCount after;
 
+		r = pmu_read_counts(c->pmu, tally->event, &after);
+		if (r < 0)
+			return (int)r;
+
+		exact &= after.written == before[i].written;
 		if (before[i].written > samples + tally->fields[TALLY_MISSED])
 			put_tally(c, tally->event, TALLY_MISSED, before[i].written - samples);
 	}
 
-	batch_put_note(&c->batch, NOTE_SETTLED, (Note){});
+	if (exact)
+		batch_put_note(&c->batch, NOTE_SETTLED, (Note){});
 	return commit(c);
 }
 
