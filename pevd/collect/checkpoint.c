@@ -40,18 +40,33 @@ void checkpoint_clear(Checkpoint *c)
 	c->fd = -1;
 }
 
+/* Whether a whole batch with this checksum is there, so that it is its size which is wrong. */
+static bool begins_with_batch(Reader rest, uint32_t crc)
+{
+	for (uLong sum = 0; rest.left >= sizeof(uint64_t);) {
+		sum = crc32(sum, reader_take(&rest, sizeof(uint64_t)), sizeof(uint64_t));
+		if (sum == crc)
+			return true;
+	}
+
+	return false;
+}
+
 /* Returns -ENODATA if the file ends within the frame, or before it. */
 static int read_frame(Reader *file, Reader *payload)
 {
+	uint64_t padding = 0;
 	FrameHeader header;
+	Reader rest;
 
 	reader_get(file, &header, sizeof(header));
+	rest = *file;
 	*payload = reader_of(reader_take(file, header.size), header.size);
-	reader_take(file, padding_of(header.size));
+	reader_get(file, &padding, padding_of(header.size));
 	if (file->error)
-		return -ENODATA;
+		return !rest.error && begins_with_batch(rest, header.crc) ? -EBADMSG : -ENODATA;
 
-	return crc32(0, payload->data, header.size) == header.crc ? 0 : -EBADMSG;
+	return padding == 0 && crc32(0, payload->data, header.size) == header.crc ? 0 : -EBADMSG;
 }
 
 static int check_header(const Checkpoint *c, Reader *file)
