@@ -157,7 +157,7 @@ static int ingest_task(const Ingest *in)
 	if (in->item.header.type == PERF_RECORD_FORK)
 		return processes_fork(&in->state->processes, task.parent_pid, task.pid);
 
-	processes_exit(&in->state->processes, task.pid);
+	processes_exit(&in->state->processes, task.pid, task.tid);
 	return 0;
 }
 

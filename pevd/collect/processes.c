@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "collect/processes.h"
 
+/* Stored above the PID. */
+#define LEADER_GONE (UINT64_C(1) << 32)
+
 void processes_init(Processes *p)
 {
 	*p = (Processes){ .table = TABLE_OF(Process) };
@@ -41,6 +44,7 @@ int processes_reset(Processes *p, uint32_t pid, uint64_t n_threads)
 
 	process = table_at(&p->table, position);
 	process->n_threads = n_threads;
+	process->leader_gone = false;
 	forget_regions(p, process);
 	return 0;
 }
@@ -68,11 +72,17 @@ int processes_fork(Processes *p, uint32_t parent_pid, uint32_t pid)
 	return child->space.regions.error;
 }
 
-void processes_exit(Processes *p, uint32_t pid)
+void processes_exit(Processes *p, uint32_t pid, uint32_t tid)
 {
 	Process *process = find(p, pid);
 
-	if (!process || process->n_threads-- > 1)
+	if (!process)
+		return;
+
+	/* The count alone will not do: a rescan leaves out threads whose exits are still to be read. */
+	process->leader_gone |= tid == pid;
+	process->n_threads -= process->n_threads > 0;
+	if (process->n_threads > 0 || !process->leader_gone)
 		return;
 
 	forget_regions(p, process);
@@ -105,7 +115,7 @@ void processes_encode(const Processes *p, Buffer *out)
 	for (uint32_t i = 0; i < p->table.n; i++) {
 		const Process *process = table_at(&p->table, i);
 
-		buffer_put_u64(out, process->key);
+		buffer_put_u64(out, process->key | (process->leader_gone ? LEADER_GONE : 0));
 		buffer_put_u64(out, process->n_threads);
 		space_encode(&process->space, out);
 	}
@@ -114,12 +124,14 @@ void processes_encode(const Processes *p, Buffer *out)
 int processes_decode(Processes *p, Reader *in, uint32_t n_objects)
 {
 	for (uint64_t n = reader_u64(in); n > 0; n--) {
-		uint32_t pid = reader_u64(in);
+		uint64_t key = reader_u64(in);
+		uint32_t pid = key;
 		int r = processes_reset(p, pid, reader_u64(in));
 
 		if (r < 0)
 			return r;
 
+		find(p, pid)->leader_gone = key & LEADER_GONE;
 		r = space_decode(&find(p, pid)->space, in, n_objects);
 		p->n_regions += space_size(&find(p, pid)->space);
 		if (r < 0)

@@ -16,6 +16,7 @@
 typedef struct Process {
 	uint64_t key; /* the PID */
 	uint64_t n_threads;
+	bool leader_gone;
 	Space space;
 } Process;
 
@@ -36,7 +37,7 @@ int processes_reset(Processes *p, uint32_t pid, uint64_t n_threads);
 /* A new thread if the two are equal. */
 int processes_fork(Processes *p, uint32_t parent_pid, uint32_t pid);
 /* One of its threads has ended. */
-void processes_exit(Processes *p, uint32_t pid);
+void processes_exit(Processes *p, uint32_t pid, uint32_t tid);
 int processes_map(Processes *p, uint32_t pid, const Region *region);
 
 void processes_encode(const Processes *p, Buffer *out);
