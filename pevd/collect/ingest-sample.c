@@ -22,8 +22,15 @@ static Frames frames_of(const Sample *sample, uint64_t context)
 {
 	size_t first = 0, end;
 
-	while (first < sample->n_chain && sample->chain[first++] != context)
-		;
+	while (first < sample->n_chain) {
+		uint64_t word = sample->chain[first++];
+
+		if (word == context)
+			break;
+		/* The rest is read from the user's stack, which can hold what looks like a marker. */
+		if (word == PERF_CONTEXT_USER)
+			return (Frames){};
+	}
 	for (end = first; end < sample->n_chain && sample->chain[end] < PERF_CONTEXT_MAX;)
 		end++;
 
