@@ -145,15 +145,25 @@ static int keep_whole(Folder *f, const Table *entries, FoldLimits left, Table *s
 	return r;
 }
 
+/* The boot has first claim on half of the room, since its entries can gain no more samples. */
 static int keep_stackless(Folder *f, const Table *entries, uint32_t limit)
 {
 	int stack = profile_add_frame(f->to, STACK_ROOT, OBJECT_FOLDED, 0);
+	uint32_t reserved = 0, shared;
 	int r = stack;
+
+	for (uint32_t i = 0; i < entries->n && reserved < limit / 2; i++)
+		reserved += ((const Entry *)table_at(entries, i))->key.phase != PHASE_RUNTIME;
+	shared = limit - reserved;
 
 	for (uint32_t i = 0; i < entries->n && r >= 0; i++) {
 		Entry entry = *(const Entry *)table_at(entries, i);
 
-		if (i >= limit) {
+		if (entry.key.phase != PHASE_RUNTIME && reserved > 0) {
+			reserved--;
+		} else if (shared > 0) {
+			shared--;
+		} else {
 			entry.key.task = entry.key.unit = STRING_FOLDED;
 			entry.key.cpu = CPU_FOLDED;
 		}
