@@ -113,6 +113,13 @@ static int handle_bytes(const char *name, Reader value, bool is_string, FieldHan
 	return handler(&(Field){ .name = name, .kind = FIELD_TEXT, .text = text }, userdata);
 }
 
+/* libtraceevent takes any array of bytes for a string, which would end an address at a zero. */
+static bool holds_text(const struct tep_format_field *format)
+{
+	return format->flags & TEP_FIELD_IS_STRING && strstr(format->type, "char") &&
+	       !strstr(format->type, "unsigned");
+}
+
 static int handle_field(struct tep_format_field *format, const void *raw, Reader value,
 			FieldHandler handler, void *userdata)
 {
@@ -121,8 +128,7 @@ static int handle_field(struct tep_format_field *format, const void *raw, Reader
 
 	if (format->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) ||
 	    tep_read_number_field(format, raw, &number) < 0)
-		return handle_bytes(format->name, value, format->flags & TEP_FIELD_IS_STRING,
-				    handler, userdata);
+		return handle_bytes(format->name, value, holds_text(format), handler, userdata);
 
 	field.number = number;
 	if (format->flags & TEP_FIELD_IS_SIGNED) {
