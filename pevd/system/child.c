@@ -6,22 +6,45 @@
 
 #include "base/macro.h"
 
+/* Without the caller's blocked signals, or SIGTERM could not end a child that outlives it. */
+static int spawn_unblocked(char *const argv[], const posix_spawn_file_actions_t *actions,
+			   pid_t *pid)
+{
+	posix_spawnattr_t attributes;
+	int r = posix_spawnattr_init(&attributes);
+	sigset_t none;
+
+	if (r != 0)
+		return r;
+
+	sigemptyset(&none);
+	r = posix_spawnattr_setsigmask(&attributes, &none);
+	if (r == 0)
+		r = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	if (r == 0)
+		r = posix_spawn(pid, argv[0], actions, &attributes, argv, environ);
+
+	posix_spawnattr_destroy(&attributes);
+	return r;
+}
+
+/* Returns a positive errno, as posix_spawn() does. */
 static int start(char *const argv[], const int fds[3], pid_t *pid)
 {
 	posix_spawn_file_actions_t actions;
 	int r = posix_spawn_file_actions_init(&actions);
 
 	if (r != 0)
-		return -r;
+		return r;
 
 	for (int i = 0; i < 3 && r == 0; i++)
 		if (fds[i] >= 0)
 			r = posix_spawn_file_actions_adddup2(&actions, fds[i], i);
 	if (r == 0)
-		r = posix_spawn(pid, argv[0], &actions, NULL, argv, environ);
+		r = spawn_unblocked(argv, &actions, pid);
 
 	posix_spawn_file_actions_destroy(&actions);
-	return -r;
+	return r;
 }
 
 int child_spawn(sd_event *loop, char *const argv[], const int fds[3],
@@ -31,7 +54,7 @@ int child_spawn(sd_event *loop, char *const argv[], const int fds[3],
 	int r = start(argv, fds, &pid);
 
 	if (r != 0)
-		return r;
+		return -r;
 
 	r = sd_event_add_child(loop, out, pid, WEXITED, handler, userdata);
 	if (r < 0) {

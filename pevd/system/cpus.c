@@ -17,8 +17,10 @@ int cpus_parse(const char *list, Buffer *out)
 	while (isdigit(*list)) {
 		char *end;
 		unsigned long first = strtoul(list, &end, 10);
-		unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
+		unsigned long last = first;
 
+		if (*end == '-' && isdigit(end[1]))
+			last = strtoul(end + 1, &end, 10);
 		if (first > last || last > MAX_CPU)
 			return -EINVAL;
 
