@@ -28,10 +28,16 @@ static int measure(Store *s, const char *path)
 	if (!dir)
 		return negative_errno();
 
-	for (const struct dirent *entry; (entry = readdir(dir));)
-		if (fstatat(s->fd, entry->d_name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
-		    S_ISREG(st.st_mode))
+	for (const struct dirent *entry; (entry = readdir(dir));) {
+		if (fstatat(s->fd, entry->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0 ||
+		    !S_ISREG(st.st_mode))
+			continue;
+
+		if (st.st_nlink > 1 && startswith(entry->d_name, "inode-"))
+			s->n_links++;
+		else
 			s->used += bytes_used(&st);
+	}
 
 	closedir(dir);
 	return 0;
@@ -148,7 +154,7 @@ static int copy_ranges(int to, int from, const Range *ranges, size_t n, uint64_t
 	return r;
 }
 
-int store_add(Store *s, const char *identity, const ElfFile *f)
+static int add_copy(Store *s, const char *name, const char *identity, const ElfFile *f)
 {
 	uint64_t room = STORE_MAX_BYTES - MIN(s->used, STORE_MAX_BYTES);
 	CLEANUP(buffer_clear) Buffer ranges = {};
@@ -179,10 +185,41 @@ int store_add(Store *s, const char *identity, const ElfFile *f)
 		return -ESTALE;
 
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	if (linkat(AT_FDCWD, link, s->fd, identity, AT_SYMLINK_FOLLOW) < 0)
+	if (linkat(AT_FDCWD, link, s->fd, name, AT_SYMLINK_FOLLOW) < 0)
 		return negative_errno();
 
 	s->used += bytes_used(&st);
+	return 0;
+}
+
+int store_add(Store *s, const char *identity, const ElfFile *f)
+{
+	char name[NAME_MAX];
+	struct stat st;
+	int r;
+
+	if (!startswith(identity, "inode-"))
+		return add_copy(s, identity, identity, f);
+
+	if (fstat(f->fd, &st) < 0)
+		return negative_errno();
+	snprintf(name, sizeof(name), "file-%ju-%ju-%jd.%09ld", (uintmax_t)st.st_dev,
+		 (uintmax_t)st.st_ino, (intmax_t)st.st_ctim.tv_sec, st.st_ctim.tv_nsec);
+
+	/* A new copy always gets its link, so that no one program can shut the others out. */
+	if (!store_has(s, name))
+		r = add_copy(s, name, identity, f);
+	else if (s->n_links >= STORE_MAX_LINKS)
+		r = -ENOSPC;
+	else
+		r = identity_matches(identity, f) ? 0 : -ESTALE;
+	if (r < 0)
+		return r;
+
+	if (linkat(s->fd, name, s->fd, identity, 0) < 0)
+		return negative_errno();
+
+	s->n_links++;
 	return 0;
 }
 

@@ -23,6 +23,11 @@ def program(tmp_path):
     return tmp_path / "bin/program"
 
 
+def copies(pevd):
+    """The bytes that each kept copy takes, however many names it has."""
+    return {path.stat().st_ino: path.stat().st_blocks * 512 for path in pevd.store.iterdir()}
+
+
 @pytest.mark.parametrize("flag", ["-pie", "-no-pie", "-static", NO_BUILD_ID])
 def test_a_program_is_named_in_place_and_once_deleted(pevd, program, flag):
     stack = frames(compile_to(program, flag), *NAMES)
@@ -32,7 +37,7 @@ def test_a_program_is_named_in_place_and_once_deleted(pevd, program, flag):
     program.unlink()
     assert pevd.names(*stack) == NAMES
 
-    kept, = pevd.store.iterdir()
+    kept = pevd.store / stack[0][0].identity
     assert kept.stat().st_mode & 0o777 == 0o600
     assert kept.stat().st_blocks * 512 < 200_000 < kept.stat().st_size
     kept.unlink()
@@ -151,8 +156,41 @@ def test_the_store_stays_within_16_mib(pevd, program):
     pevd.put("run/pevd/symbols/00", os.urandom((16 << 20) - 100_000))
     pevd.keep(*(object_of(shutil.copy(program, program.with_name(str(i)))) for i in range(20)))
 
-    used = [path.stat().st_blocks * 512 for path in pevd.store.iterdir()]
+    used = copies(pevd).values()
     assert 1 < len(used) < 20 and sum(used) <= 16 << 20
+
+
+def execs_of(program, n):
+    """A program without a build ID has another identity each time that it is run."""
+    first = object_of(program)
+    stem, _, when = first.identity.rpartition("-")
+    return [replace(first, identity=f"{stem}-{int(when) + i}") for i in range(n)]
+
+
+def test_a_program_without_a_build_id_is_stored_and_counted_once(pevd, program):
+    execs = execs_of(compile_to(program, NO_BUILD_ID), 50)
+    main = offsets(program)["main"]
+    pevd.put("run/pevd/symbols/00", os.urandom((16 << 20) - 100_000))
+    pevd.keep(*execs)
+    assert len(copies(pevd)) == 2
+
+    written = program.stat().st_ctime_ns
+    newer = compile_to(program.with_name("new"), NO_BUILD_ID, "-Dhidden=other").read_bytes()
+    while program.stat().st_ctime_ns == written:
+        program.write_bytes(newer)
+    stack = frames(program, "other")
+    pevd.keep(stack[0][0])
+    program.unlink()
+    assert pevd.names(*((each, main) for each in execs), *stack) == ["main"] * 50 + ["other"]
+
+
+def test_endless_execs_neither_fill_the_store_nor_shut_others_out(pevd, program):
+    pevd.keep(*execs_of(compile_to(program, NO_BUILD_ID), 8300))
+    assert len(list(pevd.store.iterdir())) == 8192 + 1
+
+    other = object_of(shutil.copy(program, program.with_name("other")))
+    pevd.keep(other)
+    assert (pevd.store / other.identity).exists()
 
 
 def test_the_keeper_needs_few_libraries(pevd):
