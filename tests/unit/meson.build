@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0
+sanitize = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
+if not cc.has_multi_link_arguments(sanitize)
+  sanitize = []
+endif
+
+unit_uses = [cmocka, dependency('libsystemd'), dependency('libtraceevent'), dependency('zlib')]
+unit_helpers = files('harness.c', 'records.c')
+
+# An archive, so that a test can replace a whole file of it with functions of its own.
+sanitized = static_library(
+  'sanitized',
+  base_sources, model_sources, kernel_sources, collect_sources, system_sources,
+  '../../pevd/cli/arguments.c',
+  unit_helpers,
+  c_args: sanitize,
+  override_options: ['optimization=0'],
+  include_directories: includes,
+  dependencies: unit_uses,
+)
+
+foreach name : [
+  'read-checkpoint',
+  'test-arguments',
+  'test-base',
+  'test-checkpoint',
+  'test-collector',
+  'test-decoder',
+  'test-ingest',
+  'test-merge',
+  'test-model',
+  'test-processes',
+  'test-system',
+]
+  executable(name, name + '.c', c_args: sanitize, link_args: sanitize, link_with: sanitized,
+             override_options: ['optimization=0'], include_directories: includes,
+             dependencies: unit_uses)
+endforeach
+
+# Too much work to do under the sanitizers.
+executable('test-bounds', 'test-bounds.c', unit_helpers, dependencies: [cmocka, collect_dep])

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+
+/* The collector over a fake kernel: the functions here take the place of pmu.c and rescan.c. */
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "collect/collector.h"
+#include "collect/rescan.h"
+#include "records.h"
+
+#define RING_SIZE (256 << 10)
+
+static Pmu fake;
+static int ring_fds[N_RING_KINDS], dir_fd;
+static Rings *kernel; /* its own mapping of the rings */
+static uint64_t written;
+static bool busy; /* a sample is written whenever the clock is read */
+
+static void publish(RingKind kind, Buffer *record)
+{
+	Ring *ring = &kernel->rings[kind];
+
+	assert_true(ring_head(ring) + record->size - ring_tail(ring) <= RING_SIZE);
+	for (size_t i = 0; i < record->size; i++)
+		((uint8_t *)ring->data)[ring->control->data_head++ % RING_SIZE] = record->data[i];
+	buffer_clear(record);
+}
+
+static void sample(uint64_t n)
+{
+	for (Buffer record = {}; n > 0; n--, written++) {
+		write_hit(&record, &(Hit){ .time = ++fake.status.time });
+		publish(RING_SAMPLES, &record);
+	}
+}
+
+int pmu_open_view(const Pmu *pmu, PmuView view, uint32_t event)
+{
+	return dup(ring_fds[view == PMU_VIEW_RARE]);
+}
+
+int pmu_update(Pmu *pmu)
+{
+	sample(busy);
+	return 0;
+}
+
+int pmu_read_counts(Pmu *pmu, const PmuEvent *event, PmuCount *total)
+{
+	*total = (PmuCount){ .written = event->id == CLOCK ? written : 0 };
+	return 0;
+}
+
+void rescan_system(Buffer *batch, uint64_t time)
+{
+}
+
+static void restart(Collector **c)
+{
+	collector_free(*c);
+	assert_ok(collector_new(&fake, dir_fd, (uint8_t[16]){}, c));
+}
+
+static Collector *boot(void)
+{
+	Collector *c = NULL;
+
+	fake = (Pmu){ .events = events, .n_events = N_EVENTS };
+	fake.status =
+		(PmuStatus){ .n_cpus = 1, .n_rings = 2, .ring_size = { RING_SIZE, RING_SIZE } };
+	written = 0;
+	dir_fd = scratch_dir();
+	for (RingKind kind = 0; kind < N_RING_KINDS; kind++) {
+		ring_fds[kind] = memfd_new("ring");
+		assert_ok(ftruncate(ring_fds[kind], getpagesize() + RING_SIZE));
+	}
+
+	rings_free(kernel);
+	assert_ok(rings_new(&fake, &kernel));
+	assert_ok(rings_map(kernel));
+	restart(&c);
+	return c;
+}
+
+static void assert_drained(Collector *c, uint64_t missed)
+{
+	assert_ok(collector_drain(c));
+	assert_int_equal(collector_lost(c, &events[0], &(PmuCount){}), missed);
+	assert_int_equal(samples_of(c->state, CLOCK), written - missed);
+	assert_int_equal(ring_tail(kernel->rings), ring_head(kernel->rings));
+}
+
+TEST(death_at_any_point_of_a_commit_neither_loses_nor_doubles)
+{
+	CLEANUP(collector_freep) Collector *c = boot();
+
+	sample(1);
+	assert_drained(c, 0);
+	for (size_t reached = 0; reached <= 240; reached += 4) {
+		uint64_t tail = ring_tail(kernel->rings);
+		size_t size = c->checkpoint.size;
+
+		sample(2);
+		assert_drained(c, 0);
+
+		/* Undo what the process would not have got to. */
+		assert_true(c->checkpoint.size > size && c->checkpoint.size <= size + 240);
+		assert_ok(ftruncate(c->checkpoint.fd, MIN(size + reached, c->checkpoint.size)));
+		ring_set_tail(kernel->rings, tail);
+		restart(&c);
+		assert_drained(c, 0);
+	}
+}
+
+TEST(drains_of_many_batches_go_round_the_ring)
+{
+	CLEANUP(collector_freep) Collector *c = boot();
+
+	for (int i = 0; i < 4; i++) {
+		sample(3000);
+		assert_drained(c, 0);
+		restart(&c);
+	}
+}
+
+TEST(the_samples_of_a_damaged_checkpoint_count_as_lost)
+{
+	CLEANUP(collector_freep) Collector *c = boot();
+
+	sample(10);
+	assert_drained(c, 0);
+	assert_ok(file_write(dir_fd, CHECKPOINT_FILE, 0, "damage"));
+	sample(5);
+	restart(&c);
+	assert_drained(c, 10);
+	assert_ok(faccessat(dir_fd, CHECKPOINT_FILE ".rejected", F_OK, 0));
+}
+
+TEST(samples_that_arrive_while_a_loss_is_counted_do_not_hide_it)
+{
+	CLEANUP(collector_freep) Collector *c = boot();
+
+	sample(10);
+	assert_drained(c, 0);
+	assert_ok(unlinkat(dir_fd, CHECKPOINT_FILE, 0));
+	restart(&c);
+	busy = true;
+	assert_ok(collector_drain(c));
+	busy = false;
+	assert_drained(c, 10);
+	assert_false(c->state->progress.unsettled);
+}
+
+TEST(a_program_whose_unloading_may_have_been_lost_is_forgotten)
+{
+	CLEANUP(collector_freep) Collector *c = boot();
+	const KsymbolRecord symbol = { .start = KERNEL_TEXT, .size = 8 };
+	Buffer record = {};
+
+	record_put(&record, PERF_RECORD_KSYMBOL, &symbol, sizeof(symbol), "bpf_prog_a", 0);
+	publish(RING_RARE, &record);
+	fake.status.side_band_lost[RING_RARE] = 2;
+	assert_drained(c, 0);
+	assert_null(space_find(&c->state->kernel, KERNEL_TEXT));
+
+	record_put(&record, PERF_RECORD_KSYMBOL, &symbol, sizeof(symbol), "bpf_prog_b", 0);
+	publish(RING_RARE, &record);
+	assert_drained(c, 0);
+	assert_non_null(space_find(&c->state->kernel, KERNEL_TEXT));
+}

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/ranking.h"
+#include "records.h"
+
+static uint64_t rise(const char *name, Phase current)
+{
+	const uint64_t at_end[] = { current > 0 ? 1 : 0, current > 1 ? 11 : 0,
+				    current > 2 ? 111 : 0 };
+	PhaseRange range = {};
+
+	assert_ok(phase_range_parse(name, &range));
+	return phase_range_rise(range, current, at_end, 1111);
+}
+
+TEST(a_phase_that_has_ended_keeps_its_count)
+{
+	assert_int_equal(rise("kernel", PHASE_RUNTIME), 1);
+	assert_int_equal(rise("initrd", PHASE_RUNTIME), 10);
+	assert_int_equal(rise("userspace", PHASE_RUNTIME), 100);
+	assert_int_equal(rise("boot", PHASE_RUNTIME), 111);
+	assert_int_equal(rise("runtime", PHASE_RUNTIME), 1000);
+}
+
+TEST(the_current_phase_counts_up_to_now_and_later_ones_nothing)
+{
+	assert_int_equal(rise("initrd", PHASE_INITRD), 1110);
+	assert_int_equal(rise("boot", PHASE_INITRD), 1111);
+	assert_int_equal(rise("userspace", PHASE_INITRD), 0);
+	assert_int_equal(rise("runtime", PHASE_INITRD), 0);
+}
+
+/* As "name=weight ", in order. */
+static void assert_ranking(const Profile *p, Query query, RankBy by, const char *expected)
+{
+	CLEANUP(ranking_clear) Ranking ranking = {};
+	CLEANUP(buffer_clear) Buffer text = {};
+
+	ranking_init(&ranking);
+	assert_ok(ranking_add_profile(&ranking, p, &query, by));
+	ranking_sort(&ranking);
+	buffer_printf(&text, "%s", "");
+	for (uint32_t i = 0; i < ranking_size(&ranking); i++)
+		buffer_printf(&text, "%s=%ju ", ranking_name(&ranking, i),
+			      (uintmax_t)ranking_weight(&ranking, i));
+	assert_string_equal(text.data, expected);
+}
+
+TEST(a_ranking_is_by_weight_then_name_of_what_the_query_selects)
+{
+	CLEANUP(state_freep) State *state = new_state();
+	Query query = query_of_event(FAULTS);
+
+	put_hit((Hit){ FAULTS, .comm = "b", .weight = 5, .address = 0x10 });
+	put_hit((Hit){ FAULTS, .comm = "a\n", .weight = 5, .address = 0x20 });
+	put_hit((Hit){ FAULTS, .comm = "c", .weight = 3, .address = 0x20, .cpu = 1 });
+	put_hit((Hit){ FAULTS, .comm = "c", .weight = 4, .address = 0x30,
+		       .time = NSEC_PER_MINUTE });
+	put_hit((Hit){ CLOCK, .comm = "other", .weight = 100 });
+	apply(state);
+
+	assert_ranking(state->profile, query, RANK_BY_TASK, "c=7 a\\x0a=5 b=5 ");
+	assert_ranking(state->profile, query, RANK_BY_ADDRESS, "0x20=8 0x10=5 0x30=4 ");
+	query.cpu = 1;
+	assert_ranking(state->profile, query, RANK_BY_TASK, "c=3 ");
+	query.cpu = -1;
+	query.first_minute = 2;
+	assert_ranking(state->profile, query, RANK_BY_UNIT, "[none]=4 ");
+	query.unit = "a.service";
+	assert_ranking(state->profile, query, RANK_BY_UNIT, "");
+}
+
+static const FoldLimits tiny = { { 2, 8 }, { 2, 8 }, { 2, 8 }, 4, { 0, 0 } };
+
+TEST(folding_keeps_the_most_sampled_whole_and_the_totals_of_tasks)
+{
+	CLEANUP(state_freep) State *state = new_state();
+	Query query = query_of_event(FAULTS);
+
+	state->limits = tiny;
+	for (uint64_t i = 0; i < 100; i++)
+		put_hit((Hit){ FAULTS, .comm = i % 4 ? "a" : "b",
+			       .address = i < 10 ? 1 :
+					  i < 15 ? 2 :
+						   i });
+	for (int i = 0; i < 50; i++)
+		put_hit((Hit){ FAULTS, .comm = "a", .address = 2 });
+	apply(state);
+
+	assert_ranking(state->profile, query, RANK_BY_TASK, "a=125 b=25 ");
+	assert_ranking(state->profile, query, RANK_BY_ADDRESS, "[folded]=89 0x2=54 0x1=7 ");
+}
+
+TEST(runtime_takes_neither_stacks_nor_tasks_from_the_boot)
+{
+	CLEANUP(state_freep) State *state = new_state();
+	Query query = query_of_event(FAULTS);
+
+	state->limits = tiny;
+	status.phase_end[PHASE_KERNEL] = 100;
+	for (uint64_t i = 0; i < 7; i++)
+		put_hit((Hit){ FAULTS, .comm = "init", .address = i < 3 ? 1 : i < 5 ? 2 : i });
+	for (uint64_t i = 0; i < 1000; i++)
+		put_hit((Hit){ FAULTS, .comm = (char[]){ 'a' + i % 20, 0 }, .time = 100 });
+	apply(state);
+
+	query.phases = (PhaseRange){ PHASE_KERNEL, PHASE_USERSPACE };
+	assert_ranking(state->profile, query, RANK_BY_ADDRESS, "0x1=3 0x2=2 [folded]=2 ");
+	assert_ranking(state->profile, query, RANK_BY_TASK, "init=7 ");
+}
+
+TEST(folding_keeps_the_minutes_of_the_last_hour_only)
+{
+	CLEANUP(state_freep) State *state = new_state();
+	Query query = query_of_event(CLOCK);
+
+	state->limits = tiny;
+	status.time = status.boottime = 100 * NSEC_PER_MINUTE;
+	put_hit((Hit){ .time = 40 * NSEC_PER_MINUTE - 1, .weight = 1 });
+	put_hit((Hit){ .time = 40 * NSEC_PER_MINUTE, .weight = 2 });
+	apply(state);
+
+	assert_ranking(state->profile, query, RANK_BY_UNIT, "[none]=3 ");
+	query.first_minute = 1;
+	assert_ranking(state->profile, query, RANK_BY_UNIT, "[none]=2 ");
+}
+
+TEST(mappings_and_units_keep_their_names_through_a_fold)
+{
+	CLEANUP(state_freep) State *state = new_state();
+
+	state->limits.full.frames = 0;
+	put_exec(1, "/gone", 0x1000);
+	put_exec(1, "/stays", 0x1000);
+	put_record(PERF_RECORD_CGROUP, 0, &(uint64_t){ 9 }, sizeof(uint64_t), "/a.service");
+	apply(state);
+	put_hit((Hit){ .pid = 1, .ip = 0x1010, .cgroup = 9 });
+	apply(state);
+
+	assert_int_equal(state->profile->objects.n, N_FIXED_OBJECTS + 1);
+	assert_string_equal(stack_text(state->profile, last_entry(state)), "/stays+0x10");
+	assert_ranking(state->profile, query_of_event(CLOCK), RANK_BY_UNIT, "a.service=1 ");
+}

@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs each TEST() of the C programs in this folder as a test of its own."""
+
+import gzip
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+CASES = [pytest.param(source.stem, name, id=f"{source.stem.removeprefix('test-')}-{name}")
+         for source in sorted(HERE.glob("test-*.c"))
+         for name in re.findall(r"^TEST\((\w+)\)", source.read_text(), re.MULTILINE)]
+
+
+def run(build_dir, folder, program, *arguments):
+    done = subprocess.run([build_dir / "tests/unit" / program, *arguments], cwd=folder,
+                          env={**os.environ, "TMPDIR": str(folder)}, timeout=120, text=True,
+                          errors="replace", stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    if done.returncode != 0:
+        pytest.fail(done.stdout, pytrace=False)
+    return done.stdout
+
+
+@pytest.mark.parametrize("program, name", CASES)
+def test_unit(build_dir, tmp_path, program, name):
+    assert f"OK ] {name}\n" in run(build_dir, tmp_path, program, name)
+
+
+def test_a_version_1_checkpoint_from_a_real_boot_opens_whole(build_dir, tmp_path):
+    fixture = HERE.parent / "fixtures/checkpoint-v1"
+    (tmp_path / "checkpoint").write_bytes(gzip.decompress((fixture / "checkpoint.gz").read_bytes()))
+    shutil.copy(fixture / "events.bin", tmp_path)
+    events = json.loads((fixture / "status.json").read_text())["events"]
+
+    rows = [line.split() for line in run(build_dir, tmp_path, "read-checkpoint").splitlines()]
+    assert {name for name, _, _ in rows} == set(events)
+    assert events["cpu_clock"]["samples"] > 0 and events["initcall_start"]["samples"] > 0
+    for name, tallied, in_profile in rows:
+        least = events[name].get("samples") or 0
+        assert int(in_profile) == int(tallied) >= least
+        assert int(tallied) == least or not name.startswith("initcall_")
