@@ -63,7 +63,7 @@ static int read_table(const Pmu *pmu, PmuView view, size_t n, size_t size, void 
 int pmu_new(Pmu **out)
 {
 	CLEANUP(pmu_freep) Pmu *pmu = calloc(1, sizeof(*pmu));
-	void *events;
+	void *events = NULL;
 	int r;
 
 	if (!pmu)
