@@ -4,8 +4,9 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/signalfd.h>
 #include <termios.h>
+
+#include "base/file.h"
 
 /* The alternate screen, with no cursor and with long lines cut. */
 #define ENTER "\033[?1049h\033[?25l\033[?7l"
@@ -13,57 +14,49 @@
 #define CLEAR "\033[H\033[J"
 #define DEFAULT_LINES 24
 
-struct Screen {
-	int signal_fd;
-	bool has_keyboard;
-	struct termios saved;
-};
+/* For the signal handler. */
+static bool has_keyboard;
+static struct termios saved;
 
-int screen_enter(Screen **out)
+static void restore(void)
 {
-	CLEANUP(freep) Screen *screen = calloc(1, sizeof(*screen));
-	sigset_t signals;
+	(void)file_write_fd(STDOUT_FILENO, LEAVE, sizeof(LEAVE) - 1);
+	if (has_keyboard)
+		tcsetattr(STDIN_FILENO, TCSANOW, &saved);
+}
 
-	if (!screen)
-		return -ENOMEM;
+static void on_signal(int number)
+{
+	restore();
+	raise(number);
+}
 
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigaddset(&signals, SIGHUP);
-	screen->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
-	if (screen->signal_fd < 0)
-		return negative_errno();
-	sigprocmask(SIG_BLOCK, &signals, NULL);
+void screen_enter(void)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESETHAND };
 
-	screen->has_keyboard = tcgetattr(STDIN_FILENO, &screen->saved) == 0;
-	if (screen->has_keyboard) {
-		struct termios keys = screen->saved;
+	has_keyboard = tcgetattr(STDIN_FILENO, &saved) == 0;
+	for (size_t i = 0; i < ELEMENTSOF(signals); i++)
+		sigaction(signals[i], &action, NULL);
+
+	if (has_keyboard) {
+		struct termios keys = saved;
 
 		keys.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
+		keys.c_cc[VSUSP] = _POSIX_VDISABLE;
 		tcsetattr(STDIN_FILENO, TCSANOW, &keys);
 	}
 
 	/* A frame goes out in one piece, or it would flicker. */
 	setvbuf(stdout, NULL, _IOFBF, BUFSIZ);
 	fputs(ENTER, stdout);
-
-	*out = TAKE_PTR(screen);
-	return 0;
 }
 
-Screen *screen_leave(Screen *screen)
+void screen_leave(void)
 {
-	if (!screen)
-		return NULL;
-
-	fputs(LEAVE, stdout);
 	fflush(stdout);
-	if (screen->has_keyboard)
-		tcsetattr(STDIN_FILENO, TCSANOW, &screen->saved);
-	close(screen->signal_fd);
-	free(screen);
-	return NULL;
+	restore();
 }
 
 unsigned int screen_begin_frame(void)
@@ -75,17 +68,11 @@ unsigned int screen_begin_frame(void)
 										 DEFAULT_LINES;
 }
 
-bool screen_show(Screen *screen, int msec)
+bool screen_show(int msec)
 {
-	struct pollfd fds[] = {
-		{ .fd = screen->signal_fd, .events = POLLIN },
-		{ .fd = screen->has_keyboard ? STDIN_FILENO : -1, .events = POLLIN },
-	};
+	struct pollfd keyboard = { .fd = has_keyboard ? STDIN_FILENO : -1, .events = POLLIN };
 	char key;
 
 	fflush(stdout);
-	if (poll(fds, ELEMENTSOF(fds), msec) <= 0)
-		return true;
-
-	return !fds[0].revents && read(STDIN_FILENO, &key, 1) == 1 && key != 'q';
+	return poll(&keyboard, 1, msec) <= 0 || (read(STDIN_FILENO, &key, 1) == 1 && key != 'q');
 }

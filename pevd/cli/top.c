@@ -102,35 +102,33 @@ static json_object *rise_of(json_object *before, json_object *now)
 /* Shows the totals first, and from then on what has happened since the last frame. */
 static int run_live(const Top *top, json_object **rows, size_t limit)
 {
-	CLEANUP(screen_leavep) Screen *screen = NULL;
 	CLEANUP(json_object_putp) json_object *shown = json_object_get(*rows);
 	const char *span = "since boot";
-	int r = screen_enter(&screen);
+	int r;
 
-	if (r < 0)
-		return log_error_errno(r, "Cannot set up the terminal");
-
+	screen_enter();
 	for (;; span = "since the last refresh") {
 		unsigned int lines = screen_begin_frame();
 		json_object *next = NULL;
 
 		printf("%s by %s, %s. Press q to leave.\n\n", top->args.event, top->args.by, span);
 		r = print_rows(top, shown, MIN(limit, MAX(lines, OTHER_LINES + 1) - OTHER_LINES));
-		if (r < 0 || !screen_show(screen, REFRESH_MSEC))
-			return r;
+		if (r < 0 || !screen_show(REFRESH_MSEC))
+			break;
 
 		r = fetch(top, &next);
-		if (r < 0) {
-			/* The reason went with the alternate screen. */
-			screen = screen_leave(screen);
-			return log_error(r, "pevd no longer answers. See systemctl status pevd.");
-		}
+		if (r < 0)
+			break;
 
 		json_object_put(shown);
 		shown = rise_of(*rows, next);
 		json_object_put(*rows);
 		*rows = next;
 	}
+
+	/* The reason for a failure goes with the alternate screen. */
+	screen_leave();
+	return r < 0 ? log_error(r, "pevd no longer answers. See systemctl status pevd.") : 0;
 }
 
 static void print_json(const Top *top, json_object *rows, size_t limit)

@@ -29,7 +29,7 @@ typedef struct Speaker {
 struct Announcer {
 	sd_event_source *timer;
 	bool again; /* something is left to be told */
-	bool loss_suspected;
+	bool check_owed;
 	uint64_t next_loss_check;
 	uint32_t n;
 	Speaker speakers[]; /* by event ID - 1 */
@@ -243,7 +243,7 @@ static int tell_loss(Manager *m, const Tally *tally)
 		      " since boot. Its count is not affected.",
 		      event->name, lost - reported, lost);
 	if (journal_entry_send(&line.entry, &line.message) < 0) {
-		m->announcer->loss_suspected = true;
+		m->announcer->check_owed = true;
 		return 0;
 	}
 
@@ -259,25 +259,20 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 	Manager *m = userdata;
 
 	if (pmu_update(m->pmu) == 0)
-		announce(m, 0);
+		announce(m, false);
 	return 0;
 }
 
-void announce(Manager *m, size_t drained)
+void announce(Manager *m, bool drained)
 {
 	Announcer *a = m->announcer;
 	bool check_losses = now(m) >= a->next_loss_check;
 	int r = 0;
 
-	/* A ring may have been full, so see that the next check comes even if all goes quiet. */
-	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
-		if (m->pmu->status.ring_size[kind] > 0 &&
-		    drained >= m->pmu->status.ring_size[kind] / 2)
-			a->loss_suspected = true;
-	if (check_losses) {
+	/* Whatever is lost between two checks is reported by the next, even if all goes quiet. */
+	a->check_owed = !check_losses && (a->check_owed || drained);
+	if (check_losses)
 		a->next_loss_check = now(m) + WINDOW;
-		a->loss_suspected = false;
-	}
 
 	a->again = false;
 	for (uint32_t i = 0; i < a->n && r == 0; i++) {
@@ -288,8 +283,10 @@ void announce(Manager *m, size_t drained)
 			r = tell_loss(m, tally);
 	}
 
-	if (r == 0 && (a->again || a->loss_suspected))
-		r = manager_set_timer(m, &a->timer, RETRY_USEC, on_timer);
+	if (r == 0 && (a->again || a->check_owed))
+		r = manager_set_timer(m, &a->timer,
+				      a->again ? RETRY_USEC : (a->next_loss_check - now(m)) / 1000,
+				      on_timer);
 	if (r < 0)
 		manager_fail(m, r);
 }

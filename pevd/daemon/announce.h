@@ -13,8 +13,8 @@
 int announce_start(Manager *m);
 void announce_stop(Manager *m);
 
-/* After a drain of so many bytes, and with 0 when the bus has appeared. */
-void announce(Manager *m, size_t drained);
+/* After each drain, and when the bus has appeared. */
+void announce(Manager *m, bool drained);
 
 /* NULL if the event's format cannot be had, which decoder_walk() accepts. */
 const Decoder *announce_decoder(Manager *m, const PmuEvent *event);

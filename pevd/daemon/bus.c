@@ -53,7 +53,7 @@ static int on_name(sd_bus_message *reply, void *userdata, sd_bus_error *unused)
 
 	m->has_name = true;
 	if (m->collector)
-		announce(m, 0);
+		announce(m, false);
 	return 0;
 }
 

@@ -17,7 +17,7 @@ static ssize_t drain(Manager *m)
 		return manager_fail(m, (int)bytes);
 
 	keeper_run(m);
-	announce(m, bytes);
+	announce(m, true);
 	return m->failed ? -ESHUTDOWN : bytes;
 }
 

@@ -2,52 +2,102 @@
 #include "daemon/keeper.h"
 
 #include <inttypes.h>
+#include <sys/socket.h>
 
 #include "base/log.h"
 #include "system/child.h"
 
-#define FILES_PER_RUN 64
+#define KEEP_PATH PEVD_LIBEXECDIR "/pevd-keep"
+#define RESTART_INTERVAL (60 * NSEC_PER_SEC)
 
-static int on_done(sd_event_source *source, const siginfo_t *info, void *userdata)
+struct Keeper {
+	sd_event_source *child;
+	int socket;
+};
+
+void keeper_stop(Manager *m)
 {
-	Manager *m = userdata;
+	if (!m->keeper)
+		return;
 
-	m->keeper = sd_event_source_disable_unref(m->keeper);
-	if (!m->failed)
-		keeper_run(m);
+	sd_event_source_disable_unref(m->keeper->child);
+	closep(&m->keeper->socket);
+	free(TAKE_PTR(m->keeper));
+}
+
+static int on_exit_early(sd_event_source *source, const siginfo_t *info, void *userdata)
+{
+	keeper_stop(userdata);
+	return 0;
+}
+
+static int keeper_start(Manager *m)
+{
+	int pair[2], r;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+		return negative_errno();
+
+	m->keeper = malloc(sizeof(Keeper));
+	if (m->keeper) {
+		*m->keeper = (Keeper){ .socket = TAKE_FD(pair[0]) };
+		r = child_spawn(m->loop, (char *[]){ KEEP_PATH, "-", NULL },
+				(int[]){ pair[1], -1, -1 }, on_exit_early, m, &m->keeper->child);
+	} else {
+		r = -ENOMEM;
+	}
+
+	closep(&pair[0]);
+	closep(&pair[1]);
+	if (r < 0)
+		keeper_stop(m);
+	return r;
+}
+
+static int ask_to_keep(const Keeper *keeper, const Profile *profile, const Object *object)
+{
+	CLEANUP(buffer_clear) Buffer request = {};
+	char pid[12];
+
+	snprintf(pid, sizeof(pid), "%" PRIu32, object->pid);
+	buffer_put_string(&request, pid);
+	buffer_put_string(&request, profile_string(profile, object->key.identity));
+	buffer_put_string(&request, profile_string(profile, object->key.name));
+	if (request.error)
+		return request.error;
+
+	if (send(keeper->socket, request.data, request.size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
+		return negative_errno();
+
 	return 0;
 }
 
 void keeper_run(Manager *m)
 {
-	const char *argv[1 + 3 * FILES_PER_RUN + 1] = { PEVD_LIBEXECDIR "/pevd-keep" };
 	State *state = m->collector->state;
-	char pids[FILES_PER_RUN][12];
-	size_t n = 0;
-	int r;
 
-	if (m->keeper || !state->has_new_files)
+	if (!m->keeper && m->pmu->status.time >= m->next_keeper_start) {
+		int r = keeper_start(m);
+
+		m->next_keeper_start = m->pmu->status.time + RESTART_INTERVAL;
+		if (r < 0)
+			log_warning_errno(r, "Cannot run " KEEP_PATH
+					     ", so deleted programs will go unnamed");
+	}
+
+	if (!m->keeper || !state->has_new_files)
 		return;
 
-	for (uint32_t i = 0; i < state->profile->objects.n && n < FILES_PER_RUN; i++) {
+	for (uint32_t i = 0; i < state->profile->objects.n; i++) {
 		Object *object = profile_object(state->profile, i);
 
 		if (object->pid == 0 || object->kept || object->key.identity == STRING_EMPTY)
 			continue;
-
+		/* If it is behind, the rest waits for the next drain. */
+		if (ask_to_keep(m->keeper, state->profile, object) < 0)
+			return;
 		object->kept = true;
-		snprintf(pids[n], sizeof(pids[n]), "%" PRIu32, object->pid);
-		argv[3 * n + 1] = pids[n];
-		argv[3 * n + 2] = profile_string(state->profile, object->key.identity);
-		argv[3 * n + 3] = profile_string(state->profile, object->key.name);
-		n++;
 	}
 
-	state->has_new_files = n == FILES_PER_RUN;
-	if (n == 0)
-		return;
-
-	r = child_spawn(m->loop, (char **)argv, (int[]){ -1, -1, -1 }, on_done, m, &m->keeper);
-	if (r < 0)
-		log_warning_errno(r, "Cannot run %s, so deleted programs will go unnamed", argv[0]);
+	state->has_new_files = false;
 }

@@ -5,6 +5,10 @@
 
 /*
  * Has pevd-keep save the symbols of the files that were newly sampled, while those still exist:
- * switch-root deletes the initramfs, and an upgrade replaces a program.
+ * switch-root deletes the initramfs, and an upgrade replaces a program. It is one process that
+ * stays, because starting one each time would show in the very counts that users measure.
  */
+
+/* After each drain. */
 void keeper_run(Manager *m);
+void keeper_stop(Manager *m);

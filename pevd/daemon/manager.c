@@ -7,6 +7,7 @@
 #include "daemon/bus.h"
 #include "daemon/drain.h"
 #include "daemon/jobs.h"
+#include "daemon/keeper.h"
 
 const char *mode_name(Mode mode)
 {
@@ -79,7 +80,7 @@ Manager *manager_free(Manager *m)
 	bus_stop(m);
 	drain_stop(m);
 	announce_stop(m);
-	sd_event_source_disable_unref(m->keeper);
+	keeper_stop(m);
 	collector_free(m->collector);
 	pmu_free(m->pmu);
 	sd_event_unref(m->loop);

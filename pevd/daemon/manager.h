@@ -15,6 +15,7 @@ typedef enum Mode {
 
 typedef struct Announcer Announcer;
 typedef struct Job Job;
+typedef struct Keeper Keeper;
 
 typedef struct Manager {
 	sd_event *loop;
@@ -32,7 +33,8 @@ typedef struct Manager {
 	/* announce.c */
 	Announcer *announcer;
 	/* keeper.c */
-	sd_event_source *keeper;
+	Keeper *keeper;
+	uint64_t next_keeper_start;
 	/* jobs.c */
 	Job *jobs;
 	/* bus.c */

@@ -6,10 +6,13 @@
 #include <dirent.h>
 #include <limits.h>
 
+#include "base/buffer.h"
 #include "base/log.h"
 #include "symbols/identity.h"
 #include "symbols/store.h"
 #include "worker/privileges.h"
+
+#define DEADLINE_SECONDS 60
 
 /* A deleted file can still be had through a process that maps it. */
 static int open_mapped(const char *pid, const char *identity, const char *path, ElfFile *out)
@@ -74,13 +77,34 @@ static void keep(Store *store, const char *pid, const char *identity, const char
 		(void)store_add(store, identity, &file);
 }
 
+/* Each message on stdin is one request. The daemon starts another process if this one hangs. */
+static int serve(Store *store)
+{
+	char message[2 * PATH_MAX];
+	ssize_t n;
+
+	while ((n = read(STDIN_FILENO, message, sizeof(message))) > 0) {
+		Reader request = reader_of(message, n);
+		const char *pid = reader_string(&request);
+		const char *identity = reader_string(&request);
+		const char *name = reader_string(&request);
+
+		alarm(DEADLINE_SECONDS);
+		keep(store, pid, identity, name);
+		alarm(0);
+	}
+
+	return n < 0 ? log_error_errno(negative_errno(), "Cannot read a request") : 0;
+}
+
 static int run(int argc, char **argv)
 {
 	CLEANUP(store_close) Store store = STORE_NONE;
+	bool from_stdin = argc == 2 && streq(argv[1], "-");
 	int r;
 
-	if ((argc - 1) % 3 != 0)
-		return log_error(-EINVAL, "Usage: pevd-keep [PID IDENTITY PATH]...");
+	if (!from_stdin && (argc - 1) % 3 != 0)
+		return log_error(-EINVAL, "Usage: pevd-keep [PID IDENTITY PATH]... | -");
 
 	/* To read any user's programs, to look into /proc/PID, and to follow its map_files. */
 	r = privileges_drop(CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_SYS_PTRACE) |
@@ -91,6 +115,9 @@ static int run(int argc, char **argv)
 	r = store_open(&store);
 	if (r < 0)
 		return log_error_errno(r, "Cannot open " STORE_DIR);
+
+	if (from_stdin)
+		return serve(&store);
 
 	for (int i = 1; i < argc; i += 3)
 		keep(&store, argv[i], argv[i + 1], argv[i + 2]);

@@ -47,7 +47,7 @@ def plain(boot, build_dir, tmp_path_factory):
 @pytest.fixture(scope="session")
 def configured(boot, build_dir, tmp_path_factory):
     """Many definitions. Of four CPUs, 0 boots and 2 comes late. Hits cross switch-root."""
-    # The @ in argv[0] keeps systemd from killing it, and a relative path outlives the old root.
+    # To cross switch-root it needs an @ in argv[0], a relative path, and its unit on both sides.
     overlay = initrd_unit(tmp_path_factory.mktemp("configured"), build_dir, """
         [Unit]
         DefaultDependencies=no
@@ -60,8 +60,8 @@ def configured(boot, build_dir, tmp_path_factory):
     append = ["maxcpus=1", "perf_persistent_graph=pev_test_*,do_one_initcall",
               "perf_persistent_ring=1M", "perf_persistent_ring=lots",
               *(f"perf_persistent={definition}" for definition in DEFINITIONS)]
-    with boot(cpus=4, append=" ".join(append), initrd_overlay=overlay) as guest:
-        guest.paced = int(guest.run("""
-            touch /run/paced; until [ -s /run/paced ]; do sleep 0.1; done; cat /run/paced""").stdout)
+    with boot(cpus=4, append=" ".join(append), initrd_overlay=overlay, overlay=overlay) as guest:
+        guest.run("touch /run/paced; until [ -s /run/paced ]; do sleep 0.1; done")
+        guest.paced = int(guest.run("cat /run/paced").stdout)
         guest.run(set_cpu(2, True))
         yield guest

@@ -13,7 +13,7 @@ XML = Path(__file__).parents[2] / "config/org.pevd.Manager1.xml"
 
 def members(text):
     interface = ElementTree.fromstring(text).find("interface[@name='org.pevd.Manager1']")
-    return {(member.tag, member.get("name")): [arg.attrib for arg in member] for member in interface}
+    return {(item.tag, item.get("name")): [arg.attrib for arg in item] for item in interface}
 
 
 def test_the_shipped_xml_is_what_the_daemon_implements(plain):

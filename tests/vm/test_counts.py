@@ -67,8 +67,8 @@ def test_the_initcall_records_match_initcall_debug_one_for_one(plain):
     def recorded(name):
         return [event["fields"] for event in events if event["name"] == name]
 
-    called = re.findall(r"calling  (\w+)\+\S+( \[\w+\])? @", log)
-    returned = re.findall(r"initcall (\w+)\+\S+( \[\w+\])? returned (-?\d+)", log)
+    called = re.findall(r"\] calling  (\w+)\+\S+( \[\w+\])? @", log)
+    returned = re.findall(r"\] initcall (\w+)\+\S+( \[\w+\])? returned (-?\d+)", log)
 
     assert len(called) > 300
     assert [fields.get("symbol") for fields in recorded("initcall_start")] == [
@@ -118,9 +118,9 @@ def test_perf_stat_can_ask_for_the_total_since_boot(plain):
 def test_ordinary_perf_still_records(plain):
     script = plain.run(f"""
         cd /tmp
-        perf record -q -a -g -e sched:sched_process_exec -e cpu-clock -N -- \
+        perf record -q -a -g -e sched:sched_process_exec -e cpu-clock -N -o data -- \
             {PROGRAMS}/alpha burn 0.5
-        perf script -F comm,event,ip,sym""", timeout=300).stdout
+        perf script -i data -F comm,event,ip,sym""", timeout=300).stdout
     assert "sched:sched_process_exec" in script
     assert "alpha_seventy" in script
 

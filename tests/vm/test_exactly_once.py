@@ -17,8 +17,9 @@ def books(guest, since=Books(0, 0, 0), event="hits"):
 
 
 def test_no_record_is_lost_or_doubled_across_switch_root(configured):
-    initrd, userspace, runtime = (top(configured, f"--event hits --by task --phase {phase}")["early"]
-                                  for phase in ("initrd", "userspace", "runtime"))
+    initrd, userspace, runtime = (
+        top(configured, f"--event hits --by task --phase {phase}").get("early", 0)
+        for phase in ("initrd", "userspace", "runtime"))
     assert min(initrd, userspace) > 0
     assert initrd + userspace + runtime == configured.paced
     assert books(configured).lost == 0

@@ -72,7 +72,7 @@ def test_an_offline_cpu_keeps_its_count_and_its_undrained_records(configured):
     assert 3 not in now["OnlineCpus"]
     assert now["PerCpu"]["hits"][3] == 123
     assert top(configured, "--event hits --cpu 3 --by task") == {"alpha": 123}
-    assert python(configured, "print(read_count(perf_open(event_id('hits') | TOTAL, cpu=3)))") == 123
+    assert python(configured, "print(read_count(perf_open(event_id('hits') | TOTAL, 3)))") == 123
 
 
 def test_a_signal_says_which_cpus_are_online(plain):

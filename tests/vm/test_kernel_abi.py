@@ -153,10 +153,10 @@ def test_bootconfig_defines_an_event_and_page_faults_have_their_addresses(boot, 
     initrd = image.build(pytestconfig.getoption("kernel")).initrd(None, tmp_path).read_bytes()
     text = b'kernel.perf_persistent = "clear", "page-faults,period=1"\n\0'
     text += bytes(-(len(initrd) + len(text)) % 4)
-    (tmp_path / "with-bootconfig").write_bytes(
+    (tmp_path / "both").write_bytes(
         initrd + text + struct.pack("<II", len(text), sum(text)) + b"#BOOTCONFIG\n")
 
-    with boot(append="bootconfig", qemu_args=["-initrd", str(tmp_path / "with-bootconfig")]) as guest:
+    with boot(append="bootconfig", qemu_args=["-initrd", str(tmp_path / "both")]) as guest:
         assert snapshot(guest)["Definitions"] == {"page_faults": "page-faults,period=1"}
         start = python(guest, """
             import ctypes

@@ -19,7 +19,7 @@ def is_unnamed(frame):
 
 def test_the_kernel_phase_begins_inside_start_kernel(plain):
     stacks = folded(plain, "--phase kernel")
-    initcalls = set(re.findall(r"calling  (\w+)\+", plain.run("dmesg").stdout))
+    initcalls = set(re.findall(r"\] calling  (\w+)\+", plain.run("dmesg").stdout))
     early = [stack for stack in stacks if "start_kernel" in stack and "rest_init" not in stack]
     called = {stack[stack.index("do_one_initcall") + 1] for stack in stacks
               if "do_one_initcall" in stack[:-1]}
