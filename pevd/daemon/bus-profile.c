@@ -63,6 +63,7 @@ static int make_query(const Manager *m, const Options *options, const PmuEvent *
 	*query = query_of_event((*event)->id);
 	query->event_name = (*event)->name;
 	query->counts_ns = (*event)->flags & PMU_EVENT_NS;
+	query->is_tracepoint = pmu_event_is_tracepoint(*event);
 	query->phases = options->phases;
 	query->from_ns = start_of(status, options->phases.first);
 	query->to_ns = start_of(status, options->phases.last + 1);

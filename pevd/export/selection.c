@@ -36,6 +36,21 @@ static int add_samples(Selection *s)
 	return 0;
 }
 
+/* A tracepoint's stack ends in the code that ran its probes. Of interest is who fired it. */
+static uint32_t skip_probe(const Selection *s, uint32_t id)
+{
+	for (; s->query->is_tracepoint; id = selection_call(s, id)->key.caller) {
+		const Call *call = selection_call(s, id);
+		const char *name = pool_get(s->names, call->key.name);
+
+		if (!call->kernel || call->key.caller == CALL_ROOT ||
+		    !(startswith(name, "__traceiter_") || startswith(name, "perf_trace_")))
+			break;
+	}
+
+	return id;
+}
+
 /* Only the stacks in use are named, so a narrow query opens few files. */
 static int add_calls(Selection *s, Namer *namer)
 {
@@ -71,7 +86,7 @@ static int add_calls(Selection *s, Namer *namer)
 	}
 
 	for (uint32_t i = 0; i < s->n_samples; i++)
-		s->samples[i].call = calls[s->samples[i].entry->key.stack];
+		s->samples[i].call = skip_probe(s, calls[s->samples[i].entry->key.stack]);
 
 	return 0;
 }

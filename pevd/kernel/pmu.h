@@ -35,6 +35,12 @@ int pmu_read_functions(const Pmu *pmu, PmuFunction **out);
 /* Takes PHASE_INITRD or PHASE_USERSPACE. Ending one twice does no harm. */
 int pmu_end_phase(Phase phase);
 
+static inline bool pmu_event_is_tracepoint(const PmuEvent *event)
+{
+	return event->definition[strcspn(event->definition, ":,")] == ':' &&
+	       !startswith(event->definition, "ftrace:");
+}
+
 /* Whether every sample of it is kept, with its fields. */
 static inline bool pmu_event_is_recorded(const PmuEvent *event)
 {

@@ -26,6 +26,7 @@ void query_encode(const Query *q, Buffer *out)
 {
 	buffer_put_string(out, q->event_name);
 	buffer_put_u64(out, q->counts_ns);
+	buffer_put_u64(out, q->is_tracepoint);
 	buffer_put_u64(out, q->from_ns);
 	buffer_put_u64(out, q->to_ns);
 	buffer_put_u64(out, q->event);
@@ -39,6 +40,7 @@ int query_decode(Reader *in, Query *out)
 {
 	out->event_name = reader_string(in);
 	out->counts_ns = reader_u64(in);
+	out->is_tracepoint = reader_u64(in);
 	out->from_ns = reader_u64(in);
 	out->to_ns = reader_u64(in);
 	out->event = reader_u64(in);

@@ -7,7 +7,7 @@
 typedef struct Query {
 	/* What it is about, for an export to state. */
 	const char *event_name;
-	bool counts_ns;
+	bool counts_ns, is_tracepoint;
 	uint64_t from_ns, to_ns; /* CLOCK_BOOTTIME */
 
 	/* Which entries it selects. */

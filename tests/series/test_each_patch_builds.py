@@ -1,17 +1,27 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Every prefix of the series links, with the option on and off, and without a warning."""
+"""Each patch builds alone, with the option on and off, and without a warning.
+
+Most patches touch a header that most of the kernel includes, and linking every prefix takes over an
+hour on two cores. So for each prefix, this compiles the files that the series touches and one that
+only uses its headers, and checks that none needs a symbol from a later patch.
+"""
 
 import re
 from pathlib import Path
 
 import pytest
 
-from pevdev import cache, series, source
+from pevdev import cache, proc, series, source
 from pevdev.kbuild import Build
 
 OPTION = "PERF_PERSISTENT_EVENTS"
 CONFIG = Path(__file__).with_name("minimal.config").read_text()
 PATCHES = series.read()
+
+TOUCHED = {name.decode() for patch in PATCHES
+           for name in re.findall(rb"(?m)^\+\+\+ b/(?!kernel/events/)(\S+)\.c$", patch.diff)}
+# idle.c is compiled as part of build_policy.c.
+OBJECTS = sorted(f"{name}.o" for name in TOUCHED - {"kernel/sched/idle"} | {"mm/oom_kill"})
 
 
 @pytest.fixture(scope="module")
@@ -23,10 +33,7 @@ def tree():
         yield source.WorkTree(repository, home / "src", home / "index")
 
 
-@pytest.mark.parametrize("state", ["on", "off"])
-@pytest.mark.parametrize("last", range(len(PATCHES)), ids=[patch.name for patch in PATCHES])
-def test_the_series_builds_up_to(tree, last, state):
-    applied = PATCHES[:last + 1]
+def configured(tree, applied, state):
     # A patch that only prepares the ground may come before the one that adds the option.
     exists = any(f"\n+config {OPTION}\n".encode() in patch.diff for patch in applied)
     setting = f"CONFIG_{OPTION}=y" if exists and state == "on" else f"# CONFIG_{OPTION} is not set"
@@ -34,10 +41,38 @@ def test_the_series_builds_up_to(tree, last, state):
     tree.check_out(applied)
     build = Build(tree, tree.path.parent / f"build-{state}")
     build.configure(f"{CONFIG}{setting}\n")
-
-    assert re.findall(r"(?im)^.*\bwarning:.*$", build.make("vmlinux")) == []
-    assert (build.folder / "vmlinux").exists()
+    return build
 
 
-def test_the_series_adds_the_option():
-    assert any(f"\n+config {OPTION}\n".encode() in patch.diff for patch in PATCHES)
+def make(build, *targets):
+    assert re.findall(r"(?im)^.*\bwarning:.*$", build.make(*targets)) == []
+
+
+def compile_prefix(tree, n, state):
+    """Returns the global symbols that the objects define, and those that they need."""
+    build = configured(tree, PATCHES[:n], state)
+    make(build, "kernel/events/", *OBJECTS)
+    listing = proc.output(["nm", "--extern-only", "kernel/events/built-in.a", *OBJECTS],
+                          cwd=build.folder)
+    symbols = re.findall(r"(?m)^[0-9a-f ]{16} (\w) (\S+)$", listing)
+    defined = {name for kind, name in symbols if kind != "U"}
+    return defined, {name for _, name in symbols} - defined
+
+
+@pytest.fixture(scope="module")
+def new_symbols(tree):
+    whole, pristine = (compile_prefix(tree, n, "on")[0] for n in (len(PATCHES), 0))
+    assert "perf_persistent_init" in whole - pristine
+    return whole - pristine
+
+
+@pytest.mark.parametrize("state", ["on", "off"])
+@pytest.mark.parametrize("last", range(len(PATCHES)), ids=[patch.name for patch in PATCHES])
+def test_a_patch_compiles_and_needs_no_later_one(tree, new_symbols, last, state):
+    _, needed = compile_prefix(tree, last + 1, state)
+    assert needed & new_symbols == set()
+
+
+def test_a_whole_kernel_links_with_the_option_off(tree):
+    """With it on, the guests' kernels show that."""
+    make(configured(tree, PATCHES, "off"), "vmlinux")

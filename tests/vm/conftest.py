@@ -15,7 +15,7 @@ DEFINITIONS = [
     f"ftrace:function,func={HIT_FUNCTION},name=calls",
     "ftrace:function,func=*register_blkdev,name=blkdev,stack",
     "syscalls:sys_enter_sched_get_priority_min,name=deep,stack",
-    "sched:sched_stat_runtime,period=50000000",
+    "sched:sched_stat_runtime,period=50000000,stack",
     "context-switches",
     "cpu-clock,hz=19,stack",
     # All of these are bad.

@@ -92,13 +92,14 @@ def test_a_process_whose_mappings_were_lost_is_named_again_after_a_rescan(config
 def test_a_full_run_stops_only_the_checkpoint(configured):
     before = books(configured)
     configured.run(f"""
-        mount -o remount,size=$(df --output=used /run | tail -n 1 | tr -d ' ')k /run
+        mount -o remount,size=$(($(df --output=used /run | tail -n 1) + 8192))k /run
+        ! cat /dev/zero >/run/filler
         {PROGRAMS}/alpha hit 500""")
     try:
         assert books(configured, before) == (500, 500, 0)
         assert "No space" in snapshot(configured)["CheckpointError"]
     finally:
-        configured.run("mount -o remount,size=20% /run")
+        configured.run("rm /run/filler; mount -o remount,size=20% /run")
 
     eventually(configured, lambda: snapshot(configured)["CheckpointError"] == "")
     configured.run("systemctl restart pevd")

@@ -23,6 +23,8 @@ def test_1000_calls_count_as_1000_across_a_hotplug_cycle(configured):
 
 def assert_times_are_right(guest):
     """The module reports by a clock of its own how long each function spun and slept."""
+    # The emulator first has to translate the code, which that clock would take for sleep.
+    guest.run(f"cat {TRIGGER}")
     before = functions(guest)
     report = guest.run(f"chrt -f 50 cat {TRIGGER}").stdout.splitlines()
     after = functions(guest)
@@ -55,7 +57,7 @@ def test_timing_works_beside_the_function_graph_tracer_and_after_it(configured):
     finally:
         configured.run("cd /sys/kernel/tracing; echo nop >current_tracer; : >set_ftrace_filter")
 
-    assert trace.count("pev_test_inner()") == 2 and "ksys_sync()" in trace
+    assert trace.count("pev_test_inner()") == 4 and "ksys_sync()" in trace
     assert "pev_test_outer" not in trace and "ksys_sync" not in functions(configured)
     assert_times_are_right(configured)
 

@@ -149,6 +149,7 @@ def test_a_weighted_event_gives_a_weighted_profile(configured):
     configured.run(f"cp {PROGRAMS}/beta /run/heavy; /run/heavy burn 3")
     weight = top(configured, "--event sched_stat_runtime --by task")["heavy"]
     assert weight == pytest.approx(3e9, rel=0.15)
+    assert next(iter(top(configured, "--event sched_stat_runtime"))).startswith("update_")
 
 
 def test_a_field_of_a_tracepoint_becomes_the_address(configured):

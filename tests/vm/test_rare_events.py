@@ -39,9 +39,10 @@ def test_an_injected_machine_check_is_decoded_within_a_second(plain):
 
 def test_a_real_oom_kill_is_decoded_within_a_second(plain):
     with Signals(plain) as signals:
+        # systemd halves the dollars.
         pid = plain.run("""
             systemd-run -q --wait --pipe -p MemoryMax=8M -p OOMScoreAdjust=123 \
-                sh -c 'echo $$; exec tail /dev/zero' || true""").stdout
+                sh -c 'echo $$$$; exec tail /dev/zero' || true""").stdout
         delay = assert_told_everywhere(plain, signals, "mark_victim", {
             "pid": int(pid), "comm": "tail", "oom_score_adj": 123})
     print(f"{delay:.3f} s to the journal")

@@ -53,7 +53,7 @@ def _built(flavour: str) -> Kernel:
 
     def make(out: Path) -> None:
         with configured(flavour, patches, config) as build:
-            say(f"building the {flavour} kernel (the first time, about 10 minutes on two cores)")
+            say(f"building the {flavour} kernel (the first time, about 20 minutes on two cores)")
             for line in build.make("bzImage", "modules").splitlines():
                 if "warning:" in line:
                     say(line)
