@@ -24,6 +24,7 @@ typedef struct Speaker {
 	Decoder *decoder;
 	bool decoder_failed;
 	Limit journal, signals;
+	uint64_t unsignalled_loss; /* logged while there was no bus */
 } Speaker;
 
 struct Announcer {
@@ -144,11 +145,13 @@ static uint64_t log_hits(Manager *m, const Tally *tally)
 	if (held_back) {
 		if (!limit_allows(limit, now(m), JOURNAL_BURST))
 			return told;
-		if (log_burst(m, tally->event, tally->log.end - told) == 0)
-			return tally->log.end;
+		if (log_burst(m, tally->event, tally->log.end - told) < 0) {
+			*limit = (Limit){ .used = JOURNAL_BURST + 1 };
+			return told;
+		}
 
-		*limit = (Limit){ .used = JOURNAL_BURST + 1 };
-		return told;
+		limit->used = JOURNAL_BURST;
+		return tally->log.end;
 	}
 
 	for (Reader walk = rare_log_walk(&tally->log); rare_log_next(&walk, &hit);) {
@@ -224,7 +227,7 @@ static int tell_hits(Manager *m, const Tally *tally)
 				     0;
 }
 
-static int tell_loss(Manager *m, const Tally *tally)
+static int log_loss(Manager *m, const Tally *tally)
 {
 	uint64_t reported = tally->fields[TALLY_LOSS_REPORTED], lost;
 	const PmuEvent *event = tally->event;
@@ -247,11 +250,19 @@ static int tell_loss(Manager *m, const Tally *tally)
 		return 0;
 	}
 
-	if (m->has_name)
-		(void)sd_bus_emit_signal(m->bus, PEVD_BUS_PATH, PEVD_BUS_INTERFACE, "RecordsLost",
-					 "stt", event->name, lost - reported, lost);
-
+	m->announcer->speakers[event->id - 1].unsignalled_loss += lost - reported;
 	return collector_set_tally(m->collector, event, TALLY_LOSS_REPORTED, lost);
+}
+
+static void signal_loss(Manager *m, const Tally *tally)
+{
+	Speaker *speaker = &m->announcer->speakers[tally->event->id - 1];
+
+	if (speaker->unsignalled_loss > 0 && m->has_name &&
+	    sd_bus_emit_signal(m->bus, PEVD_BUS_PATH, PEVD_BUS_INTERFACE, "RecordsLost", "stt",
+			       tally->event->name, speaker->unsignalled_loss,
+			       tally->fields[TALLY_LOSS_REPORTED]) >= 0)
+		speaker->unsignalled_loss = 0;
 }
 
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
@@ -280,7 +291,9 @@ void announce(Manager *m, bool drained)
 
 		r = tell_hits(m, tally);
 		if (r == 0 && check_losses && tally->event->sample_type)
-			r = tell_loss(m, tally);
+			r = log_loss(m, tally);
+		if (r == 0)
+			signal_loss(m, tally);
 	}
 
 	if (r == 0 && (a->again || a->check_owed))

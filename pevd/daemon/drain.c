@@ -16,9 +16,23 @@ static ssize_t drain(Manager *m)
 	if (bytes < 0)
 		return manager_fail(m, (int)bytes);
 
+	/* A ring that cannot be mapped stays readable, so until it can there is only the timer. */
+	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
+		if (m->ring_sources[kind])
+			(void)sd_event_source_set_enabled(m->ring_sources[kind],
+							  m->collector->map_error ? SD_EVENT_OFF :
+										    SD_EVENT_ON);
+
 	keeper_run(m);
 	announce(m, true);
 	return m->failed ? -ESHUTDOWN : bytes;
+}
+
+/* Whether another drain is due soon even if nothing is written. */
+static bool has_work(const Manager *m)
+{
+	return collector_has_work(m->collector) || m->collector->map_error ||
+	       (m->keeper && m->collector->state->has_new_files);
 }
 
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata);
@@ -46,7 +60,7 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 	if (bytes < 0)
 		return 0;
 
-	return set_busy(m, bytes >= QUIET_BYTES || collector_has_work(m->collector));
+	return set_busy(m, bytes >= QUIET_BYTES || has_work(m));
 }
 
 static int on_ring(sd_event_source *source, int fd, uint32_t events, void *userdata)
@@ -88,5 +102,5 @@ int drain_now(Manager *m)
 	if (bytes < 0)
 		return (int)bytes;
 
-	return m->collector && !m->busy && collector_has_work(m->collector) ? set_busy(m, true) : 0;
+	return m->collector && !m->busy && has_work(m) ? set_busy(m, true) : 0;
 }

@@ -27,6 +27,7 @@ DEFINITIONS = [
     "sched:sched_process_exit,addr=comm",
     "irq_vectors:irq_work_exit,period=1",
     "cycles",
+    "sched:sched_wakeup,name=total",
 ]
 
 

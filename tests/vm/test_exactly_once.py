@@ -74,6 +74,17 @@ def test_what_overflows_a_ring_is_counted_and_reported(configured):
         "pevctl profile --event hits").stderr
 
 
+def test_a_loss_while_pevd_was_not_running_gets_its_signal(configured):
+    before = books(configured)
+    with Signals(configured) as signals:
+        configured.run(f"""
+            systemctl stop pevd; taskset -c 0 {PROGRAMS}/alpha hit 12000; systemctl start pevd""")
+        rise = books(configured, before)
+        eventually(configured, lambda: ["hits", rise.lost, before.lost + rise.lost]
+                   in signals.of("RecordsLost"))
+    assert rise.count == 12000
+
+
 def test_a_process_whose_mappings_were_lost_is_named_again_after_a_rescan(configured):
     pacer = configured.run(f"""
         rm -f /run/stop; pkill -STOP -x pevd

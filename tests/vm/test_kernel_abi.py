@@ -18,6 +18,7 @@ REASONS = {
     "sched_process_exit": "neither a number nor a pointer",
     "irq_work_exit": "counted, but not sampled",
     "cycles": "hardware events",
+    "total": "is reserved",
     "perf_persistent_ring": "takes a size",
 }
 

@@ -50,7 +50,9 @@ def build(flavour: str) -> Image:
     with tempfile.TemporaryDirectory() as name:
         installed = Path(name)
         product.install(installed)
-        linux, base = kernel.get(flavour), debian.root()
+        # All that needs sudo comes first, for its ticket would not outlast a kernel build.
+        apt.install(packages.VM)
+        base, linux = debian.root(), kernel.get(flavour)
 
         def assemble(out: Path) -> None:
             say("making the initramfs and the disk")
