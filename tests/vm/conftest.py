@@ -3,7 +3,7 @@
 
 import pytest
 
-from driving import initrd_unit, set_cpu
+from driving import initrd_unit, set_cpu, snapshot
 
 HIT = "syscalls:sys_enter_sched_rr_get_interval"
 HIT_FUNCTION = "__x64_sys_sched_rr_get_interval"
@@ -64,5 +64,6 @@ def configured(boot, build_dir, tmp_path_factory):
     with boot(cpus=4, append=" ".join(append), initrd_overlay=overlay, overlay=overlay) as guest:
         guest.run("touch /run/paced; until [ -s /run/paced ]; do sleep 0.1; done")
         guest.paced = int(guest.run("cat /run/paced").stdout)
+        guest.lost_in_boot = snapshot(guest)["Lost"]["hits"]
         guest.run(set_cpu(2, True))
         yield guest

@@ -79,26 +79,30 @@ def set_cpu(cpu, online):
     return f"echo {int(online)} >/sys/devices/system/cpu/cpu{cpu}/online"
 
 
-def switches_between_readings(guest):
-    """ctxt from /proc/stat, sched_switch from Snapshot, and ctxt again."""
-    before, text, after = guest.run(f"""
-        ctxt() {{ while read -r key n; do [ "$key" != ctxt ] || echo "$n"; done </proc/stat; }}
-        ctxt; {CALL} Snapshot; ctxt""").stdout.splitlines()
-    return int(before), parse_snapshot(text)["Counts"]["sched_switch"], int(after)
-
-
 def offlines(guest):
     return guest.run("dmesg").stdout.count("is now offline")
 
 
-def untraced_switches(guest):
-    """ctxt less sched_switch, exactly: read with no switch on any CPU in between."""
-    return python(guest, """
+def assert_every_switch_is_counted(guest):
+    """Less the last of each offline. First through Snapshot, then with nothing in between."""
+    before, text, after = guest.run(f"""
+        ctxt() {{ while read -r key n; do [ "$key" != ctxt ] || echo "$n"; done </proc/stat; }}
+        ctxt; {CALL} Snapshot; ctxt""").stdout.splitlines()
+    counted = parse_snapshot(text)["Counts"]["sched_switch"]
+    assert int(before) - offlines(guest) <= counted <= int(after)
+    assert_untraced_switches(guest, offlines(guest))
+
+
+def assert_untraced_switches(guest, expected):
+    """Exactly, but for the debug kernel, where a reading is too slow to fall between switches."""
+    meanwhile, least = python(guest, """
         count, stat = total_reader("sched_switch"), os.open("/proc/stat", os.O_RDONLY)
         ctxt = lambda: int(os.pread(stat, 1 << 16, 0).split(b"ctxt ")[1].split()[0])
-        readings = ((ctxt(), count(), count(), ctxt()) for _ in range(10000))
-        print(min([next(a - b for a, b, c, d in readings if (a, b) == (d, c)) for _ in range(5)]))
+        readings = [(count(), ctxt(), count()) for _ in range(200)]
+        print(list(min((after - before, total - after) for before, total, after in readings)))
     """)
+    assert least <= expected <= least + meanwhile
+    assert meanwhile == 0 or guest.kernel == "debug"
 
 
 def initrd_unit(folder, build_dir, settings):

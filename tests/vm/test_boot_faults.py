@@ -3,7 +3,7 @@
 
 import pytest
 
-from driving import PMU, eventually, journal, snapshot, untraced_switches
+from driving import PMU, assert_untraced_switches, eventually, journal, snapshot
 
 DAEMON = "usr/libexec/pevd/pevd"
 
@@ -32,7 +32,7 @@ def test_the_system_boots_and_the_kernel_counts_with_a_broken_daemon(boot, tmp_p
         assert_booted_well(guest)
         assert guest.run("systemctl show -P ActiveState pevd").stdout.startswith(state)
         assert (guest.run("test -s /run/ran", check=False).returncode == 0) == bool(script)
-        assert untraced_switches(guest) == 0
+        assert_untraced_switches(guest, 0)
         assert guest.run(f"cat {PMU}/initrd_done").stdout == "1\n"
 
 

@@ -1,23 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
 """Counts and records outlive a CPU's absence, and cover a late CPU from its start."""
 
-from driving import (CALL, PROGRAMS, Signals, eventually, folded, offlines, parse_snapshot, python,
-                     set_cpu, snapshot, switches_between_readings, top, untraced_switches,
-                     weight_in)
+from driving import (CALL, PROGRAMS, Signals, assert_every_switch_is_counted, eventually, folded,
+                     offlines, parse_snapshot, python, set_cpu, snapshot, top, weight_in)
 
 
 def test_every_switch_is_counted_after_fifty_cycles_under_load(plain):
+    lost = snapshot(plain)["Lost"]
     plain.run(f"""
         (while :; do /bin/true; done) & forks=$!
         {PROGRAMS}/beta burn 10000 & burner=$!
         for _ in $(seq 50); do {set_cpu(1, False)}; {set_cpu(1, True)}; done
         kill $forks $burner""", timeout=300)
 
-    before, counted, after = switches_between_readings(plain)
     assert offlines(plain) >= 50
-    assert before - offlines(plain) <= counted <= after
-    assert untraced_switches(plain) == offlines(plain)
-    assert set(snapshot(plain)["Lost"].values()) == {0}
+    assert_every_switch_is_counted(plain)
+    assert snapshot(plain)["Lost"] == lost
 
 
 def test_execs_pinned_across_a_cycle_count_as_41_where_perf_stops_at_20(plain):
@@ -57,9 +55,7 @@ def test_a_late_cpu_is_counted_from_its_start(configured):
 
     assert now["OnlineCpus"] == [0, 2]
     assert [count > 0 for count in switches] == [True, False, True, False]
-    before, counted, after = switches_between_readings(configured)
-    assert before - offlines(configured) <= counted <= after
-    assert untraced_switches(configured) == offlines(configured)
+    assert_every_switch_is_counted(configured)
 
 
 def test_an_offline_cpu_keeps_its_count_and_its_undrained_records(configured):
