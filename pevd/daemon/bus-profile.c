@@ -22,7 +22,7 @@ static uint64_t start_of(const PmuStatus *status, uint32_t phase)
 	if (phase > status->phase)
 		return status->boottime;
 
-	return clock_convert(status->phase_end[phase - 1], status->time, status->boottime);
+	return pmu_phase_end(status, phase - 1);
 }
 
 static int select_last(const PmuStatus *status, uint64_t span, Query *query, sd_bus_error *error)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include <fcntl.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "daemon/bus-object.h"
@@ -186,7 +186,7 @@ static void add_phases(const Manager *m, Values *v)
 	values_add_entry(v, "Phase", "s", phase_name(status->phase));
 	open_map(v, "PhaseEndNs", "a{st}");
 	for (Phase phase = 0; phase < status->phase; phase++)
-		values_add(v, "{st}", phase_name(phase), boottime_of(m, status->phase_end[phase]));
+		values_add(v, "{st}", phase_name(phase), pmu_phase_end(status, phase));
 	close_map(v);
 }
 
@@ -210,14 +210,6 @@ static void add_faults(const Manager *m, Values *v)
 	values_add_entry(v, "CallsMissed", "t", status->calls_missed);
 	values_add_entry(v, "CheckpointError", "s",
 			 m->collector->commit_error ? strerror(-m->collector->commit_error) : "");
-}
-
-static uint64_t clock_now(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
 static void add_cost(const Manager *m, Values *v)

@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "kernel/record.h"
 
 static int read_type(uint32_t *type)
 {
@@ -159,6 +161,14 @@ int pmu_read_functions(const Pmu *pmu, PmuFunction **out)
 
 	*out = functions;
 	return r;
+}
+
+uint64_t pmu_phase_end(const PmuStatus *status, Phase phase)
+{
+	/* The records' clock stands still in a suspend, and any suspend came after the boot. */
+	uint64_t awake = clock_now(CLOCK_MONOTONIC), asleep = clock_now(CLOCK_BOOTTIME) - awake;
+
+	return clock_convert(status->phase_end[phase], status->time + asleep, status->boottime);
 }
 
 int pmu_end_phase(Phase phase)

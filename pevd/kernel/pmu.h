@@ -32,6 +32,8 @@ int pmu_read_counts(Pmu *pmu, const PmuEvent *event, PmuCount *total);
 /* Allocates status.n_functions of them. */
 int pmu_read_functions(const Pmu *pmu, PmuFunction **out);
 
+/* When a phase before status->phase ended, by CLOCK_BOOTTIME. */
+uint64_t pmu_phase_end(const PmuStatus *status, Phase phase);
 /* Takes PHASE_INITRD or PHASE_USERSPACE. Ending one twice does no harm. */
 int pmu_end_phase(Phase phase);
 
