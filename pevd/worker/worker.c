@@ -37,23 +37,20 @@ static int write_profile(const Profile *p, const Query *q, Namer *namer, Exporte
 
 static int write_top(const Profile *p, const Query *q, Namer *namer)
 {
+	CLEANUP(selection_clear) Selection selection = {};
 	CLEANUP(ranking_clear) Ranking ranking = {};
 	CLEANUP(buffer_clear) Buffer out = {};
+	int r = selection_init(&selection, p, q, namer);
 
 	ranking_init(&ranking);
-	for (uint32_t i = 0; i < p->entries.n; i++) {
-		const Entry *entry = profile_entry(p, i);
-		int r;
+	for (uint32_t i = 0; i < selection.n_samples && r >= 0; i++) {
+		const Sample *sample = &selection.samples[i];
+		uint32_t name = selection_call(&selection, sample->call)->key.name;
 
-		if (!query_matches(q, p, entry))
-			continue;
-
-		r = namer_name(namer, entry->key.stack);
-		if (r >= 0)
-			r = ranking_add(&ranking, pool_get(namer_names(namer), r), entry->weight);
-		if (r < 0)
-			return r;
+		r = ranking_add(&ranking, pool_get(selection.names, name), sample->entry->weight);
 	}
+	if (r < 0)
+		return r;
 
 	ranking_sort(&ranking);
 	ranking_encode(&ranking, &out);
