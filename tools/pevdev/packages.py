@@ -10,6 +10,7 @@ PRODUCT = [
     "gcc", "libc6-dev", "meson", "ninja-build", "pkgconf",
     "libcmocka-dev", "libtraceevent-dev", "libjson-c-dev", "libsystemd-dev", "zlib1g-dev",
     "libdw-dev", "libelf-dev", "libiberty-dev", "libzstd-dev",
+    "libbpf-dev", "libinih-dev", "clang",
 ]
 SOURCE = [KERNEL_SOURCE, "git", "xz-utils"]
 KERNEL = [
@@ -29,5 +30,5 @@ LINT = ["clang-format", "clang-tidy", "flake8", "git", "mypy", "perl", "shellche
 GUEST = [
     "cpio", "dbus", "dracut-core", "jq", "kmod", "linux-perf", "mawk", "mount", "procps",
     "python3", "systemd", "systemd-sysv", "udev", "util-linux",
-    "libdw1", "libelf1", "libjson-c5", "libtraceevent1", "zlib1g",
+    "libbpf1", "libdw1", "libelf1", "libinih1", "libjson-c5", "libtraceevent1", "zlib1g",
 ]
