@@ -4,6 +4,7 @@ base_sources = files(
   'file.c',
   'log.c',
   'pool.c',
+  'span.c',
   'table.c',
   'text.c',
 )

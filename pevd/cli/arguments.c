@@ -5,6 +5,7 @@
 #include <getopt.h>
 
 #include "base/log.h"
+#include "base/span.h"
 
 static const struct option options[] = {
 	{ "json", no_argument, NULL, ARG_JSON },
@@ -18,57 +19,16 @@ static const struct option options[] = {
 	{ "format", required_argument, NULL, ARG_FORMAT },
 	{ "output", required_argument, NULL, ARG_OUTPUT },
 	{ "limit", required_argument, NULL, ARG_LIMIT },
+	{ "boot", required_argument, NULL, ARG_BOOT },
+	{ "directory", required_argument, NULL, ARG_DIRECTORY },
+	{ "baseline", required_argument, NULL, ARG_BASELINE },
+	{ "config", required_argument, NULL, ARG_CONFIG },
+	{ "now", no_argument, NULL, ARG_NOW },
+	{ "log", no_argument, NULL, ARG_LOG },
 	{ "help", no_argument, NULL, ARG_HELP },
 	{ "version", no_argument, NULL, ARG_VERSION },
 	{},
 };
-
-static double unit_ns(const char *unit, size_t length)
-{
-	static const struct {
-		const char *name;
-		double seconds;
-	} units[] = {
-		{ "", 1 },	   { "ms", 0.001 },   { "s", 1 },    { "sec", 1 },
-		{ "second", 1 },   { "seconds", 1 },  { "m", 60 },   { "min", 60 },
-		{ "minute", 60 },  { "minutes", 60 }, { "h", 3600 }, { "hour", 3600 },
-		{ "hours", 3600 },
-	};
-
-	for (size_t i = 0; i < ELEMENTSOF(units); i++)
-		if (strlen(units[i].name) == length && strncmp(units[i].name, unit, length) == 0)
-			return units[i].seconds * NSEC_PER_SEC;
-
-	return 0;
-}
-
-int span_parse(const char *text, uint64_t *ns)
-{
-	double total = 0;
-
-	do {
-		char *unit;
-		double number = strtod(text, &unit);
-		size_t length;
-
-		if (!isdigit(*text) || unit != text + strspn(text, "0123456789."))
-			return -EINVAL;
-
-		unit += strspn(unit, " ");
-		length = strspn(unit, "abcdefghijklmnopqrstuvwxyz");
-		if (unit_ns(unit, length) == 0)
-			return -EINVAL;
-
-		total += number * unit_ns(unit, length);
-		text = unit + length + strspn(unit + length, " ");
-	} while (*text);
-
-	if (total < 1 || total > (double)INT64_MAX)
-		return -ERANGE;
-
-	*ns = (uint64_t)total;
-	return 0;
-}
 
 static int parse_number(const char *option, const char *text, uint32_t *out)
 {
@@ -105,6 +65,18 @@ static int take_option(Arguments *args, int option)
 	case ARG_OUTPUT:
 		args->output = optarg;
 		return 0;
+	case ARG_BOOT:
+		args->boot = optarg;
+		return 0;
+	case ARG_DIRECTORY:
+		args->directory = optarg;
+		return 0;
+	case ARG_BASELINE:
+		args->baseline = optarg;
+		return 0;
+	case ARG_CONFIG:
+		args->config = optarg;
+		return 0;
 	case ARG_CPU:
 		return parse_number("--cpu", optarg, &args->cpu);
 	case ARG_LIMIT:
@@ -120,28 +92,58 @@ static int take_option(Arguments *args, int option)
 	}
 }
 
+static int long_form(int option)
+{
+	switch (option) {
+	case 'b':
+		return ARG_BOOT;
+	case 'D':
+		return ARG_DIRECTORY;
+	case 'h':
+		return ARG_HELP;
+	case 'o':
+		return ARG_OUTPUT;
+	default:
+		return option;
+	}
+}
+
 int arguments_parse(int argc, char *argv[], Arguments *out)
 {
-	int option;
+	/* Words are moved to the front, into places that getopt_long() has passed. */
+	char **words = argv + 1;
+	size_t n = 0;
 
 	*out = (Arguments){};
 
-	while ((option = getopt_long(argc, argv, "ho:", options, NULL)) >= 0) {
-		int r;
+	while (optind < argc) {
+		char *next = argv[optind];
+		int option, r;
 
+		if (streq(next, "--")) {
+			while (++optind < argc)
+				words[n++] = argv[optind];
+			break;
+		}
+		/* "-1" is the previous boot, and no option. */
+		if (next[0] != '-' || !next[1] || isdigit(next[1])) {
+			words[n++] = argv[optind++];
+			continue;
+		}
+
+		option = getopt_long(argc, argv, "+b:D:ho:", options, NULL);
 		if (option == '?')
 			return log_error(-EINVAL, "See pevctl --help.");
 
-		r = take_option(out, option == 'h' ? ARG_HELP :
-				     option == 'o' ? ARG_OUTPUT :
-						     option);
+		r = take_option(out, long_form(option));
 		if (r < 0)
 			return r;
 	}
 
-	out->command = optind < argc ? argv[optind++] : "status";
-	out->names = argv + optind;
-	if (optind < argc)
+	words[n] = NULL;
+	out->command = n > 0 ? *words++ : "status";
+	out->names = words;
+	if (words[0])
 		out->given |= ARG_NAMES;
 
 	return 0;

@@ -18,9 +18,17 @@ typedef enum Argument {
 	ARG_HELP = 1 << 11,
 	ARG_VERSION = 1 << 12,
 	ARG_NAMES = 1 << 13, /* words after the command */
+	ARG_BOOT = 1 << 14,
+	ARG_DIRECTORY = 1 << 15,
+	ARG_BASELINE = 1 << 16,
+	ARG_CONFIG = 1 << 17,
+	ARG_NOW = 1 << 18,
+	ARG_LOG = 1 << 19,
 } Argument;
 
 #define ARG_FILTERS (ARG_EVENT | ARG_PHASE | ARG_LAST | ARG_UNIT | ARG_CPU)
+#define ARG_STORED (ARG_BOOT | ARG_DIRECTORY)
+#define ARG_COMPARISON (ARG_NAMES | ARG_DIRECTORY | ARG_BASELINE | ARG_CONFIG)
 
 /* A string is NULL unless it was given. */
 typedef struct Arguments {
@@ -28,13 +36,11 @@ typedef struct Arguments {
 	const char *command;
 	char **names; /* ends in NULL */
 	const char *phase, *event, *by, *unit, *format, *output;
+	const char *boot, *directory, *baseline, *config;
 	uint64_t last_ns;
 	uint32_t cpu, limit;
 } Arguments;
 
-/* These two log what is wrong. */
+/* These two log what is wrong. The first rearranges `argv`. */
 int arguments_parse(int argc, char *argv[], Arguments *out);
 int arguments_check(const Arguments *args, unsigned int allowed);
-
-/* As in "90s", "5min" and "1h 30m". A bare number is seconds. */
-int span_parse(const char *text, uint64_t *ns);

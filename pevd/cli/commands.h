@@ -3,10 +3,18 @@
 
 #include "cli/arguments.h"
 
-/* One file each. They log why they fail. */
+/* One file each. They log why they fail, and otherwise return the exit status. */
 int command_status(const Arguments *args);
 int command_counts(const Arguments *args);
 int command_top(const Arguments *args);
 int command_profile(const Arguments *args);
 int command_functions(const Arguments *args);
 int command_events(const Arguments *args);
+int command_record(const Arguments *args);
+int command_boots(const Arguments *args);
+int command_blame(const Arguments *args);
+int command_diff(const Arguments *args);
+int command_check(const Arguments *args);
+int command_report(const Arguments *args);
+int command_check_config(const Arguments *args);
+int command_cmdline(const Arguments *args);

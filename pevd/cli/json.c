@@ -80,12 +80,6 @@ int json_from_message(sd_bus_message *message, json_object **out)
 	return r < 0 ? r : sd_bus_message_exit_container(message);
 }
 
-void json_share(json_object *object, const char *key, json_object *value)
-{
-	if (value)
-		json_object_object_add(object, key, json_object_get(value));
-}
-
 json_object *json_name_columns(json_object *rows, const char *const *keys)
 {
 	json_object *objects = json_object_new_array();

@@ -10,17 +10,26 @@ static const struct {
 	unsigned int allowed;
 } commands[] = {
 	{ "status", command_status, 0 },
-	{ "counts", command_counts, ARG_NAMES | ARG_PER_CPU | ARG_PHASE },
+	{ "counts", command_counts, ARG_NAMES | ARG_PER_CPU | ARG_PHASE | ARG_STORED },
 	{ "top", command_top, ARG_FILTERS | ARG_BY | ARG_LIMIT },
-	{ "profile", command_profile, ARG_FILTERS | ARG_FORMAT | ARG_OUTPUT },
-	{ "functions", command_functions, ARG_PHASE },
-	{ "events", command_events, ARG_NAMES },
+	{ "profile", command_profile, ARG_FILTERS | ARG_FORMAT | ARG_OUTPUT | ARG_STORED },
+	{ "functions", command_functions, ARG_PHASE | ARG_STORED },
+	{ "events", command_events, ARG_NAMES | ARG_STORED },
+	{ "record", command_record, ARG_OUTPUT | ARG_DIRECTORY | ARG_NOW },
+	{ "boots", command_boots, ARG_DIRECTORY },
+	{ "blame", command_blame, ARG_NAMES | ARG_DIRECTORY | ARG_PHASE | ARG_LIMIT },
+	{ "diff", command_diff, ARG_NAMES | ARG_DIRECTORY | ARG_LIMIT },
+	{ "check", command_check, ARG_COMPARISON | ARG_FORMAT | ARG_LOG },
+	{ "report", command_report, ARG_COMPARISON | ARG_OUTPUT },
+	{ "check-config", command_check_config, ARG_NAMES },
+	{ "cmdline", command_cmdline, ARG_CONFIG },
 };
 
 static const char help[] =
 	"Usage: pevctl [COMMAND] [OPTIONS]\n"
 	"\n"
-	"Shows what the kernel has counted and sampled since it started.\n"
+	"Shows what the kernel has counted and sampled since it started, and what made\n"
+	"a boot slow.\n"
 	"\n"
 	"Commands:\n"
 	"  status                    Mode, events, CPUs, losses and pevd's own cost\n"
@@ -33,18 +42,40 @@ static const char help[] =
 	"  functions [--phase P]     Times of the functions in perf_persistent_graph=\n"
 	"  events [NAME...]          The recorded rare events\n"
 	"\n"
+	"Boot history:\n"
+	"  record [-o FILE] [--now]  Wait for the boot to finish, and store its record\n"
+	"  boots                     The recorded boots\n"
+	"  blame [BOOT] [--phase P] [--limit N]\n"
+	"                            Who had each phase's time\n"
+	"  diff BOOT BOOT [--limit N]\n"
+	"                            What changed from the first to the second\n"
+	"  check [BOOT...] [--baseline PATH] [--config FILE] [--format text|junit|tap] [--log]\n"
+	"                            Is it slower than earlier boots, and why?\n"
+	"  report [BOOT...] [--baseline PATH] [--config FILE] -o FILE.html\n"
+	"                            The same as a page, with a timeline and a flame graph\n"
+	"\n"
+	"Settings:\n"
+	"  check-config [FILE...]    Check them strictly\n"
+	"  cmdline [--config FILE]   The boot parameters for the configured events\n"
+	"\n"
+	"A BOOT is an offset or ID as for journalctl -b, or a record's path. --boot BOOT points\n"
+	"counts, profile, functions and events at it. -D DIR takes records from that folder.\n"
+	"\n"
 	"Filters:\n"
-	"  --event NAME              A sampled event; cpu_clock by default\n"
+	"  --event NAME              A sampled event; cpu_clock by default, off_cpu for waits\n"
 	"  --phase P                 kernel, initrd, userspace, boot (those three) or runtime\n"
 	"  --last SPAN               As in 5min; up to an hour, by whole minutes\n"
 	"  --unit UNIT, --cpu N      Only this systemd unit, or this CPU\n"
 	"\n"
-	"Every command takes --json. The exit status is 0, or 2 after an error.\n"
+	"Every command takes --json. The exit status is 0, or 2 after an error; check adds\n"
+	"1 for a regression and 3 for inconclusive.\n"
 	"\n"
 	"Examples:\n"
 	"  pevctl counts sched_switch --per-cpu\n"
 	"  pevctl profile --phase boot --format svg -o boot.svg\n"
-	"  pevctl top --last 5min --by unit";
+	"  pevctl top --last 5min --by unit\n"
+	"  pevctl blame -1\n"
+	"  pevctl check -2 -1 0";
 
 static int run(int argc, char *argv[])
 {
@@ -75,5 +106,5 @@ int main(int argc, char *argv[])
 	if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
 		r = log_error_errno(negative_errno(), "Cannot write the output");
 
-	return r < 0 ? EXIT_ERROR : EXIT_SUCCESS;
+	return r < 0 ? EXIT_ERROR : r;
 }

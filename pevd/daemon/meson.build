@@ -16,7 +16,7 @@ executable(
   'keeper.c',
   'main.c',
   'manager.c',
-  dependencies: [collect_dep, system_dep],
+  dependencies: [collect_dep, config_dep, system_dep],
   install: true,
   install_dir: libexecdir,
 )

@@ -18,6 +18,7 @@ typedef enum ObjectKind {
 	OBJECT_MODULE, /* name: as in "loop"; offset: in its text */
 	OBJECT_MODULE_INIT, /* likewise, in its init text */
 	OBJECT_KSYMBOL, /* name: of a BPF program or a trampoline; offset: in it */
+	OBJECT_NAMED, /* name: of a user function, as a boot record has it */
 	N_OBJECT_KINDS,
 } ObjectKind;
 
@@ -74,7 +75,9 @@ typedef struct Entry {
 			minute; /* of CLOCK_BOOTTIME, counted from 1; 0 once it is no longer recent */
 		uint16_t event; /* the kernel's ID */
 		uint16_t cpu;
-		uint32_t phase;
+		uint32_t phase : 8;
+		/* Counted from 1: the initcall that the task was in, or 0. */
+		uint32_t initcall : 24;
 	} key;
 	uint64_t weight; /* hits or nanoseconds */
 	uint64_t samples;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/span.h"
 #include "cli/arguments.h"
 #include "harness.h"
 

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/json.h"
+#include "model/profile.h"
+
+/*
+ * One boot's file; docs/records.md has the format. It stays JSON in memory. Reading checks every
+ * documented key's type and range, so what has been read can be used without further checks.
+ */
+
+#define BOOT_RECORD_FORMAT "pevd-boot"
+#define BOOT_RECORD_VERSION 1
+#define BOOT_RECORD_SUFFIX ".json.gz"
+
+/* How much of a record is parsed. Each includes those before it. */
+typedef enum BootRecordPart {
+	BOOT_RECORD_HEAD,
+	BOOT_RECORD_OWNERS, /* initcalls, modules, units */
+	BOOT_RECORD_ALL, /* functions, recorded, profile */
+} BootRecordPart;
+
+typedef struct BootRecord {
+	char *path;
+	json_object *json;
+	BootRecordPart part;
+} BootRecord;
+
+/* These log why they fail, naming the file. */
+int boot_record_read(const char *path, BootRecordPart part, BootRecord **out);
+/* Reads the file again if less than `part` has been parsed. */
+int boot_record_need(BootRecord *record, BootRecordPart part);
+/*
+ * Replaces a regular file atomically and durably, with mode 0600. "-" is stdout; that, a device
+ * and a pipe are written in place.
+ */
+int boot_record_write(json_object *json, const char *path);
+
+BootRecord *boot_record_free(BootRecord *record);
+DEFINE_CLEANUP(BootRecord *, boot_record_free)
+
+/* The item of "phases", or NULL if the boot had no such phase. */
+json_object *boot_record_phase(const BootRecord *record, Phase phase);
+/* From perf init to the end of the last phase. */
+uint64_t boot_record_duration(const BootRecord *record);
+
+/*
+ * The record's samples, with an object for each frame that is named as the frame is. An entry's
+ * `event` is the position in "profile"."events", plus 1. It needs BOOT_RECORD_ALL.
+ */
+int boot_record_profile(const BootRecord *record, Profile **out);
+/* That ID for an event's name, or 0 if the event was not sampled. */
+uint16_t boot_record_event_id(const BootRecord *record, const char *name);

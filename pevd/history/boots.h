@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "history/boot-record.h"
+
+/* Folders of records, and the boots that a user names in them. All of these log why they fail. */
+
+#define BOOTS_DIR "/var/lib/pevd/boots"
+
+/* It owns the records. */
+typedef struct Boots {
+	BootRecord **records;
+	size_t n;
+	size_t n_skipped; /* files that could not be read, each named in a warning */
+} Boots;
+
+void boots_clear(Boots *boots);
+/* Takes the record over, also when it fails. */
+int boots_add(Boots *boots, BootRecord *record);
+
+/*
+ * Add one record, or those of a folder and its subfolders, oldest first. A file that cannot be
+ * read is an error if it is `path` itself, and is skipped otherwise. A BOOTS_DIR that does not
+ * exist is empty.
+ */
+int boots_add_path(Boots *boots, const char *path, BootRecordPart part);
+
+/*
+ * Read the record that BOOT names: a path, or an offset or ID as `journalctl -b` takes them, in
+ * `directory`. With NULL that is BOOTS_DIR, where 0 is the running boot.
+ */
+int boots_resolve(const char *directory, const char *boot, BootRecordPart part, BootRecord **out);
+
+/* The stored record of this boot ID. Returns -ENOENT, and logs nothing, if there is none. */
+int boots_find(const char *directory, const char *boot_id, BootRecordPart part, BootRecord **out);
+
+/*
+ * Store a record in place of any of the same boot, and then remove the oldest others until the
+ * folder is within both limits. Makes the folder if need be.
+ */
+int boots_store(const char *directory, json_object *json, uint32_t max_records, uint64_t max_bytes);

@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0
+history_sources = files(
+  'boot-record.c',
+)
+
+history_uses = [export_dep, json_c, dependency('zlib')]
+history_dep = declare_dependency(
+  link_with: static_library('history', history_sources, include_directories: includes,
+                            dependencies: history_uses),
+  include_directories: includes,
+  dependencies: history_uses,
+)
