@@ -5,3 +5,4 @@ test_programs_dir = get_option('libexecdir') / 'pevd-tests'
 subdir('export')
 subdir('programs')
 subdir('unit')
+subdir('history')

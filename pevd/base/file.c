@@ -2,7 +2,10 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #define READ_SIZE 16384
 
@@ -56,6 +59,110 @@ int file_write(int dir_fd, const char *path, int flags, const char *text)
 	CLEANUP(closep) int fd = openat(dir_fd, path, O_WRONLY | O_CLOEXEC | flags, 0600);
 
 	return fd < 0 ? negative_errno() : file_write_fd(fd, text, strlen(text));
+}
+
+static int open_folder(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return fd < 0 ? negative_errno() : fd;
+}
+
+/* Some file systems cannot sync a folder, and there nothing more can be done. */
+static int sync_folder(int fd)
+{
+	return fsync(fd) < 0 && errno != EINVAL ? negative_errno() : 0;
+}
+
+static int open_temporary(int dir_fd, const char *name, char out[NAME_MAX + 1])
+{
+	for (unsigned int n = getpid();; n++) {
+		int fd;
+
+		snprintf(out, NAME_MAX + 1, FILE_TEMPORARY_PREFIX "%.200s.%u", name, n);
+		fd = openat(dir_fd, out, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		if (fd >= 0 || errno != EEXIST)
+			return fd < 0 ? negative_errno() : fd;
+	}
+}
+
+int file_replace_at(int dir_fd, const char *name, const void *data, size_t size)
+{
+	char temporary[NAME_MAX + 1];
+	CLEANUP(closep) int fd = open_temporary(dir_fd, name, temporary);
+	int r;
+
+	if (fd < 0)
+		return fd;
+
+	r = file_write_fd(fd, data, size);
+	if (r == 0 && (fsync(fd) < 0 || renameat(dir_fd, temporary, dir_fd, name) < 0))
+		r = negative_errno();
+	if (r < 0) {
+		(void)unlinkat(dir_fd, temporary, 0);
+		return r;
+	}
+
+	return sync_folder(dir_fd);
+}
+
+static int write_in_place(const char *path, const void *data, size_t size)
+{
+	CLEANUP(closep) int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
+
+	return fd < 0 ? negative_errno() : file_write_fd(fd, data, size);
+}
+
+int file_replace(const char *path, const void *data, size_t size)
+{
+	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+	CLEANUP(buffer_clear) Buffer other = {};
+	CLEANUP(closep) int dir_fd = -1;
+	char link[PATH_MAX] = "";
+	struct stat st;
+
+	/* This also refuses a loop of links, and one that protected_symlinks forbids. */
+	if (stat(path, &st) < 0) {
+		if (errno != ENOENT)
+			return negative_errno();
+	} else if (!S_ISREG(st.st_mode) || st.st_nlink == 0) {
+		return write_in_place(path, data, size);
+	}
+
+	(void)!readlink(path, link, sizeof(link) - 1);
+	buffer_printf(&other, "%.*s%s", link[0] == '/' ? 0 : (int)(name - path), path,
+		      link[0] ? link : ".");
+	if (other.error)
+		return other.error;
+	if (link[0])
+		return file_replace((const char *)other.data, data, size);
+
+	dir_fd = open_folder((const char *)other.data);
+	return dir_fd < 0 ? dir_fd : file_replace_at(dir_fd, name, data, size);
+}
+
+int file_make_folder(const char *path, mode_t mode)
+{
+	CLEANUP(closep) int parent_fd = -1;
+	CLEANUP(freep) char *copy = NULL;
+	const char *parent;
+	int fd = open_folder(path);
+
+	if (fd != -ENOENT)
+		return fd;
+
+	copy = strdup(path);
+	if (!copy)
+		return -ENOMEM;
+
+	parent = dirname(copy);
+	parent_fd = streq(parent, path) ? -ENOENT : file_make_folder(parent, 0755);
+	if (parent_fd < 0)
+		return parent_fd;
+	if (mkdir(path, mode) < 0 && errno != EEXIST)
+		return negative_errno();
+
+	return sync_folder(parent_fd) ?: open_folder(path);
 }
 
 int memfd_new(const char *name)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/buffer.h"
 
 /* Append all that is left of the file to `out`. A NUL follows it, outside `size`. */
@@ -10,6 +12,19 @@ int file_read(int dir_fd, const char *path, Buffer *out);
 int file_write_fd(int fd, const void *data, size_t size);
 /* For sysfs and /run: no atomic replacement, and no sync. `flags` add to O_WRONLY. */
 int file_write(int dir_fd, const char *path, int flags, const char *text);
+
+/* Begins the name of a file that is not yet complete. The final name follows, then a dot. */
+#define FILE_TEMPORARY_PREFIX ".#"
+
+/*
+ * Put a file of mode 0600 in place of any called `name`. After a failure or a power cut there is
+ * the old one or the new one, whole; the cut may also leave a temporary file.
+ */
+int file_replace_at(int dir_fd, const char *name, const void *data, size_t size);
+/* Likewise for the file that `path` leads to. A device or a pipe is written in place. */
+int file_replace(const char *path, const void *data, size_t size);
+/* Returns a descriptor of the folder. What is missing is made durably, and the last with `mode`. */
+int file_make_folder(const char *path, mode_t mode);
 
 /* Returns a descriptor of a new file in memory that can be sealed. */
 int memfd_new(const char *name);

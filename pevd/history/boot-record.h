@@ -7,6 +7,9 @@
 /*
  * One boot's file; docs/records.md has the format. It stays JSON in memory. Reading checks every
  * documented key's type and range, so what has been read can be used without further checks.
+ * Every string and key is text. A list or a map that the file leaves out is there and empty, but
+ * for "off_cpu" and the phases of "counts" and "functions". Times are within 2^60 of 0, and each
+ * event's counts and weights add up to less than 2^63.
  */
 
 #define BOOT_RECORD_FORMAT "pevd-boot"
@@ -24,15 +27,20 @@ typedef struct BootRecord {
 	char *path;
 	json_object *json;
 	BootRecordPart part;
+	uint64_t stamp; /* tells this file from a later one of its name; 0 for a pipe */
 } BootRecord;
 
 /* These log why they fail, naming the file. */
 int boot_record_read(const char *path, BootRecordPart part, BootRecord **out);
-/* Reads the file again if less than `part` has been parsed. */
+/* For one of many: the failure is a warning that the file is skipped. */
+int boot_record_read_or_skip(const char *path, BootRecordPart part, BootRecord **out);
+/* Reads the file again if less than `part` has been parsed. What is in `json` stays there. */
 int boot_record_need(BootRecord *record, BootRecordPart part);
+/* Frees what lies beyond `part`. The owners of a boot take about a megabyte. */
+void boot_record_forget(BootRecord *record, BootRecordPart part);
 /*
  * Replaces a regular file atomically and durably, with mode 0600. "-" is stdout; that, a device
- * and a pipe are written in place.
+ * and a pipe are written in place. What would not read back is refused.
  */
 int boot_record_write(json_object *json, const char *path);
 
@@ -43,6 +51,8 @@ DEFINE_CLEANUP(BootRecord *, boot_record_free)
 json_object *boot_record_phase(const BootRecord *record, Phase phase);
 /* From perf init to the end of the last phase. */
 uint64_t boot_record_duration(const BootRecord *record);
+/* An event's count in these phases, over all CPUs. It is -1 if it was counted in none of them. */
+int64_t boot_record_count(const BootRecord *record, const char *event, PhaseRange phases);
 
 /*
  * The record's samples, with an object for each frame that is named as the frame is. An entry's

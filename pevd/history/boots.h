@@ -6,6 +6,7 @@
 /* Folders of records, and the boots that a user names in them. All of these log why they fail. */
 
 #define BOOTS_DIR "/var/lib/pevd/boots"
+#define BOOT_ID_SIZE 33
 
 /* It owns the records. */
 typedef struct Boots {
@@ -31,11 +32,15 @@ int boots_add_path(Boots *boots, const char *path, BootRecordPart part);
  */
 int boots_resolve(const char *directory, const char *boot, BootRecordPart part, BootRecord **out);
 
+/* As journald writes it. Returns a negative errno, and logs nothing, if it cannot be told. */
+int boots_running_id(char out[BOOT_ID_SIZE]);
+
 /* The stored record of this boot ID. Returns -ENOENT, and logs nothing, if there is none. */
 int boots_find(const char *directory, const char *boot_id, BootRecordPart part, BootRecord **out);
 
 /*
  * Store a record in place of any of the same boot, and then remove the oldest others until the
- * folder is within both limits. Makes the folder if need be.
+ * folder is within both limits. The new record stays whatever they are. Makes the folder if need
+ * be. Here and above, a `directory` of NULL is BOOTS_DIR.
  */
 int boots_store(const char *directory, json_object *json, uint32_t max_records, uint64_t max_bytes);

@@ -1,6 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 history_sources = files(
   'boot-record.c',
+  'boots-resolve.c',
+  'boots-store.c',
+  'boots.c',
+  'gzip.c',
+  'listing.c',
+  'parse.c',
+  'record-format.c',
+  'record-profile.c',
+  'record-text.c',
+  'schema.c',
 )
 
 history_uses = [export_dep, json_c, dependency('zlib')]

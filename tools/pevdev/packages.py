@@ -22,7 +22,7 @@ VM = ["qemu-system-x86"]
 TEST = [
     "git", "python3-pytest",
     "binutils", "chromium", "chromium-driver", "fonts-dejavu-core", "g++", "golang-go",
-    "libdevel-nytprof-perl", "linux-perf", "python3-selenium", "xz-utils", "zstd",
+    "libdevel-nytprof-perl", "linux-perf", "python3-selenium", "strace", "xz-utils", "zstd",
 ]
 LINT = ["clang-format", "clang-tidy", "flake8", "git", "mypy", "perl", "shellcheck", "sparse"]
 

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include <limits.h>
+
+#include "history/boots.h"
+
+/* The files of a folder that are named like records. Nothing is opened. */
+
+typedef struct Listing {
+	char **paths; /* oldest first */
+	size_t n;
+	size_t n_skipped; /* subfolders that could not be listed, and files that are not regular */
+} Listing;
+
+/* With its subfolders. NULL is BOOTS_DIR, which is empty if it does not exist. It logs failures. */
+int listing_read(const char *directory, Listing *out);
+void listing_clear(Listing *listing);
+
+/* The path to open for a `directory` as above. It may be made in `room`. */
+const char *listing_folder(const char *directory, char room[PATH_MAX]);
+
+/* The name of a file in the store. */
+typedef struct StoredName {
+	uint64_t sequence;
+	char boot_id[BOOT_ID_SIZE];
+} StoredName;
+
+/* Returns what follows such a name, or NULL if `text` does not begin with one. */
+const char *stored_name_parse(const char *text, StoredName *out);
+/* Returns `out`. */
+char *stored_name_format(char out[NAME_MAX + 1], const StoredName *name);

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * history/ under the sanitizers, and its writing side without a daemon.
+ *
+ *   record-tool store JSON DIR MAX_RECORDS MAX_BYTES
+ *   record-tool write JSON PATH
+ *   record-tool read head|owners|all PATH     prints a line of JSON for each record
+ */
+#include "history/boots.h"
+
+static int print_records(const char *what, const char *path)
+{
+	BootRecordPart part = streq(what, "head")   ? BOOT_RECORD_HEAD :
+			      streq(what, "owners") ? BOOT_RECORD_OWNERS :
+						      BOOT_RECORD_ALL;
+	CLEANUP(boots_clear) Boots boots = {};
+	int r = boots_add_path(&boots, path, BOOT_RECORD_HEAD);
+
+	for (size_t i = 0; i < boots.n && r == 0; i++) {
+		CLEANUP(profile_freep) Profile *profile = NULL;
+		BootRecord *record = boots.records[i];
+
+		r = boot_record_need(record, part);
+		if (r == 0 && part == BOOT_RECORD_ALL)
+			r = boot_record_profile(record, &profile);
+		if (r == 0)
+			puts(json_object_to_json_string(record->json));
+		boot_record_forget(record, BOOT_RECORD_HEAD);
+	}
+
+	return r;
+}
+
+static int run(int argc, char **argv)
+{
+	CLEANUP(json_object_putp) json_object *json = NULL;
+
+	if (argc == 4 && streq(argv[1], "read"))
+		return print_records(argv[2], argv[3]);
+
+	json = argc >= 4 ? json_object_from_file(argv[2]) : NULL;
+	if (json && argc == 4 && streq(argv[1], "write"))
+		return boot_record_write(json, argv[3]);
+	if (json && argc == 6 && streq(argv[1], "store"))
+		return boots_store(argv[3], json, strtoul(argv[4], NULL, 10),
+				   strtoull(argv[5], NULL, 10));
+
+	abort();
+}
+
+int main(int argc, char **argv)
+{
+	return run(argc, argv) < 0 ? 2 : 0;
+}
