@@ -11,7 +11,11 @@ project(
 cc = meson.get_compiler('c')
 libexecdir = get_option('prefix') / get_option('libexecdir') / 'pevd'
 unitdir = get_option('prefix') / 'lib/systemd/system'
-paths = {'libexecdir': libexecdir, 'unitdir': unitdir}
+paths = {
+  'bindir': get_option('prefix') / get_option('bindir'),
+  'libexecdir': libexecdir,
+  'unitdir': unitdir,
+}
 
 add_project_arguments(
   cc.get_supported_arguments(

@@ -42,6 +42,12 @@
       <arg name="events" type="a(stua{sv})" direction="out"/>
     </method>
 
+    <!-- A sealed memfd with the boot's initcalls, units' times and stacks in JSON. No options. -->
+    <method name="Boot">
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="boot" type="h" direction="out"/>
+    </method>
+
     <!-- A CPU has come or gone. -->
     <signal name="CpusChanged">
       <arg name="online" type="au"/>

@@ -8,4 +8,10 @@ configure_file(
   install_dir: moduledir,
   install_mode: 'rwxr-xr-x',
 )
+configure_file(
+  input: 'pevd-units.service.in',
+  output: 'pevd-units.service',
+  configuration: paths,
+  install_dir: moduledir,
+)
 install_data('initrd-done.conf', install_dir: moduledir)

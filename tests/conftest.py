@@ -58,7 +58,9 @@ def boot(pytestconfig):
 
     @contextmanager
     def boot(cpus=2, append="", overlay=None, initrd_overlay=None, kernel=None, qemu_args=(),
-             share=None, icount=False):
+             share=None, icount=False, record=False):
+        if not record:  # It takes seconds under emulation.
+            append += " systemd.mask=pevd-record.service"
         machine = qemu.Machine(kernel=kernel or default, cpus=cpus, append=append,
                                overlay=optional_path(overlay),
                                initrd_overlay=optional_path(initrd_overlay),

@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
-configure_file(
-  input: 'pevd.service.in',
-  output: 'pevd.service',
-  configuration: paths,
-  install_dir: unitdir,
-)
+foreach name : ['pevd', 'pevd-check', 'pevd-gate', 'pevd-record']
+  configure_file(
+    input: name + '.service.in',
+    output: name + '.service',
+    configuration: paths,
+    install_dir: unitdir,
+  )
+endforeach
+
 install_data('sandbox.conf', install_dir: unitdir / 'pevd.service.d')
-install_symlink(
-  'pevd.service',
-  pointing_to: '../pevd.service',
-  install_dir: unitdir / 'sysinit.target.wants',
-)
+
+foreach unit : ['pevd.service', 'pevd-record.service']
+  install_symlink(unit, pointing_to: '..' / unit, install_dir: unitdir / 'sysinit.target.wants')
+endforeach

@@ -1,11 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "cli/client.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "system/bus-names.h"
+#include "system/peer.h"
 
 /* As long as pevd lets an export take. */
 #define TIMEOUT_USEC (600 * USEC_PER_SEC)
+
+#define RETRY_USEC (100 * USEC_PER_MSEC)
+
+/* One connection, for as long as the process lives. */
+static sd_bus *bus;
+
+int client_connect_private(uint64_t patience_ns)
+{
+	uint64_t end = clock_now(CLOCK_MONOTONIC) + patience_ns;
+
+	while (!bus && geteuid() == 0) {
+		int r = peer_connect(PEVD_PRIVATE_SOCKET, &bus);
+
+		if (r < 0 && clock_now(CLOCK_MONOTONIC) >= end)
+			return log_error(r, "pevd does not answer: %s. See systemctl status pevd.",
+					 strerror(-r));
+		if (r < 0)
+			usleep(RETRY_USEC);
+	}
+
+	return 0;
+}
 
 static int report(const sd_bus_error *error, int r)
 {
@@ -49,8 +73,6 @@ int client_call(const char *method, const Arguments *args, sd_bus_message **repl
 {
 	CLEANUP(sd_bus_error_free) sd_bus_error error = SD_BUS_ERROR_NULL;
 	CLEANUP(sd_bus_message_unrefp) sd_bus_message *call = NULL;
-	/* One connection, for as long as the process lives. */
-	static sd_bus *bus;
 	int r = bus ? 0 : sd_bus_open_system(&bus);
 
 	if (r < 0)

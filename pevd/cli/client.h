@@ -6,6 +6,9 @@
 
 /* Calls to pevd. Each logs why it fails. */
 
+/* From now on root calls pevd without the bus. It waits so long for pevd to be there. */
+int client_connect_private(uint64_t patience_ns);
+
 int client_snapshot(json_object **out);
 /* Fails, with the reason, unless this event runs. */
 int client_check_event(json_object *snapshot, const char *name);

@@ -17,6 +17,7 @@ static KeyMap top_keys = {
 	{ "PhaseEndNs", "phase_end_ns" },
 	{ "OnlineCpus", "online_cpus" },
 	{ "Unavailable", "unavailable" },
+	{ "OffCpu", "off_cpu" },
 	{ "SideBandLost", "side_band_lost" },
 	{ "Malformed", "malformed" },
 	{ "Folded", "folded" },
@@ -81,6 +82,22 @@ static void print_phases(json_object *status)
 	printf("Phase:   %s", json_string(status, "phase"));
 	json_object_object_foreach(json_get(status, "phase_end_ns"), name, end)
 		printf("; %s ended at %s", name, format_ns(time, json_object_get_uint64(end)));
+	putchar('\n');
+}
+
+static void print_off_cpu(json_object *tally)
+{
+	char time[AMOUNT_SIZE];
+
+	if (!tally)
+		return;
+
+	printf("Sleeps:  %s in off_cpu, %s lost; from %s", json_string(tally, "samples"),
+	       json_string(tally, "lost"), format_ns(time, json_number(tally, "since_ns")));
+	if (json_get(tally, "until_ns"))
+		printf(" to %s", format_ns(time, json_number(tally, "until_ns")));
+	if (json_number(tally, "gap_ns") > 0)
+		printf(", but for %s", format_ns(time, json_number(tally, "gap_ns")));
 	putchar('\n');
 }
 
@@ -174,6 +191,7 @@ int command_status(const Arguments *args)
 	printf("Mode:    %s\n", json_string(status, "mode"));
 	print_phases(status);
 	print_cpus(json_get(status, "online_cpus"));
+	print_off_cpu(json_get(status, "off_cpu"));
 	print_cost(json_get(status, "cost"));
 	print_warnings(status);
 

@@ -170,6 +170,11 @@ int command_top(const Arguments *args)
 	top.is_ns = streq(json_string(json_get(snapshot, "Units"), top.args.event), "ns");
 	top.lost = json_number(json_get(snapshot, "Lost"), top.args.event);
 
+	if (!json_get(json_get(snapshot, "Counts"), top.args.event)) {
+		top.is_ns = true;
+		top.lost = json_number(json_get(snapshot, "OffCpu"), "lost");
+	}
+
 	if (live)
 		return run_live(&top, &rows, limit);
 	if (args->given & ARG_JSON) {

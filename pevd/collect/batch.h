@@ -31,6 +31,11 @@ typedef enum NoteType {
 	NOTE_RESCAN, /* all processes follow, as found by `value` on the records' clock */
 	NOTE_PROCESS, /* `subject` exists, with `value` threads */
 	NOTE_TALLY, /* the TallyField `field` of event `subject` is `value` */
+	NOTE_OFF_CPU, /* no Note, but a record's length in its ring and an OffCpuRecord */
+	NOTE_OFF_CPU_START, /* the records are from `value` on; see OffCpuTally */
+	NOTE_OFF_CPU_SEEK, /* their ring goes on at `value` */
+	NOTE_OFF_CPU_LOST, /* the programs have lost `value` records since their start */
+	NOTE_OFF_CPU_STOP, /* they end at `value` */
 } NoteType;
 
 typedef struct Note {

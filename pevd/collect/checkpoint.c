@@ -69,6 +69,7 @@ static int read_frame(Reader *file, Reader *payload)
 	return padding == 0 && crc32(0, payload->data, header.size) == header.crc ? 0 : -EBADMSG;
 }
 
+/* Returns the version. */
 static int check_header(const Checkpoint *c, Reader *file)
 {
 	FileHeader header;
@@ -76,24 +77,29 @@ static int check_header(const Checkpoint *c, Reader *file)
 	reader_get(file, &header, sizeof(header));
 	if (memcmp(header.magic, MAGIC, sizeof(header.magic)) != 0)
 		return -EBADMSG;
-	if (header.version != CHECKPOINT_VERSION)
+	if (header.version == 0 || header.version > CHECKPOINT_VERSION)
 		return -EPROTONOSUPPORT;
 
-	return memcmp(header.boot_id, c->boot_id, sizeof(c->boot_id)) == 0 ? 0 : -ESTALE;
+	return memcmp(header.boot_id, c->boot_id, sizeof(c->boot_id)) == 0 ? (int)header.version :
+									     -ESTALE;
 }
 
 int checkpoint_load(Checkpoint *c, State *state)
 {
 	CLEANUP(buffer_clear) Buffer bytes = {};
 	Reader file, payload;
-	int r;
+	int version, r;
 
 	r = file_read(c->dir_fd, CHECKPOINT_FILE, &bytes);
 	if (r < 0)
 		return r;
 
 	file = reader_of(bytes.data, bytes.size);
-	r = check_header(c, &file) ?: read_frame(&file, &payload) ?: state_decode(state, &payload);
+	version = check_header(c, &file);
+	if (version < 0)
+		return version;
+
+	r = read_frame(&file, &payload) ?: state_decode(state, &payload, version);
 	if (r < 0)
 		return r == -ENODATA ? -EBADMSG : r;
 	c->image_size = bytes.size - file.left;
@@ -106,7 +112,7 @@ int checkpoint_load(Checkpoint *c, State *state)
 		return r;
 
 	/* Where appending is not possible, the next commit writes a new file. */
-	if (c->size == bytes.size)
+	if (c->size == bytes.size && version == CHECKPOINT_VERSION)
 		c->fd = openat(c->dir_fd, CHECKPOINT_FILE, O_WRONLY | O_APPEND | O_CLOEXEC);
 
 	return 0;

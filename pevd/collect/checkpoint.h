@@ -13,7 +13,7 @@
  */
 
 #define CHECKPOINT_FILE "checkpoint"
-#define CHECKPOINT_VERSION 1
+#define CHECKPOINT_VERSION 2
 
 typedef struct Checkpoint {
 	int dir_fd; /* borrowed */

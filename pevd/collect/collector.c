@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "collect/collector.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "collect/merge.h"
 #include "collect/rescan.h"
+#include "collect/sleeps.h"
 
 #define BATCH_SIZE (64 << 10)
 #define RESCAN_INTERVAL (2 * NSEC_PER_SEC)
@@ -85,6 +87,7 @@ Collector *collector_free(Collector *c)
 
 	checkpoint_clear(&c->checkpoint);
 	state_free(c->state);
+	off_cpu_free(c->off_cpu);
 	rings_free(c->rings);
 	buffer_clear(&c->batch);
 	free(c);
@@ -118,6 +121,9 @@ static void release_rings(Collector *c)
 		if (ring->control && ring_tail(ring) != c->state->positions[i])
 			ring_set_tail(ring, c->state->positions[i]);
 	}
+
+	if (c->off_cpu)
+		off_cpu_set_tail(c->off_cpu, c->state->off_cpu.position);
 }
 
 /* Make the batch part of the state, and begin the next. */
@@ -174,7 +180,20 @@ static int begin_merge(Collector *c, Merge *merge)
 		return r;
 
 	merge_start(merge, c->pmu->status.time);
-	return 0;
+	if (c->off_cpu)
+		sleeps_read(c->off_cpu, c->state->off_cpu.position, &c->pmu->status,
+			    &merge->others);
+	return merge->others.error;
+}
+
+static void note_off_cpu_loss(Collector *c)
+{
+	const OffCpuTally *tally = &c->state->off_cpu;
+	OffCpuTotals totals;
+
+	if (c->off_cpu && off_cpu_totals(c->off_cpu, &totals) == 0 &&
+	    tally->lost_earlier + totals.lost != tally->lost)
+		batch_put_note(&c->batch, NOTE_OFF_CPU_LOST, (Note){ .value = totals.lost });
 }
 
 /* Until it has been noted as `done`, a loss stays new, also to the next process. */
@@ -206,6 +225,7 @@ static ssize_t take_records(Collector *c)
 	batch_begin(&c->batch, status);
 	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
 		note_side_band_loss(c, kind, false);
+	note_off_cpu_loss(c);
 
 	while (more && r == 0) {
 		more = merge_fill(&merge, &c->batch, BATCH_SIZE);
@@ -299,4 +319,43 @@ int collector_set_tally(Collector *c, const PmuEvent *event, TallyField field, u
 	batch_begin(&c->batch, &c->pmu->status);
 	put_tally(c, event, field, value);
 	return commit(c);
+}
+
+int collector_start_off_cpu(Collector *c, OffCpu *source)
+{
+	const OffCpuTally *tally = &c->state->off_cpu;
+	unsigned long tail = off_cpu_tail(source), unread = off_cpu_head(source) - tail;
+	OffCpuTotals totals;
+	int r = off_cpu_totals(source, &totals) ?: pmu_update(c->pmu);
+
+	c->off_cpu = source;
+	if (r != 0)
+		return r;
+
+	batch_begin(&c->batch, &c->pmu->status);
+	if (totals.started != tally->started)
+		batch_put_note(&c->batch, NOTE_OFF_CPU_START, (Note){ .value = totals.started });
+	if (totals.started != tally->started || (unsigned long)tally->position - tail > unread)
+		batch_put_note(&c->batch, NOTE_OFF_CPU_SEEK, (Note){ .value = tail });
+	return commit(c);
+}
+
+int collector_stop_off_cpu(Collector *c)
+{
+	uint64_t until = clock_now(CLOCK_MONOTONIC);
+	ssize_t r = off_cpu_flush(c->off_cpu);
+
+	if (r < 0)
+		log_warning_errno((int)r, "Cannot ask for the sleeps that have not ended");
+
+	off_cpu_detach();
+	r = take_records(c);
+	if (r < 0)
+		return (int)r;
+
+	c->off_cpu = off_cpu_free(c->off_cpu);
+	batch_put_note(&c->batch, NOTE_OFF_CPU_STOP, (Note){ .value = until });
+	r = commit(c);
+	off_cpu_unpin();
+	return (int)r;
 }

@@ -3,6 +3,7 @@
 
 #include "collect/batch.h"
 #include "collect/checkpoint.h"
+#include "kernel/off-cpu.h"
 #include "kernel/rings.h"
 
 /*
@@ -14,6 +15,7 @@
 typedef struct Collector {
 	Pmu *pmu; /* borrowed */
 	Rings *rings;
+	OffCpu *off_cpu; /* NULL unless it is being collected */
 	State *state;
 	Checkpoint checkpoint;
 	Buffer batch;
@@ -37,6 +39,11 @@ ssize_t collector_drain(Collector *c);
 bool collector_has_work(const Collector *c);
 
 int collector_set_tally(Collector *c, const PmuEvent *event, TallyField field, uint64_t value);
+
+/* Takes it over, also when it fails. */
+int collector_start_off_cpu(Collector *c, OffCpu *source);
+/* Takes the last records, and ends the programs. */
+int collector_stop_off_cpu(Collector *c);
 
 /* The samples that the kernel could not write, plus those that pevd has missed. */
 static inline uint64_t collector_lost(const Collector *c, const PmuEvent *event,

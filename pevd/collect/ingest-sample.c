@@ -6,11 +6,6 @@
 /* The ID of the root of the default hierarchy. */
 #define ROOT_CGROUP 1
 
-typedef struct Frames {
-	const uint64_t *addresses; /* innermost first */
-	size_t n;
-} Frames;
-
 /* A return address can lie past the end of a function whose last call does not return. */
 static uint64_t frame_address(Frames frames, size_t i)
 {
@@ -43,10 +38,10 @@ static int add_frame_in(Profile *profile, int caller, const Region *region, uint
 				 address - region->start + region->offset);
 }
 
-static int add_user_frames(State *state, const Sample *sample, Frames frames)
+static int add_user_frames(State *state, uint32_t pid, uint64_t time, Frames frames)
 {
-	bool blind = sample->time < state->progress.blind_until;
-	const Space *space = blind ? NULL : processes_find(&state->processes, sample->pid);
+	bool blind = time < state->progress.blind_until;
+	const Space *space = blind ? NULL : processes_find(&state->processes, pid);
 	int stack = STACK_ROOT;
 	size_t n = 0;
 
@@ -61,7 +56,7 @@ static int add_user_frames(State *state, const Sample *sample, Frames frames)
 		Object *object = profile_object(state->profile, region->object);
 
 		if (object->pid == 0) {
-			object->pid = sample->pid;
+			object->pid = pid;
 			state->has_new_files = true;
 		}
 		stack = add_frame_in(state->profile, stack, region, frame_address(frames, n));
@@ -83,6 +78,14 @@ static int add_kernel_frames(State *state, int stack, Frames frames)
 	return stack;
 }
 
+int ingest_stack(State *state, uint32_t pid, uint64_t time, Frames user, Frames kernel)
+{
+	if (user.n + kernel.n == 0)
+		return profile_add_frame(state->profile, STACK_ROOT, OBJECT_UNKNOWN, 0);
+
+	return add_kernel_frames(state, add_user_frames(state, pid, time, user), kernel);
+}
+
 static int add_stack(const Ingest *in, const Sample *sample)
 {
 	Frames user = {}, kernel = {}, leaf = { &sample->ip, 1 };
@@ -101,14 +104,14 @@ static int add_stack(const Ingest *in, const Sample *sample)
 			user = leaf;
 			break;
 		default: /* in a virtual machine's guest */
-			return profile_add_frame(in->state->profile, STACK_ROOT, OBJECT_UNKNOWN, 0);
+			break;
 		}
 	}
 
-	return add_kernel_frames(in->state, add_user_frames(in->state, sample, user), kernel);
+	return ingest_stack(in->state, sample->pid, sample->time, user, kernel);
 }
 
-static uint32_t unit_of(const State *state, uint64_t cgroup_id)
+uint32_t ingest_unit(const State *state, uint64_t cgroup_id)
 {
 	const Cgroup *cgroup = table_find(&state->cgroups, &cgroup_id);
 
@@ -118,11 +121,11 @@ static uint32_t unit_of(const State *state, uint64_t cgroup_id)
 	return cgroup_id <= ROOT_CGROUP ? STRING_NONE : STRING_UNKNOWN;
 }
 
-static Phase phase_of(const BatchHeader *batch, uint64_t time)
+Phase ingest_phase(const Ingest *in, uint64_t time)
 {
 	Phase phase = PHASE_KERNEL;
 
-	while (phase < batch->phase && time >= batch->phase_end[phase])
+	while (phase < in->batch.phase && time >= in->batch.phase_end[phase])
 		phase++;
 
 	return phase;
@@ -151,12 +154,17 @@ int ingest_sample(const Ingest *in)
 		.address = sample.address,
 		.stack = stack,
 		.task = task,
-		.unit = unit_of(state, sample.cgroup),
+		.unit = ingest_unit(state, sample.cgroup),
 		.minute = profile_minute(boottime),
 		.event = tally->event->id,
 		.cpu = ring_cpu(in->item.ring),
-		.phase = phase_of(&in->batch, sample.time),
+		.phase = ingest_phase(in, sample.time),
 	};
+	if (!pmu_event_is_recorded(tally->event))
+		key.initcall = timeline_find_open(&state->timeline, sample.tid);
+	if (key.initcall && streq(tally->event->name, PMU_CLOCK_EVENT))
+		timeline_initcall(&state->timeline, key.initcall - 1)->running += sample.weight;
+
 	if (profile_add_entry(state->profile, &key, sample.weight, 1) < 0)
 		return -ENOMEM;
 
@@ -164,5 +172,6 @@ int ingest_sample(const Ingest *in)
 	if (!pmu_event_is_recorded(tally->event))
 		return 0;
 
-	return rare_log_add(&tally->log, boottime, key.cpu, sample.raw, sample.raw_size);
+	return ingest_initcall(state, tally->event, &sample, &key) ?:
+		       rare_log_add(&tally->log, boottime, key.cpu, sample.raw, sample.raw_size);
 }

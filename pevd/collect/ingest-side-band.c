@@ -134,6 +134,10 @@ static int ingest_cgroup(const Ingest *in)
 	if (record_parse(in->body, &id, sizeof(id), &path, NULL) < 0)
 		return -EBADMSG;
 
+	/* systemd can remove it before its last task has left the CPU, and reported its time. */
+	if (path[0] == '\0' && in->batch.phase != PHASE_RUNTIME && cgroups->n < MAX_CGROUPS / 16)
+		return 0;
+
 	if (path[0] == '\0' || cgroups->n >= MAX_CGROUPS) {
 		table_remove(cgroups, &id);
 		return 0;

@@ -14,6 +14,17 @@ static void lose_track(State *state, RingKind kind)
 	}
 }
 
+static void start_off_cpu(OffCpuTally *tally, uint64_t time)
+{
+	if (tally->until != 0 && time > tally->until)
+		tally->gap += time - tally->until;
+
+	tally->since = tally->since ?: time;
+	tally->until = 0;
+	tally->started = time;
+	tally->lost_earlier = tally->lost;
+}
+
 static int ingest_note(const Ingest *in)
 {
 	State *state = in->state;
@@ -51,6 +62,21 @@ static int ingest_note(const Ingest *in)
 			return -EBADMSG;
 		state_tally(state, note.subject)->fields[note.field] = note.value;
 		return 0;
+	case NOTE_OFF_CPU_START:
+		start_off_cpu(&state->off_cpu, note.value);
+		return 0;
+	case NOTE_OFF_CPU_SEEK:
+		state->off_cpu.position = note.value;
+		/* Those before it went with a checkpoint. */
+		if (note.value > 0)
+			state->off_cpu.since = in->batch.boottime;
+		return 0;
+	case NOTE_OFF_CPU_LOST:
+		state->off_cpu.lost = state->off_cpu.lost_earlier + note.value;
+		return 0;
+	case NOTE_OFF_CPU_STOP:
+		state->off_cpu.until = note.value;
+		return 0;
 	default:
 		return -EBADMSG;
 	}
@@ -60,6 +86,8 @@ static int ingest_item(const Ingest *in)
 {
 	if (in->item.ring != NO_RING)
 		in->state->positions[in->item.ring] += in->item.header.size;
+	else if (in->item.header.type == NOTE_OFF_CPU)
+		return ingest_off_cpu(in);
 	else if (in->item.header.type >= NOTE_SEEK)
 		return ingest_note(in);
 
@@ -75,6 +103,11 @@ int state_apply(State *state, const void *batch, size_t size)
 	reader_get(&reader, &in.batch, sizeof(in.batch));
 	if (reader.error || in.batch.phase > PHASE_RUNTIME)
 		return -EBADMSG;
+
+	if (in.batch.phase != PHASE_RUNTIME && !state->timeline.has_clock_offset) {
+		state->timeline.clock_offset = (int64_t)(in.batch.time - in.batch.boottime);
+		state->timeline.has_clock_offset = true;
+	}
 
 	while (reader.left > 0) {
 		int r;

@@ -4,6 +4,7 @@
 void merge_clear(Merge *merge)
 {
 	free(merge->heap);
+	buffer_clear(&merge->others);
 	*merge = (Merge){};
 }
 
@@ -105,14 +106,44 @@ static void take(const Merge *merge, MergeCursor *cursor, Buffer *batch)
 	cursor->position += cursor->size;
 }
 
+static bool has_more(const Merge *merge)
+{
+	return merge->n > 0 || merge->others_taken < merge->others.size;
+}
+
+/* Returns whether it was the turn of one. */
+static bool take_other(Merge *merge, Buffer *batch)
+{
+	const BatchItem *item;
+	uint64_t time;
+	size_t size;
+
+	if (merge->others_taken == merge->others.size)
+		return false;
+
+	item = (const BatchItem *)(merge->others.data + merge->others_taken);
+	memcpy(&time, (const uint8_t *)&item->header + record_time_offset(&item->header),
+	       sizeof(time));
+	if (merge->n > 0 && merge->heap[0].time <= time)
+		return false;
+
+	size = sizeof(item->ring) + item->header.size;
+	buffer_put(batch, item, size);
+	merge->others_taken += size;
+	return true;
+}
+
 bool merge_fill(Merge *merge, Buffer *batch, size_t size)
 {
-	while (merge->n > 0 && batch->size < size) {
+	while (has_more(merge) && batch->size < size) {
+		if (take_other(merge, batch))
+			continue;
+
 		take(merge, &merge->heap[0], batch);
 		if (!peek(merge, &merge->heap[0]))
 			merge->heap[0] = merge->heap[--merge->n];
 		sift_down(merge, 0);
 	}
 
-	return merge->n > 0;
+	return has_more(merge);
 }

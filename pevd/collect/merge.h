@@ -27,6 +27,10 @@ typedef struct Merge {
 	uint64_t until;
 	MergeCursor *heap;
 	uint32_t n;
+
+	/* Items of a batch, to be merged in as they stand. Fill it after merge_start(). */
+	Buffer others;
+	size_t others_taken;
 } Merge;
 
 void merge_clear(Merge *merge);

@@ -3,6 +3,8 @@ collect_sources = files(
   'batch.c',
   'checkpoint.c',
   'collector.c',
+  'ingest-initcall.c',
+  'ingest-off-cpu.c',
   'ingest-sample.c',
   'ingest-side-band.c',
   'ingest.c',
@@ -10,6 +12,7 @@ collect_sources = files(
   'processes.c',
   'rare-log.c',
   'rescan.c',
+  'sleeps.c',
   'space.c',
   'state.c',
 )

@@ -12,6 +12,7 @@ int state_new(const PmuEvent *events, uint32_t n_events, uint32_t n_cpus, State 
 		return -ENOMEM;
 
 	processes_init(&state->processes);
+	timeline_init(&state->timeline);
 	state->cgroups = TABLE_OF(Cgroup);
 	state->limits = fold_default_limits;
 	state->max_string_bytes = SPARE_STRING_BYTES;
@@ -49,6 +50,7 @@ State *state_free(State *state)
 	processes_clear(&state->processes);
 	space_clear(&state->kernel);
 	table_clear(&state->cgroups);
+	timeline_clear(&state->timeline);
 	free(state->tallies);
 	free(state->positions);
 	free(state);
@@ -71,7 +73,8 @@ static int move_objects(Space *space, Profile *to, const Profile *from)
 /* Make all that refers to the state's profile refer to `to`. */
 static int move_names(State *state, Profile *to)
 {
-	int r = move_objects(&state->kernel, to, state->profile);
+	int r = timeline_move_names(&state->timeline, to, state->profile) ?:
+			move_objects(&state->kernel, to, state->profile);
 
 	for (uint32_t i = 0; i < state->processes.table.n && r >= 0; i++) {
 		Process *process = table_at(&state->processes.table, i);
@@ -130,9 +133,12 @@ void state_encode(const State *state, Buffer *out)
 	processes_encode(&state->processes, out);
 	space_encode(&state->kernel, out);
 	table_encode(&state->cgroups, out);
+
+	buffer_put(out, &state->off_cpu, sizeof(state->off_cpu));
+	timeline_encode(&state->timeline, out);
 }
 
-int state_decode(State *state, Reader *in)
+int state_decode(State *state, Reader *in, int version)
 {
 	int r = 0;
 
@@ -153,6 +159,10 @@ int state_decode(State *state, Reader *in)
 		    processes_decode(&state->processes, in, state->profile->objects.n) ?:
 		    space_decode(&state->kernel, in, state->profile->objects.n)	       ?:
 		    table_decode(&state->cgroups, in);
+	if (r == 0 && version >= 2) {
+		reader_get(in, &state->off_cpu, sizeof(state->off_cpu));
+		r = timeline_decode(&state->timeline, in, state->profile);
+	}
 	if (r != 0)
 		return r;
 

@@ -3,8 +3,9 @@
 
 #include "collect/processes.h"
 #include "collect/rare-log.h"
-#include "kernel/abi.h"
+#include "kernel/pmu.h"
 #include "model/fold.h"
+#include "model/timeline.h"
 
 /* All that has been made of this boot's records. It does no I/O; see batch.h for its input. */
 
@@ -37,6 +38,15 @@ typedef struct Progress {
 	uint64_t unsettled; /* records were missed, and are not yet counted as such */
 } Progress;
 
+/* Times are CLOCK_MONOTONIC. The programs can be run more than once. */
+typedef struct OffCpuTally {
+	uint64_t since; /* 0 if they have never run */
+	uint64_t until; /* 0 while they run */
+	uint64_t gap; /* the time between the runs */
+	uint64_t started, position; /* of the last run */
+	uint64_t samples, lost, lost_earlier; /* the last is part of `lost` */
+} OffCpuTally;
+
 /* For `blind_until`, while the processes have yet to be rescanned. */
 #define BLIND UINT64_MAX
 
@@ -46,6 +56,8 @@ typedef struct State {
 	Space kernel; /* modules, BPF programs and trampolines */
 	Table cgroups;
 	Progress progress;
+	Timeline timeline;
+	OffCpuTally off_cpu;
 
 	Tally *tallies; /* by event ID - 1 */
 	uint32_t n_tallies;
@@ -75,5 +87,5 @@ int state_apply(State *state, const void *batch, size_t size);
 int state_trim(State *state, uint64_t boottime);
 
 void state_encode(const State *state, Buffer *out);
-/* Into a new state, made for the same events and CPUs. */
-int state_decode(State *state, Reader *in);
+/* Into a new state, made for the same events and CPUs. The version is the checkpoint's. */
+int state_decode(State *state, Reader *in, int version);

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "daemon/off-cpu.h"
 #include "system/journal.h"
 
 /* Apart from the checkpoint, so that not even its loss repeats the entry. */
@@ -84,6 +85,7 @@ static void on_finished(uint64_t finished_ns, void *userdata)
 
 	m->boot_finished_ns = finished_ns;
 	end_phase(m, PHASE_USERSPACE);
+	off_cpu_update(m);
 	(void)log_boot(NULL, 0, m);
 }
 

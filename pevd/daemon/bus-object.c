@@ -18,6 +18,8 @@ const sd_bus_vtable bus_object_vtable[] = {
 				SD_BUS_RESULT("a(stttt)", functions), method_functions, BY_POLICY),
 	SD_BUS_METHOD_WITH_ARGS("Events", SD_BUS_ARGS("a{sv}", options),
 				SD_BUS_RESULT("a(stua{sv})", events), method_events, BY_POLICY),
+	SD_BUS_METHOD_WITH_ARGS("Boot", SD_BUS_ARGS("a{sv}", options), SD_BUS_RESULT("h", boot),
+				method_boot, BY_POLICY),
 	SD_BUS_SIGNAL_WITH_ARGS("CpusChanged", SD_BUS_ARGS("au", online), 0),
 	SD_BUS_SIGNAL_WITH_ARGS("EventRecorded",
 				SD_BUS_ARGS("s", name, "t", time_ns, "u", cpu, "a{sv}", fields), 0),

@@ -9,6 +9,9 @@ extern const sd_bus_vtable bus_object_vtable[];
 /* bus-snapshot.c */
 int method_snapshot(sd_bus_message *call, void *userdata, sd_bus_error *error);
 
+/* bus-boot.c */
+int method_boot(sd_bus_message *call, void *userdata, sd_bus_error *error);
+
 /* bus-profile.c */
 int method_profile(sd_bus_message *call, void *userdata, sd_bus_error *error);
 int method_top(sd_bus_message *call, void *userdata, sd_bus_error *error);

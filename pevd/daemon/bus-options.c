@@ -110,12 +110,25 @@ int options_begin_call(Manager *m, sd_bus_message *call, unsigned int allowed, O
 	return drain_now(m);
 }
 
+Query options_query_of(const PmuEvent *event)
+{
+	Query query = query_of_event(event ? event->id : OFF_CPU_EVENT_ID);
+
+	query.event_name = event ? event->name : OFF_CPU_EVENT;
+	query.counts_ns = !event || event->flags & PMU_EVENT_NS;
+	query.is_tracepoint = !event || pmu_event_is_tracepoint(event);
+	return query;
+}
+
 int options_find_event(const Manager *m, const char *name, const PmuEvent **out,
 		       sd_bus_error *error)
 {
 	const PmuEvent *event = pmu_find_event(m->pmu, name);
 	char reason[TEXT_SIZE(sizeof(event->error))];
 
+	if (!event && streq(name, OFF_CPU_EVENT))
+		return sd_bus_error_set(error, PEVD_ERROR_UNAVAILABLE,
+					OFF_CPU_EVENT " has no count; ask for its profile.");
 	if (!event)
 		return sd_bus_error_setf(
 			error, PEVD_ERROR_NO_SUCH_EVENT,

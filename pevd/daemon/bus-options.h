@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/manager.h"
+#include "model/query.h"
 
 /* The a{sv} that methods take. Strings are borrowed from the call. */
 
@@ -33,6 +34,9 @@ int options_begin_call(Manager *m, sd_bus_message *call, unsigned int allowed, O
 #define bus_invalid_args(error, ...) \
 	sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS, __VA_ARGS__)
 
-/* An event that runs. */
+/* Selects all of an event's entries, or with NULL those of off_cpu. */
+Query options_query_of(const PmuEvent *event);
+
+/* One of the kernel's events that runs. */
 int options_find_event(const Manager *m, const char *name, const PmuEvent **out,
 		       sd_bus_error *error);

@@ -9,6 +9,7 @@
 #include "daemon/bus-options.h"
 #include "daemon/bus-values.h"
 #include "daemon/jobs.h"
+#include "daemon/off-cpu.h"
 #include "system/bus-names.h"
 
 #define FILTERS (OPTION_EVENT | OPTION_PHASE | OPTION_LAST_NS | OPTION_UNIT | OPTION_CPU)
@@ -42,28 +43,63 @@ static int select_last(const PmuStatus *status, uint64_t span, Query *query, sd_
 	return 0;
 }
 
-static int make_query(const Manager *m, const Options *options, const PmuEvent **event,
-		      Query *query, sd_bus_error *error)
+/* The event is NULL for off_cpu, unless the kernel has one of that name. */
+static int find_sampled(Manager *m, const char *name, const PmuEvent **event, sd_bus_error *error)
 {
-	const PmuStatus *status = &m->pmu->status;
-	int r = options_find_event(m, options->event ?: PEVD_DEFAULT_EVENT, event, error);
+	int r;
 
-	if (r < 0)
-		return r;
-	if (!(*event)->sample_type)
+	*event = NULL;
+	if (streq(name, OFF_CPU_EVENT) && !pmu_find_event(m->pmu, name))
+		return off_cpu_unavailable(m) ? sd_bus_error_setf(error, PEVD_ERROR_UNAVAILABLE,
+								  "%s does not run: %s.", name,
+								  off_cpu_unavailable(m)) :
+						off_cpu_catch_up(m);
+
+	r = options_find_event(m, name, event, error);
+	if (r == 0 && !(*event)->sample_type)
 		return sd_bus_error_setf(
 			error, PEVD_ERROR_UNAVAILABLE,
 			"%s is only counted. Define it with period=, hz= or stack to sample it.",
-			(*event)->name);
+			name);
+
+	return r;
+}
+
+/* An empty answer for a time that was not watched would say that nothing slept. */
+static int narrow_to_off_cpu(const Manager *m, const Options *options, Query *query,
+			     sd_bus_error *error)
+{
+	const OffCpuTally *tally = &m->collector->state->off_cpu;
+	bool stopped_with_boot = tally->until != 0 && m->settings.off_cpu != OFF_CPU_ALWAYS;
+
+	query->from_ns = MAX(query->from_ns, tally->since);
+	if (tally->until != 0)
+		query->to_ns = MIN(query->to_ns, tally->until);
+
+	if (query->from_ns < query->to_ns &&
+	    !(stopped_with_boot && options->phases.first == PHASE_RUNTIME))
+		return 0;
+
+	return sd_bus_error_setf(
+		error, PEVD_ERROR_UNAVAILABLE,
+		"%s was not collected then. It begins when pevd starts, and ends with the boot unless the settings say OffCpu=always.",
+		query->event_name);
+}
+
+static int make_query(Manager *m, const Options *options, const PmuEvent **event, Query *query,
+		      sd_bus_error *error)
+{
+	const PmuStatus *status = &m->pmu->status;
+	int r = find_sampled(m, options->event ?: PEVD_DEFAULT_EVENT, event, error);
+
+	if (r < 0)
+		return r;
 	if (options->given & OPTION_CPU && options->cpu >= status->n_cpus)
 		return bus_invalid_args(error, "There is no CPU %" PRIu64 ".", options->cpu);
 	if (options->given & OPTION_PHASE && options->given & OPTION_LAST_NS)
 		return bus_invalid_args(error, "Phase and LastNs exclude each other.");
 
-	*query = query_of_event((*event)->id);
-	query->event_name = (*event)->name;
-	query->counts_ns = (*event)->flags & PMU_EVENT_NS;
-	query->is_tracepoint = pmu_event_is_tracepoint(*event);
+	*query = options_query_of(*event);
 	query->phases = options->phases;
 	query->from_ns = start_of(status, options->phases.first);
 	query->to_ns = start_of(status, options->phases.last + 1);
@@ -71,19 +107,15 @@ static int make_query(const Manager *m, const Options *options, const PmuEvent *
 	if (options->given & OPTION_CPU)
 		query->cpu = (int32_t)options->cpu;
 
-	return options->given & OPTION_LAST_NS ?
-		       select_last(status, options->last_ns, query, error) :
-		       0;
-}
+	if (options->given & OPTION_LAST_NS)
+		r = select_last(status, options->last_ns, query, error);
 
-static int reply_profile(const JobRequest *request, int fd)
-{
-	return sd_bus_reply_method_return(request->call, "h", fd);
+	return r < 0 || *event ? r : narrow_to_off_cpu(m, options, query, error);
 }
 
 int method_profile(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
-	JobRequest request = { .call = call, .command = "profile", .reply = reply_profile };
+	JobRequest request = { .call = call, .command = "profile", .reply = jobs_reply_fd };
 	Options options = { .format = "folded" };
 	Manager *m = userdata;
 	const PmuEvent *event;
@@ -154,11 +186,11 @@ int method_top(sd_bus_message *call, void *userdata, sd_bus_error *error)
 					"Cannot rank by \"%s\"; use symbol, task, unit or address.",
 					options.by);
 
-	if (by == RANK_BY_ADDRESS && !(event->sample_type & PERF_SAMPLE_ADDR))
+	if (by == RANK_BY_ADDRESS && !(event && event->sample_type & PERF_SAMPLE_ADDR))
 		return sd_bus_error_setf(
 			error, PEVD_ERROR_UNAVAILABLE,
 			"%s has no addresses. Page faults do, and a tracepoint with addr=FIELD.",
-			event->name);
+			request.query.event_name);
 
 	ranking_init(&ranking);
 	return ranking_add_profile(&ranking, m->collector->state->profile, &request.query, by) ?:

@@ -7,6 +7,7 @@
 #include "daemon/bus-object.h"
 #include "daemon/bus-values.h"
 #include "daemon/drain.h"
+#include "daemon/off-cpu.h"
 
 #define TOP_TASKS 10
 
@@ -164,6 +165,10 @@ static void add_unavailable(const Manager *m, Values *v)
 	for (size_t i = 0; m->mode == MODE_STOCK && i < ELEMENTSOF(defaults); i++)
 		values_add(v, "{ss}", defaults[i], "this kernel has no persistent events");
 
+	/* Not collecting it is no fault. */
+	if (m->collector && m->off_cpu_error[0] && off_cpu_unavailable(m))
+		values_add(v, "{ss}", OFF_CPU_EVENT, m->off_cpu_error);
+
 	for (uint32_t i = 0; m->pmu && i < m->pmu->n_events; i++) {
 		const PmuEvent *event = &m->pmu->events[i];
 		char reason[sizeof(event->error) + sizeof(event->definition) + 8];
@@ -190,6 +195,23 @@ static void add_phases(const Manager *m, Values *v)
 	close_map(v);
 }
 
+static void add_off_cpu(const Manager *m, Values *v)
+{
+	const OffCpuTally *tally = &m->collector->state->off_cpu;
+
+	if (tally->since == 0)
+		return;
+
+	open_map(v, "OffCpu", "a{st}");
+	values_add(v, "{st}", "since_ns", tally->since);
+	if (tally->until != 0)
+		values_add(v, "{st}", "until_ns", tally->until);
+	values_add(v, "{st}", "gap_ns", tally->gap);
+	values_add(v, "{st}", "samples", tally->samples);
+	values_add(v, "{st}", "lost", tally->lost);
+	close_map(v);
+}
+
 static void add_faults(const Manager *m, Values *v)
 {
 	const State *state = m->collector->state;
@@ -207,6 +229,7 @@ static void add_faults(const Manager *m, Values *v)
 			 status->side_band_lost[RING_SAMPLES] + status->side_band_lost[RING_RARE]);
 	values_add_entry(v, "Malformed", "t", state->progress.malformed);
 	values_add_entry(v, "Folded", "t", folded);
+	values_add_entry(v, "TimedFunctions", "t", status->n_functions);
 	values_add_entry(v, "CallsMissed", "t", status->calls_missed);
 	values_add_entry(v, "CheckpointError", "s",
 			 m->collector->commit_error ? strerror(-m->collector->commit_error) : "");
@@ -260,6 +283,7 @@ int method_snapshot(sd_bus_message *call, void *userdata, sd_bus_error *error)
 
 	if (m->collector) {
 		add_phases(m, &s.v);
+		add_off_cpu(m, &s.v);
 		add_faults(m, &s.v);
 	}
 	add_cost(m, &s.v);

@@ -88,6 +88,13 @@ int drain_start(Manager *m)
 	return drain_now(m) ?: set_busy(m, true);
 }
 
+int drain_watch_off_cpu(Manager *m)
+{
+	/* Edge-triggered, for it is readable from the first record on, and our own sleep is one. */
+	return sd_event_add_io(m->loop, &m->off_cpu_source, off_cpu_fd(m->collector->off_cpu),
+			       EPOLLIN | EPOLLET, on_ring, m);
+}
+
 void drain_stop(Manager *m)
 {
 	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)

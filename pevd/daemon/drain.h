@@ -12,6 +12,8 @@
 
 int drain_start(Manager *m);
 void drain_stop(Manager *m);
+/* Also drain when the collector's ring of off_cpu records fills up. */
+int drain_watch_off_cpu(Manager *m);
 
 /* Bring everything up to date, as before an answer. Does nothing without a collector. */
 int drain_now(Manager *m);

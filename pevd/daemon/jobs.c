@@ -90,6 +90,8 @@ static int make_input(const Job *job)
 
 	query_encode(&job->request.query, &bytes);
 	profile_encode(job->m->collector->state->profile, &bytes);
+	if (job->request.put_more)
+		job->request.put_more(job->m, &bytes);
 	r = bytes.error ?: file_write_fd(fd, bytes.data, bytes.size) ?: memfd_seal(fd);
 
 	return r < 0 ? r : TAKE_FD(fd);
@@ -133,6 +135,11 @@ static void start_jobs(Manager *m)
 						 "Cannot run pevd-worker: %m");
 		job_free(job);
 	}
+}
+
+int jobs_reply_fd(const JobRequest *request, int fd)
+{
+	return sd_bus_reply_method_return(request->call, "h", fd);
 }
 
 int jobs_submit(Manager *m, const JobRequest *request, sd_bus_error *error)

@@ -14,9 +14,14 @@ typedef struct JobRequest {
 	Query query;
 	const char *command, *argument; /* the second may be NULL */
 	uint32_t limit;
+	/* May be NULL. Adds to the worker's input, after the profile. */
+	void (*put_more)(const Manager *m, Buffer *out);
 	/* Reply with what the worker wrote, which is sealed. An error is sent for it. */
 	int (*reply)(const struct JobRequest *request, int fd);
 } JobRequest;
+
+/* A `reply` that passes the worker's output on as it is. */
+int jobs_reply_fd(const JobRequest *request, int fd);
 
 /* Returns as a method handler does. */
 int jobs_submit(Manager *m, const JobRequest *request, sd_bus_error *error);

@@ -53,6 +53,7 @@ static int make_loop(sd_event **loop)
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGCHLD);
+	sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 
 	r = sd_event_default(loop);
@@ -64,6 +65,12 @@ static int make_loop(sd_event **loop)
 		r = sd_event_set_watchdog(*loop, true);
 
 	return r < 0 ? log_error_errno(r, "Cannot set up the event loop") : 0;
+}
+
+static int on_reload(sd_event_source *source, const struct signalfd_siginfo *info, void *userdata)
+{
+	manager_reload(userdata);
+	return 0;
 }
 
 static int run(void)
@@ -82,7 +89,9 @@ static int run(void)
 		return r;
 	backoff_reset(dir_fd);
 
-	r = sd_event_loop(loop);
+	r = sd_event_add_signal(loop, NULL, SIGHUP, on_reload, m);
+	if (r >= 0)
+		r = sd_event_loop(loop);
 	return r < 0 ? log_error_errno(r, "The event loop failed") : r;
 }
 

@@ -8,6 +8,8 @@
 #include "daemon/drain.h"
 #include "daemon/jobs.h"
 #include "daemon/keeper.h"
+#include "daemon/off-cpu.h"
+#include "daemon/private.h"
 
 const char *mode_name(Mode mode)
 {
@@ -52,11 +54,16 @@ int manager_new(sd_event *loop, int dir_fd, Manager **out)
 	if (r < 0)
 		return log_error_errno(r, "Cannot read the boot ID");
 
+	r = settings_load(&m->settings);
+	if (r < 0)
+		return log_error_errno(r, "Cannot read the settings");
+
 	r = open_kernel(m);
 	if (r < 0)
 		return r;
 
 	boot_start(m);
+	off_cpu_update(m);
 
 	r = m->collector ? announce_start(m) ?: drain_start(m) : 0;
 	if (r < 0)
@@ -66,8 +73,29 @@ int manager_new(sd_event *loop, int dir_fd, Manager **out)
 	if (r < 0)
 		return log_error_errno(r, "Cannot set up the bus connection");
 
+	r = private_start(m);
+	if (r < 0)
+		log_warning_errno(r, "Cannot listen on the private socket");
+
 	*out = TAKE_PTR(m);
 	return 0;
+}
+
+void manager_reload(Manager *m)
+{
+	Settings fresh = {};
+	int r = settings_load(&fresh);
+
+	if (r < 0) {
+		log_warning_errno(r, "Cannot read the settings, so the old ones hold");
+		settings_clear(&fresh);
+		return;
+	}
+
+	settings_clear(&m->settings);
+	m->settings = fresh;
+	off_cpu_update(m);
+	log_info("The settings have been read again.");
 }
 
 Manager *manager_free(Manager *m)
@@ -78,11 +106,14 @@ Manager *manager_free(Manager *m)
 	jobs_stop(m);
 	boot_stop(m);
 	bus_stop(m);
+	private_stop(m);
+	off_cpu_release(m);
 	drain_stop(m);
 	announce_stop(m);
 	keeper_stop(m);
 	collector_free(m->collector);
 	pmu_free(m->pmu);
+	settings_clear(&m->settings);
 	sd_event_unref(m->loop);
 	free(m);
 	return NULL;

@@ -5,6 +5,7 @@
 #include <systemd/sd-event.h>
 
 #include "collect/collector.h"
+#include "config/settings.h"
 #include "system/boot-watch.h"
 
 typedef enum Mode {
@@ -16,11 +17,13 @@ typedef enum Mode {
 typedef struct Announcer Announcer;
 typedef struct Job Job;
 typedef struct Keeper Keeper;
+typedef struct Summary Summary;
 
 typedef struct Manager {
 	sd_event *loop;
 	sd_id128_t boot_id;
 	int dir_fd; /* PEVD_RUNTIME_DIR */
+	Settings settings;
 
 	Mode mode;
 	Pmu *pmu; /* NULL in MODE_STOCK */
@@ -30,6 +33,11 @@ typedef struct Manager {
 	/* drain.c */
 	sd_event_source *ring_sources[N_RING_KINDS], *drain_timer;
 	bool busy;
+	/* off-cpu.c */
+	sd_event_source *off_cpu_source, *off_cpu_timer;
+	char off_cpu_error[160];
+	/* summary.c */
+	Summary *summary;
 	/* announce.c */
 	Announcer *announcer;
 	/* keeper.c */
@@ -41,6 +49,9 @@ typedef struct Manager {
 	sd_bus *bus;
 	sd_event_source *bus_timer, *cpu_source;
 	bool has_name;
+	/* private.c */
+	sd_event_source *private_source;
+	sd_bus *peers[8];
 	/* boot.c */
 	BootWatch boot_watch;
 	sd_event_source *boot_timer;
@@ -51,6 +62,9 @@ typedef struct Manager {
 int manager_new(sd_event *loop, int dir_fd, Manager **out);
 Manager *manager_free(Manager *m);
 DEFINE_CLEANUP(Manager *, manager_free)
+
+/* Reads the settings again. */
+void manager_reload(Manager *m);
 
 const char *mode_name(Mode mode);
 

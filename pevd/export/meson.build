@@ -6,6 +6,7 @@ foreach macro, file : {'SVG_CSS': 'svg.css', 'SVG_JS': 'svg.js'}
 endforeach
 
 export_sources = files(
+  'boot-profile.c',
   'flame.c',
   'folded.c',
   'perf.c',
@@ -13,9 +14,10 @@ export_sources = files(
   'protobuf.c',
   'selection.c',
   'svg.c',
+  'timeline.c',
 ) + configure_file(output: 'svg-assets.h', configuration: svg_assets)
 
-export_uses = [symbols_dep, dependency('zlib')]
+export_uses = [symbols_dep, json_c, dependency('zlib')]
 export_dep = declare_dependency(
   link_with: static_library('export', export_sources, include_directories: includes,
                             dependencies: export_uses),

@@ -36,6 +36,18 @@ static int add_samples(Selection *s)
 	return 0;
 }
 
+static bool is_probe(const char *name)
+{
+	static const char *const prefixes[] = { "__traceiter_", "perf_trace_", "__bpf_trace_",
+						"bpf_trace_run", "bpf_get_stack" };
+
+	for (size_t i = 0; i < ELEMENTSOF(prefixes); i++)
+		if (startswith(name, prefixes[i]))
+			return true;
+
+	return startswith(name, "bpf_prog_") && strstr(name, "_pevd_");
+}
+
 /* A tracepoint's stack ends in the code that ran its probes. Of interest is who fired it. */
 static uint32_t skip_probe(const Selection *s, uint32_t id)
 {
@@ -43,8 +55,7 @@ static uint32_t skip_probe(const Selection *s, uint32_t id)
 		const Call *call = selection_call(s, id);
 		const char *name = pool_get(s->names, call->key.name);
 
-		if (!call->kernel || call->key.caller == CALL_ROOT ||
-		    !(startswith(name, "__traceiter_") || startswith(name, "perf_trace_")))
+		if (!call->kernel || call->key.caller == CALL_ROOT || !is_probe(name))
 			break;
 	}
 

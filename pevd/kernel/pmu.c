@@ -166,9 +166,8 @@ int pmu_read_functions(const Pmu *pmu, PmuFunction **out)
 uint64_t pmu_phase_end(const PmuStatus *status, Phase phase)
 {
 	/* The records' clock stands still in a suspend, and any suspend came after the boot. */
-	uint64_t awake = clock_now(CLOCK_MONOTONIC), asleep = clock_now(CLOCK_BOOTTIME) - awake;
-
-	return clock_convert(status->phase_end[phase], status->time + asleep, status->boottime);
+	return clock_convert(status->phase_end[phase], status->time + clock_time_suspended(),
+			     status->boottime);
 }
 
 int pmu_end_phase(Phase phase)

@@ -3,6 +3,9 @@
 
 #include "kernel/abi.h"
 
+/* The default event whose samples say who ran. */
+#define PMU_CLOCK_EVENT "cpu_clock"
+
 /* The kernel's persistent events: their definitions, counts and phases. */
 typedef struct Pmu {
 	uint32_t type;

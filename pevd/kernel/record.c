@@ -28,7 +28,7 @@ int record_parse_sample(Reader body, uint64_t sample_type, Sample *out)
 	reader_u64(&body); /* the identifier */
 	out->ip = reader_u64(&body);
 	out->pid = reader_u32(&body);
-	reader_u32(&body); /* the thread */
+	out->tid = reader_u32(&body);
 	out->time = reader_u64(&body);
 	if (sample_type & PERF_SAMPLE_ADDR)
 		out->address = reader_u64(&body);

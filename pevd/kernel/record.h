@@ -28,7 +28,7 @@ static inline uint64_t clock_convert(uint64_t time, uint64_t now, uint64_t now_b
 size_t record_time_offset(const struct perf_event_header *header);
 
 typedef struct Sample {
-	uint32_t pid;
+	uint32_t pid, tid;
 	uint64_t ip, time, address, weight, cgroup;
 	const uint64_t *chain; /* innermost first, with PERF_CONTEXT_* between the frames */
 	size_t n_chain;

@@ -138,6 +138,7 @@ static int keep_whole(Folder *f, const Table *entries, FoldLimits left, Table *s
 		} else if (r == -ENOSPC) {
 			key.stack = STACK_ROOT;
 			key.address = 0;
+			key.initcall = 0;
 			r = merge_entry(stackless, &key, entry);
 		}
 	}

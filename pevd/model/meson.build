@@ -5,6 +5,7 @@ model_sources = files(
   'profile.c',
   'query.c',
   'ranking.c',
+  'timeline.c',
 )
 
 model_uses = [base_dep]

@@ -62,6 +62,10 @@ enum {
 	N_FIXED_STRINGS,
 };
 
+/* The one event that is not the kernel's. */
+#define OFF_CPU_EVENT_ID UINT16_MAX
+#define OFF_CPU_EVENT "off_cpu"
+
 #define CPU_FOLDED UINT16_MAX
 #define NSEC_PER_MINUTE (60 * NSEC_PER_SEC)
 #define PROFILE_RECENT_MINUTES 60

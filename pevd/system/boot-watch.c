@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "system/boot-watch.h"
 
-#define SYSTEMD "org.freedesktop.systemd1"
-#define SYSTEMD_PATH "/org/freedesktop/systemd1"
-#define SYSTEMD_MANAGER SYSTEMD ".Manager"
+#include "system/systemd.h"
 
 static int call_manager(sd_bus *bus, const char *method)
 {

@@ -5,6 +5,9 @@
 #define PEVD_BUS_PATH "/org/pevd"
 #define PEVD_BUS_INTERFACE "org.pevd.Manager1"
 
+/* For root alone, and with no bus in between. */
+#define PEVD_PRIVATE_SOCKET PEVD_RUNTIME_DIR "/private"
+
 /* The event, or the kind of answer, is known but cannot be had on this boot. */
 #define PEVD_ERROR_UNAVAILABLE "org.pevd.Error.Unavailable"
 #define PEVD_ERROR_NO_SUCH_EVENT "org.pevd.Error.NoSuchEvent"

@@ -4,6 +4,9 @@ system_sources = files(
   'child.c',
   'cpus.c',
   'journal.c',
+  'peer.c',
+  'systemd.c',
+  'units.c',
 )
 
 system_uses = [base_dep, dependency('libsystemd', version: '>= 252')]

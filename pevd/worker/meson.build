@@ -4,3 +4,6 @@ executable('pevd-worker', 'worker.c', 'privileges.c', dependencies: export_dep,
 
 executable('pevd-keep', 'keep.c', 'privileges.c', dependencies: store_dep,
            install: true, install_dir: libexecdir)
+
+executable('pevd-units', 'units.c', dependencies: system_dep,
+           install: true, install_dir: libexecdir)

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * pevd-worker names and exports a profile. It reads files that any user may have written, which is
- * why it is not part of the daemon. Its stdin is a query followed by a profile.
+ * why it is not part of the daemon. Its stdin is a query followed by a profile, and for
+ * `boot` what model/boot-request.h says.
  */
 #include "base/file.h"
 #include "base/log.h"
+#include "export/boot.h"
 #include "export/export.h"
 #include "model/ranking.h"
 #include "worker/privileges.h"
@@ -57,10 +59,38 @@ static int write_top(const Profile *p, const Query *q, Namer *namer)
 	return out.error ?: file_write_fd(STDOUT_FILENO, out.data, out.size);
 }
 
-/* The query's strings stay in `input`. */
-static int read_request(Buffer *input, Query *query, Profile **profile)
+static int write_boot(Profile *p, Reader *in, Namer *namer)
 {
-	Reader in;
+	CLEANUP(json_object_putp) json_object *boot = json_object_new_object();
+	CLEANUP(timeline_clear) Timeline timeline = {};
+	CLEANUP(buffer_clear) Buffer queries = {};
+	const char *text;
+	BootFacts facts;
+	Query query;
+	int r;
+
+	timeline_init(&timeline);
+	reader_get(in, &facts, sizeof(facts));
+	r = timeline_decode(&timeline, in, p);
+	while (r == 0 && in->left > 0) {
+		r = query_decode(in, &query);
+		buffer_put(&queries, &query, sizeof(query));
+	}
+	if (r == 0)
+		r = queries.error ?: export_timeline(boot, &facts, &timeline, p, namer);
+	if (r == 0)
+		r = export_boot_profile(boot, p, (const Query *)queries.data,
+					queries.size / sizeof(query), namer);
+	if (r < 0)
+		return r;
+
+	text = json_object_to_json_string_ext(boot, JSON_C_TO_STRING_NOSLASHESCAPE);
+	return text ? file_write_fd(STDOUT_FILENO, text, strlen(text)) : -ENOMEM;
+}
+
+/* The query's strings stay in `input`, and `in` is left after the profile. */
+static int read_request(Buffer *input, Reader *in, Query *query, Profile **profile)
+{
 	int r;
 
 	/* The offset is shared with whoever has just written the file. A pipe has none. */
@@ -70,9 +100,9 @@ static int read_request(Buffer *input, Query *query, Profile **profile)
 	if (r < 0)
 		return r;
 
-	in = reader_of(input->data, input->size);
-	r = query_decode(&in, query);
-	return r < 0 ? r : profile_decode(&in, profile);
+	*in = reader_of(input->data, input->size);
+	r = query_decode(in, query);
+	return r < 0 ? r : profile_decode(in, profile);
 }
 
 static int run(int argc, char **argv)
@@ -83,25 +113,30 @@ static int run(int argc, char **argv)
 	CLEANUP(namer_freep) Namer *namer = NULL;
 	static char out_buffer[65536];
 	Query query;
+	Reader rest;
 	int r;
 
-	if (!exporter && !(argc == 2 && streq(argv[1], "top")))
-		return log_error(-EINVAL, "Usage: pevd-worker top | profile folded|pprof|perf|svg");
+	if (!exporter && !(argc == 2 && (streq(argv[1], "top") || streq(argv[1], "boot"))))
+		return log_error(-EINVAL,
+				 "Usage: pevd-worker boot | top | profile folded|pprof|perf|svg");
 
 	/* To read any user's programs, and to see the addresses in /proc/kallsyms. */
 	r = privileges_drop(CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_SYSLOG));
 	if (r < 0)
 		return log_error_errno(r, "Cannot drop privileges");
 
-	r = read_request(&input, &query, &profile);
+	r = read_request(&input, &rest, &query, &profile);
 	if (r < 0)
 		return log_error_errno(r, "Cannot read the request");
 
 	setvbuf(stdout, out_buffer, _IOFBF, sizeof(out_buffer));
 	r = namer_new(profile, &namer);
-	if (r == 0)
-		r = exporter ? write_profile(profile, &query, namer, exporter) :
-			       write_top(profile, &query, namer);
+	if (r == 0 && exporter)
+		r = write_profile(profile, &query, namer, exporter);
+	else if (r == 0 && streq(argv[1], "top"))
+		r = write_top(profile, &query, namer);
+	else if (r == 0)
+		r = write_boot(profile, &rest, namer);
 	if (r == 0 && (fflush(stdout) != 0 || ferror(stdout)))
 		r = negative_errno();
 	if (r < 0)

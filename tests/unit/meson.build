@@ -4,7 +4,8 @@ if not cc.has_multi_link_arguments(sanitize)
   sanitize = []
 endif
 
-unit_uses = [cmocka, dependency('libsystemd'), dependency('libtraceevent'), dependency('zlib')]
+unit_uses = [cmocka, dependency('libsystemd'), dependency('libtraceevent'), dependency('zlib'),
+             libbpf]
 unit_helpers = files('harness.c', 'records.c')
 
 # An archive, so that a test can replace a whole file of it with functions of its own.

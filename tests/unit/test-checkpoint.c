@@ -174,7 +174,7 @@ TEST(a_damaged_image_is_refused_or_usable_even_without_its_checksum)
 		Reader in = reader_of(image.data, image.size);
 
 		image.data[i] ^= 0x41;
-		if (state_decode(state, &in) == 0) {
+		if (state_decode(state, &in, CHECKPOINT_VERSION) == 0) {
 			state->limits.full.frames = 0;
 			put_hit((Hit){ .pid = 2, .ip = 0x1000, .cgroup = 2 });
 			apply(state);

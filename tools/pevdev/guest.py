@@ -20,6 +20,18 @@ BOOT_SECONDS = 300
 # A script with no time limit may be silent for this long before we ask if the guest still lives.
 SILENCE_SECONDS = 60
 ANSWER_SECONDS = 60
+RECORD_SECONDS = 40
+
+# Its status only tells a clean boot from a degraded one. The record and its check follow the boot,
+# and would disturb a script that counts.
+WAIT_FOR_BOOT = """
+systemctl is-system-running --wait
+SECONDS=0
+while ((SECONDS < {seconds})) &&
+    systemctl show -P ActiveState pevd-record pevd-check | grep -qx -e active -e activating; do
+    sleep 1
+done
+"""
 
 
 class GuestError(DevError):
@@ -83,8 +95,9 @@ class Guest:
         if not self._receive(time.monotonic() + seconds):
             raise self._lost(f"the guest did not boot in {seconds} s")
         try:
-            # Its status only tells a clean boot from a degraded one.
-            self.run("systemctl is-system-running --wait", BOOT_SECONDS, check=False)
+            self.run("set +e +o pipefail"
+                     + WAIT_FOR_BOOT.format(seconds=RECORD_SECONDS * self.slowness),
+                     BOOT_SECONDS, check=False)
         except GuestError as error:
             jobs = self.run("systemctl list-jobs", check=False).stdout if self.alive else ""
             raise GuestError(f"boot did not finish: {error}\n{jobs}") from None

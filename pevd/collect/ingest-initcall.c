@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "collect/ingest.h"
+
+/* The raw data of both tracepoints; the result is only in the second's. */
+typedef struct InitcallFields {
+	uint64_t common;
+	unsigned long function;
+	int32_t result;
+} InitcallFields;
+
+static bool is_tracepoint(const PmuEvent *event, const char *name)
+{
+	const char *rest = startswith(event->definition, name);
+
+	return rest && (rest[0] == '\0' || rest[0] == ',');
+}
+
+static int start(State *state, const Sample *sample, const struct EntryKey *key, uint64_t function)
+{
+	const Region *region = space_find(&state->kernel, function);
+
+	return timeline_start_initcall(
+		&state->timeline,
+		&(Initcall){
+			.start = sample->time,
+			.offset = region ? function - region->start + region->offset : function,
+			.object = region ? region->object : OBJECT_KERNEL,
+			.unit = key->unit,
+			.tid = sample->tid,
+			.phase = key->phase,
+			.open = true,
+		});
+}
+
+int ingest_initcall(State *state, const PmuEvent *event, const Sample *sample,
+		    const struct EntryKey *key)
+{
+	InitcallFields fields = {};
+
+	memcpy(&fields, sample->raw, MIN(sample->raw_size, sizeof(fields)));
+
+	/* By name too, for a second event on the same tracepoint would report each twice. */
+	if (streq(event->name, "initcall_start") && key->phase != PHASE_RUNTIME &&
+	    is_tracepoint(event, "initcall:initcall_start"))
+		return start(state, sample, key, fields.function);
+
+	if (streq(event->name, "initcall_finish") &&
+	    is_tracepoint(event, "initcall:initcall_finish"))
+		timeline_finish_initcall(&state->timeline, sample->tid, sample->time,
+					 fields.result);
+	return 0;
+}

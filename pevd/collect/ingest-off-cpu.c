@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "collect/ingest.h"
+
+#include "kernel/off-cpu-abi.h"
+
+static int add_sleep(const Ingest *in, struct EntryKey *key, uint64_t start, uint64_t end)
+{
+	State *state = in->state;
+	UnitTimes times = { .key.unit = key->unit };
+	uint64_t first = start;
+
+	key->minute = profile_minute(ingest_boottime(in, end));
+
+	/* A sleep is cut where it crosses into another phase, and is a sample of the first. */
+	while (start < end) {
+		Phase phase = ingest_phase(in, start);
+		uint64_t until = phase < in->batch.phase ? MIN(end, in->batch.phase_end[phase]) :
+							   end;
+
+		key->phase = times.key.phase = phase;
+		times.blocked = until - start;
+		if (profile_add_entry(state->profile, key, until - start, start == first) < 0 ||
+		    (phase != PHASE_RUNTIME &&
+		     timeline_add_unit_times(&state->timeline, &times) < 0))
+			return -ENOMEM;
+		start = until;
+	}
+
+	state->off_cpu.samples++;
+	return 0;
+}
+
+int ingest_off_cpu(const Ingest *in)
+{
+	State *state = in->state;
+	Reader body = in->body;
+	char comm[PMU_COMM_SIZE + 1] = "";
+	const uint64_t *frames;
+	OffCpuHeader header;
+	struct EntryKey key;
+	UnitTimes times;
+	int stack, task;
+
+	state->off_cpu.position += reader_u64(&body);
+	reader_get(&body, &header, sizeof(header));
+	frames = reader_take(&body, (header.n_kernel + header.n_user) * sizeof(*frames));
+	if (body.error)
+		return -EBADMSG;
+
+	times = (UnitTimes){
+		.key = { ingest_unit(state, header.cgroup), ingest_phase(in, header.start) },
+		.running = header.running,
+		.waiting = header.waiting,
+	};
+	if (times.key.phase != PHASE_RUNTIME &&
+	    timeline_add_unit_times(&state->timeline, &times) < 0)
+		return -ENOMEM;
+	if (header.start >= header.end)
+		return 0;
+
+	memcpy(comm, header.comm, PMU_COMM_SIZE);
+	task = pool_add(&state->profile->strings, comm);
+	stack = ingest_stack(state, header.pid, header.start,
+			     (Frames){ frames + header.n_kernel, header.n_user },
+			     (Frames){ frames, header.n_kernel });
+	if (stack < 0 || task < 0)
+		return -ENOMEM;
+
+	key = (struct EntryKey){
+		.stack = stack,
+		.task = task,
+		.unit = times.key.unit,
+		.event = OFF_CPU_EVENT_ID,
+		.cpu = header.cpu,
+		.initcall = timeline_find_open(&state->timeline, header.tid),
+	};
+	return add_sleep(in, &key, header.start, header.end);
+}

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "daemon/private.h"
+
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "base/log.h"
+#include "daemon/bus-object.h"
+#include "system/bus-names.h"
+
+/* A place for one more connection, or NULL. */
+static sd_bus **free_slot(Manager *m)
+{
+	for (sd_bus **slot = m->peers; slot < m->peers + ELEMENTSOF(m->peers); slot++) {
+		if (*slot && sd_bus_is_open(*slot) <= 0)
+			*slot = sd_bus_close_unref(*slot);
+		if (!*slot)
+			return slot;
+	}
+
+	return NULL;
+}
+
+static int serve(Manager *m, int *fd, sd_bus **out)
+{
+	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
+	int r = sd_bus_new(&bus);
+
+	if (r >= 0)
+		r = sd_bus_set_fd(bus, *fd, *fd);
+	if (r < 0)
+		return r;
+	*fd = -1;
+
+	r = sd_bus_set_server(bus, true, m->boot_id);
+	if (r >= 0)
+		r = sd_bus_add_object_vtable(bus, NULL, PEVD_BUS_PATH, PEVD_BUS_INTERFACE,
+					     bus_object_vtable, m);
+	if (r >= 0)
+		r = sd_bus_start(bus);
+	if (r >= 0)
+		r = sd_bus_attach_event(bus, m->loop, SD_EVENT_PRIORITY_NORMAL);
+	if (r >= 0)
+		*out = TAKE_PTR(bus);
+	return r;
+}
+
+static int on_connection(sd_event_source *source, int listener, uint32_t events, void *userdata)
+{
+	CLEANUP(closep) int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	sd_bus **slot = free_slot(userdata);
+	int r = fd >= 0 && slot ? serve(userdata, &fd, slot) : 0;
+
+	if (r < 0)
+		log_warning_errno(r, "Cannot serve a private connection");
+	return 0;
+}
+
+int private_start(Manager *m)
+{
+	static const struct sockaddr_un address = { AF_UNIX, PEVD_PRIVATE_SOCKET };
+	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	int r;
+
+	/* The folder's mode is what keeps other users out. */
+	unlink(address.sun_path);
+	if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
+	    listen(fd, ELEMENTSOF(m->peers)) < 0)
+		return negative_errno();
+
+	r = sd_event_add_io(m->loop, &m->private_source, fd, EPOLLIN, on_connection, m);
+	if (r < 0)
+		return r;
+
+	fd = -1;
+	return sd_event_source_set_io_fd_own(m->private_source, true);
+}
+
+void private_stop(Manager *m)
+{
+	for (size_t i = 0; i < ELEMENTSOF(m->peers); i++)
+		sd_bus_close_unref(m->peers[i]);
+	sd_event_source_disable_unref(m->private_source);
+}

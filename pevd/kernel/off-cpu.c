@@ -1,0 +1,286 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "kernel/off-cpu.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/clock.h"
+
+#define BPF_FS "/sys/fs/bpf"
+#define PINS BPF_FS "/pevd_off_cpu_1"
+/* Renamed when it is complete. */
+#define NEW_PINS PINS "_new"
+
+#define MIN_RING_SIZE (2 << 20)
+#define MAX_RING_SIZE (32 << 20)
+#define RING_SIZE_PER_CPU (512 << 10)
+/* A writer holds a record for microseconds, unless it is a virtual CPU that has been put aside. */
+#define MAX_YIELDS 100
+
+/* The wake-ups come first, or a sleep could begin whose end goes unseen. */
+static const char *const link_names[] = { "pevd_wakeup", "pevd_switch", "pevd_wakeup_new" };
+static const char *const other_names[] = { "pevd_flush", "records", "totals" };
+
+static const uint8_t object_file[] __attribute__((aligned(8))) = {
+#include "kernel/off-cpu-object.h"
+};
+
+struct OffCpu {
+	int flush_fd, ring_fd, totals_fd;
+	size_t size;
+	unsigned long *tail;
+	/* A page with the head, and then the ring twice over, so that no record wraps. */
+	const uint8_t *mapping;
+};
+
+DEFINE_CLEANUP(struct bpf_object *, bpf_object__close)
+
+static const char *pin_path(char out[PATH_MAX], const char *folder, const char *name)
+{
+	snprintf(out, PATH_MAX, "%s/%s", folder, name);
+	return out;
+}
+
+static void unlink_pins(const char *folder, const char *const *names, size_t n)
+{
+	char path[PATH_MAX];
+
+	while (n-- > 0)
+		unlink(pin_path(path, folder, names[n]));
+}
+
+static void remove_folder(const char *folder)
+{
+	unlink_pins(folder, link_names, ELEMENTSOF(link_names));
+	unlink_pins(folder, other_names, ELEMENTSOF(other_names));
+	rmdir(folder);
+}
+
+static uint32_t ring_size(void)
+{
+	uint32_t size = MIN_RING_SIZE;
+	long n_cpus = sysconf(_SC_NPROCESSORS_ONLN);
+
+	while (size < MAX_RING_SIZE && size / RING_SIZE_PER_CPU < n_cpus)
+		size *= 2;
+
+	return size;
+}
+
+static int pin_link(struct bpf_object *object, const char *name)
+{
+	struct bpf_link *link = bpf_program__attach(bpf_object__find_program_by_name(object, name));
+	char path[PATH_MAX];
+	int r;
+
+	if (!link)
+		return negative_errno();
+
+	r = bpf_link__pin(link, pin_path(path, NEW_PINS, name));
+	bpf_link__destroy(link);
+	return r;
+}
+
+static int pin_all(struct bpf_object *object)
+{
+	int totals_fd = bpf_object__find_map_fd_by_name(object, "totals");
+	int r = mkdir(NEW_PINS, 0700) < 0 ? negative_errno() : 0;
+
+	for (size_t i = 0; i < ELEMENTSOF(link_names) && r == 0; i++)
+		r = pin_link(object, link_names[i]);
+	if (r == 0)
+		r = bpf_map_update_elem(totals_fd, &(uint32_t){ 0 },
+					&(OffCpuTotals){ .started = clock_now(CLOCK_MONOTONIC) },
+					0);
+	if (r == 0)
+		r = bpf_obj_pin(totals_fd, NEW_PINS "/totals");
+	if (r == 0)
+		r = bpf_obj_pin(bpf_object__find_map_fd_by_name(object, "records"),
+				NEW_PINS "/records");
+	if (r == 0)
+		r = bpf_program__pin(bpf_object__find_program_by_name(object, "pevd_flush"),
+				     NEW_PINS "/pevd_flush");
+	if (r == 0 && rename(NEW_PINS, PINS) < 0)
+		r = negative_errno();
+
+	return r;
+}
+
+static int start(const char **step)
+{
+	CLEANUP(bpf_object__closep) struct bpf_object *object = NULL;
+	struct statfs fs;
+	int r;
+
+	*step = "find a BPF file system at " BPF_FS;
+	if (statfs(BPF_FS, &fs) < 0)
+		return negative_errno();
+	if ((uint32_t)fs.f_type != BPF_FS_MAGIC)
+		return -EMEDIUMTYPE;
+
+	/* Its messages would wait for journald. */
+	if (!getenv("PEVD_LIBBPF_LOG"))
+		libbpf_set_print(NULL);
+
+	*step = "load the BPF programs";
+	object = bpf_object__open_mem(object_file, sizeof(object_file), NULL);
+	if (!object)
+		return negative_errno();
+
+	r = bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "records"), ring_size());
+	if (r == 0)
+		r = bpf_object__load(object);
+	if (r < 0)
+		return r;
+
+	*step = "attach the BPF programs";
+	remove_folder(NEW_PINS);
+	r = pin_all(object);
+	if (r < 0)
+		remove_folder(NEW_PINS);
+	return r;
+}
+
+static size_t mapping_size(const OffCpu *o)
+{
+	return getpagesize() + 2 * o->size;
+}
+
+static int open_pins(OffCpu *o)
+{
+	struct bpf_map_info info = {};
+	uint32_t info_size = sizeof(info);
+	void *p;
+	int r;
+
+	o->flush_fd = bpf_obj_get(PINS "/pevd_flush");
+	o->ring_fd = bpf_obj_get(PINS "/records");
+	o->totals_fd = bpf_obj_get(PINS "/totals");
+	r = MIN(o->flush_fd, MIN(o->ring_fd, o->totals_fd));
+	if (r >= 0)
+		r = bpf_obj_get_info_by_fd(o->ring_fd, &info, &info_size);
+	if (r < 0)
+		return r;
+	o->size = info.max_entries;
+
+	/* libbpf's reader would free each record as it hands it over, before it is committed. */
+	p = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, o->ring_fd, 0);
+	if (p == MAP_FAILED)
+		return negative_errno();
+	o->tail = p;
+
+	p = mmap(NULL, mapping_size(o), PROT_READ, MAP_SHARED, o->ring_fd, getpagesize());
+	if (p == MAP_FAILED)
+		return negative_errno();
+	o->mapping = p;
+	return 0;
+}
+
+int off_cpu_new(OffCpu **out, const char **step)
+{
+	CLEANUP(off_cpu_freep) OffCpu *o = NULL;
+	int r = off_cpu_is_pinned() ? 0 : start(step);
+
+	if (r < 0)
+		return r;
+
+	*step = "open the BPF ring in " PINS;
+	o = calloc(1, sizeof(*o));
+	r = o ? open_pins(o) : -ENOMEM;
+	if (r < 0)
+		return r;
+
+	*out = TAKE_PTR(o);
+	return 0;
+}
+
+OffCpu *off_cpu_free(OffCpu *o)
+{
+	if (!o)
+		return NULL;
+
+	if (o->mapping)
+		munmap((void *)o->mapping, mapping_size(o));
+	if (o->tail)
+		munmap(o->tail, getpagesize());
+	closep(&o->flush_fd);
+	closep(&o->ring_fd);
+	closep(&o->totals_fd);
+	free(o);
+	return NULL;
+}
+
+bool off_cpu_is_pinned(void)
+{
+	return access(PINS, F_OK) == 0;
+}
+
+void off_cpu_detach(void)
+{
+	unlink_pins(PINS, link_names, ELEMENTSOF(link_names));
+}
+
+void off_cpu_unpin(void)
+{
+	remove_folder(PINS);
+}
+
+int off_cpu_fd(const OffCpu *o)
+{
+	return o->ring_fd;
+}
+
+int off_cpu_totals(const OffCpu *o, OffCpuTotals *out)
+{
+	return bpf_map_lookup_elem(o->totals_fd, &(uint32_t){ 0 }, out);
+}
+
+int off_cpu_flush(const OffCpu *o)
+{
+	struct bpf_test_run_opts options = { .sz = sizeof(options) };
+
+	return bpf_prog_test_run_opts(o->flush_fd, &options);
+}
+
+uint64_t off_cpu_tail(const OffCpu *o)
+{
+	return __atomic_load_n(o->tail, __ATOMIC_RELAXED);
+}
+
+uint64_t off_cpu_head(const OffCpu *o)
+{
+	return __atomic_load_n((const unsigned long *)o->mapping, __ATOMIC_ACQUIRE);
+}
+
+void off_cpu_set_tail(OffCpu *o, uint64_t position)
+{
+	__atomic_store_n(o->tail, position, __ATOMIC_RELEASE);
+}
+
+bool off_cpu_next(const OffCpu *o, uint64_t *position, Reader *out)
+{
+	const uint8_t *record = o->mapping + getpagesize() + (*position & (o->size - 1));
+
+	if ((unsigned long)*position == off_cpu_head(o))
+		return false;
+
+	for (int i = 0; i < MAX_YIELDS; i++) {
+		uint32_t size = __atomic_load_n((const uint32_t *)record, __ATOMIC_ACQUIRE);
+
+		if (!(size & BPF_RINGBUF_BUSY_BIT)) {
+			/* The programs discard nothing, and write whole words. */
+			*out = reader_of(record + BPF_RINGBUF_HDR_SZ, size);
+			*position += BPF_RINGBUF_HDR_SZ + size;
+			return true;
+		}
+		sched_yield();
+	}
+
+	return false;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/buffer.h"
+#include "kernel/off-cpu-abi.h"
+
+/*
+ * The programs in off-cpu.bpf.c, and their ring. All of it is pinned, so like the kernel's own
+ * rings it goes on through switch-root and restarts, and remembers how far it has been read.
+ */
+typedef struct OffCpu OffCpu;
+
+/* Takes over what runs already, or else starts it. On failure `step` says what failed. */
+int off_cpu_new(OffCpu **out, const char **step);
+/* Leaves it running. */
+OffCpu *off_cpu_free(OffCpu *o);
+DEFINE_CLEANUP(OffCpu *, off_cpu_free)
+
+bool off_cpu_is_pinned(void);
+/* No more records are written, and those in the ring can still be read. */
+void off_cpu_detach(void);
+/* Its memory is released once no process has it open. */
+void off_cpu_unpin(void);
+
+/* Readable while the ring has any record, but woken only when it is a quarter full. */
+int off_cpu_fd(const OffCpu *o);
+int off_cpu_totals(const OffCpu *o, OffCpuTotals *out);
+/* Have every task write a record now. */
+int off_cpu_flush(const OffCpu *o);
+
+/* Positions count bytes from the start of the programs. */
+uint64_t off_cpu_tail(const OffCpu *o);
+uint64_t off_cpu_head(const OffCpu *o);
+void off_cpu_set_tail(OffCpu *o, uint64_t position);
+/* The record at `position`, which is moved on to the next. Returns false if there is none yet. */
+bool off_cpu_next(const OffCpu *o, uint64_t *position, Reader *out);

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "system/systemd.h"
+
+#include "system/peer.h"
+
+int systemd_connect(sd_bus **out)
+{
+	int r = geteuid() == 0 ? peer_connect("/run/systemd/private", out) :
+				 sd_bus_open_system(out);
+
+	return MIN(r, 0);
+}
+
+int systemd_timestamp(sd_bus *bus, const char *path, const char *interface, const char *name,
+		      uint64_t *out)
+{
+	char property[64];
+	uint64_t usec;
+	int r;
+
+	snprintf(property, sizeof(property), "%sTimestampMonotonic", name);
+	r = sd_bus_get_property_trivial(bus, SYSTEMD, path, interface, property, NULL, 't', &usec);
+	if (r < 0)
+		return r;
+
+	*out = usec * 1000;
+	return 0;
+}
+
+int systemd_boot_marks(sd_bus *bus, BootMarks *out)
+{
+	int r = systemd_timestamp(bus, SYSTEMD_PATH, SYSTEMD_MANAGER, "InitRD", &out->initrd);
+
+	if (r == 0)
+		r = systemd_timestamp(bus, SYSTEMD_PATH, SYSTEMD_MANAGER, "Userspace",
+				      &out->userspace);
+	if (r == 0)
+		r = systemd_timestamp(bus, SYSTEMD_PATH, SYSTEMD_MANAGER, "Finish", &out->finish);
+	return r;
+}

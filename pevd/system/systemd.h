@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include <systemd/sd-bus.h>
+
+#include "base/macro.h"
+
+#define SYSTEMD "org.freedesktop.systemd1"
+#define SYSTEMD_PATH "/org/freedesktop/systemd1"
+#define SYSTEMD_MANAGER SYSTEMD ".Manager"
+#define SYSTEMD_UNIT SYSTEMD ".Unit"
+
+/* Calls that wait for systemd, which the daemon must not make. Times are CLOCK_MONOTONIC, in ns. */
+
+/* Through its own socket for root, and through the system bus for others. */
+int systemd_connect(sd_bus **out);
+
+/* Each is 0 if it has not happened. */
+typedef struct BootMarks {
+	uint64_t initrd, userspace, finish;
+} BootMarks;
+
+int systemd_boot_marks(sd_bus *bus, BootMarks *out);
+/* `name` is as in "InactiveExit". */
+int systemd_timestamp(sd_bus *bus, const char *path, const char *interface, const char *name,
+		      uint64_t *out);

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/pool.h"
+#include "system/systemd.h"
+
+/* When systemd last started each unit. Times are CLOCK_MONOTONIC. */
+
+/* systemd forgets the initramfs's units at switch-root, so pevd-units saves them here. */
+#define INITRD_UNITS_FILE PEVD_RUNTIME_DIR "/initrd-units"
+
+typedef struct UnitStart {
+	uint64_t start; /* 0 if it was never started */
+	uint64_t end; /* when it was up, had exited or had failed; 0 if it is still starting */
+	bool critical;
+} UnitStart;
+
+typedef struct Units {
+	Pool names;
+	Buffer starts; /* by name */
+} Units;
+
+void units_init(Units *u);
+void units_clear(Units *u);
+
+static inline UnitStart *units_at(const Units *u, uint32_t id)
+{
+	return (UnitStart *)u->starts.data + id;
+}
+
+/* All services, mounts and swaps. */
+int units_load(Units *u, sd_bus *bus);
+
+/*
+ * Mark the chain of After= that led to `goal` between two times, each unit being the last that the
+ * next one waited for. With NULL it leads to the unit that ended last. Units of other types that are
+ * on it are added.
+ */
+int units_mark_critical(Units *u, sd_bus *bus, const char *goal, uint64_t from, uint64_t until);
+
+/* As text: a line with the version, and then "START END CRITICAL NAME" for each. */
+void units_encode(const Units *u, Buffer *out);
+/* Into an empty set. It changes the text. */
+int units_decode(Units *u, char *text);

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* pevd-units saves when the initramfs's units started, just before switch-root. */
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "system/units.h"
+
+#define TEMPORARY_FILE INITRD_UNITS_FILE ".new"
+
+static int run(void)
+{
+	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
+	CLEANUP(buffer_clear) Buffer text = {};
+	CLEANUP(units_clear) Units units = {};
+	int r;
+
+	units_init(&units);
+	r = systemd_connect(&bus) ?: units_load(&units, bus);
+	/* It is what starts the switch, once everything else is done. */
+	if (r == 0)
+		r = units_mark_critical(&units, bus, "initrd-cleanup.service", 1, UINT64_MAX);
+	if (r < 0)
+		return log_error_errno(r, "Cannot ask systemd for its units");
+
+	units_encode(&units, &text);
+	r = text.error ?:
+			 file_write(AT_FDCWD, TEMPORARY_FILE, O_CREAT | O_TRUNC,
+				    (const char *)text.data);
+	if (r == 0 && rename(TEMPORARY_FILE, INITRD_UNITS_FILE) < 0)
+		r = negative_errno();
+
+	return r < 0 ? log_error_errno(r, "Cannot write " INITRD_UNITS_FILE) : 0;
+}
+
+int main(void)
+{
+	return run() < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
