@@ -2,6 +2,7 @@
 #include "system/journal.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <inttypes.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -12,6 +13,9 @@ static const struct {
 	[JOURNAL_BOOT] = { "boot", "a48feaa4d18f4294b32d299edf3d71d0" },
 	[JOURNAL_EVENT] = { "event", "1cb01133f94348598db750cdf4ed2272" },
 	[JOURNAL_LOSS] = { "loss", "a46e7f13ee7940e88a95b6a3e152355f" },
+	[JOURNAL_SUMMARY] = { "summary", "5ff295a1ccaa479fa81e0995166329b4" },
+	[JOURNAL_REGRESSION] = { "regression", "bd1dff12c8a84c82a68a857a8927f11c" },
+	[JOURNAL_CHECK] = { "check", "ac3e9f1b65c74de9a1eb8d4b87222dbb" },
 };
 
 void journal_entry_init(JournalEntry *entry, JournalKind kind, int priority)
@@ -32,7 +36,15 @@ void journal_entry_add(JournalEntry *entry, const char *prefix, const char *name
 	buffer_printf(&entry->fields, "%s", prefix);
 	for (; *name; name++)
 		buffer_put(&entry->fields, &(char){ toupper(*name) }, 1);
-	buffer_printf(&entry->fields, "=%s\n", value);
+
+	/* The protocol's other form has the length in front, so that a value can have lines. */
+	if (strchr(value, '\n')) {
+		buffer_put(&entry->fields, "\n", 1);
+		buffer_put_u64(&entry->fields, htole64(strlen(value)));
+	} else {
+		buffer_put(&entry->fields, "=", 1);
+	}
+	buffer_printf(&entry->fields, "%s\n", value);
 }
 
 void journal_entry_add_number(JournalEntry *entry, const char *prefix, const char *name,
@@ -44,12 +56,13 @@ void journal_entry_add_number(JournalEntry *entry, const char *prefix, const cha
 	journal_entry_add(entry, prefix, name, text);
 }
 
-int journal_entry_send(JournalEntry *entry, const Buffer *message)
+int journal_entry_send_within(JournalEntry *entry, const Buffer *message, uint64_t usec)
 {
 	static const struct sockaddr_un address = { AF_UNIX, "/run/systemd/journal/socket" };
-	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct timeval timeout = { (time_t)(usec / USEC_PER_SEC), (long)(usec % USEC_PER_SEC) };
 
-	if (fd < 0)
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0)
 		return negative_errno();
 	if (message->error)
 		return message->error;
@@ -58,9 +71,15 @@ int journal_entry_send(JournalEntry *entry, const Buffer *message)
 	if (entry->fields.error)
 		return entry->fields.error;
 
-	if (sendto(fd, entry->fields.data, entry->fields.size, MSG_NOSIGNAL,
-		   (const struct sockaddr *)&address, sizeof(address)) < 0)
+	if (sendto(fd, entry->fields.data, entry->fields.size,
+		   MSG_NOSIGNAL | (usec > 0 ? 0 : MSG_DONTWAIT), (const struct sockaddr *)&address,
+		   sizeof(address)) < 0)
 		return negative_errno();
 
 	return 0;
+}
+
+int journal_entry_send(JournalEntry *entry, const Buffer *message)
+{
+	return journal_entry_send_within(entry, message, 0);
 }

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 
-/* An entry for the journal. Unlike sd_journal_send(), sending one never waits for journald. */
+/* An entry for the journal. Unlike sd_journal_send(), sending one cannot hang on journald. */
 typedef struct JournalEntry {
 	Buffer fields;
 } JournalEntry;
@@ -13,12 +13,15 @@ typedef enum JournalKind {
 	JOURNAL_BOOT,
 	JOURNAL_EVENT,
 	JOURNAL_LOSS,
+	JOURNAL_SUMMARY,
+	JOURNAL_REGRESSION,
+	JOURNAL_CHECK, /* any other verdict */
 } JournalKind;
 
 void journal_entry_init(JournalEntry *entry, JournalKind kind, int priority);
 void journal_entry_clear(JournalEntry *entry);
 
-/* The field is called PREFIX and NAME, in capitals. The value must be text; see base/text.h. */
+/* The field is called PREFIX and NAME, in capitals. The value is lines of text; see base/text.h. */
 void journal_entry_add(JournalEntry *entry, const char *prefix, const char *name,
 		       const char *value);
 void journal_entry_add_number(JournalEntry *entry, const char *prefix, const char *name,
@@ -26,3 +29,5 @@ void journal_entry_add_number(JournalEntry *entry, const char *prefix, const cha
 
 /* Fails if journald is not there or not keeping up; the caller can try again later. */
 int journal_entry_send(JournalEntry *entry, const Buffer *message);
+/* For a process that has no later. It waits up to `usec` for room in journald's queue. */
+int journal_entry_send_within(JournalEntry *entry, const Buffer *message, uint64_t usec);
