@@ -5,3 +5,8 @@ install_data('org.pevd.conf', install_dir: dbusdir / 'system.d')
 install_data('org.pevd.service', install_dir: dbusdir / 'system-services')
 install_data('org.pevd.Manager1.xml', install_dir: dbusdir / 'interfaces')
 install_data('pevd.catalog', install_dir: 'lib/systemd/catalog')
+
+# Not in /etc, where it would hide a pevd.conf in /run.
+install_data('pevd.conf', install_dir: 'lib/pevd')
+install_emptydir(get_option('sysconfdir') / 'pevd/pevd.conf.d')
+install_subdir('profiles', install_dir: get_option('datadir') / 'pevd')

@@ -3,49 +3,72 @@
 
 #include <ctype.h>
 
+#define BLANKS " \t"
+
 static double unit_ns(const char *unit, size_t length)
 {
 	static const struct {
-		const char *name;
-		double seconds;
+		const char *names[4];
+		double ns;
 	} units[] = {
-		{ "", 1 },	   { "ms", 0.001 },   { "s", 1 },    { "sec", 1 },
-		{ "second", 1 },   { "seconds", 1 },  { "m", 60 },   { "min", 60 },
-		{ "minute", 60 },  { "minutes", 60 }, { "h", 3600 }, { "hour", 3600 },
-		{ "hours", 3600 },
+		{ { "ns", "nsec" }, 1 },
+		{ { "us", "usec" }, 1e3 },
+		{ { "ms", "msec" }, 1e6 },
+		{ { "s", "sec", "second", "seconds" }, 1e9 },
+		{ { "m", "min", "minute", "minutes" }, 60e9 },
+		{ { "h", "hr", "hour", "hours" }, 3600e9 },
+		{ { "d", "day", "days" }, 86400e9 },
+		{ { "w", "week", "weeks" }, 7 * 86400e9 },
 	};
 
+	if (length == 0)
+		return 1e9;
+
 	for (size_t i = 0; i < ELEMENTSOF(units); i++)
-		if (strlen(units[i].name) == length && strncmp(units[i].name, unit, length) == 0)
-			return units[i].seconds * NSEC_PER_SEC;
+		for (size_t k = 0; k < ELEMENTSOF(units[i].names) && units[i].names[k]; k++)
+			if (strlen(units[i].names[k]) == length &&
+			    strncasecmp(units[i].names[k], unit, length) == 0)
+				return units[i].ns;
 
 	return 0;
 }
 
-int span_parse(const char *text, uint64_t *ns)
+int span_parse_or_zero(const char *text, uint64_t *ns)
 {
 	double total = 0;
 
 	do {
 		char *unit;
 		double number = strtod(text, &unit);
-		size_t length;
+		size_t length = 0;
 
-		if (!isdigit(*text) || unit != text + strspn(text, "0123456789."))
+		if (!isdigit((uint8_t)*text) || unit != text + strspn(text, "0123456789."))
 			return -EINVAL;
 
-		unit += strspn(unit, " ");
-		length = strspn(unit, "abcdefghijklmnopqrstuvwxyz");
-		if (unit_ns(unit, length) == 0)
+		unit += strspn(unit, BLANKS);
+		while (isalpha((uint8_t)unit[length]))
+			length++;
+		if (length == 1 && *unit == 'M')
+			return -ENOTUNIQ;
+		/* Only the last number can do without, for "1 500ms" is not 1.5 s to everyone. */
+		if (unit_ns(unit, length) == 0 || (length == 0 && *unit))
 			return -EINVAL;
 
 		total += number * unit_ns(unit, length);
-		text = unit + length + strspn(unit + length, " ");
+		text = unit + length + strspn(unit + length, BLANKS);
 	} while (*text);
 
-	if (total < 1 || total > (double)INT64_MAX)
+	if (total >= (double)INT64_MAX)
 		return -ERANGE;
 
-	*ns = (uint64_t)total;
+	/* To the nearest, since 4.35 times 1e9 falls just short. */
+	*ns = ((uint64_t)(2 * total) + 1) / 2;
 	return 0;
+}
+
+int span_parse(const char *text, uint64_t *ns)
+{
+	int r = span_parse_or_zero(text, ns);
+
+	return r == 0 && *ns == 0 ? -ERANGE : r;
 }

@@ -1,7 +1,55 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+#include "base/log.h"
 #include "cli/commands.h"
+#include "cli/json.h"
+#include "config/parameters.h"
+
+/* COMMAND_LINE_SIZE on x86 and arm64, and what root= and the like may need of it. */
+#define COMMAND_LINE_SIZE 2048
+#define OTHERS_SIZE 512
+
+static void print_json(char *line)
+{
+	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
+	json_object *parameters;
+	char *rest = NULL;
+
+	json_set_string(result, "cmdline", line);
+	parameters = json_set(result, "parameters", json_object_new_array());
+	for (const char *word; (word = strtok_r(line, " ", &rest)); line = NULL)
+		json_append(parameters, json_object_new_string(word));
+
+	json_print(result);
+}
 
 int command_cmdline(const Arguments *args)
 {
-	return -ENOSYS;
+	CLEANUP(settings_clear) Settings settings = {};
+	CLEANUP(buffer_clear) Buffer line = {};
+	int r = settings_read((const char *[]){ args->config, NULL }, &settings);
+
+	if (r == 0)
+		r = parameters_format(&settings, &line);
+	if (r < 0)
+		return log_error_errno(r, "Cannot read the settings");
+
+	/* Strict, for a line that lacks an event would only show it after the next boot. */
+	r = settings_log_problems(&settings, LOG_ERR);
+	if (r < 0)
+		return r;
+
+	if (line.size > COMMAND_LINE_SIZE - OTHERS_SIZE)
+		log_warning(
+			"These take %zu bytes, and most kernels cut their whole command line at "
+			"%d. Put them in bootconfig or CONFIG_PERF_PERSISTENT_CMDLINE.",
+			line.size, COMMAND_LINE_SIZE);
+
+	if (args->given & ARG_JSON)
+		print_json((char *)line.data);
+	else if (line.size > 0)
+		puts((const char *)line.data);
+	else if (isatty(STDOUT_FILENO))
+		log_info("The settings need no boot parameter: the default events run without.");
+
+	return 0;
 }

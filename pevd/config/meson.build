@@ -1,6 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 config_sources = files(
+  'budgets.c',
+  'events.c',
+  'files.c',
+  'loader.c',
+  'parameters.c',
+  'sections.c',
   'settings.c',
+  'syntax.c',
+  'value.c',
 )
 
 config_uses = [model_dep, dependency('inih')]

@@ -25,6 +25,23 @@ typedef struct Budget {
 	uint64_t limit; /* nanoseconds, or hits */
 } Budget;
 
+/* An [Event NAME] that the kernel would accept. What was not asked for is 0, false or NULL. */
+typedef struct EventSetting {
+	char *name, *source, *addr, *func;
+	uint64_t period, hz, boot_hz;
+	bool stack, raw;
+
+	/* Where it was last defined. */
+	const char *file; /* one of Settings.files */
+	unsigned int line;
+} EventSetting;
+
+typedef struct SettingsProblem {
+	char *file; /* text, like the message; see base/text.h */
+	unsigned int line; /* 0 if it is about the whole file */
+	char *message;
+} SettingsProblem;
+
 typedef struct Settings {
 	uint64_t summary_interval_ns; /* 0 for none */
 	OffCpuSetting off_cpu;
@@ -36,6 +53,20 @@ typedef struct Settings {
 	uint32_t baseline_boots;
 	Budget *budgets; /* of several that match a name, the last one holds */
 	size_t n_budgets;
+
+	/* What takes boot parameters; see config/parameters.h. */
+	bool default_events;
+	uint64_t ring_bytes; /* 0 for the kernel's choice */
+	char **timed_functions; /* globs */
+	size_t n_timed_functions;
+	EventSetting *events;
+	size_t n_events;
+
+	char **files; /* as text, in the order in which they were read */
+	size_t n_files;
+	SettingsProblem *problems;
+	size_t n_problems;
+	bool runtime_dir_hidden; /* this user may not look for settings in /run/pevd */
 } Settings;
 
 /* From the usual places. What is wrong is a warning and is left out; it fails only for memory. */
@@ -44,3 +75,13 @@ int settings_load(Settings *out);
 int settings_load_file(const char *path, Settings *out);
 /* Accepts a zeroed one. */
 void settings_clear(Settings *settings);
+
+/*
+ * Reads `paths`, which end in NULL, each as a drop-in to those before; without any, the usual
+ * places. It logs nothing, fails only for memory, and lists what is wrong in `problems`.
+ */
+int settings_read(const char *const *paths, Settings *out);
+/* Logs each problem. Returns -EINVAL if there is one. */
+int settings_log_problems(const Settings *settings, int priority);
+
+const char *off_cpu_setting_name(OffCpuSetting setting);

@@ -20,7 +20,7 @@ KERNEL = [
 IMAGE = ["cpio", "e2fsprogs", "kmod", "mmdebstrap", "mount"]
 VM = ["qemu-system-x86"]
 TEST = [
-    "git", "python3-pytest",
+    "git", "python3-pytest", "systemd",
     "binutils", "chromium", "chromium-driver", "fonts-dejavu-core", "g++", "golang-go",
     "libdevel-nytprof-perl", "linux-perf", "python3-selenium", "strace", "xz-utils", "zstd",
 ]

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "config/loader.h"
+
+#include "base/text.h"
+
+void loader_problem_at(Loader *l, const char *file, unsigned int line, const char *format, ...)
+{
+	SettingsProblem *problem = LOADER_APPEND(l, l->settings->problems, l->settings->n_problems);
+	CLEANUP(buffer_clear) Buffer message = {};
+	va_list args;
+
+	if (!problem)
+		return;
+
+	va_start(args, format);
+	buffer_vprintf(&message, format, args);
+	va_end(args);
+
+	problem->file = text_escape(file);
+	problem->line = line;
+	problem->message = message.error ? NULL : text_escape((const char *)message.data);
+	if (!problem->file || !problem->message)
+		l->error = -ENOMEM;
+}
+
+char *loader_copy(Loader *l, const char *s)
+{
+	char *copy = s ? strdup(s) : NULL;
+
+	if (s && !copy)
+		l->error = -ENOMEM;
+
+	return copy;
+}
