@@ -37,6 +37,7 @@ subdir('pevd')
 subdir('units')
 subdir('config')
 subdir('initramfs')
+subdir('bootbench')
 
 if get_option('tests')
   subdir('tests')

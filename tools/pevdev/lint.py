@@ -66,9 +66,9 @@ def flake8() -> None:
 
 
 def mypy() -> None:
-    tools = [name for name in _files(".py", shebang=PYTHON) if name.startswith("tools/")]
+    typed = [name for name in _files(".py", shebang=PYTHON) if not name.startswith("tests/")]
     _check([sys.executable, "-m", "mypy", "--strict", "--scripts-are-modules",
-            "--cache-dir", paths.cache() / "mypy", *tools])
+            "--cache-dir", paths.cache() / "mypy", *typed])
 
 
 def checkpatch() -> None:
