@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+#include "base/log.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/grid.h"
+#include "cli/stored.h"
 
 static void add_event(json_object *result, const char *name, json_object *per_cpu,
-		      json_object *snapshot)
+		      json_object *unit)
 {
 	uint64_t total = 0;
 
@@ -12,63 +14,140 @@ static void add_event(json_object *result, const char *name, json_object *per_cp
 		total += json_object_get_uint64(json_at(per_cpu, cpu));
 
 	json_object_object_add(json_get(result, "counts"), name, json_object_new_uint64(total));
-	json_share(json_get(result, "units"), name, json_get(json_get(snapshot, "Units"), name));
+	json_share(json_get(result, "units"), name, unit);
 	if (json_get(result, "per_cpu"))
 		json_share(json_get(result, "per_cpu"), name, per_cpu);
 }
 
+static size_t count_cpu_columns(json_object *result)
+{
+	size_t n = 0;
+
+	json_object_object_foreach(json_get(result, "counts"), name, total) {
+		(void)total;
+		n = MAX(n, json_length(json_get(json_get(result, "per_cpu"), name)));
+	}
+
+	return n;
+}
+
 static int print_counts(json_object *result)
 {
-	CLEANUP(grid_clear) Grid grid = { .n_columns = 2, .left_aligned = 1 };
+	size_t n_cpus = count_cpu_columns(result);
+	CLEANUP(grid_clear) Grid grid = { .n_columns = 2 + n_cpus, .left_aligned = 1 };
+
+	grid_add_headings(&grid, "EVENT COUNT");
+	for (size_t cpu = 0; cpu < n_cpus; cpu++)
+		grid_add(&grid, "CPU%zu", cpu);
 
 	json_object_object_foreach(json_get(result, "counts"), name, total) {
 		json_object *per_cpu = json_get(json_get(result, "per_cpu"), name);
 		bool is_ns = streq(json_string(json_get(result, "units"), name), "ns");
 
-		if (grid.cells.size == 0) {
-			grid.n_columns += json_length(per_cpu);
-			grid_add_headings(&grid, "EVENT COUNT");
-			for (size_t cpu = 0; cpu < json_length(per_cpu); cpu++)
-				grid_add(&grid, "CPU%zu", cpu);
-		}
-
 		grid_add(&grid, "%s", name);
 		grid_add_amount(&grid, json_object_get_uint64(total), is_ns);
-		for (size_t cpu = 0; cpu < json_length(per_cpu); cpu++)
-			grid_add_amount(&grid, json_object_get_uint64(json_at(per_cpu, cpu)),
-					is_ns);
+		for (size_t cpu = 0; cpu < n_cpus; cpu++) {
+			if (json_at(per_cpu, cpu))
+				grid_add_amount(&grid,
+						json_object_get_uint64(json_at(per_cpu, cpu)),
+						is_ns);
+			else
+				grid_add(&grid, "-");
+		}
 	}
 
 	return grid_print(&grid);
 }
 
-int command_counts(const Arguments *args)
+static int fetch_live(const Arguments *args, json_object *result)
 {
-	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
 	CLEANUP(json_object_putp) json_object *snapshot = NULL;
 	CLEANUP(json_object_putp) json_object *counts = NULL;
 	int r = client_snapshot(&snapshot) ?: client_call_json("Counts", args, &counts);
+	json_object *units = json_get(snapshot, "Units");
 
 	if (r < 0)
 		return r;
+
+	for (char **name = args->names; *name; name++) {
+		r = client_check_event(snapshot, *name);
+		if (r < 0)
+			return r;
+		add_event(result, *name, json_get(counts, *name), json_get(units, *name));
+	}
+
+	if (!args->names[0]) {
+		json_object_object_foreach(counts, name, per_cpu)
+			add_event(result, name, per_cpu, json_get(units, name));
+	}
+
+	return 0;
+}
+
+/* Returns false, and adds nothing, if the event was counted in none of these phases. */
+static bool add_stored_event(json_object *result, const BootRecord *record, const char *name,
+			     PhaseRange phases)
+{
+	json_object *event = json_get(json_get(record->json, "events"), name);
+	CLEANUP(json_object_putp) json_object *sums = json_object_new_array();
+
+	if (boot_record_count(record, name, phases) < 0)
+		return false;
+
+	for (Phase phase = phases.first; phase <= phases.last; phase++) {
+		json_object *per_cpu = json_get(json_get(event, "counts"), phase_name(phase));
+
+		for (size_t cpu = 0; cpu < json_length(per_cpu); cpu++)
+			json_object_array_put_idx(
+				sums, cpu,
+				json_object_new_uint64(
+					json_object_get_uint64(json_at(sums, cpu)) +
+					json_object_get_uint64(json_at(per_cpu, cpu))));
+	}
+
+	add_event(result, name, sums, json_get(event, "unit"));
+	return true;
+}
+
+static int fetch_stored(const Arguments *args, json_object *result)
+{
+	CLEANUP(boot_record_freep) BootRecord *record = NULL;
+	PhaseRange phases;
+	int r = stored_open(args, args->boot, BOOT_RECORD_HEAD, &record, &phases);
+
+	for (char **name = args->names; *name && r == 0; name++) {
+		r = stored_check_event(record, *name);
+		if (r == 0 && !add_stored_event(result, record, *name, phases))
+			r = log_error(-ENODATA, "%s was not yet counted then; try a later phase.",
+				      *name);
+	}
+	if (r < 0 || args->names[0])
+		return r;
+
+	json_object_object_foreach(json_get(record->json, "events"), name, event) {
+		(void)event;
+		add_stored_event(result, record, name, phases);
+	}
+	if (json_object_object_length(json_get(result, "counts")) == 0)
+		return log_error(-ENODATA, "Nothing was counted then; pevd's mode was \"%s\".",
+				 json_string(record->json, "mode"));
+
+	return 0;
+}
+
+int command_counts(const Arguments *args)
+{
+	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
+	int r;
 
 	json_object_object_add(result, "counts", json_object_new_object());
 	json_object_object_add(result, "units", json_object_new_object());
 	if (args->given & ARG_PER_CPU)
 		json_object_object_add(result, "per_cpu", json_object_new_object());
 
-	for (char **name = args->names; *name; name++) {
-		r = client_check_event(snapshot, *name);
-		if (r < 0)
-			return r;
-		add_event(result, *name, json_get(counts, *name), snapshot);
-	}
-
-	if (!args->names[0]) {
-		json_object_object_foreach(counts, name, per_cpu)
-			add_event(result, name, per_cpu, snapshot);
-	}
-
+	r = stored_is_wanted(args) ? fetch_stored(args, result) : fetch_live(args, result);
+	if (r < 0)
+		return r;
 	if (!(args->given & ARG_JSON))
 		return print_counts(result);
 

@@ -5,6 +5,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/grid.h"
+#include "cli/stored.h"
 #include "symbols/kallsyms.h"
 
 /* Gives an initcall its function's name, where this user may see the kernel's addresses. */
@@ -51,7 +52,7 @@ static int print_events(json_object *events)
 	for (size_t i = 0; i < json_length(events); i++) {
 		json_object *event = json_at(events, i);
 
-		grid_add(&grid, "%.6f", (double)json_number(event, "time_ns") / NSEC_PER_SEC);
+		grid_add(&grid, "%.6f", (double)json_signed(event, "time_ns") / NSEC_PER_SEC);
 		grid_add(&grid, "%s", json_string(event, "cpu"));
 		grid_add(&grid, "%s", json_string(event, "name"));
 		add_fields(&grid, json_get(event, "fields"));
@@ -70,58 +71,91 @@ static bool is_wanted(const Arguments *args, const char *event)
 	return !args->names[0] && (args->given & ARG_JSON || !startswith(event, "initcall_"));
 }
 
-/* By event, the hits that were counted but are not in the list. */
-static json_object *count_missing(const Arguments *args, json_object *snapshot)
+static void add_wanted(const Arguments *args, json_object *result, json_object *all)
 {
-	json_object *missing = json_object_new_object();
-
-	json_object_object_foreach(json_get(snapshot, "Unlisted"), name, unlisted) {
-		uint64_t n = json_object_get_uint64(unlisted) +
-			     json_number(json_get(snapshot, "Lost"), name);
-
-		if (n > 0 && is_wanted(args, name))
-			json_object_object_add(missing, name, json_object_new_uint64(n));
-	}
-
-	return missing;
+	for (size_t i = 0; i < json_length(all); i++)
+		if (is_wanted(args, json_string(json_at(all, i), "name")))
+			json_append(json_get(result, "events"), json_object_get(json_at(all, i)));
 }
 
-static int fetch(const Arguments *args, json_object *result)
+/* The hits that were counted but are not in the list. */
+static void add_missing(const Arguments *args, json_object *result, const char *name, uint64_t n)
+{
+	if (n > 0 && is_wanted(args, name))
+		json_set_number(json_get(result, "missing"), name, n);
+}
+
+static int refuse_unrecorded(const char *name)
+{
+	return log_error(-EINVAL, "%s is not one of the rare events whose hits are recorded.",
+			 name);
+}
+
+static int fetch_live(const Arguments *args, json_object *result)
 {
 	static const char *const keys[] = { "name", "time_ns", "cpu", "fields", NULL };
 	CLEANUP(json_object_putp) json_object *snapshot = NULL;
 	CLEANUP(json_object_putp) json_object *rows = NULL;
 	CLEANUP(json_object_putp) json_object *all = NULL;
-	json_object *events;
 	int r = client_call_json("Events", args, &rows) ?: client_snapshot(&snapshot);
 
 	for (char **name = args->names; *name && r == 0; name++) {
 		r = client_check_event(snapshot, *name);
 		if (r == 0 && !json_get(json_get(snapshot, "Unlisted"), *name))
-			r = log_error(-EINVAL,
-				      "%s is not one of the rare events whose hits are recorded.",
-				      *name);
+			r = refuse_unrecorded(*name);
 	}
 	if (r < 0)
 		return r;
 
 	all = json_name_columns(rows, keys);
-	events = json_object_new_array();
-	for (size_t i = 0; i < json_length(all); i++)
-		if (is_wanted(args, json_string(json_at(all, i), "name")))
-			json_object_array_add(events, json_object_get(json_at(all, i)));
+	add_wanted(args, result, all);
+	add_symbols(json_get(result, "events"));
 
-	add_symbols(events);
-	json_object_object_add(result, "events", events);
-	json_object_object_add(result, "missing", count_missing(args, snapshot));
+	json_object_object_foreach(json_get(snapshot, "Unlisted"), name, unlisted)
+		add_missing(args, result, name,
+			    json_object_get_uint64(unlisted) +
+				    json_number(json_get(snapshot, "Lost"), name));
+
+	return 0;
+}
+
+/* Its initcalls have their symbols already; this kernel's would be the wrong ones. */
+static int fetch_stored(const Arguments *args, json_object *result)
+{
+	CLEANUP(boot_record_freep) BootRecord *record = NULL;
+	int r = stored_open(args, args->boot, BOOT_RECORD_ALL, &record, NULL);
+	json_object *events;
+
+	if (r < 0)
+		return r;
+
+	events = json_get(record->json, "events");
+	for (char **name = args->names; *name; name++) {
+		r = stored_check_event(record, *name);
+		if (r < 0)
+			return r;
+		if (!json_get(json_get(events, *name), "unlisted"))
+			return refuse_unrecorded(*name);
+	}
+
+	add_wanted(args, result, json_get(record->json, "recorded"));
+	json_object_object_foreach(events, name, event)
+		if (json_get(event, "unlisted"))
+			add_missing(args, result, name,
+				    json_number(event, "unlisted") + json_number(event, "lost"));
+
 	return 0;
 }
 
 int command_events(const Arguments *args)
 {
 	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
-	int r = fetch(args, result);
+	int r;
 
+	json_set(result, "events", json_object_new_array());
+	json_set(result, "missing", json_object_new_object());
+
+	r = stored_is_wanted(args) ? fetch_stored(args, result) : fetch_live(args, result);
 	if (r < 0)
 		return r;
 	if (args->given & ARG_JSON) {
@@ -134,7 +168,9 @@ int command_events(const Arguments *args)
 		printf("%s more of %s were counted, but are lost or too old to be listed.\n",
 		       json_object_get_string(n), name);
 	if (!args->names[0])
-		puts("For the initcalls: pevctl events initcall_start initcall_finish");
+		puts(stored_is_wanted(args) ?
+			     "For the initcalls, add initcall_start initcall_finish." :
+			     "For the initcalls: pevctl events initcall_start initcall_finish");
 
 	return r;
 }

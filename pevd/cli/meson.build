@@ -23,6 +23,8 @@ executable(
   'report.c',
   'screen.c',
   'status.c',
+  'stored-profile.c',
+  'stored.c',
   'top.c',
   dependencies: [report_dep, system_dep],
   install: true,

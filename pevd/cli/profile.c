@@ -6,6 +6,8 @@
 #include "base/log.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/stored-profile.h"
+#include "cli/stored.h"
 #include "system/bus-names.h"
 
 /* "task;outer;inner 123" */
@@ -56,25 +58,42 @@ static int write_profile(const char *path, const Buffer *profile)
 	return r < 0 ? log_error_errno(r, "Cannot write %s", path ?: "the output") : 0;
 }
 
-static void warn_of_losses(const char *event)
+static uint64_t count_lost(const char *event)
 {
 	CLEANUP(json_object_putp) json_object *snapshot = NULL;
-	uint64_t lost =
-		client_snapshot(&snapshot) < 0 ? 0 : json_number(json_get(snapshot, "Lost"), event);
 
-	if (lost > 0)
-		log_warning("%" PRIu64
-			    " samples of %s were lost since boot, and are in no profile.",
-			    lost, event);
+	if (client_snapshot(&snapshot) < 0)
+		return 0;
+
+	return streq(event, "off_cpu") ? json_number(json_get(snapshot, "OffCpu"), "lost") :
+					 json_number(json_get(snapshot, "Lost"), event);
+}
+
+static int fetch_live(const Arguments *args, Buffer *profile, uint64_t *lost)
+{
+	CLEANUP(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+	int fd, r = client_call("Profile", args, &reply);
+
+	if (r < 0)
+		return r;
+
+	r = sd_bus_message_read(reply, "h", &fd);
+	if (r >= 0)
+		r = file_read_fd(fd, profile);
+	if (r < 0)
+		return log_error_errno(r, "Cannot read the profile");
+
+	*lost = count_lost(args->event ?: PEVD_DEFAULT_EVENT);
+	return 0;
 }
 
 int command_profile(const Arguments *args)
 {
-	CLEANUP(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
 	CLEANUP(buffer_clear) Buffer profile = {};
 	const char *path = args->output && !streq(args->output, "-") ? args->output : NULL;
 	const char *format = args->format ?: "folded";
-	int fd, r;
+	uint64_t lost = 0;
+	int r;
 
 	if (args->given & ARG_JSON && !streq(format, "folded"))
 		return log_error(-EINVAL, "--json and --format %s exclude each other.", format);
@@ -82,18 +101,16 @@ int command_profile(const Arguments *args)
 		return log_error(-EINVAL, "The %s format is binary; give it a file with -o.",
 				 format);
 
-	r = client_call("Profile", args, &reply);
+	r = stored_is_wanted(args) ? stored_profile_export(args, &profile, &lost) :
+				     fetch_live(args, &profile, &lost);
 	if (r < 0)
 		return r;
+	if (args->given & ARG_JSON && convert_to_json(&profile) < 0)
+		return log_error(-ENOMEM, "Out of memory.");
 
-	r = sd_bus_message_read(reply, "h", &fd);
-	if (r >= 0)
-		r = file_read_fd(fd, &profile);
-	if (r >= 0 && args->given & ARG_JSON)
-		r = convert_to_json(&profile);
-	if (r < 0)
-		return log_error_errno(r, "Cannot read the profile");
-
-	warn_of_losses(args->event ?: PEVD_DEFAULT_EVENT);
+	if (lost > 0)
+		log_warning("%" PRIu64 " samples of %s were lost %s, and are in no profile.", lost,
+			    args->event ?: PEVD_DEFAULT_EVENT,
+			    stored_is_wanted(args) ? "in that boot" : "since boot");
 	return write_profile(path, &profile);
 }

@@ -183,3 +183,14 @@ int64_t boot_record_count(const BootRecord *record, const char *event, PhaseRang
 
 	return counted ? total : -1;
 }
+
+const char *boot_record_module_of(json_object *initcall)
+{
+	if (json_get(initcall, "module"))
+		return json_string(initcall, "module");
+
+	/* Once init runs there are only modules' initcalls, even if the load itself was missed. */
+	return streq(json_string(initcall, "phase"), phase_name(PHASE_KERNEL)) ?
+		       NULL :
+		       json_string(initcall, "name");
+}

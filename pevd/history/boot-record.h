@@ -53,6 +53,8 @@ json_object *boot_record_phase(const BootRecord *record, Phase phase);
 uint64_t boot_record_duration(const BootRecord *record);
 /* An event's count in these phases, over all CPUs. It is -1 if it was counted in none of them. */
 int64_t boot_record_count(const BootRecord *record, const char *event, PhaseRange phases);
+/* Of an item of "initcalls": its module's name, or NULL if it is built in. */
+const char *boot_record_module_of(json_object *initcall);
 
 /*
  * The record's samples, with an object for each frame that is named as the frame is. An entry's

@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 history_sources = files(
+  'blame.c',
   'boot-record.c',
   'boots-resolve.c',
   'boots-store.c',
   'boots.c',
+  'changes.c',
+  'diff.c',
   'gzip.c',
   'listing.c',
   'parse.c',
