@@ -1,6 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 check_sources = files(
+  'budgets.c',
+  'causes.c',
   'check.c',
+  'comparison.c',
+  'describe.c',
+  'detect.c',
+  'explain.c',
+  'findings.c',
+  'growth.c',
+  'metrics.c',
+  'statistics.c',
 )
 
 check_uses = [history_dep, config_dep, cc.find_library('m')]

@@ -14,6 +14,7 @@ executable(
   'functions.c',
   'grid.c',
   'json.c',
+  'judge.c',
   'main.c',
   'profile.c',
   'record.c',
@@ -26,6 +27,9 @@ executable(
   'stored-profile.c',
   'stored.c',
   'top.c',
+  'verdict-ci.c',
+  'verdict-journal.c',
+  'verdict-text.c',
   dependencies: [report_dep, system_dep],
   install: true,
 )

@@ -28,7 +28,7 @@ static int start(State *state, const Sample *sample, const struct EntryKey *key,
 			.unit = key->unit,
 			.tid = sample->tid,
 			.phase = key->phase,
-			.open = true,
+			.state = INITCALL_OPEN,
 		});
 }
 

@@ -25,7 +25,8 @@ static int add_initcall(json_object *to, const BootFacts *facts, const Initcall 
 	const struct ObjectKey object = profile_object(p, call->object)->key;
 	int frame = profile_add_frame(p, STACK_ROOT, call->object, call->offset);
 	int name = frame < 0 ? frame : namer_name(namer, frame);
-	uint64_t duration = call->end ? call->end - call->start : UINT64_MAX;
+	bool returned = call->state == INITCALL_RETURNED;
+	uint64_t duration = returned ? call->end - call->start : UINT64_MAX;
 
 	if (name < 0)
 		return name;
@@ -33,11 +34,11 @@ static int add_initcall(json_object *to, const BootFacts *facts, const Initcall 
 	json_set_string(to, "name", pool_get(namer_names(namer), name));
 	json_set_string(to, "phase", phase_name(call->phase));
 	set_time(to, "start_ns", facts, call->start);
-	json_set(to, "duration_ns", call->end ? json_object_new_uint64(duration) : NULL);
+	json_set(to, "duration_ns", returned ? json_object_new_uint64(duration) : NULL);
 	/* A sample stands for all the time since the one before, which may have begun earlier. */
 	json_set(to, "running_ns",
 		 facts->has_clock ? json_object_new_uint64(MIN(call->running, duration)) : NULL);
-	json_set(to, "result", call->end ? json_object_new_int(call->result) : NULL);
+	json_set(to, "result", returned ? json_object_new_int(call->result) : NULL);
 
 	if (object.kind == OBJECT_KERNEL) {
 		json_set_number(to, "address", call->offset);

@@ -12,10 +12,15 @@ void timeline_clear(Timeline *t)
 	table_clear(&t->units);
 }
 
+static bool is_open(const Timeline *t, uint32_t position)
+{
+	return timeline_initcall(t, position)->state == INITCALL_OPEN;
+}
+
 uint32_t timeline_find_open(const Timeline *t, uint32_t tid)
 {
 	for (uint32_t i = timeline_n_initcalls(t); i > t->first_open; i--)
-		if (timeline_initcall(t, i - 1)->open && timeline_initcall(t, i - 1)->tid == tid)
+		if (is_open(t, i - 1) && timeline_initcall(t, i - 1)->tid == tid)
 			return i;
 
 	return 0;
@@ -26,9 +31,8 @@ static Initcall *close_initcall(Timeline *t, uint32_t tid)
 	uint32_t found = timeline_find_open(t, tid);
 
 	if (found)
-		timeline_initcall(t, found - 1)->open = false;
-	while (t->first_open < timeline_n_initcalls(t) &&
-	       !timeline_initcall(t, t->first_open)->open)
+		timeline_initcall(t, found - 1)->state = INITCALL_ABANDONED;
+	while (t->first_open < timeline_n_initcalls(t) && !is_open(t, t->first_open))
 		t->first_open++;
 
 	return found ? timeline_initcall(t, found - 1) : NULL;
@@ -54,6 +58,7 @@ void timeline_finish_initcall(Timeline *t, uint32_t tid, uint64_t time, int32_t 
 	/* The task may have moved to a CPU whose clock is a little behind. */
 	call->end = MAX(time, call->start);
 	call->result = result;
+	call->state = INITCALL_RETURNED;
 }
 
 int timeline_add_unit_times(Timeline *t, const UnitTimes *times)

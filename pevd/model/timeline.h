@@ -12,14 +12,20 @@
 #define TIMELINE_MAX_INITCALLS 16384
 #define TIMELINE_MAX_UNITS 16384
 
+typedef enum InitcallState {
+	INITCALL_OPEN, /* its task is still in it */
+	INITCALL_RETURNED,
+	INITCALL_ABANDONED, /* the record of its end was lost */
+} InitcallState;
+
 typedef struct Initcall {
-	uint64_t start, end; /* the second is 0 until it has returned */
+	uint64_t start, end;
 	uint64_t running; /* the weight of its task's clock samples meanwhile */
 	uint64_t offset; /* of the function, in `object` */
 	uint32_t object, unit;
 	uint32_t tid, phase;
 	int32_t result;
-	uint32_t open; /* its task is still in it */
+	uint32_t state;
 } Initcall;
 
 /* Added up over the unit's tasks. */

@@ -7,6 +7,7 @@
  *   burn SECONDS   70% of that CPU time in NAME_seventy(), then 30% in NAME_thirty()
  *   hit N [ARG]    N calls of sched_rr_get_interval(ARG), which nothing else in the guest uses
  *   pace FILE      one such call every 5 ms until FILE exists; then writes their number to it
+ *   fork N         N children, one after the other, that exit at once
  *   deep N         sched_get_priority_min() from N different stacks, over 100 long names deep
  */
 
@@ -15,6 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -64,6 +66,20 @@ static void NAMED(_hit)(long n, long argument)
 		call(SYS_sched_rr_get_interval, argument);
 }
 
+static int NAMED(_fork)(long n)
+{
+	while (n-- > 0) {
+		pid_t child = fork();
+
+		if (child == 0)
+			_exit(0);
+		if (child < 0 || waitpid(child, NULL, 0) < 0)
+			return 1;
+	}
+
+	return 0;
+}
+
 static int pace(const char *path)
 {
 	FILE *file;
@@ -106,6 +122,8 @@ int main(int argc, char *argv[])
 		NAMED(_thirty)(strtod(argv[2], NULL));
 	} else if (strcmp(argv[1], "hit") == 0) {
 		NAMED(_hit)(strtol(argv[2], NULL, 0), argc > 3 ? strtol(argv[3], NULL, 0) : 0);
+	} else if (strcmp(argv[1], "fork") == 0) {
+		return NAMED(_fork)(strtol(argv[2], NULL, 0));
 	} else if (strcmp(argv[1], "deep") == 0) {
 		for (long i = strtol(argv[2], NULL, 0); i-- > 0; usleep(5000))
 			LONG(left___)(DEPTH, i << 1);

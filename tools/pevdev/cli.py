@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
-from . import guest, image, kernel, kerneltree, lint, paths, qemu, source, testing
+from . import guest, image, kernel, kerneltree, lint, paths, qemu, soak, source, testing
 from .ui import DevError, say
 
 # As env and timeout do, so that ./dev's own failure is unlikely to pass for a script's status.
@@ -72,6 +72,12 @@ def _parser() -> argparse.ArgumentParser:
     _add_machine(command("vm", "boot a fresh guest that runs this checkout",
                          "Arguments after -- go to QEMU."))
     _add_kernel(command("build", "build the guest without booting it"))
+    long_runs = command("soak", "take the measurements that need many boots")
+    long_runs.add_argument("runs", nargs="*", metavar="RUN", help=f"default: {' '.join(soak.RUNS)}")
+    long_runs.add_argument("--records", type=Path, metavar="DIR",
+                           help="keep the boots' records here, and use those that are there")
+    long_runs.add_argument("--boots", type=_positive, default=soak.BOOTS, metavar="N",
+                           help="how many unchanged boots (default: %(default)s)")
     command("lint", "run the linters").add_argument(
         "linters", nargs="*", metavar="LINTER", help=f"default: {' '.join(lint.LINTERS)}")
     for name, text in [("kernel-tree", "turn kernel-patches/ into a git tree"),
@@ -127,6 +133,8 @@ def _dispatch(argv: list[str]) -> int:
             return _vm(args, passed_on)
         case "demo":
             return _run_script(qemu.Machine(), (paths.GUEST / "demo.sh").read_bytes())
+        case "soak":
+            return soak.run(args.runs, args.records, args.boots)
         case "lint":
             return lint.run(args.linters)
         case "build":

@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "check/findings.h"
+
+#include <math.h>
+
+/* Each owner has a series of scores for MEASURE_TIME, and one for MEASURE_RUNNING. */
+#define N_TESTED 2
+
+#define NOISE_SCORE 3
+#define SUSPECT_SCORE 5
+/* How much further a suspect must stray than the baseline's own boots do. */
+#define SUSPECT_MARGIN 1.5
+
+typedef struct Scores {
+	size_t n; /* of series */
+	double *values; /* by series and boot */
+	Spread *spreads;
+} Scores;
+
+static void scores_clear(Scores *s)
+{
+	free(s->values);
+	free(s->spreads);
+}
+
+static const double *series_of(const Metrics *m, size_t series)
+{
+	return metrics_series(m, series / N_TESTED, series % N_TESTED);
+}
+
+/*
+ * A busy host or a slow clock makes everything slower at once. That is the phase's finding, so the
+ * others are scored as if each boot had gone at the usual pace.
+ */
+static Spread score_series(const Metrics *m, size_t series, double *scores)
+{
+	const Owner *owner = metrics_owner(m, series / N_TESTED);
+	const double *times = series_of(m, series);
+	double paced[MAX_BOOTS];
+	Spread spread;
+
+	/* An initcall runs for no longer than it takes, and the samples say so less exactly. */
+	if (owner->key.kind <= OWNER_MODULE && series % N_TESTED == MEASURE_RUNNING)
+		return (Spread){ NAN, NAN };
+
+	for (size_t boot = 0; boot < m->sizes.boots; boot++)
+		paced[boot] = times[boot] /
+			      (owner->key.kind == OWNER_PHASE ? 1 : m->pace[owner->phase][boot]);
+
+	spread = spread_of(paced, m->sizes);
+	for (size_t boot = 0; boot < m->sizes.boots; boot++)
+		if (spread_score(spread, times[boot]) > 0)
+			scores[boot] = spread_score(spread, paced[boot]);
+
+	return spread;
+}
+
+static int scores_init(Scores *s, const Metrics *m)
+{
+	s->n = (size_t)m->owners.n * N_TESTED;
+	s->values = calloc(s->n * m->sizes.boots + 1, sizeof(*s->values));
+	s->spreads = calloc(s->n + 1, sizeof(*s->spreads));
+	if (!s->values || !s->spreads)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < s->n; i++)
+		s->spreads[i] = score_series(m, i, s->values + i * m->sizes.boots);
+	return 0;
+}
+
+static Finding *add_finding(Findings *f, const Scores *s, size_t series)
+{
+	uint32_t owner = series / N_TESTED;
+	Measure measure = series % N_TESTED;
+	Spread spread = s->spreads[series];
+	Finding *finding = findings_add(f, owner, measure,
+					metrics_candidate(f->metrics, owner, measure) -
+						metrics_baseline(f->metrics, owner, measure));
+
+	if (finding->measure == measure)
+		finding->noise = spread_value(spread, NOISE_SCORE) - spread.centre;
+	return finding;
+}
+
+int detect_rises(Findings *f)
+{
+	CLEANUP(scores_clear) Scores s = {};
+	CLEANUP(freep) double *p_values = NULL;
+	int r = scores_init(&s, f->metrics);
+
+	if (r < 0)
+		return r;
+
+	p_values = calloc(s.n + 1, sizeof(*p_values));
+	r = p_values ? permutation_test(s.values, s.n, f->metrics->sizes, p_values) : -ENOMEM;
+
+	for (size_t i = 0; i < s.n && r == 0; i++) {
+		Finding *finding = p_values[i] <= SIGNIFICANCE ? add_finding(f, &s, i) : NULL;
+
+		if (finding)
+			finding->p_value = fmin(finding->p_value, p_values[i]);
+	}
+
+	return r;
+}
+
+static double excursion(const Scores *s, size_t series, double score)
+{
+	Spread spread = s->spreads[series];
+
+	return score >= SUSPECT_SCORE ? spread_value(spread, score) - spread.centre : 0;
+}
+
+/*
+ * Among hundreds of times, every boot has some that are far out. This is how far, in the baseline's
+ * second worst boot.
+ */
+static double usual_excursion(const Metrics *m, const Scores *s, bool of_phases)
+{
+	double worst = 0, second = 0;
+
+	for (size_t boot = 0; boot + LOOK_BACK < m->sizes.baseline; boot++) {
+		double furthest = 0;
+
+		for (size_t i = 0; i < s->n; i++)
+			if ((metrics_owner(m, i / N_TESTED)->key.kind == OWNER_PHASE) == of_phases)
+				furthest =
+					fmax(furthest,
+					     excursion(s, i, s->values[i * m->sizes.boots + boot]));
+
+		second = fmax(second, fmin(worst, furthest));
+		worst = fmax(worst, furthest);
+	}
+
+	return second;
+}
+
+int detect_suspects(Findings *f)
+{
+	const Metrics *m = f->metrics;
+	CLEANUP(scores_clear) Scores s = {};
+	double usual[2];
+	int r = scores_init(&s, m);
+
+	if (r < 0)
+		return r;
+
+	usual[false] = usual_excursion(m, &s, false);
+	usual[true] = usual_excursion(m, &s, true);
+
+	for (size_t i = 0; i < s.n; i++) {
+		double score = candidates_score(s.values + i * m->sizes.boots, m->sizes);
+		bool is_phase = metrics_owner(m, i / N_TESTED)->key.kind == OWNER_PHASE;
+
+		if (excursion(&s, i, score) > SUSPECT_MARGIN * usual[is_phase])
+			add_finding(f, &s, i);
+	}
+
+	return 0;
+}

@@ -1,0 +1,261 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "check/metrics.h"
+
+#include <math.h>
+
+#include "base/log.h"
+
+/* A pace is the median of at least so many times, of at least so long. */
+#define MIN_PACERS 5
+#define MIN_PACER_NS 100e3
+
+static double known(json_object *item, const char *key)
+{
+	return json_get(item, key) ? (double)json_signed(item, key) : NAN;
+}
+
+static Phase phase_of(json_object *item, const char *key)
+{
+	PhaseRange range = {};
+
+	(void)phase_range_parse(json_string(item, key), &range);
+	return MIN(range.first, PHASE_USERSPACE);
+}
+
+/* Returns the owner's ID. */
+static int add_owner(Metrics *m, size_t boot, OwnerKind kind, const char *name, Phase phase)
+{
+	size_t size = N_MEASURES * m->sizes.boots * sizeof(double);
+	int name_id = pool_add(&m->names, name), id;
+	void *room;
+
+	id = name_id < 0 ?
+		     name_id :
+		     table_add(&m->owners,
+			       &(struct OwnerKey){ name_id, kind, kind == OWNER_UNIT ? phase : 0 });
+	if (id < 0)
+		return id;
+
+	if (m->series.size == id * size) {
+		room = buffer_extend(&m->series, size);
+		if (!room)
+			return -ENOMEM;
+		memset(room, 0, size);
+	}
+
+	metrics_owner(m, id)->in_baseline |= boot < m->sizes.baseline;
+	metrics_owner(m, id)->phase = phase;
+	return id;
+}
+
+/* What had not ended when a boot was cut short has taken at least until then. */
+static double duration_of(const BootRecord *record, json_object *item)
+{
+	json_object *phases = json_get(record->json, "phases");
+
+	if (json_get(item, "duration_ns") || streq(json_string(record->json, "end"), "finished"))
+		return known(item, "duration_ns");
+
+	return known(json_at(phases, json_length(phases) - 1), "end_ns") - known(item, "start_ns");
+}
+
+static void add_times(Metrics *m, size_t boot, int id, json_object *item)
+{
+	const BootRecord *record = m->records[boot];
+	Owner *owner = metrics_owner(m, id);
+	json_object *phase = boot_record_phase(record, owner->phase);
+	double duration = duration_of(record, item), running = known(item, "running_ns");
+
+	metrics_series(m, id, MEASURE_TIME)[boot] += duration;
+	metrics_series(m, id, MEASURE_RUNNING)[boot] += running;
+	metrics_series(m, id, MEASURE_WAITING)[boot] += known(item, "waiting_ns");
+
+	/* A unit that runs for longer than it takes to start is taken to last for the phase. */
+	owner->start = json_signed(json_get(item, "start_ns") ? item : phase, "start_ns");
+	owner->end = isnan(duration) || running > 2 * duration ? json_signed(phase, "end_ns") :
+								 owner->start + (int64_t)duration;
+}
+
+static int add_initcall(Metrics *m, size_t boot, json_object *item)
+{
+	bool is_module = json_get(item, "module");
+	int loader = pool_add(&m->names, json_string(item, "unit"));
+	int id = add_owner(m, boot, is_module ? OWNER_MODULE : OWNER_INITCALL,
+			   json_string(item, is_module ? "module" : "name"),
+			   phase_of(item, "phase"));
+
+	if (id < 0 || loader < 0)
+		return -ENOMEM;
+
+	add_times(m, boot, id, item);
+	metrics_owner(m, id)->loader = loader;
+	return 0;
+}
+
+static int add_unit(Metrics *m, size_t boot, json_object *item)
+{
+	int id = add_owner(m, boot, OWNER_UNIT, json_string(item, "name"), phase_of(item, "phase"));
+
+	if (id >= 0)
+		add_times(m, boot, id, item);
+	return MIN(id, 0);
+}
+
+double boot_count(const BootRecord *record, const char *event, const char *phase)
+{
+	json_object *counts = json_get(json_get(json_get(record->json, "events"), event), "counts");
+	double sum = 0;
+
+	if (!counts)
+		return NAN;
+
+	json_object_object_foreach(counts, name, per_cpu)
+		for (size_t cpu = 0; cpu < json_length(per_cpu) && (!phase || streq(name, phase));
+		     cpu++)
+			sum += (double)json_object_get_uint64(json_at(per_cpu, cpu));
+
+	return sum;
+}
+
+static int add_phase(Metrics *m, size_t boot, json_object *item)
+{
+	const char *name = json_string(item, "name");
+	int id = add_owner(m, boot, OWNER_PHASE, name, phase_of(item, "name"));
+	double busy = boot_count(m->records[boot], "sched_stat_runtime", name);
+
+	if (id < 0)
+		return id;
+
+	metrics_series(m, id, MEASURE_TIME)[boot] = known(item, "end_ns") - known(item, "start_ns");
+	metrics_series(m, id, MEASURE_RUNNING)[boot] =
+		isnan(busy) ? boot_count(m->records[boot], "cpu_clock", name) : busy;
+	metrics_series(m, id, MEASURE_WAITING)[boot] = NAN;
+	metrics_owner(m, id)->start = json_signed(item, "start_ns");
+	metrics_owner(m, id)->end = json_signed(item, "end_ns");
+	return 0;
+}
+
+static int add_boot(Metrics *m, size_t boot)
+{
+	static const struct {
+		const char *key;
+		int (*add)(Metrics *m, size_t boot, json_object *item);
+	} lists[] = { { "phases", add_phase },
+		      { "initcalls", add_initcall },
+		      { "units", add_unit } };
+
+	for (size_t k = 0; k < ELEMENTSOF(lists); k++) {
+		json_object *items = json_get(m->records[boot]->json, lists[k].key);
+
+		for (size_t i = 0; i < json_length(items); i++)
+			if (lists[k].add(m, boot, json_at(items, i)) < 0)
+				return log_error(-ENOMEM, "Out of memory.");
+	}
+
+	return 0;
+}
+
+/* In a boot that missed some initcalls, one that is not listed may have run all the same. */
+static void mark_missed(Metrics *m, size_t boot)
+{
+	json_object *missed =
+		json_get(json_get(m->records[boot]->json, "faults"), "initcalls_missed");
+
+	for (uint32_t id = 0; id < m->owners.n && (!missed || json_object_get_uint64(missed)); id++)
+		if (metrics_owner(m, id)->key.kind <= OWNER_MODULE &&
+		    metrics_series(m, id, MEASURE_TIME)[boot] == 0)
+			for (Measure measure = 0; measure < N_MEASURES; measure++)
+				metrics_series(m, id, measure)[boot] = NAN;
+}
+
+/* An initcall's running time is sampled, and too coarse for this. */
+static const double *pacer_of(const Metrics *m, uint32_t id, Phase phase)
+{
+	const Owner *owner = metrics_owner(m, id);
+
+	if (owner->phase != phase || owner->key.kind == OWNER_PHASE)
+		return NULL;
+
+	return metrics_series(m, id,
+			      owner->key.kind == OWNER_UNIT ? MEASURE_RUNNING : MEASURE_TIME);
+}
+
+static void find_pace(Metrics *m, Phase phase)
+{
+	const double *pacers[MAX_BOOTS];
+	double usual[MAX_BOOTS], ratios[MAX_BOOTS];
+	size_t n = 0;
+
+	for (uint32_t id = 0; id < m->owners.n && n < MAX_BOOTS; id++) {
+		pacers[n] = pacer_of(m, id, phase);
+		usual[n] = pacers[n] ? spread_of(pacers[n], m->sizes).centre : 0;
+		n += usual[n] >= MIN_PACER_NS;
+	}
+
+	for (size_t boot = 0; boot < m->sizes.boots; boot++) {
+		size_t found = 0;
+
+		for (size_t i = 0; i < n; i++)
+			if (pacers[i][boot] > 0)
+				ratios[found++] = pacers[i][boot] / usual[i];
+		m->pace[phase][boot] = found >= MIN_PACERS ? median(ratios, found) : 1;
+	}
+}
+
+int metrics_new(const Comparison *c, Metrics **out)
+{
+	CLEANUP(metrics_freep) Metrics *m = calloc(1, sizeof(*m));
+	Sizes sizes = { c->baseline.n + c->candidates.n, c->baseline.n };
+
+	if (m)
+		m->records = calloc(sizes.boots, sizeof(*m->records));
+	if (!m || !m->records)
+		return log_error(-ENOMEM, "Out of memory.");
+
+	m->sizes = sizes;
+	m->owners = TABLE_OF(Owner);
+	pool_init(&m->names);
+
+	for (size_t boot = 0; boot < sizes.boots; boot++) {
+		int r;
+
+		m->records[boot] = boot < sizes.baseline ?
+					   c->baseline.records[boot] :
+					   c->candidates.records[boot - sizes.baseline];
+		r = boot_record_need(m->records[boot], BOOT_RECORD_OWNERS) ?: add_boot(m, boot);
+		if (r < 0)
+			return r;
+	}
+
+	for (size_t boot = 0; boot < sizes.boots; boot++)
+		mark_missed(m, boot);
+	for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
+		find_pace(m, phase);
+
+	*out = TAKE_PTR(m);
+	return 0;
+}
+
+Metrics *metrics_free(Metrics *m)
+{
+	if (!m)
+		return NULL;
+
+	free(m->records);
+	pool_clear(&m->names);
+	table_clear(&m->owners);
+	buffer_clear(&m->series);
+	free(m);
+	return NULL;
+}
+
+double metrics_baseline(const Metrics *m, uint32_t id, Measure measure)
+{
+	return median(metrics_series(m, id, measure), m->sizes.baseline);
+}
+
+double metrics_candidate(const Metrics *m, uint32_t id, Measure measure)
+{
+	return median(metrics_series(m, id, measure) + m->sizes.baseline,
+		      sizes_candidates(m->sizes));
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "check/comparison.h"
+#include "check/statistics.h"
+
+/* The times of everything that can be to blame, in each boot of a comparison. */
+
+typedef enum OwnerKind {
+	OWNER_INITCALL, /* built in; several of one name are one */
+	OWNER_MODULE,
+	OWNER_UNIT, /* in one phase */
+	OWNER_PHASE,
+} OwnerKind;
+
+typedef enum Measure {
+	MEASURE_TIME, /* from its start to its end */
+	MEASURE_RUNNING,
+	MEASURE_WAITING, /* for a CPU */
+	N_MEASURES,
+} Measure;
+
+typedef struct Owner {
+	struct OwnerKey {
+		uint32_t name;
+		uint16_t kind, unit_phase;
+	} key;
+	bool in_baseline;
+
+	/* As in the last boot that had it. */
+	Phase phase;
+	int64_t start, end;
+	uint32_t loader; /* a module's: the name of the unit that loaded it */
+} Owner;
+
+typedef struct Metrics {
+	Sizes sizes;
+	BootRecord **records; /* the baseline, and then the candidates */
+
+	Pool names;
+	Table owners;
+	Buffer series; /* by owner and measure; 0 in a boot that did not have the owner */
+	/* By phase: how many times as long as usual most things took in each boot. */
+	double pace[N_BOOT_PHASES][MAX_BOOTS];
+} Metrics;
+
+/* The records stay the comparison's. It logs why it fails. */
+int metrics_new(const Comparison *c, Metrics **out);
+Metrics *metrics_free(Metrics *m);
+DEFINE_CLEANUP(Metrics *, metrics_free)
+
+static inline Owner *metrics_owner(const Metrics *m, uint32_t id)
+{
+	return table_at(&m->owners, id);
+}
+
+static inline const char *metrics_name(const Metrics *m, uint32_t id)
+{
+	return pool_get(&m->names, metrics_owner(m, id)->key.name);
+}
+
+static inline double *metrics_series(const Metrics *m, uint32_t id, Measure measure)
+{
+	return (double *)m->series.data + (id * N_MEASURES + measure) * m->sizes.boots;
+}
+
+/* Medians of the two sides; NAN if unknown. */
+double metrics_baseline(const Metrics *m, uint32_t id, Measure measure);
+double metrics_candidate(const Metrics *m, uint32_t id, Measure measure);
+
+/* An event's count in one phase or, with NULL, in all; NAN if it did not run. */
+double boot_count(const BootRecord *record, const char *event, const char *phase);

@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "check/statistics.h"
+
+#include <math.h>
+
+/* Added before taking logarithms, so that a rise from zero is finite. */
+#define OFFSET_NS 10e6
+#define MIN_RISE_NS 10e6
+#define MIN_RISE 0.05
+#define MIN_SCALE 0.02
+/* In a normal distribution, in standard deviations. */
+#define MAD_OF_NORMAL 0.6745
+#define NINTH_DECILE_OF_NORMAL 1.2816
+
+/* With more choices of candidates than this, so many are drawn at random. */
+#define MAX_CHOICES 20000
+
+static int compare_doubles(const void *a, const void *b)
+{
+	return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+/* Returns how many are known. */
+static size_t sort_known(const double *values, size_t n, double out[MAX_BOOTS])
+{
+	size_t known = 0;
+
+	for (size_t i = 0; i < n && known < MAX_BOOTS; i++)
+		if (!isnan(values[i]))
+			out[known++] = values[i];
+
+	qsort(out, known, sizeof(*out), compare_doubles);
+	return known;
+}
+
+static double middle(const double *sorted, size_t n)
+{
+	return n > 0 ? (sorted[(n - 1) / 2] + sorted[n / 2]) / 2 : NAN;
+}
+
+double median(const double *values, size_t n)
+{
+	double sorted[MAX_BOOTS];
+
+	return middle(sorted, sort_known(values, n, sorted));
+}
+
+/* If the candidates are slower, the baseline is the lowest values. So those say what is usual. */
+Spread spread_of(const double *series, Sizes sizes)
+{
+	double logs[MAX_BOOTS], centre, tail;
+	size_t n = sort_known(series, sizes.boots, logs);
+
+	if (n <= sizes_candidates(sizes) + sizes.baseline / 2)
+		return (Spread){ NAN, NAN };
+
+	n -= sizes_candidates(sizes);
+	for (size_t i = 0; i < n; i++)
+		logs[i] = log(logs[i] + OFFSET_NS);
+	centre = middle(logs, n);
+
+	/* Something that is slow in one boot of four has a small MAD, but is not steady. */
+	tail = (logs[(n - 1) * 9 / 10] - centre) / NINTH_DECILE_OF_NORMAL;
+	for (size_t i = 0; i < n; i++)
+		logs[i] = fabs(logs[i] - centre);
+
+	return (Spread){
+		.centre = fmax(exp(centre) - OFFSET_NS, 0),
+		.scale = fmax(fmax(median(logs, n) / MAD_OF_NORMAL, tail), MIN_SCALE),
+	};
+}
+
+double spread_score(Spread spread, double value)
+{
+	if (!(value - spread.centre >= fmax(MIN_RISE_NS, MIN_RISE * spread.centre)))
+		return 0;
+
+	return log((value + OFFSET_NS) / (spread.centre + OFFSET_NS)) / spread.scale;
+}
+
+double spread_value(Spread spread, double score)
+{
+	return (spread.centre + OFFSET_NS) * exp(score * spread.scale) - OFFSET_NS;
+}
+
+static double score_of_choice(const double *scores, const uint16_t *chosen, size_t k)
+{
+	double values[MAX_BOOTS], least = INFINITY;
+
+	for (size_t i = 0; i < k; i++) {
+		values[i] = scores[chosen[i]];
+		least = MIN(least, values[i]);
+	}
+	if (k <= 4)
+		return least;
+
+	qsort(values, k, sizeof(*values), compare_doubles);
+	return values[(k - 1) / 4];
+}
+
+double candidates_score(const double *scores, Sizes sizes)
+{
+	uint16_t chosen[MAX_BOOTS];
+
+	for (size_t i = 0; i < sizes_candidates(sizes); i++)
+		chosen[i] = sizes.baseline + i;
+
+	return score_of_choice(scores, chosen, sizes_candidates(sizes));
+}
+
+static double count_choices(Sizes sizes)
+{
+	double n = 1;
+
+	for (size_t i = 1; i <= sizes_candidates(sizes); i++)
+		n = n * (double)(sizes.baseline + i) / (double)i;
+
+	return n;
+}
+
+double least_p_value(Sizes sizes)
+{
+	return 1 / fmin(count_choices(sizes), MAX_CHOICES);
+}
+
+/* The first `k` of `boots`, which rise, become the next such choice. */
+static void next_choice(uint16_t *boots, size_t k, size_t n)
+{
+	size_t i = k;
+
+	while (i > 1 && boots[i - 1] == n - k + i - 1)
+		i--;
+	for (boots[i - 1]++; i < k; i++)
+		boots[i] = boots[i - 1] + 1;
+}
+
+/* The same in every run, so that the same records always get the same verdict. */
+static void random_choice(uint16_t *boots, size_t k, size_t n, unsigned short seed[3])
+{
+	for (size_t i = 0; i < k; i++) {
+		size_t other = i + nrand48(seed) % (n - i);
+		uint16_t boot = boots[other];
+
+		boots[other] = boots[i];
+		boots[i] = boot;
+	}
+}
+
+/* Most series have too few boots with a score for any choice to have one. */
+static size_t find_scoring(const double *scores, size_t n, Sizes sizes, const double **out)
+{
+	size_t k = sizes_candidates(sizes), found = 0;
+
+	for (const double *series = scores; series < scores + n * sizes.boots;
+	     series += sizes.boots) {
+		size_t scoring = 0;
+
+		for (size_t boot = 0; boot < sizes.boots; boot++)
+			scoring += series[boot] > 0;
+		if (scoring >= k - (k - 1) / 4)
+			out[found++] = series;
+	}
+
+	return found;
+}
+
+int permutation_test(const double *scores, size_t n, Sizes sizes, double *p_values)
+{
+	bool all = count_choices(sizes) <= MAX_CHOICES;
+	size_t n_choices = all ? (size_t)round(count_choices(sizes)) : MAX_CHOICES;
+	CLEANUP(freep) const double **scoring = calloc(n + 1, sizeof(*scoring));
+	CLEANUP(freep) double *highest = calloc(n_choices, sizeof(*highest));
+	size_t k = sizes_candidates(sizes), n_scoring;
+	unsigned short seed[3] = { 1, 2, 3 };
+	uint16_t boots[MAX_BOOTS] = {};
+
+	if (!scoring || !highest)
+		return -ENOMEM;
+	n_scoring = find_scoring(scores, n, sizes, scoring);
+
+	/* A random sample begins with the real candidates, which count as one of the choices. */
+	for (size_t i = 0; i < sizes.boots; i++)
+		boots[i] = all ? i : sizes.boots - 1 - i;
+
+	for (size_t choice = 0; choice < n_choices; choice++) {
+		for (size_t i = 0; i < n_scoring; i++)
+			highest[choice] =
+				fmax(highest[choice], score_of_choice(scoring[i], boots, k));
+
+		if (all)
+			next_choice(boots, k, sizes.boots);
+		else
+			random_choice(boots, k, sizes.boots, seed);
+	}
+
+	for (size_t i = 0; i < n; i++) {
+		double score = candidates_score(scores + i * sizes.boots, sizes);
+		size_t as_high = score > 0 ? 0 : n_choices;
+
+		for (size_t choice = 0; score > 0 && choice < n_choices; choice++)
+			as_high += highest[choice] >= score;
+		p_values[i] = (double)as_high / (double)n_choices;
+	}
+
+	return 0;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/macro.h"
+
+/*
+ * Whether some of a set of boots took longer than the others. A series has one time in nanoseconds
+ * for each boot, or NAN where it is unknown: the baseline's first, and then the candidates'.
+ *
+ * A score does not depend on which boots are the candidates. So where nothing has changed, the real
+ * candidates are as likely as any others to score highest, whatever the noise is like.
+ */
+
+#define SIGNIFICANCE 0.005
+
+typedef struct Sizes {
+	size_t boots, baseline;
+} Sizes;
+
+static inline size_t sizes_candidates(Sizes sizes)
+{
+	return sizes.boots - sizes.baseline;
+}
+
+/* Of those that are known; NAN if none is. */
+double median(const double *values, size_t n);
+
+/* What is usual for a series. */
+typedef struct Spread {
+	double centre; /* in nanoseconds; NAN if too little is known */
+	double scale; /* of the logarithm */
+} Spread;
+
+Spread spread_of(const double *series, Sizes sizes);
+/* How many scales a time is above the centre, or 0 if the difference is too small to matter. */
+double spread_score(Spread spread, double value);
+/* The time that has this score. */
+double spread_value(Spread spread, double score);
+
+/* The candidates' score: that of the least extreme, or of many the lower quartile. */
+double candidates_score(const double *scores, Sizes sizes);
+
+/* The least p-value that so many boots can give. */
+double least_p_value(Sizes sizes);
+
+/*
+ * For each of `n` series of scores, the share of the choices of candidates in which any series scores
+ * as high as the real candidates do in this one.
+ */
+int permutation_test(const double *scores, size_t n, Sizes sizes, double *p_values);
+
+/* More boots than this are not compared at once. */
+#define MAX_BOOTS 512

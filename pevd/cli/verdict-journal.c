@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "cli/verdict.h"
+
+#include "base/log.h"
+#include "system/journal.h"
+
+/* The others are counted in PEVD_FINDINGS. */
+#define MAX_ENTRIES 5
+#define PATIENCE_USEC (10 * USEC_PER_SEC)
+
+static void add_finding(JournalEntry *entry, json_object *finding, Buffer *message)
+{
+	static const char *const keys[] = { "metric",	   "culprit",	   "phase",   "change_ns",
+					    "baseline_ns", "candidate_ns", "activity" };
+	CLEANUP(buffer_clear) Buffer stack = {};
+
+	for (size_t i = 0; i < ELEMENTSOF(keys); i++)
+		if (json_get(finding, keys[i]))
+			journal_entry_add(entry, "PEVD_", keys[i], json_string(finding, keys[i]));
+
+	verdict_put_stack(finding, &stack);
+	if (stack.size > 0)
+		journal_entry_add(entry, "PEVD_STACK", "", (const char *)stack.data);
+
+	buffer_printf(message, " ");
+	verdict_put_headline(finding, message);
+}
+
+/* The finding may be NULL. */
+static int send_entry(json_object *result, json_object *finding)
+{
+	const char *verdict = json_string(result, "verdict");
+	json_object *changes = json_get(result, "changes");
+	bool regression = streq(verdict, "regression");
+	CLEANUP(journal_entry_clear) JournalEntry entry = {};
+	CLEANUP(buffer_clear) Buffer message = {};
+
+	journal_entry_init(&entry, regression ? JOURNAL_REGRESSION : JOURNAL_CHECK,
+			   regression ? LOG_WARNING : LOG_INFO);
+	journal_entry_add(&entry, "PEVD_VERDICT", "", verdict);
+	journal_entry_add_number(&entry, "PEVD_FINDINGS", "",
+				 json_length(json_get(result, "findings")));
+	buffer_printf(&message, "Boot check: %s. %s", verdict, json_string(result, "reason"));
+
+	if (finding)
+		add_finding(&entry, finding, &message);
+	for (size_t i = 0; finding && i < json_length(changes); i++)
+		buffer_printf(&message, "%s%s", i == 0 ? " What changed: " : "; ",
+			      json_string(json_at(changes, i), "text"));
+
+	return journal_entry_send_within(&entry, &message, PATIENCE_USEC);
+}
+
+int verdict_log(json_object *result)
+{
+	json_object *findings = json_get(result, "findings");
+	size_t n = streq(json_string(result, "verdict"), "regression") ? MAX_ENTRIES : 1;
+	int r = send_entry(result, json_at(findings, 0));
+
+	for (size_t i = 1; i < MIN(n, json_length(findings)) && r == 0; i++)
+		r = send_entry(result, json_at(findings, i));
+
+	return r < 0 ? log_error_errno(r, "Cannot send the verdict to the journal") : 0;
+}

@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: GPL-2.0
+"""./dev soak: how often pevctl check is right, over many real boots."""
+
+import random
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+from . import image, judging, planted, proc, product, qemu
+from .ui import DevError, say
+
+BOOTS = 40
+SPLITS = 1000
+MAX_FALSE_ALARMS = 10
+BASELINES = 20
+
+
+def _pevctl() -> Path:
+    return product.build() / "pevd/cli/pevctl"
+
+
+def _boot(wanted: Sequence[tuple[planted.Case, int]], folder: Path, icount: bool) -> None:
+    """Take the boots that are missing, in random order, so that drift favours no case."""
+    queue = [case for case, n in wanted for _ in range(n - len(judging.records(folder / case.name)))]
+    random.shuffle(queue)
+    if not queue:
+        return
+
+    built = image.build("patched")
+    with ExitStack() as stack:
+        commands = {case.name: planted.bench_command(
+            case, built, stack.enter_context(qemu.scratch_folder())) for case, _ in wanted}
+
+        def boot(number: int, case: planted.Case) -> None:
+            say(f"boot {number} of {len(queue)}: {case.name}")
+            proc.output([*commands[case.name], *["--icount"] * icount, "--boots", "1",
+                         "-o", folder / case.name])
+
+        # A guest that counts instructions has one thread, and does not mind a busy host.
+        with ThreadPoolExecutor(proc.JOBS if icount else 1) as pool:
+            list(pool.map(boot, range(1, len(queue) + 1), queue))
+
+
+def _count(results: Sequence[judging.Result], verdict: str) -> int:
+    return sum(result["verdict"] == verdict for result in results)
+
+
+def _false_alarms(folder: Path, boots: int, icount: bool) -> bool:
+    _boot([(planted.UNCHANGED, boots)], folder, icount)
+    records, pevctl = judging.records(folder / planted.UNCHANGED.name), _pevctl()
+    splits = judging.check_all(pevctl, judging.random_splits(records, SPLITS))
+    windows = judging.check_all(pevctl, judging.windows(records))
+    singles = judging.check_all(pevctl, judging.random_splits(records, SPLITS // 5, candidates=1))
+
+    print(f"{len(records)} unchanged boots, {'with' if icount else 'without'} instruction counting:")
+    for name, results in ("random splits", splits), ("consecutive windows", windows):
+        print(f"  {_count(results, 'regression')} false alarms in {len(results)} {name}")
+    print(f"  {len(singles) - _count(singles, 'pass')} of {len(singles)} single boots had suspects",
+          flush=True)
+    return _count(splits, "regression") <= MAX_FALSE_ALARMS
+
+
+def _planted(folder: Path, boots: int) -> bool:
+    _boot([(planted.UNCHANGED, boots), *((case, judging.CANDIDATES) for case in planted.CASES)],
+          folder, icount=False)
+    unchanged, pevctl = judging.records(folder / planted.UNCHANGED.name), _pevctl()
+    chance, good = random.Random(0), True
+
+    print(f"Each cause against {BASELINES} baselines drawn from {len(unchanged)} unchanged boots:")
+    for case in planted.CASES:
+        candidates = judging.records(folder / case.name)[:judging.CANDIDATES]
+        baselines = [sorted(chance.sample(unchanged, judging.BASELINE)) for _ in range(BASELINES)]
+        results = judging.check_all(pevctl, [(baseline, candidates) for baseline in baselines])
+        singles = judging.check_all(pevctl, [(baseline, [candidates[i % len(candidates)]])
+                                             for i, baseline in enumerate(baselines)])
+        right = [result for result in results if not case.faults(result)]
+        suspected = sum(result["findings"][0]["culprit"] == case.culprit
+                        for result in singles if result["findings"])
+
+        print(f"  {case.name}: {len(right)} right, "
+              f"{sum(len(result['findings']) == 1 for result in right)} with no other finding; "
+              f"first suspect of a single boot in {suspected}", flush=True)
+        for fault, n in Counter(f for result in results for f in case.faults(result)).items():
+            print(f"    {n} times {fault}")
+        good &= len(right) == len(results)
+    return good
+
+
+RUNS: dict[str, Callable[[Path, int], bool]] = {
+    "planted": lambda folder, boots: _planted(folder / "timed", boots),
+    "unchanged": lambda folder, boots: _false_alarms(folder / "timed", boots, icount=False),
+    "unchanged-icount": lambda folder, boots: _false_alarms(folder / "icount", boots, icount=True),
+}
+
+
+def run(chosen: Sequence[str], records: Path | None, boots: int) -> int:
+    if unknown := [name for name in chosen if name not in RUNS]:
+        raise DevError(f"no run named {unknown[0]}; there are: {' '.join(RUNS)}")
+    if boots < judging.BASELINE + judging.CANDIDATES:
+        raise DevError(f"--boots must be at least {judging.BASELINE + judging.CANDIDATES}")
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (records or Path(scratch)).resolve()
+        failed = [name for name in chosen or RUNS if not RUNS[name](folder, boots)]
+    if failed:
+        say(f"short of the target: {' '.join(failed)}")
+    return 1 if failed else 0
