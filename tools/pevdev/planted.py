@@ -35,8 +35,10 @@ class Case:
         if first["culprit"] != self.culprit:
             return [f"the first culprit is {first['culprit']}"]
         shown = (first["stack"] or {}).get("frames", [])
-        return ([f"it {first['activity']}"] * (first["activity"] != self.activity)
-                + ["the stack lacks the cause"] * bool(self.frames and not {*self.frames} & {*shown}))
+        faults = [] if first["activity"] == self.activity else [f"it {first['activity']}"]
+        if self.frames and not set(self.frames) & set(shown):
+            faults.append("the stack lacks the cause")
+        return faults
 
 
 def _oneshot(name: str, target: str, command: str) -> dict[str, str]:

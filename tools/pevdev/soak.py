@@ -24,7 +24,8 @@ def _pevctl() -> Path:
 
 def _boot(wanted: Sequence[tuple[planted.Case, int]], folder: Path, icount: bool) -> None:
     """Take the boots that are missing, in random order, so that drift favours no case."""
-    queue = [case for case, n in wanted for _ in range(n - len(judging.records(folder / case.name)))]
+    queue = [case for case, n in wanted
+             for _ in range(n - len(judging.records(folder / case.name)))]
     random.shuffle(queue)
     if not queue:
         return
@@ -55,7 +56,7 @@ def _false_alarms(folder: Path, boots: int, icount: bool) -> bool:
     windows = judging.check_all(pevctl, judging.windows(records))
     singles = judging.check_all(pevctl, judging.random_splits(records, SPLITS // 5, candidates=1))
 
-    print(f"{len(records)} unchanged boots, {'with' if icount else 'without'} instruction counting:")
+    print(f"{len(records)} unchanged boots, instruction counting {'on' if icount else 'off'}:")
     for name, results in ("random splits", splits), ("consecutive windows", windows):
         print(f"  {_count(results, 'regression')} false alarms in {len(results)} {name}")
     print(f"  {len(singles) - _count(singles, 'pass')} of {len(singles)} single boots had suspects",
