@@ -198,8 +198,22 @@ static void find_pace(Metrics *m, Phase phase)
 		for (size_t i = 0; i < n; i++)
 			if (pacers[i][boot] > 0)
 				ratios[found++] = pacers[i][boot] / usual[i];
-		m->pace[phase][boot] = found >= MIN_PACERS ? median(ratios, found) : 1;
+		m->pace[phase][boot] = found >= MIN_PACERS ? median(ratios, found) : NAN;
 	}
+}
+
+/* A phase with too little in it to tell is taken to go as the others do. */
+static void fill_pace(Metrics *m, size_t boot)
+{
+	double paces[N_BOOT_PHASES], others;
+
+	for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
+		paces[phase] = m->pace[phase][boot];
+
+	others = median(paces, N_BOOT_PHASES);
+	for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
+		if (isnan(paces[phase]))
+			m->pace[phase][boot] = isnan(others) ? 1 : others;
 }
 
 int metrics_new(const Comparison *c, Metrics **out)
@@ -231,6 +245,8 @@ int metrics_new(const Comparison *c, Metrics **out)
 		mark_missed(m, boot);
 	for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
 		find_pace(m, phase);
+	for (size_t boot = 0; boot < sizes.boots; boot++)
+		fill_pace(m, boot);
 
 	*out = TAKE_PTR(m);
 	return 0;

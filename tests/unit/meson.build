@@ -32,6 +32,7 @@ foreach name : [
   'test-model',
   'test-processes',
   'test-system',
+  'test-timeline',
 ]
   executable(name, name + '.c', c_args: sanitize, link_args: sanitize, link_with: sanitized,
              override_options: ['optimization=0'], include_directories: includes,

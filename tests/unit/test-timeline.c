@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "kernel/off-cpu-abi.h"
+#include "records.h"
+#include "system/units.h"
+
+#define CGROUP 7
+
+static void put_sleep(OffCpuHeader header, uint64_t user_frame)
+{
+	struct {
+		uint64_t length;
+		OffCpuHeader header;
+		uint64_t frames[2];
+	} item = { 100, header, { KERNEL_TEXT + 4, user_frame } };
+
+	item.header.n_kernel = item.header.n_user = 1;
+	item.header.cgroup = CGROUP;
+	put_record(NOTE_OFF_CPU, 0, &item, sizeof(item), "");
+}
+
+static const UnitTimes *times_of(const State *state, const char *unit, Phase phase)
+{
+	struct UnitTimesKey key = { pool_add(&state->profile->strings, unit), phase };
+
+	return table_find(&state->timeline.units, &key);
+}
+
+static State *state_in_userspace(void)
+{
+	State *state = new_state();
+
+	status = (PmuStatus){ .phase = PHASE_USERSPACE, .phase_end = { 100, 200 } };
+	put_record(PERF_RECORD_CGROUP, 0, &(uint64_t){ CGROUP }, 8, "/system.slice/a.service");
+	put_exec(5, "/a", 0x1000);
+	return state;
+}
+
+TEST(a_sleep_is_cut_at_the_end_of_a_phase)
+{
+	CLEANUP(state_freep) State *state = state_in_userspace();
+
+	put_sleep((OffCpuHeader){ .start = 170, .end = 250, .running = 9, .waiting = 4, .pid = 5 },
+		  0x1010);
+	apply(state);
+
+	assert_int_equal(times_of(state, "a.service", PHASE_INITRD)->blocked, 30);
+	assert_int_equal(times_of(state, "a.service", PHASE_INITRD)->running, 9);
+	assert_int_equal(times_of(state, "a.service", PHASE_INITRD)->waiting, 4);
+	assert_int_equal(times_of(state, "a.service", PHASE_USERSPACE)->blocked, 50);
+	assert_int_equal(last_entry(state)->weight, 50);
+	assert_string_equal(stack_text(state->profile, last_entry(state)), "/a+0x10;[kernel]+0x4");
+	assert_int_equal(state->off_cpu.samples, 1);
+	assert_int_equal(state->off_cpu.position, 100);
+}
+
+TEST(a_task_that_outlives_its_cgroup_keeps_its_unit_through_a_fold)
+{
+	CLEANUP(state_freep) State *state = state_in_userspace();
+
+	put_record(PERF_RECORD_CGROUP, 0, &(uint64_t){ CGROUP }, 8, "");
+	put_sleep((OffCpuHeader){ .start = 250, .end = 250, .running = 9 }, 0);
+	state->max_string_bytes = 0;
+	apply(state);
+
+	assert_int_equal(times_of(state, "a.service", PHASE_USERSPACE)->running, 9);
+	assert_int_equal(state->off_cpu.samples, 0);
+}
+
+TEST(initcalls_of_two_tasks_overlap_and_one_whose_end_was_lost_has_none)
+{
+	CLEANUP(timeline_clear) Timeline t;
+
+	timeline_init(&t);
+	assert_ok(timeline_start_initcall(&t, &(Initcall){ .tid = 1 }));
+	assert_ok(timeline_start_initcall(&t, &(Initcall){ .tid = 2 }));
+	assert_int_equal(timeline_find_open(&t, 1), 1);
+	assert_ok(timeline_start_initcall(&t, &(Initcall){ .tid = 1, .start = 5 }));
+
+	/* The clock can stand at 0 for the first ones. */
+	timeline_finish_initcall(&t, 2, 0, -ENODEV);
+	timeline_finish_initcall(&t, 1, 8, 0);
+
+	assert_int_equal(timeline_initcall(&t, 0)->state, INITCALL_ABANDONED);
+	assert_int_equal(timeline_initcall(&t, 1)->state, INITCALL_RETURNED);
+	assert_int_equal(timeline_initcall(&t, 1)->result, -ENODEV);
+	assert_int_equal(timeline_initcall(&t, 2)->end, 8);
+	assert_int_equal(timeline_find_open(&t, 1), 0);
+}
+
+static int decode(const char *text, Buffer *again)
+{
+	CLEANUP(freep) char *copy = strdup(text);
+	CLEANUP(units_clear) Units units;
+	int r;
+
+	units_init(&units);
+	r = units_decode(&units, copy);
+	units_encode(&units, again);
+	return r;
+}
+
+TEST(the_initramfs_units_of_version_1_read_and_damaged_ones_do_not)
+{
+	static const char text[] = "pevd-units 1\n"
+				   "6673004000 0 0 pevd-units.service\n"
+				   "5954639000 6049958000 1 sysroot.mount\n";
+	CLEANUP(buffer_clear) Buffer again = {};
+
+	assert_ok(decode(text, &again));
+	assert_string_equal(again.data, text);
+
+	assert_int_equal(decode("pevd-units 2\n", &again), -EPROTONOSUPPORT);
+	assert_int_equal(decode("pevd-units 1\n5 6 1 cut.serv", &again), -EBADMSG);
+	assert_int_equal(decode("pevd-units 1\n6 5 1 backwards.service\n", &again), -EBADMSG);
+	assert_int_equal(decode("pevd-units 1\n5 -6 1 a.service\n", &again), -EBADMSG);
+}

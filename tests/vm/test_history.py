@@ -1,0 +1,319 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A boot's record is right, by the kernel's log, systemd's marks and the cgroups' accounts."""
+
+import gzip
+import json
+import re
+import subprocess
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from driving import (PROGRAMS, eventually, folded, initrd_unit, journal, pevctl, snapshot, top,
+                     weight_in)
+from pevdev import image, judging, planted, qemu
+from powercut import LoggedDisk
+
+MS = 1_000_000
+TICK = 4 * MS
+BOOTS = "/var/lib/pevd/boots"
+RECORDS = Path(__file__).parent.parent / "fixtures/records-v1"
+
+UNITS = {
+    # Each is done before the boot is.
+    "simple.service": f"ExecStart={PROGRAMS}/alpha burn 0.5",
+    "lasting.service": f"""ExecStart=sh -c '{PROGRAMS}/beta burn 0.5; touch /run/burnt; \
+                           exec sleep infinity'""",
+    "rivals.service": f"""Type=oneshot
+        CPUAffinity=0
+        ExecStart=sh -c '{PROGRAMS}/alpha burn 0.4 & {PROGRAMS}/alpha burn 0.4; wait'""",
+    "last.service": """Type=oneshot
+        ExecStartPre=sh -c 'until [ -e /run/burnt ] && ! pgrep -x alpha; do sleep 0.3; done'
+        ExecStart=sleep 1""",
+}
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(textwrap.dedent(text) + "\n")
+    return folder
+
+
+def read_record(guest, path=f"{BOOTS}/*"):
+    return json.loads(guest.run(f"zcat {path}").stdout)
+
+
+def unit_of(record, name, phase="userspace"):
+    unit, = (u for u in record["units"] if (u["name"], u["phase"]) == (name, phase))
+    return unit
+
+
+def shown(guest, properties, unit=""):
+    lines = guest.run(f"systemctl show -p {properties} {unit}").stdout.split()
+    return {key: int(value) for key, value in (line.split("=") for line in lines)}
+
+
+@pytest.fixture(scope="module")
+def disk(tmp_path_factory):
+    return LoggedDisk(tmp_path_factory.mktemp("disk"))
+
+
+@pytest.fixture(scope="module")
+def recorded(boot, build_dir, tmp_path_factory, disk):
+    """A boot with units of every kind, a slow module, a slow initcall and the gate."""
+    initrd = initrd_unit(tmp_path_factory.mktemp("initrd"), build_dir, """
+        [Unit]
+        After=pevd.service
+        Before=initrd.target
+        [Service]
+        Type=oneshot
+        ExecStartPre=sh -c 'until [ -e /sys/fs/bpf/pevd_off_cpu_1 ]; do sleep 0.1; done'
+        ExecStart=/early burn 1
+        """)
+    root = write(tmp_path_factory.mktemp("root"), {
+        **{f"etc/systemd/system/{name}": f"[Service]\n{text}" for name, text in UNITS.items()},
+        "etc/systemd/system/multi-user.target.d/test.conf":
+            f"[Unit]\nWants={' '.join(UNITS)}\nAfter=last.service",
+        "etc/systemd/system/boot-complete.target.d/test.conf": "[Unit]\nRequires=pevd-gate.service",
+        "etc/modules-load.d/test.conf": "pev_test_module",
+    })
+    append = ("initcall_debug systemd.wants=boot-complete.target perf_persistent_graph=do_one_initcall "
+              "pev_test_initcall.spin_ms=100 pev_test_initcall.sleep_ms=200 "
+              "pev_test_module.spin_ms=200 pev_test_module.sleep_ms=300")
+    with boot(append=append, overlay=root, initrd_overlay=initrd, record=True,
+              qemu_args=disk.qemu_args) as guest:
+        eventually(guest, lambda: len(journal(guest, "PEVD_KIND=check")) == 2)
+        guest.record = read_record(guest)
+        yield guest
+
+
+def test_the_phases_end_at_the_logs_mark_and_at_systemds(recorded):
+    kernel, initrd, userspace = recorded.record["phases"]
+    run_init = float(re.search(r"\[ *([\d.]+)\] Run /init", recorded.run("dmesg").stdout)[1]) * 1e9
+    marks = shown(recorded, "UserspaceTimestampMonotonic,FinishTimestampMonotonic")
+
+    error = kernel["end_ns"] + recorded.record["log_offset_ns"] - run_init
+    print(f"the kernel phase ends {error / MS:.3f} ms from the log's line")
+    assert abs(error) < 10 * MS
+    assert (initrd["start_ns"], userspace["start_ns"]) == (kernel["end_ns"], initrd["end_ns"])
+    assert initrd["end_ns"] == marks["UserspaceTimestampMonotonic"] * 1000
+    assert userspace["end_ns"] == marks["FinishTimestampMonotonic"] * 1000
+    assert recorded.record["end"] == "finished"
+
+
+def test_the_initcalls_times_agree_with_initcall_debug(recorded):
+    logged = re.findall(r"\] initcall (\w+)\+\S+ returned (-?\d+) after (\d+) usecs",
+                        recorded.run("dmesg").stdout)
+    built_in = [call for call in recorded.record["initcalls"] if "module" not in call]
+    errors = [abs(call["duration_ns"] - int(usecs) * 1000)
+              for call, (_, _, usecs) in zip(built_in, logged)]
+
+    print(f"{len(errors)} initcalls differ from the log by at most {max(errors) / MS:.3f} ms")
+    assert [(call["name"], call["result"]) for call in built_in] == [
+        (name, int(result)) for name, result, _ in logged]
+    # The host may stop the guest between the two readings of the clock, but hardly ever does.
+    assert sum(error > 2 * TICK for error in errors) <= 2
+    assert recorded.record["faults"]["initcalls_missed"] == 0
+
+
+def test_an_initcall_and_a_modules_init_have_their_running_and_sleeping_apart(recorded):
+    built_in, module = (call for call in recorded.record["initcalls"]
+                        if call["name"] == "pev_delay_init")
+
+    assert (module["module"], module["unit"]) == ("pev_test_module", "systemd-modules-load.service")
+    assert "pev_test_module" in [load["name"] for load in recorded.record["modules"]]
+    for call, spin, sleep in (built_in, 100, 200), (module, 200, 300):
+        assert call["running_ns"] == pytest.approx(spin * MS, rel=0.3)
+        assert call["duration_ns"] >= (spin + sleep) * MS
+
+
+def test_a_units_running_time_is_that_of_its_cgroup(recorded):
+    usage = recorded.run("cat /sys/fs/cgroup/system.slice/lasting.service/cpu.stat").stdout.split()
+    running = unit_of(recorded.record, "lasting.service")["running_ns"]
+
+    print(f"a unit's running time is {running / (int(usage[1]) * 1000):.4f} of its cgroup's")
+    assert running == pytest.approx(int(usage[1]) * 1000, rel=0.1)
+
+
+def test_simple_units_that_have_exited_and_those_of_the_initramfs_count(recorded):
+    simple = unit_of(recorded.record, "simple.service")
+    early = unit_of(recorded.record, "early.service", "initrd")
+
+    assert recorded.run("systemctl show -P ActiveState simple").stdout == "inactive\n"
+    assert simple["duration_ns"] == 0 and 450 * MS < simple["running_ns"] < 1500 * MS
+    assert early["duration_ns"] > 1000 * MS and early["running_ns"] > 900 * MS
+    assert early["critical"]
+
+
+def test_two_tasks_on_one_cpu_wait_for_each_other(recorded):
+    rivals = unit_of(recorded.record, "rivals.service")
+    assert rivals["running_ns"] > 750 * MS and rivals["waiting_ns"] > 500 * MS
+
+
+def test_a_sleep_has_its_length_and_its_stack_live_and_in_the_record(recorded):
+    live = folded(recorded, "--event off_cpu --unit rivals.service --phase boot")
+    rivals = unit_of(recorded.record, "rivals.service")
+    sleeps = folded(recorded, "--boot 0 --event off_cpu --unit last.service")
+
+    assert live == folded(recorded, "--boot 0 --event off_cpu --unit rivals.service")
+    assert sum(live.values()) == rivals["blocked_ns"]
+    assert weight_in(live, "do_wait", "sh") > 500 * MS
+    assert weight_in(sleeps, "do_nanosleep", "sleep") >= 990 * MS
+    assert weight_in(sleeps, "clock_nanosleep", "sleep") >= 990 * MS
+    assert {stack[-1] for stack in sleeps} == {"__schedule"}
+
+
+def test_a_sleep_that_outlasts_the_boot_counts_until_its_end(recorded):
+    sleeps = folded(recorded, "--boot 0 --event off_cpu --unit lasting.service")
+    assert weight_in(sleeps, "do_nanosleep", "sleep") >= 1000 * MS
+
+
+def test_blame_adds_up_and_marks_the_chain_that_systemd_names(recorded):
+    phases = pevctl(recorded, "blame --limit 0")["phases"]
+    chain = recorded.run("systemd-analyze critical-chain multi-user.target").stdout
+    critical = {owner["name"] for owner in phases[2]["owners"] if owner["critical"]}
+
+    for phase, marks in zip(phases, recorded.record["phases"], strict=True):
+        assert sum(owner["share_ns"] for owner in phase["owners"]) + phase["remainder_ns"] == (
+            marks["end_ns"] - marks["start_ns"])
+    assert "last.service" in critical and "last.service" in chain
+    assert not critical & {"simple.service", "lasting.service"}
+
+
+def test_the_record_has_the_counts_profiles_and_functions_that_the_daemon_has(recorded):
+    for question in "counts --per-cpu --phase initrd", "functions --phase kernel":
+        assert pevctl(recorded, f"{question} --boot 0") == pevctl(recorded, question)
+    assert folded(recorded, "--boot 0") == folded(recorded, "--phase boot")
+    assert recorded.record["system"]["cmdline"] == recorded.run("cat /proc/cmdline").stdout.strip()
+
+
+def test_nothing_of_off_cpu_is_left_after_the_boot(recorded):
+    tally = snapshot(recorded)["OffCpu"]
+    refused = recorded.run("pevctl profile --event off_cpu --phase runtime", check=False)
+
+    assert tally["lost"] == 0 and tally["until_ns"] >= recorded.record["phases"][2]["end_ns"]
+    assert recorded.run("ls /sys/fs/bpf; grep -c _pevd_ /proc/kallsyms || true").stdout == "0\n"
+    assert refused.returncode == 2 and "OffCpu=always" in refused.stderr
+
+
+def test_the_check_runs_at_boot_and_being_inconclusive_fails_nothing(recorded):
+    gate, check = journal(recorded, "PEVD_KIND=check")
+
+    assert (gate["_SYSTEMD_UNIT"], check["_SYSTEMD_UNIT"]) == ("pevd-gate.service",
+                                                               "pevd-check.service")
+    assert check["PEVD_VERDICT"] == "inconclusive" and "Too little history" in check["MESSAGE"]
+    assert recorded.run("systemctl is-system-running").stdout == "running\n"
+    assert recorded.run("systemctl is-active boot-complete.target").stdout == "active\n"
+    assert read_record(recorded, "/run/pevd/gate.json.gz")["end"] == "early"
+
+
+def test_a_broken_budget_fails_the_check_closes_the_gate_and_is_logged(recorded):
+    try:
+        status = recorded.run("""
+            mkdir -p /etc/pevd; printf '[Budget]\\nModule=pev_* 100ms\\n' >/etc/pevd/pevd.conf
+            for unit in pevd-check pevd-gate; do systemctl restart $unit || echo $?; done
+            systemctl is-active boot-complete.target || true""").stdout
+    finally:
+        recorded.run("rm /etc/pevd/pevd.conf; systemctl reset-failed")
+
+    entry = eventually(recorded, lambda: journal(recorded, "PEVD_KIND=regression"))[0]
+    assert status == "1\n1\ninactive\n"
+    assert (entry["PEVD_CULPRIT"], entry["PEVD_ACTIVITY"]) == ("pev_test_module", "waited")
+    assert "msleep" in entry["PEVD_STACK"] and "budget of 100.000 ms" in entry["MESSAGE"]
+
+
+def test_recording_again_replaces_the_record_and_keeps_a_restarted_units_start(recorded):
+    recorded.run("systemctl restart lasting; pevctl record")
+    again = read_record(recorded)
+
+    assert len(recorded.run(f"ls -A {BOOTS}").stdout.split()) == 1
+    for key in "phases", "initcalls", "units":
+        assert again[key] == recorded.record[key]
+
+
+def test_a_power_cut_at_any_write_leaves_the_history_readable(recorded, disk, build_dir):
+    # Without noauto_da_alloc, ext4 would make up for a missing fsync().
+    recorded.run(f"""
+        mkdir /run/disk; mount -o noauto_da_alloc /dev/vdb /run/disk; mkdir /run/disk/boots
+        zcat {BOOTS}/* | sed 's/"boot_id":"[^"]*"/"boot_id":"{"1" * 32}"/' |
+            gzip >/run/disk/boots/00000001-{"1" * 32}.json.gz
+        sync""")
+    first = disk.writes()
+    recorded.run("pevctl record -D /run/disk/boots; pevctl record -D /run/disk/boots; umount /run/disk")
+
+    counts = []
+    for folder in disk.after_each_cut("boots", first):
+        done = subprocess.run([build_dir / "pevd/cli/pevctl", "boots", "--json", "-D", folder],
+                              capture_output=True, text=True)
+        assert (done.returncode, done.stderr) == (0, "")
+        counts.append(len(json.loads(done.stdout)["boots"]))
+        for record in judging.records(folder):
+            assert json.loads(gzip.decompress(record.read_bytes()))["profile"]["samples"]
+
+    print(f"{len(counts)} cuts")
+    assert counts == sorted(counts) and (counts[0], counts[-1]) == (1, 2)
+
+
+def test_with_off_cpu_always_no_sleep_is_lost_or_doubled_by_kills(recorded):
+    def reload(setting):
+        recorded.run(f"printf '[Daemon]\\nOffCpu={setting}\\n' >/run/pevd/pevd.conf; "
+                     "systemctl reload pevd")
+        eventually(recorded, lambda: ("until_ns" in snapshot(recorded)["OffCpu"])
+                   == (setting == "boot"))
+
+    reload("always")
+    try:
+        recorded.run("""
+            cp /bin/sleep /run/napper
+            for i in 1 2 3 4 5 6; do /run/napper 0.5; done & napping=$!
+            for i in 1 2; do sleep 0.7; pkill -9 -x pevd || true; done; wait $napping""")
+        slept = weight_in(folded(recorded, "--event off_cpu --phase runtime"), "do_nanosleep",
+                          "napper")
+        assert 2950 * MS < slept < 3450 * MS
+        assert "napper" in top(recorded, "--event off_cpu --last 1min --by task")
+        assert snapshot(recorded)["OffCpu"]["gap_ns"] > 0
+    finally:
+        reload("boot")
+
+
+def test_a_boot_that_hangs_before_the_bus_is_recorded_at_the_deadline(boot, tmp_path):
+    write(tmp_path, {
+        "etc/pevd/pevd.conf": "[History]\nDeadlineSec=1s",
+        "etc/systemd/system/hang.service": f"""
+            [Unit]
+            DefaultDependencies=no
+            Before=sysinit.target
+            [Service]
+            Type=oneshot
+            ExecStart=sh -c 'touch /run/hanging; until ls {BOOTS}/*.gz; do sleep 5; done'""",
+        "etc/systemd/system/pevd-record.service.d/test.conf": """
+            [Service]
+            ExecStartPre=sh -c 'until [ -e /run/hanging ]; do sleep 0.2; done; sleep 3'""",
+    })
+    with boot(append="systemd.wants=hang.service", overlay=tmp_path, record=True) as guest:
+        record = read_record(guest)
+        check = guest.run("pevctl check --json", check=False)
+        bus_started = shown(guest, "InactiveExitTimestampMonotonic", "dbus.socket")
+
+    first = json.loads(check.stdout)["findings"][0]
+    assert record["end"] == "deadline" and unit_of(record, "hang.service")["duration_ns"] is None
+    assert record["phases"][-1]["end_ns"] < bus_started["InactiveExitTimestampMonotonic"] * 1000
+    assert (check.returncode, first["culprit"], first["unfinished"]) == (1, "hang.service", True)
+    assert "do_nanosleep" in first["stack"]["frames"]
+
+
+def test_a_busy_initcall_in_three_fresh_boots_is_found_against_stored_ones(boot, build_dir, tmp_path):
+    case, = (case for case in planted.CASES if case.name == "busy-initcall")
+    with qemu.scratch_folder() as scratch:
+        subprocess.run([*planted.bench_command(case, image.build("patched"), scratch),
+                        "--boots", "3", "-o", tmp_path], check=True)
+
+    result = judging.check(build_dir / "pevd/cli/pevctl",
+                           judging.records(RECORDS / "unchanged")[:20], judging.records(tmp_path))
+    # The stored boots are from another day and host, so more than this may be slower.
+    result["findings"] = [item for item in result["findings"] if item["kind"] == "initcall"]
+    assert case.faults(result) == []
+    assert result["findings"][0]["change_ns"] == pytest.approx(200 * MS, rel=0.2)
+    assert any("spin_ms=200" in change["text"] for change in result["changes"])
