@@ -118,8 +118,8 @@ static int fetch_stored(const Arguments *args, json_object *result)
 	for (char **name = args->names; *name && r == 0; name++) {
 		r = stored_check_event(record, *name);
 		if (r == 0 && !add_stored_event(result, record, *name, phases))
-			r = log_error(-ENODATA, "%s was not yet counted then; try a later phase.",
-				      *name);
+			r = log_error(-ENODATA,
+				      "%s was not counted in that phase; try a later one.", *name);
 	}
 	if (r < 0 || args->names[0])
 		return r;

@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 #define MAX_DEPTH 32
 #define MAX_STRING (256 << 10)
 /* json-c spends about 800 bytes on an object and 80 on a value, however short their text. */
@@ -168,6 +170,11 @@ int parse_untrusted(const char *text, size_t size, json_object **out, Why *why)
 	json_object *better = NULL;
 	json_tokener *tokener;
 	int r;
+
+	if (size >= strlen(BYTE_ORDER_MARK) && startswith(text, BYTE_ORDER_MARK)) {
+		text += strlen(BYTE_ORDER_MARK);
+		size -= strlen(BYTE_ORDER_MARK);
+	}
 
 	if (is_too_much(text, size))
 		return why_set(why, -EFBIG, "it has more than %d objects or %d values", MAX_OBJECTS,

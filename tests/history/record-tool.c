@@ -5,8 +5,11 @@
  *   record-tool store JSON DIR MAX_RECORDS MAX_BYTES
  *   record-tool write JSON PATH
  *   record-tool read head|owners|all PATH     prints a line of JSON for each record
+ *   record-tool judge DIR                     prints each one's blame, and diffs it with the last
  */
+#include "history/blame.h"
 #include "history/boots.h"
+#include "history/diff.h"
 
 static int print_records(const char *what, const char *path)
 {
@@ -31,10 +34,33 @@ static int print_records(const char *what, const char *path)
 	return r;
 }
 
+static int judge_records(const char *directory)
+{
+	CLEANUP(boots_clear) Boots boots = {};
+	int r = boots_add_path(&boots, directory, BOOT_RECORD_ALL);
+
+	for (size_t i = 0; i < boots.n && r == 0; i++) {
+		CLEANUP(json_object_putp) json_object *blame = NULL, *diff = NULL;
+		CLEANUP(profile_freep) Profile *profile = NULL;
+		const BootRecord *record = boots.records[i];
+
+		r = blame_boot(record, PHASE_RANGE_ALL, &blame) ?:
+			    boot_record_profile(record, &profile);
+		if (r == 0)
+			r = diff_boots(boots.records[i - (i > 0)], record, &diff);
+		if (r == 0)
+			puts(json_object_to_json_string(blame));
+	}
+
+	return r;
+}
+
 static int run(int argc, char **argv)
 {
 	CLEANUP(json_object_putp) json_object *json = NULL;
 
+	if (argc == 3 && streq(argv[1], "judge"))
+		return judge_records(argv[2]);
 	if (argc == 4 && streq(argv[1], "read"))
 		return print_records(argv[2], argv[3]);
 

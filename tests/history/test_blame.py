@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: GPL-2.0
+"""`pevctl blame`: who had each phase's time."""
+
+import random
+from collections import Counter
+from fractions import Fraction
+
+import pytest
+
+from recording import MS, initcall, phases, record, save, unit
+
+
+def module(name, start, duration, loader):
+    return initcall(f"{name}_init", start, duration, phase="userspace", module=name, unit=loader)
+
+
+@pytest.fixture
+def blame(pevctl, home):
+    """Of a userspace phase from 100 to 200 ms."""
+    def blame(units, initcalls=(), *options):
+        save(home / "boot", record(phases=phases(0, 50, 100, 200), units=units,
+                                   initcalls=list(initcalls)))
+        [phase] = pevctl.json("blame", "boot", "--phase", "userspace", *options)["phases"]
+        assert sum(o["share_ns"] for o in phase["owners"]) + phase["remainder_ns"] == 100 * MS
+        return phase
+    return blame
+
+
+def shares(phase):
+    return {owner["name"]: owner["share_ns"] / MS for owner in phase["owners"]}
+
+
+def test_the_kernel_phase_belongs_to_its_initcalls(pevctl, home):
+    kernel = pevctl.json("blame", save(home / "boot", record()))["phases"][0]
+    assert shares(kernel) == {"pci_init": 300, "acpi_init": 200}
+    assert (kernel["duration_ns"], kernel["remainder_ns"]) == (1010 * MS, 510 * MS)
+    assert [(o["running_ns"], o["blocked_ns"], o["critical"]) for o in kernel["owners"]] == [
+        (280 * MS, None, True), (20 * MS, None, True)]
+
+
+def test_units_that_start_together_share_equally(blame):
+    assert shares(blame([unit("a", 110, 40), unit("b", 130, 30)])) == {"a": 30, "b": 20}
+
+
+def test_a_critical_unit_has_its_time_to_itself(blame):
+    phase = blame([unit("other", 110, 60), unit("chain", 120, 40, critical=True)])
+    assert shares(phase) == {"chain": 40, "other": 20}
+    assert [(o["name"], o["critical"], o["duration_ns"]) for o in phase["owners"]] == [
+        ("chain", True, 40 * MS), ("other", False, 60 * MS)]
+
+
+def test_a_module_takes_its_time_from_the_unit_that_loaded_it(blame):
+    phase = blame([unit("a", 100, 40), unit("b", 100, 40), unit("c", 150, 30, critical=True)],
+                  [module("m", 110, 20, "a"), module("n", 160, 10, "c")])
+    assert shares(phase) == {"a": 10, "m": 10, "b": 20, "c": 20, "n": 10}
+    assert {o["name"] for o in phase["owners"] if o["critical"]} == {"c", "n"}
+
+
+def test_a_module_whose_unit_is_already_up_gets_only_time_that_no_unit_has(blame):
+    phase = blame([unit("udevd", 100, 5), unit("b", 120, 10)], [module("m", 110, 50, "udevd")])
+    assert shares(phase) == {"udevd": 5, "b": 10, "m": 40}
+
+
+def test_owners_are_clipped_to_the_phase(blame):
+    assert shares(blame([unit("early", 90, 20), unit("late", 190, 50), unit("hung", 170, None),
+                         unit("after", 300, 5), unit("other phase", 110, 50, "initrd")])) == {
+        "early": 10, "hung": 25, "late": 5, "after": 0}
+
+
+def test_units_without_a_share_are_listed_with_their_own_times(blame, pevctl):
+    phase = blame([unit("simple", 150, 0, times=(30, 2, 18)),
+                   unit("forgotten", None, None, times=(7, 1, 0)), unit("idle.target", 150, 0)])
+    assert [[o[key] for key in ("name", "share_ns", "duration_ns", "running_ns", "waiting_ns")]
+            for o in phase["owners"]] == [["simple", 0, 0, 30 * MS, 2 * MS],
+                                          ["forgotten", 0, None, 7 * MS, MS],
+                                          ["idle.target", 0, 0, None, None]]
+    table = pevctl("blame", "boot")
+    assert "simple" in table and "forgotten" in table and "idle.target" not in table
+    assert "idle.target" in pevctl("blame", "boot", "--limit", 0)
+
+
+def test_with_a_limit_the_rest_is_one_row(blame):
+    phase = blame([unit("a", 100, 30), unit("b", 130, 20), unit("c", 150, 10)], [], "--limit", 1)
+    assert phase["owners"][1:] == [
+        {"kind": "rest", "name": "[2 more]", "share_ns": 30 * MS, "count": 2}]
+
+
+def by_the_rule(units, modules):
+    """Each millisecond by itself, in fractions."""
+    def under_way(owners):
+        return [o for o in owners if 0 <= now - o["start_ns"] < o["duration_ns"]]
+
+    result = Counter()
+    for now in range(100 * MS, 200 * MS, MS):
+        starting, loading = under_way(units), under_way(modules)
+        holders = [u for u in starting if u["critical"]] or starting or loading
+        for holder in holders:
+            takers = [m for m in loading if m["unit"] == holder["name"]] or [holder]
+            for taker in takers:
+                result[taker.get("module", taker["name"])] += Fraction(MS, len(holders) * len(takers))
+    return result
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_tangle_adds_up_and_follows_the_rule(blame, seed):
+    pick = random.Random(seed).randrange
+    units = [unit(f"u{i}", pick(80, 210), pick(30), critical=pick(8) == 0) for i in range(15)]
+    modules = [module(f"m{i}", pick(80, 210), pick(30), f"u{pick(17)}") for i in range(20)]
+    expected = by_the_rule(units, modules)
+    owners = blame(units, modules)["owners"]
+    assert len(owners) == 35
+    assert all(abs(o["share_ns"] - expected[o["name"]]) < 100 for o in owners)
+
+
+def test_the_table_marks_the_chain_the_remainder_and_what_had_not_finished(pevctl, home):
+    boot = record(end="deadline")
+    boot["units"].append(unit("hung.service", 6800, None))
+    lines = pevctl("blame", save(home / "boot", boot), "--phase", "userspace").splitlines()
+    assert lines[0].endswith("7.010 s, unfinished at the deadline")
+    assert [" ".join(line.split()) for line in lines[2:-2]] == [
+        "userspace: 4.000 s",
+        "SHARE % DURATION RUNNING WAITING BLOCKED OWNER",
+        "1.500 s 37.5% 1.500 s 5.000 ms 1.000 ms 1.494 s * net.service",
+        "900.000 ms 22.5% 1.000 s 400.000 ms 50.000 ms 550.000 ms udev.service",
+        "200.000 ms 5.0% unfinished - - - hung.service",
+        "100.000 ms 2.5% 100.000 ms 90.000 ms - - module loop, for udev.service",
+        "0.000 us 0.0% 0.000 us 300.000 ms 20.000 ms 80.000 ms simple.service",
+        "1.300 s 32.5% [remainder]"]
+
+
+@pytest.mark.parametrize("words, reason", [
+    (["--phase", "runtime"], "no runtime phase"), (["--phase", "x"], "no phase called"),
+    (["--phase", "userspace"], "did not have or reach"), (["boot"], "use pevctl diff")])
+def test_a_question_that_the_record_cannot_answer_is_an_error(pevctl, home, words, reason):
+    save(home / "boot", record(phases=phases(0, 1, 2)))
+    assert reason in pevctl.error("blame", "boot", *words)
