@@ -32,7 +32,7 @@ static void add_share(Grid *grid, uint64_t share, json_object *phase)
 {
 	uint64_t whole = json_number(phase, "duration_ns");
 
-	grid_add_amount(grid, share, true);
+	grid_add_amount(grid, share, share > 0);
 	grid_add(grid, "%.1f%%", whole > 0 ? 100.0 * (double)share / (double)whole : 0);
 }
 
@@ -98,7 +98,8 @@ static int print_blame(const BootRecord *record, json_object *phases)
 	for (size_t i = 0; i < json_length(phases) && r == 0; i++)
 		r = print_phase(json_at(phases, i));
 
-	puts("\n* is on the critical chain. The remainder is time in which no owner was starting.");
+	puts("\n* is on the critical chain. The remainder is time in which no owner was starting;\n"
+	     "pevctl profile --phase P shows all that ran.");
 	if (missed > 0)
 		printf("%" PRIu64 " initcalls are missing from the record, and so from this.\n",
 		       missed);
@@ -123,10 +124,13 @@ int command_blame(const Arguments *args)
 
 	phases = json_get(result, "phases");
 	for (size_t i = 0; i < json_length(phases); i++) {
+		json_object *phase = json_at(phases, i);
+
 		if (args->given & ARG_LIMIT)
-			blame_limit(json_at(phases, i), args->limit ?: SIZE_MAX);
-		else if (!(args->given & ARG_JSON))
-			blame_limit(json_at(phases, i), default_limit(json_at(phases, i)));
+			blame_limit(phase, args->limit ?: SIZE_MAX);
+		else if (!(args->given & ARG_JSON) &&
+			 default_limit(phase) + 1 < json_length(json_get(phase, "owners")))
+			blame_limit(phase, default_limit(phase));
 	}
 
 	if (!(args->given & ARG_JSON))

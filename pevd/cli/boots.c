@@ -81,8 +81,8 @@ static int print_boots(json_object *boots)
 		if (hosts)
 			grid_add(&grid, "%s",
 				 json_object_get_string(json_get(boot, "hostname")) ?: "-");
-		grid_add(&grid, unfinished ? "%s  (%s)" : "%s%.0s",
-			 json_object_get_string(json_get(boot, "kernel")) ?: "-", unfinished ?: "");
+		grid_add(&grid, "%s%s%s", json_object_get_string(json_get(boot, "kernel")) ?: "-",
+			 unfinished ? ", " : "", unfinished ?: "");
 	}
 
 	return grid_print(&grid);

@@ -150,6 +150,10 @@ int stored_profile_export(const Arguments *args, Buffer *out, uint64_t *lost)
 		return log_error(-EINVAL, "That boot had no CPU %" PRIu32 ".", args->cpu);
 
 	query = query_of(record, name, event, phases);
+	if (streq(name, OFF_CPU) && query.to_ns <= json_number(event, "since_ns"))
+		return log_error(-ENODATA,
+				 "off_cpu was not collected then. It begins when pevd starts.");
+
 	query.unit = unit;
 	if (args->given & ARG_CPU)
 		query.cpu = args->cpu;

@@ -79,8 +79,10 @@ char *stored_date(char out[DATE_SIZE], json_object *boot)
 
 void stored_add_amount(Grid *grid, json_object *object, const char *key, bool is_ns)
 {
+	uint64_t amount = json_number(object, key);
+
 	if (json_get(object, key))
-		grid_add_amount(grid, json_number(object, key), is_ns);
+		grid_add_amount(grid, amount, is_ns && amount > 0);
 	else
 		grid_add(grid, "-");
 }

@@ -122,7 +122,6 @@ static int put_record(Buffer *out, json_object *json)
 
 int record_text_pack(json_object *json, Buffer *out)
 {
-	CLEANUP(json_object_putp) json_object *again = NULL;
 	CLEANUP(buffer_clear) Buffer text = {};
 	Why why;
 	int r;
@@ -134,7 +133,7 @@ int record_text_pack(json_object *json, Buffer *out)
 	if (text.size > RECORD_MAX_SIZE)
 		r = why_set(&why, -EFBIG, "it holds more than %d MiB", RECORD_MAX_SIZE >> 20);
 	else
-		r = record_text_parse(&text, true, BOOT_RECORD_ALL, &again, &why);
+		r = record_format_check(json, BOOT_RECORD_ALL, &why);
 	if (r < 0)
 		return log_error(r, "The record is not written, as it would not read back: %s.",
 				 why.text);

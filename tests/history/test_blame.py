@@ -69,10 +69,12 @@ def test_owners_are_clipped_to_the_phase(blame):
 
 def test_units_without_a_share_are_listed_with_their_own_times(blame, pevctl):
     phase = blame([unit("simple", 150, 0, times=(30, 2, 18)),
-                   unit("forgotten", None, None, times=(7, 1, 0)), unit("idle.target", 150, 0)])
+                   unit("forgotten", None, None, times=(7, 1, 0)), unit("idle.target", 150, 0),
+                   unit("idle.socket", 150, 0)])
     assert [[o[key] for key in ("name", "share_ns", "duration_ns", "running_ns", "waiting_ns")]
             for o in phase["owners"]] == [["simple", 0, 0, 30 * MS, 2 * MS],
                                           ["forgotten", 0, None, 7 * MS, MS],
+                                          ["idle.socket", 0, 0, None, None],
                                           ["idle.target", 0, 0, None, None]]
     table = pevctl("blame", "boot")
     assert "simple" in table and "forgotten" in table and "idle.target" not in table
@@ -117,14 +119,14 @@ def test_the_table_marks_the_chain_the_remainder_and_what_had_not_finished(pevct
     boot["units"].append(unit("hung.service", 6800, None))
     lines = pevctl("blame", save(home / "boot", boot), "--phase", "userspace").splitlines()
     assert lines[0].endswith("7.010 s, unfinished at the deadline")
-    assert [" ".join(line.split()) for line in lines[2:-2]] == [
+    assert [" ".join(line.split()) for line in lines[2:-3]] == [
         "userspace: 4.000 s",
         "SHARE % DURATION RUNNING WAITING BLOCKED OWNER",
         "1.500 s 37.5% 1.500 s 5.000 ms 1.000 ms 1.494 s * net.service",
         "900.000 ms 22.5% 1.000 s 400.000 ms 50.000 ms 550.000 ms udev.service",
         "200.000 ms 5.0% unfinished - - - hung.service",
         "100.000 ms 2.5% 100.000 ms 90.000 ms - - module loop, for udev.service",
-        "0.000 us 0.0% 0.000 us 300.000 ms 20.000 ms 80.000 ms simple.service",
+        "0 0.0% 0 300.000 ms 20.000 ms 80.000 ms simple.service",
         "1.300 s 32.5% [remainder]"]
 
 

@@ -104,7 +104,7 @@ def test_the_table_keeps_small_new_ones_and_says_how_many_it_leaves_out(diff, pe
 
     lines = [" ".join(line.split()) for line in pevctl("diff", "a", "b").splitlines()]
     assert lines[-3:-1] == ["1.000 ms 22.000 ms +21.000 ms +2100.0% - u20",
-                            "- 0.000 us 0 - - tiny (new)"]
+                            "- 0 0 - - tiny (new)"]
     assert lines[-1].startswith("20 more")
 
 

@@ -101,6 +101,11 @@ def test_lost_samples_are_warned_of(pevctl, home, name, lost):
     assert f"{lost} samples of {name} were lost" in done.stderr
 
 
+def test_waits_from_before_the_daemon_are_unknown_and_not_none(pevctl, boot):
+    assert "not collected then" in pevctl.error("profile", "-b", boot, "--event", "off_cpu",
+                                                "--phase", "kernel")
+
+
 @pytest.mark.parametrize("words, reason", [
     *[([command, "--phase", "runtime"], "no runtime phase")
       for command in ("counts", "profile", "functions")],
