@@ -96,7 +96,7 @@ int boot_record_need(BootRecord *record, BootRecordPart part)
 		return 0;
 
 	r = boot_record_read(record->path, part, &more);
-	if (r < 0)
+	if (!more)
 		return r;
 	if (more->stamp != record->stamp)
 		return log_error(-ESTALE, "%s changed while it was being read. Try again.",

@@ -144,7 +144,7 @@ int boots_store(const char *directory, json_object *json, uint32_t max_records, 
 	char room[PATH_MAX], name[NAME_MAX + 1];
 	CLEANUP(store_clear) Store s = { .path = listing_folder(directory, room), .fd = -1 };
 	CLEANUP(buffer_clear) Buffer packed = {};
-	Stored file;
+	Stored file = {};
 	int r = record_text_pack(json, &packed);
 
 	if (r < 0)

@@ -278,7 +278,7 @@ int record_format_check(json_object *json, BootRecordPart part, Why *why)
 {
 	int r = check_version(json, why);
 
-	for (BootRecordPart p = BOOT_RECORD_HEAD; p <= part && r == 0; p++)
+	for (BootRecordPart p = BOOT_RECORD_HEAD; p <= MIN(part, BOOT_RECORD_ALL) && r == 0; p++)
 		r = schema_check(json, parts[p], why);
 	if (r == 0)
 		r = check_phases(json_get(json, "phases"), why);

@@ -99,7 +99,8 @@ def by_the_rule(units, modules):
         for holder in holders:
             takers = [m for m in loading if m["unit"] == holder["name"]] or [holder]
             for taker in takers:
-                result[taker.get("module", taker["name"])] += Fraction(MS, len(holders) * len(takers))
+                name = taker.get("module", taker["name"])
+                result[name] += Fraction(MS, len(holders) * len(takers))
     return result
 
 

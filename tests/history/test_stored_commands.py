@@ -28,8 +28,8 @@ def test_counts_add_up_over_the_phases_asked_for(pevctl, boot, options, per_cpu)
 
 
 def test_a_count_that_the_record_lacks_is_not_zero(pevctl, home):
-    save(home / "boot", record(events={"wide": event("w", ([1, 2],)),
-                                       "late": event("l", counts=()) | {"counts": {"initrd": [5]}}}))
+    late = event("l") | {"counts": {"initrd": [5]}}
+    save(home / "boot", record(events={"wide": event("w", ([1, 2],)), "late": late}))
     assert pevctl("counts", "-b", "boot", "--per-cpu").split() == (
         "EVENT COUNT CPU0 CPU1  wide 3 1 2  late 5 5 -".split())
     assert pevctl.json("counts", "-b", "boot", "--phase", "kernel")["counts"] == {"wide": 3}
