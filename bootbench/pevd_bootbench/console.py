@@ -13,6 +13,7 @@ from .errors import Failure
 TERMINAL_CODE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|[\]P][^\x07\x1b\n]*(\x07|\x1b\\)|[Mc])")
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 MAX_LINE = 4096
+MAX_SHOWN = 200
 
 KERNEL = r"^(?:\[[^]]*\] ?)*"  # The stamps in front of one of its lines.
 NO_ROOT = re.compile(r"Unable to mount root fs|root= argument|No root device specified"
@@ -30,6 +31,8 @@ FATAL = [(re.compile(pattern), cause, message) for pattern, cause, message in [
     (KERNEL + r"reboot: (?:System halted|Power off not available)", "stopped", "The guest halted."),
     (r"pevd-bootbench-send: (.*)", "port",
      "{}. The guest's kernel needs a driver for two serial ports, and 8250.nr_uarts of 2 or more."),
+    (r"pevd-bootbench hello 0 ", "port",
+     "The guest sends its record to the console. Leave its first two serial ports as they are."),
     (r"Failed to start .*pevd-bootbench", "no-pevd",
      "pevd-bootbench.service failed to start. Install the whole of pevd in the image."),
 ]]
@@ -57,14 +60,15 @@ class Console:
         self._unfinished = rest[-MAX_LINE:]
         for line in (readable(line[:MAX_LINE]) for line in lines):
             if line.strip():
-                self._lines.append(line.rstrip())
+                self._lines.append(line)
                 self._read(line)
         # A prompt has no end of line. Any other line is left until it is whole.
         if (prompt := readable(self._unfinished)).endswith((" login: ", "(initramfs) ")):
             self._read(prompt)
 
     def last_lines(self) -> list[str]:
-        return [*self._lines, *filter(None, [readable(self._unfinished).rstrip()])]
+        lines = [*self._lines, readable(self._unfinished)]
+        return [line.rstrip()[:MAX_SHOWN] for line in lines if line.strip()]
 
     def _read(self, line: str) -> None:
         self.no_root |= bool(NO_ROOT.search(line))

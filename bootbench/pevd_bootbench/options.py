@@ -109,6 +109,9 @@ def parse(argv: Sequence[str], version: str) -> Options:
     if {"-append", "--append"} & set(qemu_args):
         parser.error("QEMU's -append would replace the whole kernel command line; "
                      "use --append, before the --")
+    # Linux 6.12 then finds both ports all the same, and swaps their names.
+    if fewer := re.search(r"\b8250\.nr[_-]uarts=[01]\b", " ".join(args.append)):
+        parser.error(f"the record needs a second serial port; leave {fewer[0]} out of --append")
     machine = Machine(program=args.qemu, kernel=args.kernel, initrd=args.initrd, disk=args.disk,
                       root=args.root or ("/dev/vda" if args.disk else None), append=args.append,
                       cpus=args.cpus, mebibytes=args.memory, icount=args.icount, kvm=args.kvm,

@@ -29,6 +29,7 @@ FAILURES = {
     "no-systemd": ([console("box login: ")], "no-pevd", "boot it with systemd"),
     "no-port": ([console("pevd-bootbench-send: Cannot send over the serial port /dev/ttyS1\n")],
                 "port", "/dev/ttyS1. The guest's kernel needs"),
+    "ports-swapped": ([console(message("hello").decode())], "port", "record to the console"),
     "pevctl": ([HELLO, link(message("stderr", b"pevctl: pevd is not running\n")),
                 link(message("failed", b"pevctl exited with 2"))],
                "pevctl", "pevctl exited with 2.\n  pevctl: pevd is not running"),

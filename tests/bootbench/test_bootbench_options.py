@@ -75,6 +75,7 @@ def test_a_qcow2_disk_is_known_by_its_content_and_its_name_may_be_odd(bench):
     (["--icount", "--kvm"], "--kvm: not allowed with argument --icount"),
     (["-o", ""], "the path is empty"),
     (["--", "-append", "x"], "use --append"),
+    (["--append", "a 8250.nr_uarts=1"], "leave 8250.nr_uarts=1 out of --append"),
     (["--kernel", "nowhere"], "Cannot read --kernel nowhere: No such file"),
     (["--initrd", "."], "Cannot read --initrd .: Is a directory"),
     (["--initrd", "pipe"], "--initrd pipe is a pipe"),
