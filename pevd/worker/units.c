@@ -2,6 +2,7 @@
 /* pevd-units saves when the initramfs's units started, just before switch-root. */
 #include <fcntl.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "system/units.h"
@@ -22,6 +23,11 @@ static int run(void)
 		r = units_mark_critical(&units, bus, "initrd-cleanup.service", 1, UINT64_MAX);
 	if (r < 0)
 		return log_error_errno(r, "Cannot ask systemd for its units");
+
+	/* Nobody else will be left to say when this one ended. */
+	for (uint32_t i = 0; i < pool_size(&units.names); i++)
+		if (streq(pool_get(&units.names, i), "pevd-units.service"))
+			units_at(&units, i)->end = clock_now(CLOCK_MONOTONIC);
 
 	units_encode(&units, &text);
 	r = text.error ?:
