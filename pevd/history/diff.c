@@ -154,9 +154,10 @@ static int64_t magnitude(int64_t change)
 /* A Type=simple unit starts at once, and so can change only in its running time. */
 static int64_t size_of(const Pair *pair)
 {
-	int64_t size = MAX(pair->sides[BEFORE].unfinished, pair->sides[AFTER].unfinished);
+	const Side *before = &pair->sides[BEFORE], *after = &pair->sides[AFTER];
+	int64_t size = magnitude(change_of(before->unfinished ?: before->duration,
+					   after->unfinished ?: after->duration));
 
-	size = MAX(size, magnitude(duration_change(pair)));
 	return pair->phase ? MAX(size, magnitude(running_change(pair))) : size;
 }
 

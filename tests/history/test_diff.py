@@ -81,11 +81,12 @@ def test_a_unit_can_change_by_running_longer_or_by_not_finishing(diff):
     def boot(running, hung, initrd):
         return record(units=[unit("simple", 4000, 0, times=(running, 0, 0)),
                              unit("hung", 4000, hung), unit("both", 4000, 10),
+                             unit("always hung", 3000, None),
                              unit("both", 2000, initrd, "initrd")])
 
     result = diff(boot(10, 5, 10), boot(510, None, 30))
     assert rows(result, "units") == [("hung", "unfinished", None), ("simple", "changed", 0),
-                                     ("both", "changed", 20)]
+                                     ("both", "changed", 20), ("always hung", "unfinished", None)]
     assert result["units"][1]["running_change_ns"] == 500 * MS
     assert result["units"][2]["phase"] == "initrd"
 
