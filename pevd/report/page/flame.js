@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0
+// The flame graph, with its root at the top so that it stays by the controls.
+"use strict";
+
+const FLAME_ROW = 17;
+const SHOWN_VANISHED = 5;
+const EVENTS = [["cpu_clock", "running (cpu_clock)"], ["off_cpu", "asleep (off_cpu)"]];
+const SIDES = [["candidate", "candidates"], ["baseline", "baseline"]];
+
+// A finding's position, a phase's name, or "boot".
+function scopeOf(view) {
+  return view.finding ?? view.phase ?? "boot";
+}
+
+class Flame {
+  constructor(group) {
+    const { findings } = group.check;
+    const label = (scope) => findings[scope] ? `culprit: ${culpritName(findings[scope])}` :
+      scope === "boot" ? "whole boot" : `${scope} phase`;
+
+    this.group = group;
+    this.scopes = [...new Set(group.flames.views.map(scopeOf))];
+    this.controls = {
+      event: choice("Event", EVENTS, (event) => this.open({ event })),
+      scope: menu("Of", this.scopes.map((scope) => [scope, label(scope)]),
+        (scope) => this.open({ scope })),
+      side: menu("Width by", SIDES, (side) => this.open({ side })),
+    };
+    this.reset = button("Reset zoom", () => {
+      this.draw({ zoomed: this.nodes[0] });
+      this.items.focus(this.zoomed);
+    });
+    this.chart = html("div.chart");
+    this.items = new Items(this.chart, {
+      describe: (node) => this.describe(node),
+      activate: (zoomed) => this.draw({ zoomed }),
+      neighbour: (node, key) => this.neighbour(node, key),
+    });
+    this.parts = { sum: html("p.sum"), matched: html("span.note.matched", { role: "status" }),
+      key: html("div"), notes: html("p.note.notes"), vanished: html("div.vanished") };
+
+    this.element = section("flame", "Flame graph",
+      html("p.note", {}, "Tasks, and below each frame those that it called. ",
+        "Click a frame to zoom; Esc zooms out."),
+      html("div.controls", {}, Object.values(this.controls).map((control) => control.element),
+        searchBox("Search", (matches) => this.draw({ matches })), this.reset, this.parts.matched),
+      this.parts.sum, this.parts.key, this.chart, this.parts.notes, this.parts.vanished);
+    onEscape(this.element, () => this.draw({ zoomed: this.nodes[0] }));
+
+    const first = findings.find((finding) => finding.stack && this.canReveal(finding));
+    this.select({ event: "cpu_clock", scope: "boot", side: "candidate",
+      ...(first && this.viewOf(first)) });
+  }
+
+  viewOf(finding) {
+    return {
+      event: finding.stack?.event ?? (finding.waited_for === "wakeup" ? "off_cpu" : "cpu_clock"),
+      scope: finding.kind === "phase" ? finding.phase : this.group.check.findings.indexOf(finding),
+      side: "candidate",
+    };
+  }
+
+  canReveal(finding) {
+    const { event, scope } = this.viewOf(finding);
+
+    return this.group.flames.views.some((view) =>
+      view.event === event && scopeOf(view) === scope && view.nodes.length > 1);
+  }
+
+  reveal(finding) {
+    this.open(this.viewOf(finding));
+    goTo(this.element);
+  }
+
+  select(changes) {
+    const { flames, check } = this.group;
+
+    Object.assign(this, changes);
+    this.view = flames.views.find((v) => v.event === this.event && scopeOf(v) === this.scope);
+    this.isCompared = this.view.boots.every((n) => n > 0);
+    if (!this.isCompared)
+      this.side = "candidate";
+
+    this.nodes = flameNodes(this.view, flames.names);
+    this.zoomed = this.nodes[0];
+    this.marked = new Set(check.findings
+      .filter((f) => f.stack?.event === this.event && this.viewOf(f).scope === this.scope)
+      .flatMap((finding) => followStack(this.zoomed, finding.stack)));
+  }
+
+  open(changes) {
+    this.select(changes);
+    this.draw();
+  }
+
+  describe(node) {
+    const kind = node.isRest ? "the sum of those that are not in this page" :
+      ["", "task"][node.depth] ?? (node.kernel ? "in the kernel" : "in user space");
+    const { baseline, candidate } = node;
+
+    return [html("strong", {}, literal(node.name)), html("p.note", {}, kind), facts([
+      [this.isCompared ? "Candidates" : "Time", time(candidate)],
+      this.isCompared && ["Baseline", time(baseline)],
+      this.isCompared && ["Change", [difference(candidate, baseline), baseline === 0 ? " (new)" :
+        ` (${candidate > baseline ? "+" : ""}${percent(candidate - baseline, baseline)})`]],
+      ["Of the whole", percent(node[this.side], this.nodes[0][this.side])],
+    ])];
+  }
+
+  neighbour(node, key) {
+    const row = (depth) => this.boxes.map((box) => box.node).filter((n) => n.depth === depth);
+
+    if (key === "ArrowUp")
+      return node.parent;
+    if (key === "ArrowDown")
+      return row(node.depth + 1).filter((child) => child.parent === node)
+        .sort((a, b) => b[this.side] - a[this.side])[0];
+    return row(node.depth)[row(node.depth).indexOf(node) + (key === "ArrowLeft" ? -1 : 1)];
+  }
+
+  // Why there is no figure to give, or null.
+  whyUnknown() {
+    const { latest, check } = this.group;
+    const reason = latest.unavailable[this.event];
+    const name = check.findings[this.scope]?.phase ?? this.scope;
+    const phase = latest.phases.find((p) => p.name === name);
+    const since = this.event === "off_cpu" ? latest.off_cpu?.since_ns : null;
+
+    if (this.view.boots[1] === 0)
+      return `Unknown: ${this.event} was not collected${reason ? ` (${reason})` : ""}.`;
+    if (this.nodes[0].candidate === 0 && phase && known(since) && since >= phase.end_ns)
+      return `Unknown: off_cpu began at ${time(since)}, after the ${name} phase.`;
+    return null;
+  }
+
+  drawSum() {
+    const { baseline, candidate } = this.nodes[0];
+    const [before, after] = this.view.boots;
+    const mean = (n, { length: all }) =>
+      (n === 1 ? "1 boot" : `mean of ${n < all ? "the last " : ""}${n} boots`);
+
+    return [html("strong", {}, time(candidate)),
+      this.event === "cpu_clock" ? " on the CPUs" : " asleep, over all tasks",
+      ` (${mean(after, this.group.check.candidates)})`,
+      this.isCompared ? [", against ", html("strong", {}, time(baseline)),
+        ` in the baseline (${mean(before, this.group.check.baseline)}): `,
+        html("strong", {}, difference(candidate, baseline)), "."] :
+        ". There is no baseline to compare with."];
+  }
+
+  drawKey() {
+    return legend([
+      ...(this.isCompared ? STEPS.map(([, name, label]) => [name, label]) :
+        [["task", "task"], ["in-user", "user space"], ["in-kernel", "kernel"]]),
+      this.marked.size > 0 && ["marked", "the finding's stack"],
+    ]);
+  }
+
+  drawNotes() {
+    const { latest, boots } = this.group;
+    const phase = latest.phases.find((p) => p.name === this.scope);
+    const drift = (phase?.counted_until_ns ?? NaN) - phase?.end_ns;
+
+    return [
+      this.isCompared && this.zoomed[this.side] > 0 && "A change of less than " +
+        `${time(LEAST_CHANGE * this.zoomed[this.side])} counts as none at this zoom. `,
+      this.view.left_out > 0 && `The ${count(this.view.left_out)} narrowest frames are ` +
+        `summed up as ${REST}. `,
+      Math.abs(drift) > 0.01 * phaseTime(latest, this.scope) &&
+        `This phase's samples end ${time(Math.abs(drift))} ${drift < 0 ? "before" : "after"} ` +
+        "it does. ",
+      this.event === "off_cpu" && known(latest.off_cpu?.since_ns) &&
+        `Sleeps before ${time(latest.off_cpu.since_ns)} are unknown. `,
+      boots.some(hasLoss) && html("strong", {}, "Some records are incomplete; see above."),
+    ];
+  }
+
+  drawVanished() {
+    const place = (node) => pathTo(node).slice(1, -1)
+      .filter((caller, i) => i === 0 || caller === node.parent)
+      .map((caller, i) => [i === 0 ? " in " : ", called by ", literal(caller.name)]);
+    const vanished = vanishedNodes(this.nodes).slice(0, SHOWN_VANISHED);
+
+    if (vanished.length === 0)
+      return html("p.note", {}, "No frame that is in this page has vanished.");
+
+    return [
+      html("h3", {}, "What vanished"),
+      html("p.note", {}, "The heaviest frames that only the baseline had; rare ones come and go ",
+        "by chance. Width by baseline shows them all in place."),
+      shortList(vanished.map((node) => [
+        html("span.amount", {}, time(node.baseline)), " ", node.depth === 1 && "the task ",
+        literal(node.name), place(node)]), SHOWN_VANISHED),
+    ];
+  }
+
+  drawBox({ node, x, width }) {
+    const colour = this.isCompared ? stepOf(node, this.zoomed[this.side]) :
+      node.depth < 2 || node.isRest ? "task" : node.kernel ? "in-kernel" : "in-user";
+    const classes = [colour, node.depth < this.zoomed.depth && "caller",
+      node.isRest && "rest", this.marked.has(node) && "marked",
+      this.matches && isMatch(node, this.matches) && "match"];
+    const [y, label] = [node.depth * FLAME_ROW, fit(node.name, width - 7)];
+
+    return this.items.add(node, node.name, svg(`g.${classes.filter(Boolean).join(".")}`, {},
+      svg("rect", { x, y, width: width > 3 ? width - 1 : width, height: FLAME_ROW - 1 }),
+      this.marked.has(node) && svg("rect.tag", { x, y, width: Math.min(width, 3),
+        height: FLAME_ROW }),
+      label && svg("text", { x: x + 6, y: y + 12 }, label)));
+  }
+
+  draw(changes) {
+    Object.assign(this, changes);
+
+    const { parts, zoomed, side } = this;
+    const why = this.whyUnknown();
+    const isEmpty = why !== null || zoomed[side] === 0;
+
+    for (const [name, control] of Object.entries(this.controls))
+      control.show(this[name]);
+    this.controls.side.element.hidden = !this.isCompared;
+    this.reset.disabled = !zoomed.parent;
+
+    fill(parts.sum, why ?? this.drawSum());
+    fill(parts.key, !isEmpty && this.drawKey());
+    fill(parts.notes, !why && this.drawNotes());
+    fill(parts.vanished, !why && this.isCompared && this.drawVanished());
+    fill(parts.matched, !isEmpty && this.matches && [
+      this.view.left_out > 0 ? "Matched at least " : "Matched ",
+      percent(matchedWeight(zoomed, side, this.matches), zoomed[side])]);
+    this.drawGraph(isEmpty, why);
+  }
+
+  drawGraph(isEmpty, why) {
+    const layout = (width) => (isEmpty ? [] : flameLayout(this.zoomed, this.side, width));
+
+    // A scroll bar takes some of the width.
+    this.chart.classList.toggle("long",
+      layout(this.element.clientWidth).at(-1)?.node.depth >= LONG_CHART);
+
+    const width = Math.max(this.chart.clientWidth, 480);
+
+    this.boxes = layout(width);
+    this.items.redraw(() => fill(this.chart, isEmpty ?
+      !why && html("p.note", {}, "No sample fell here.") :
+      svg("svg", { width, height: (this.boxes.at(-1).node.depth + 1) * FLAME_ROW },
+        this.boxes.map((box) => this.drawBox(box)))));
+  }
+}

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+// Figures and words. What is unknown is null or undefined, and each function passes that on.
+"use strict";
+
+const PHASES = ["kernel", "initrd", "userspace"];
+
+function known(value) {
+  return value !== null && value !== undefined;
+}
+
+// As pevctl prints it, but for 0.
+function time(ns) {
+  if (!known(ns))
+    return null;
+  if (ns <= 0)
+    return ns < 0 ? `-${time(-ns)}` : "0";
+
+  const [size, unit] = ns >= 1e9 ? [1e9, "s"] : ns >= 1e6 ? [1e6, "ms"] : [1e3, "us"];
+  return `${(ns / size).toFixed(3)} ${unit}`;
+}
+
+function difference(after, before) {
+  if (!known(after) || !known(before))
+    return null;
+  return (after > before ? "+" : "") + time(after - before);
+}
+
+function percent(part, whole) {
+  return `${(whole > 0 ? (100 * part) / whole : 0).toFixed(1)}%`;
+}
+
+function count(n, noun) {
+  return n.toLocaleString("en") + (noun ? ` ${noun}${n === 1 ? "" : "s"}` : "");
+}
+
+// In UTC, so that all who read the page see the same.
+function date(boot) {
+  if (!known(boot.realtime_ns))
+    return null;
+  return `${new Date(boot.realtime_ns / 1e6).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+}
+
+function median(values) {
+  const sorted = values.filter(known).sort((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+
+  return sorted.length ? (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2 : null;
+}
+
+function largest(values) {
+  return values.reduce((most, value) => Math.max(most, value ?? 0), 0);
+}
+
+// Of one phase, or with no name of them all.
+function phaseTime(boot, name) {
+  const phases = boot.phases.filter((phase) => !name || phase.name === name);
+
+  return phases.length ? phases.at(-1).end_ns - phases[0].start_ns : null;
+}
+
+function shortId(boot) {
+  return boot.boot_id.slice(0, 8);
+}
+
+function hasLoss(boot) {
+  return boot.gaps.some((gap) => gap.loss);
+}
+
+// A unit can be a culprit in both of its phases.
+function culpritName({ kind, culprit, phase }) {
+  if (kind === "phase")
+    return `the ${phase} phase`;
+  return kind === "unit" && phase === "initrd" ? `${culprit} (initrd)` : culprit;
+}
+
+// Of a finding, or of one of its effects.
+function isAboutCpu({ metric }) {
+  return metric.includes("_cpu_");
+}
+
+// The last candidate's initcalls, modules and units, each with its `phase` and any `finding`.
+function ownersOf(group) {
+  return group.blame.flatMap((phase) => phase.owners.map((row) => {
+    const owner = { ...row, phase: phase.name };
+
+    owner.finding = group.check.findings.find((finding) => isCulprit(owner, finding));
+    // Init runs the built-in initcalls one by one, so it says nothing that one is critical.
+    owner.critical &&= owner.kind !== "initcall";
+    owner.isPartial = owner.kind === "unit" &&
+      (owner.start_ns ?? phase.start_ns) < (group.latest.off_cpu?.since_ns ?? -Infinity);
+    return owner;
+  }));
+}
+
+function isCulprit(owner, { kind, culprit, phase }) {
+  if (kind === "initcall" && owner.kind === "module")
+    return owner.initcall === culprit && owner.name === culprit;
+  return kind === owner.kind && culprit === owner.name &&
+    (kind !== "unit" || phase === owner.phase);
+}
+
+// Running, waiting or blocked. Of a unit that started before it was watched, 0 says nothing.
+function taskTime(owner, key) {
+  if (!owner.isPartial)
+    return time(owner[key]);
+  return owner[key] > 0 ? `≥ ${time(owner[key])}` : null;
+}
+
+function isUnfinished(owner) {
+  return known(owner.start_ns) && !known(owner.duration_ns);
+}

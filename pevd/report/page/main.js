@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0
+// Draws each group. The groups share no state, and no element of theirs has an ID.
+"use strict";
+
+const WORST_FIRST = ["regression", "inconclusive", "pass"];
+
+function drawGroup(group, parent) {
+  const owners = ownersOf(group);
+  const timeline = new Timeline(group, owners);
+  const trend = new Trend(group);
+  const flame = new Flame(group);
+  const links = (finding) => [[timeline, "Show on the timeline"], [flame, "Show its stacks"]]
+    .filter(([chart]) => chart.canReveal(finding))
+    .map(([chart, label]) => button(label, () => chart.reveal(finding)));
+  const sections = [drawFindings(group, links), drawSystem(group), timeline.element,
+    drawBlame(group, owners), trend.element, flame.element];
+  const contents = html("nav", {}, sections.map((element) =>
+    button(element.firstChild.textContent, () => goTo(element))));
+  const article = html("article", { "aria-label": group.kind },
+    drawVerdict(group), drawGaps(group), contents, sections);
+  // A chart has no width until it is in the document.
+  const draw = () => [timeline, trend, flame].forEach((chart) => chart.draw());
+
+  parent.append(article);
+  draw();
+  onResize(article, draw);
+}
+
+const groups = JSON.parse(document.getElementById("groups").textContent);
+const worst = WORST_FIRST.find((verdict) => groups.some(({ check }) => check.verdict === verdict));
+
+document.title = `Boot report: ${worst}`;
+for (const group of groups)
+  drawGroup(group, document.querySelector("main"));
+
+onEscape(window, () => tip.hide());
+addEventListener("wheel", () => tip.hide(), { passive: true });

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+// The verdict, what the boot ran on, what its record lacks, and the findings.
+"use strict";
+
+const SHOWN_FRAMES = 10;
+const OPEN_FINDINGS = 2;
+const SHOWN_FINDINGS = 10;
+
+function drawTotals({ boots }) {
+  const middle = (candidate, name) => median(
+    boots.filter((boot) => boot.candidate === candidate).map((boot) => phaseTime(boot, name)));
+  const isCut = (name) => boots.some((boot) => boot.candidate && boot.end !== "finished" &&
+    (!name || boot.phases.at(-1)?.name === name));
+
+  return html("div.totals", {}, [null, ...PHASES].map((name) => {
+    const [before, after] = [middle(false, name), middle(true, name)];
+
+    return known(after) && html(`div.total.${name ?? "boot"}`, {},
+      html("span", {}, name ?? "whole boot"),
+      html("strong", {}, isCut(name) && "≥ ", time(after)),
+      html("span", {}, known(before) ?
+        `baseline ${time(before)} (${difference(after, before)})` : "no baseline"));
+  }));
+}
+
+function drawSystem({ latest }) {
+  const { system } = latest;
+  const memory = known(system.memory_bytes) ?
+    `${count(Math.floor(system.memory_bytes / 2 ** 20))} MiB` : ["memory ", unknown()];
+
+  return section("system", "What it ran on", facts([
+    ["Last boot", [literal(latest.boot_id), date(latest) && `, ${date(latest)}`]],
+    ["Kernel", [literal(system.kernel), " ", system.kernel_build && literal(system.kernel_build)]],
+    ["Command line", literal(system.cmdline)],
+    ["OS", literal(system.os)],
+    ["Machine", [literal(system.product), ", ", literal(system.architecture), ", ", memory]],
+    ["CPUs", [system.cpus ?? unknown(), " × ", literal(system.cpu_model)]],
+    ["Recorded by", ["pevd ", literal(latest.pevd_version), ", in mode ", literal(latest.mode)]],
+  ]));
+}
+
+function drawVerdict(group) {
+  const { check, latest } = group;
+  const [candidates, baseline] = [check.candidates.length, check.baseline.length];
+  const leftOut = Object.entries(check.left_out).filter(([, n]) => n > 0);
+
+  return html("header", {},
+    html("h1", {}, "Boot report", latest.hostname && [" for ", literal(latest.hostname)]),
+    html(`p.verdict.${check.verdict}`, {}, html("strong", {}, check.verdict), " ",
+      html("span", {}, check.reason)),
+    html("p.note.compared", {},
+      baseline === 0 ? `${count(candidates, "boot")}, with no baseline.` :
+        `Compared ${count(candidates, "boot")} with a baseline of ${count(baseline)}.`,
+      candidates + baseline > 1 && " The times below are medians.",
+      leftOut.length > 0 && html("strong", {}, " Records left out: ",
+        leftOut.map(([why, n]) => `${count(n)} ${why}`).join(", "), ".")),
+    drawTotals(group));
+}
+
+function drawGaps({ boots }) {
+  const { gaps } = boots.at(-1);
+  const texts = (boot, loss) => boot.gaps.filter((gap) => gap.loss === loss).map((gap) => gap.text);
+  const others = boots.slice(0, -1).reverse().filter(hasLoss).map((boot) => [
+    boot.candidate ? "Candidate " : "Baseline boot ", literal(shortId(boot)), ": ",
+    texts(boot, true).join(" ")]);
+  const losses = [...texts(boots.at(-1), true).map((text) => `The last boot: ${text}`), ...others];
+
+  return html(`aside.gaps.${losses.length ? "losses" : ""}`, {},
+    html("strong", {}, losses.length ? "The records are incomplete" :
+      gaps.length ? "No record reports a loss. The last has these limits:" :
+        "No record reports a loss."),
+    shortList(losses, losses.length - others.length + 3),
+    html("div.limits", {}, shortList(texts(boots.at(-1), false), 6)));
+}
+
+// The culprit's name in it is set apart.
+function drawHeadline({ headline, kind, culprit }) {
+  const lead = kind === "count" ? "count of " : `${kind} `;
+  const at = kind === "phase" ? -1 : headline.indexOf(lead + culprit);
+
+  if (at < 0)
+    return headline;
+  return [headline.slice(0, at + lead.length), literal(culprit),
+    headline.slice(at + lead.length + culprit.length)];
+}
+
+function drawStack({ stack, activity, phase, baseline_ns }) {
+  if (!stack)
+    return activity === "waited" && phase === "kernel" &&
+      html("p.note", {}, "Where it waited is unknown: no daemon runs in the kernel phase.");
+
+  return html("div.stack", {},
+    html("p", {}, "Where the task ", literal(stack.task),
+      stack.event === "cpu_clock" ? " ran " : " slept ", time(stack.change_ns),
+      known(baseline_ns) && " more", stack.frames.length ? ", innermost first:" : "."),
+    shortList(stack.frames.map(literal).reverse(), SHOWN_FRAMES,
+      `${count(stack.frames.length - SHOWN_FRAMES)} outer frames`));
+}
+
+function drawEffect(effect) {
+  return [effect.kind === "phase" ? culpritName(effect) : literal(culpritName(effect)), " ",
+    difference(effect.change_ns, 0), isAboutCpu(effect) && " of CPU time"];
+}
+
+function drawFinding(finding, isOpen, links) {
+  const isTime = finding.kind !== "count";
+  const isCompared = known(finding.baseline_ns);
+
+  return html(isTime ? "details.finding" : "div.finding", { open: isTime && isOpen },
+    html(isTime ? "summary" : "div", {}, html("h3", {}, drawHeadline(finding))),
+    isTime && html("div.columns", {},
+      html("div", {}, facts([
+        ["Phase", finding.phase],
+        ["Baseline", finding.new ? "no boot had it" : time(finding.baseline_ns)],
+        ["Candidates", time(finding.candidate_ns)],
+        known(finding.budget_ns) && ["Budget", time(finding.budget_ns)],
+        isCompared && ["Running", difference(finding.running_change_ns, 0)],
+        isCompared && finding.kind === "unit" &&
+          ["Waiting for a CPU", difference(finding.waiting_change_ns, 0)],
+        ["p-value", known(finding.p_value) ? finding.p_value.toPrecision(2) : "not tested"],
+        finding.largest && ["Largest part", literal(finding.largest)],
+        finding.effects.length > 0 && ["With it", shortList(finding.effects.map(drawEffect), 4)],
+      ]), html("div.controls", {}, links(finding))),
+      drawStack(finding)));
+}
+
+function drawBudget({ kind, name, value, limit }) {
+  const amount = kind === "count" ? count : time;
+
+  return [literal(name), `: ${amount(value)}, limit ${amount(limit)}`];
+}
+
+// `links` gives the buttons that lead from a finding to the charts.
+function drawFindings({ check }, links) {
+  const cards = check.findings.map((finding, i) => drawFinding(finding, i < OPEN_FINDINGS, links));
+  const list = (name, title, items) =>
+    items.length > 0 && html(`div.${name}`, {}, html("h3", {}, title), shortList(items, 8));
+
+  return section("findings", "Findings",
+    cards.length === 0 && html("p.note", {}, check.verdict === "pass" ? "None." :
+      "None, but that is not a pass: see the reason above."),
+    cards.slice(0, SHOWN_FINDINGS),
+    cards.length > SHOWN_FINDINGS && html("details", {},
+      html("summary", {}, count(cards.length - SHOWN_FINDINGS, "smaller finding")),
+      cards.slice(SHOWN_FINDINGS)),
+    list("budgets", "Over budget", check.budgets.map(drawBudget)),
+    list("changes", "What changed", check.changes.map((change) => literal(change.text))));
+}

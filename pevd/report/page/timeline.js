@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0
+// The last candidate from perf init on: a row for each initcall, module, unit and rare event.
+"use strict";
+
+const TIMELINE_ROW = 18;
+const TIMELINE_HEAD = 62;
+const TIMELINE_LIMITS = [[20, "the longest"], [100, "more"], [Infinity, "all"]];
+const MIN_DRAG = 6; // pixels
+
+function describeOwner(owner, logOffset) {
+  const isUnit = owner.kind === "unit";
+  const start = [["Start", time(owner.start_ns)], known(logOffset) && known(owner.start_ns) &&
+    ["In the kernel's log", `[${((owner.start_ns + logOffset) / 1e9).toFixed(6)}]`]];
+
+  if (owner.kind === "event")
+    return [html("strong", {}, literal(owner.name)), facts([...start, ["CPU", owner.cpu],
+      ...Object.entries(owner.fields).map(([key, value]) => [literal(key),
+        literal(Math.abs(value) > Number.MAX_SAFE_INTEGER && typeof value === "number" ?
+          `about ${value.toPrecision(6)}` : value?.toString())])])];
+
+  return [
+    html("strong", {}, literal(owner.name)),
+    html("p.note", {}, `${owner.kind} in the ${owner.phase} phase`,
+      owner.critical && ", on the critical chain", owner.finding && ", a culprit"),
+    facts([
+      ...start,
+      ["Duration", isUnfinished(owner) ? "unfinished" : time(owner.duration_ns)],
+      (owner.new || "baseline_ns" in owner) &&
+        ["Baseline", owner.new ? "no boot had it" : time(owner.baseline_ns)],
+      ["Running", taskTime(owner, "running_ns")],
+      isUnit && ["Waiting for a CPU", taskTime(owner, "waiting_ns")],
+      isUnit && ["Blocked", taskTime(owner, "blocked_ns")],
+      owner.initcall && ["Initcall", literal(owner.initcall)],
+      owner.kind === "module" && ["Loaded by", literal(owner.unit)],
+      known(owner.result) && ["Returned", owner.result],
+    ]),
+    isUnit && html("p.note", {}, "The last three add up its tasks, over the whole phase.",
+      owner.isPartial && " It started before they were watched."),
+  ];
+}
+
+function figureOf(owner) {
+  if (isUnfinished(owner))
+    return "unfinished";
+  if (owner.duration_ns > 0)
+    return time(owner.duration_ns);
+  return owner.running_ns > 0 ? `up at once, then ran ${taskTime(owner, "running_ns")}` : "";
+}
+
+// What makes it a culprit, if it is one.
+function riseOf({ finding, new: isNew, duration_ns, baseline_ns }) {
+  if (!finding)
+    return "";
+  if (isNew)
+    return " (new)";
+  if (isAboutCpu(finding))
+    return ` (${difference(finding.change_ns, 0)} of CPU time)`;
+
+  const rise = difference(duration_ns, baseline_ns);
+  return rise ? ` (${rise})` : "";
+}
+
+class Timeline {
+  constructor(group, owners) {
+    const { phases, off_cpu, log_offset_ns } = group.latest;
+    const rare = group.rare.map((hit) =>
+      ({ ...hit, kind: "event", start_ns: hit.time_ns, duration_ns: 0 }));
+
+    this.phases = phases;
+    this.whole = { start_ns: phases[0]?.start_ns ?? 0, end_ns: phases.at(-1)?.end_ns ?? 0 };
+    this.watchedSince = off_cpu ? off_cpu.since_ns : this.whole.end_ns;
+    this.rows = [...owners, ...rare].filter((owner) => known(owner.start_ns))
+      .sort((a, b) => a.start_ns - b.start_ns);
+    this.range = this.whole;
+    this.limit = TIMELINE_LIMITS[0][0];
+
+    this.zooms = choice("Zoom", [[this.whole, "whole boot"], ...phases.map((p) => [p, p.name])],
+      (range) => this.draw({ range }));
+    this.filter = searchBox("Filter by name", (matches) => this.draw({ matches }));
+    this.chart = html("div.chart", { pointerdown: (event) => this.drag(event) });
+    this.items = new Items(this.chart, {
+      describe: (owner) => describeOwner(owner, log_offset_ns),
+      activate: (owner) => this.zoomTo(owner),
+    });
+    this.shown = html("span.note.shown");
+
+    this.element = section("timeline", "Timeline",
+      html("p.note", {}, "Boot ", literal(shortId(group.latest)), " from perf init on. ",
+        "Click a row or drag across the chart to zoom; Esc zooms out."),
+      html("div.controls", {}, this.zooms.element,
+        menu("Show", TIMELINE_LIMITS, (limit) => this.draw({ limit })).element,
+        this.filter, this.shown),
+      this.chart,
+      legend([["initcall", "initcall"], ["module", "module's init"], ["unit", "unit starting"],
+        ["critical", "* on the critical chain"], ["culprit", "culprit"],
+        rare.length > 0 && ["event", "rare event"]]),
+      this.drawOmissions(group, owners));
+    onEscape(this.element, () => this.draw({ range: this.whole }));
+  }
+
+  drawOmissions(group, owners) {
+    const unplaced = owners.filter((owner) => owner.kind === "unit" && !known(owner.start_ns));
+    const rest = owners.reduce((sum, owner) => sum + (owner.count ?? 0), 0);
+
+    return html("p.note.omitted", {},
+      unplaced.length > 0 && `Only under Blame: ${count(unplaced.length, "unit")} ` +
+        "whose start is unknown. ",
+      rest > 0 && `Not in this page: the ${count(rest)} smallest owners. `,
+      group.rare_left_out > 0 &&
+        `Not in this page: ${count(group.rare_left_out, "later rare event")}.`);
+  }
+
+  // What is unfinished is drawn to the end of its phase, as the blame has it.
+  endOf(owner) {
+    if (known(owner.duration_ns))
+      return owner.start_ns + owner.duration_ns;
+    return Math.max(owner.start_ns, this.phases.find((p) => p.name === owner.phase).end_ns);
+  }
+
+  zoomTo(owner) {
+    const margin = Math.max(this.endOf(owner) - owner.start_ns, 1e4) / 2;
+
+    this.draw({ range: { start_ns: owner.start_ns - margin, end_ns: this.endOf(owner) + margin } });
+  }
+
+  canReveal(finding) {
+    return finding.kind === "phase" ? this.phases.some((phase) => phase.name === finding.phase) :
+      this.rows.some((owner) => owner.finding === finding);
+  }
+
+  reveal(finding) {
+    const owner = this.rows.find((row) => row.finding === finding);
+    const name = owner?.phase ?? finding.phase;
+
+    this.filter.value = "";
+    this.draw({ range: this.phases.find((phase) => phase.name === name), matches: null });
+    goTo(this.element);
+    this.items.focus(owner);
+  }
+
+  drag(down) {
+    const { left } = this.chart.firstChild.getBoundingClientRect();
+    const at = (event) => Math.min(Math.max(event.clientX - left, this.left), this.right);
+    const marks = [...this.chart.querySelectorAll(".selection")];
+    const done = new AbortController();
+    const listen = (type, listener) => addEventListener(type, listener, { signal: done.signal });
+    const span = (event) => [at(down), at(event)].sort((a, b) => a - b);
+
+    // The scroll bar is to the right.
+    if (down.button !== 0 || at(down) !== down.clientX - left)
+      return;
+
+    listen("pointermove", (event) => {
+      const [from, to] = span(event);
+      marks.forEach((mark) => setAttributes(mark, { x: from, width: to - from }));
+    });
+    listen("pointercancel", () => (done.abort(), this.draw()));
+    listen("pointerup", (event) => {
+      const [from, to] = span(event);
+      const timeAt = (x) => this.range.start_ns + (x - this.left) / this.scale;
+
+      done.abort();
+      if (to - from >= MIN_DRAG && timeAt(to) - timeAt(from) >= 1e3)
+        this.draw({ range: { start_ns: timeAt(from), end_ns: timeAt(to) } });
+      else
+        marks.forEach((mark) => mark.setAttribute("width", 0));
+    });
+  }
+
+  x(ns) {
+    const x = this.left + (ns - this.range.start_ns) * this.scale;
+    return Math.min(Math.max(x, this.left), this.right);
+  }
+
+  // Culprits, the critical chain and rare events are never hidden for being short.
+  choose() {
+    const { start_ns: from, end_ns: to } = this.range;
+    const inside = this.rows.filter((owner) => owner.start_ns <= to &&
+      (this.endOf(owner) > from || owner.start_ns >= from) &&
+      (!this.matches || this.matches(owner.name)));
+    // A Type=simple unit is up at once, however long it then runs.
+    const size = (owner) => Math.min(this.endOf(owner), to) - Math.max(owner.start_ns, from) ||
+      owner.running_ns || 0;
+    const bySize = [...inside].sort((a, b) => size(b) - size(a));
+    // Beside units, the longest initcalls are short.
+    const longest = new Set([...bySize.slice(0, this.limit),
+      ...bySize.filter((owner) => owner.kind !== "unit").slice(0, this.limit / 4)]);
+    const rows = inside.filter((owner) =>
+      longest.has(owner) || owner.finding || owner.critical || owner.kind === "event");
+
+    fill(this.shown, `${count(rows.length)} of ${count(inside.length)} in view`);
+    return rows;
+  }
+
+  drawBand(selector, from, to, y, labels) {
+    const [x, width] = [this.x(from), this.x(to) - this.x(from)];
+
+    return width > 0 && svg(`g.band.${selector}`, {}, svg("rect", { x, y, width, height: 18 }),
+      svg("text", { x: x + 5, y: y + 13 },
+        labels.find((label) => label.length * CHARACTER_WIDTH < width - 8)));
+  }
+
+  drawHead(width, marks) {
+    return svg("svg.head", { width, height: TIMELINE_HEAD },
+      svg("text.axis", { x: 6, y: 16 }, "phase"),
+      this.phases.map(({ name, start_ns, end_ns }) => this.drawBand(name, start_ns, end_ns, 3,
+        [`${name} ${time(end_ns - start_ns)}`, name])),
+      svg("text.axis", { x: 6, y: 36 }, "sleeps (off_cpu)"),
+      known(this.watchedSince) ? [
+        this.drawBand("unwatched", this.whole.start_ns, this.watchedSince, 23, ["not watched"]),
+        this.drawBand("watched", this.watchedSince, this.whole.end_ns, 23, ["watched"]),
+      ] : this.drawBand("unwatched", this.whole.start_ns, this.whole.end_ns, 23, ["unknown"]),
+      marks.map(({ at, label }) =>
+        svg("text.axis", { x: this.x(at), y: 56, "text-anchor": "middle" }, label)),
+      svg("rect.selection", { height: TIMELINE_HEAD }));
+  }
+
+  drawRow(owner, i, width) {
+    const [from, to] = [this.x(owner.start_ns), this.x(this.endOf(owner))];
+    const classes = [owner.kind, owner.critical && "critical", owner.finding && "culprit",
+      isUnfinished(owner) && "unfinished"].filter(Boolean).join(".");
+    const text = figureOf(owner) + riseOf(owner);
+    const room = text.length * CHARACTER_WIDTH + 8;
+    const [x, anchor, place] = to + room < width ? [to + 6, "start", ""] :
+      from - room > this.left ? [from - 6, "end", ""] : [to - 6, "end", "inside"];
+
+    return this.items.add(owner, owner.name,
+      svg(`g.${classes}`, { transform: `translate(0 ${i * TIMELINE_ROW})` },
+        svg("rect.lane", { width, height: TIMELINE_ROW }),
+        svg("text.name", { x: 6, y: 13 }, owner.critical ? "* " : "  ",
+          fit(owner.name, this.left - 30)),
+        svg("rect.bar", { x: from, y: 2, width: Math.max(to - from, 2), height: 14 }),
+        svg(`text.figure.${place}`, { x, y: 13, "text-anchor": anchor }, text)));
+  }
+
+  draw(changes) {
+    Object.assign(this, changes);
+
+    const rows = this.choose();
+
+    this.chart.classList.toggle("long", rows.length >= LONG_CHART);
+
+    const width = Math.max(this.chart.clientWidth, 480);
+    const { start_ns: from, end_ns: to } = this.range;
+    const height = Math.max(rows.length, 2) * TIMELINE_ROW;
+    const line = (selector, at) => svg(selector, { x1: this.x(at), x2: this.x(at), y2: height });
+
+    this.left = Math.min(310, Math.round(width / 3));
+    this.right = width - 30;
+    this.scale = (this.right - this.left) / Math.max(to - from, 1);
+    this.zooms.show(this.range);
+
+    const marks = ticks(from, to, (this.right - this.left) / 80);
+    this.items.redraw(() => fill(this.chart, this.drawHead(width, marks),
+      svg("svg", { width, height },
+        marks.map(({ at }) => line("line.grid", at)),
+        this.phases.filter(({ end_ns }) => end_ns >= from && end_ns <= to)
+          .map(({ end_ns }) => line("line.boundary", end_ns)),
+        rows.map((owner, i) => this.drawRow(owner, i, width)),
+        rows.length === 0 && svg("text.axis", { x: 6, y: 22 }, "Nothing to show here."),
+        svg("rect.selection", { height }))));
+  }
+}
