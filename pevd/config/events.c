@@ -185,8 +185,8 @@ static void keep_draft(Loader *l)
 			remove_event(l->settings, place);
 		else if (earlier && l->settings->default_events)
 			refuse(l, event,
-			       "The kernel cannot drop one default alone. Set DefaultEvents=no under "
-			       "[Kernel], and add an empty [Event NAME] for each that is to stay.");
+			       "The kernel cannot drop one default alone. Set DefaultEvents=no "
+			       "under [Kernel], and add an empty [Event NAME] for each to keep.");
 		return;
 	}
 

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "config/settings.h"
 
-/* What the kernel makes of its boot parameters: a copy of kernel/events/persistent/param.c's rules. */
+/* What the kernel makes of its boot parameters, by the rules of its persistent/param.c. */
 
 #define PARAMETER_MAX_HZ 10000
 #define PARAMETER_MAX_EVENTS 128

@@ -39,7 +39,7 @@ int settings_load(Settings *out)
 	int r = settings_read(NULL, out);
 
 	if (r < 0)
-		return log_error_errno(r, "Cannot read the settings");
+		return r;
 
 	if (settings_log_problems(out, LOG_WARNING) < 0)
 		log_warning(

@@ -32,8 +32,8 @@ typedef struct EventSetting {
 	bool stack, raw;
 
 	/* Where it was last defined. */
-	const char *file; /* one of Settings.files */
 	unsigned int line;
+	const char *file; /* one of Settings.files */
 } EventSetting;
 
 typedef struct SettingsProblem {

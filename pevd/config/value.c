@@ -79,8 +79,9 @@ char *value_lower(char *text)
 
 int value_truth(const char *text)
 {
-	static const char *const words[] = { "no", "yes", "false", "true", "off",
-					     "on", "0",	  "1",	   "n",	   "y" };
+	static const char *const words[] = {
+		"no", "yes", "false", "true", "off", "on", "0", "1", "n", "y",
+	};
 
 	for (size_t i = 0; i < ELEMENTSOF(words); i++)
 		if (strcasecmp(text, words[i]) == 0)
