@@ -43,7 +43,7 @@ static int open_runtime_dir(void)
 	return fd < 0 ? log_error_errno(negative_errno(), "Cannot open " PEVD_RUNTIME_DIR) : fd;
 }
 
-/* There is nothing to do on the way out: see collect/collector.h. */
+/* There is nothing to save on the way out: see collect/collector.h. */
 static int make_loop(sd_event **loop)
 {
 	sigset_t signals;

@@ -10,6 +10,7 @@
 #include "daemon/keeper.h"
 #include "daemon/off-cpu.h"
 #include "daemon/private.h"
+#include "daemon/summary.h"
 
 const char *mode_name(Mode mode)
 {
@@ -69,6 +70,10 @@ int manager_new(sd_event *loop, int dir_fd, Manager **out)
 	if (r < 0)
 		return log_error_errno(r, "Cannot start draining");
 
+	r = summary_start(m);
+	if (r < 0)
+		return log_error_errno(r, "Cannot set up the summaries");
+
 	r = bus_start(m);
 	if (r < 0)
 		return log_error_errno(r, "Cannot set up the bus connection");
@@ -95,6 +100,7 @@ void manager_reload(Manager *m)
 	settings_clear(&m->settings);
 	m->settings = fresh;
 	off_cpu_update(m);
+	summary_reschedule(m);
 	log_info("The settings have been read again.");
 }
 
@@ -108,6 +114,7 @@ Manager *manager_free(Manager *m)
 	bus_stop(m);
 	private_stop(m);
 	off_cpu_release(m);
+	summary_stop(m);
 	drain_stop(m);
 	announce_stop(m);
 	keeper_stop(m);

@@ -19,6 +19,8 @@ executable(
   'manager.c',
   'off-cpu.c',
   'private.c',
+  'reading.c',
+  'summary.c',
   dependencies: [collect_dep, config_dep, system_dep],
   install: true,
   install_dir: libexecdir,

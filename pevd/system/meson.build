@@ -4,6 +4,7 @@ system_sources = files(
   'child.c',
   'cpus.c',
   'journal.c',
+  'shutdown.c',
   'peer.c',
   'systemd.c',
   'units.c',

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "daemon/manager.h"
+#include "model/ranking.h"
+
+/*
+ * Where every event stood at one moment, counted from boot. A summary is the difference of two
+ * readings, so it is right whatever became of the daemon in between. A zeroed one is the boot's
+ * first moment.
+ */
+
+typedef struct EventReading {
+	uint64_t count, samples, lost;
+	Ranking tasks;
+} EventReading;
+
+typedef struct Reading {
+	uint64_t time; /* CLOCK_BOOTTIME */
+	EventReading *events; /* as manager_event() numbers them */
+	uint32_t n;
+} Reading;
+
+void reading_clear(Reading *reading);
+
+/* These two fill a zeroed one. The first drains. */
+int reading_take(Manager *m, Reading *out);
+/* Returns -ENOENT if none was saved in this boot, and -EBADMSG if it is of no use. */
+int reading_load(const Manager *m, Reading *out);
+int reading_save(const Manager *m, const Reading *reading);
+
+const EventReading *reading_event(const Reading *reading, uint32_t i);
+/* Adds the tasks whose weight has risen to an empty ranking, and sorts it. */
+int reading_rank_rises(const EventReading *then, const EventReading *now, Ranking *out);
