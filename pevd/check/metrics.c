@@ -106,7 +106,8 @@ double boot_count(const BootRecord *record, const char *event, const char *phase
 	json_object *counts = json_get(json_get(json_get(record->json, "events"), event), "counts");
 	double sum = 0;
 
-	if (!counts)
+	if (!counts || json_object_object_length(counts) == 0 ||
+	    (phase && !json_get(counts, phase)))
 		return NAN;
 
 	json_object_object_foreach(counts, name, per_cpu)

@@ -31,14 +31,27 @@ static void add_phase(const Recorder *rec, json_object *phases, Phase phase, int
 	*start = end;
 }
 
+static bool is_persistent(const Recorder *rec)
+{
+	return streq(json_string(rec->snapshot, "Mode"), "persistent");
+}
+
+/* When systemd started, or pevd if that was earlier, in an initramfs without systemd. */
+static int64_t init_of_stock(const Recorder *rec)
+{
+	int64_t systemd = (int64_t)(rec->marks.initrd ?: rec->marks.userspace);
+	int64_t pevd = json_signed(rec->boot, "start_ns");
+
+	return pevd && (!systemd || pevd < systemd) ? pevd : systemd;
+}
+
 /* The first mark is the kernel's. The later ones are systemd's, where there is one. */
 static void add_phases(const Recorder *rec, json_object *phases)
 {
 	const BootMarks *marks = &rec->marks;
 	int64_t now = json_signed(rec->snapshot, "TimeNs"),
-		start = json_signed(rec->boot, "start_ns");
-	int64_t init = rec->boot ? counted_until(rec, PHASE_KERNEL) :
-				   (int64_t)(marks->initrd ?: marks->userspace);
+		start = is_persistent(rec) ? json_signed(rec->boot, "start_ns") : 0;
+	int64_t init = is_persistent(rec) ? counted_until(rec, PHASE_KERNEL) : init_of_stock(rec);
 
 	add_phase(rec, phases, PHASE_KERNEL, &start, init);
 	if (in_initrd()) {
@@ -46,7 +59,9 @@ static void add_phases(const Recorder *rec, json_object *phases)
 		return;
 	}
 
-	if (marks->initrd || (rec->boot && counted_until(rec, PHASE_INITRD) > init + MIN_INITRD_NS))
+	if (marks->initrd ||
+	    (rec->boot &&
+	     counted_until(rec, PHASE_INITRD) > counted_until(rec, PHASE_KERNEL) + MIN_INITRD_NS))
 		add_phase(rec, phases, PHASE_INITRD, &start,
 			  (int64_t)marks->userspace ?: counted_until(rec, PHASE_INITRD));
 
@@ -65,6 +80,7 @@ static void add_events(const Recorder *rec, json_object *events)
 		{ "Samples", "samples" },
 		{ "Lost", "lost" },
 		{ "Unlisted", "unlisted" },
+		{ "Gaps", "gaps" },
 	};
 
 	json_object_object_foreach(json_get(rec->snapshot, "Counts"), name, unused) {
@@ -187,7 +203,8 @@ static int add_collected(const Recorder *rec, json_object *record)
 	json_object *phases = json_get(record, "phases");
 	int r = 0;
 
-	json_share(record, "log_offset_ns", json_get(rec->boot, "log_offset_ns"));
+	if (is_persistent(rec))
+		json_share(record, "log_offset_ns", json_get(rec->boot, "log_offset_ns"));
 	json_share(record, "off_cpu", json_get(rec->snapshot, "OffCpu"));
 	json_share(record, "initcalls", json_get(rec->boot, "initcalls"));
 	json_share(record, "profile", json_get(rec->boot, "profile"));
@@ -196,7 +213,8 @@ static int add_collected(const Recorder *rec, json_object *record)
 	for (size_t i = 0; i < json_length(phases) && r == 0; i++) {
 		const char *phase = json_string(json_at(phases, i), "name");
 
-		r = add_counts(json_get(record, "events"), phase);
+		if (is_persistent(rec) || !streq(phase, phase_name(PHASE_KERNEL)))
+			r = add_counts(json_get(record, "events"), phase);
 		if (r == 0 && json_number(rec->snapshot, "TimedFunctions") > 0)
 			r = add_functions(json_get(record, "functions"), phase);
 	}

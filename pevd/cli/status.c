@@ -29,7 +29,7 @@ static KeyMap top_keys = {
 static KeyMap event_keys = {
 	{ "Counts", "count" },		 { "Units", "unit" },	    { "Sources", "source" },
 	{ "Definitions", "definition" }, { "SinceNs", "since_ns" }, { "Gaps", "gaps" },
-	{ "Samples", "samples" },	 { "Lost", "lost" },
+	{ "Samples", "samples" },	 { "Lost", "lost" },	    { "Fallbacks", "fallback" },
 };
 
 static json_object *make_status(json_object *snapshot)
@@ -156,6 +156,46 @@ static int print_events(json_object *events)
 	return grid_print(&grid);
 }
 
+static uint64_t gap_time(json_object *gaps)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < json_length(gaps); i++)
+		sum += json_object_get_uint64(json_at(json_at(gaps, i), 2)) -
+		       json_object_get_uint64(json_at(json_at(gaps, i), 1));
+
+	return sum;
+}
+
+/* The events that pevd runs itself. */
+static int print_late_events(json_object *events)
+{
+	CLEANUP(grid_clear)
+	Grid grid = { .n_columns = 6, .left_aligned = 1 << 0 | 1 << 1 | 1 << 5 };
+
+	json_object_object_foreach(events, name, event) {
+		if (streq(json_string(event, "source"), "persistent"))
+			continue;
+		if (grid.cells.size == 0) {
+			putchar('\n');
+			grid_add_headings(&grid, "EVENT SOURCE SINCE GAPS UNWATCHED NOTE");
+		}
+
+		grid_add(&grid, "%s", name);
+		grid_add(&grid, "%s", json_string(event, "source"));
+		grid_add_amount(&grid, json_number(event, "since_ns"), true);
+		grid_add(&grid, "%zu", json_length(json_get(event, "gaps")));
+		if (json_length(json_get(event, "gaps")) > 0)
+			grid_add_amount(&grid, gap_time(json_get(event, "gaps")), true);
+		else
+			grid_add(&grid, "-");
+		grid_add(&grid, "%s",
+			 json_get(event, "fallback") ? json_string(event, "fallback") : "-");
+	}
+
+	return grid_print(&grid);
+}
+
 static int print_unavailable(json_object *unavailable)
 {
 	CLEANUP(grid_clear) Grid grid = { .n_columns = 2, .left_aligned = 1 << 0 | 1 << 1 };
@@ -195,6 +235,7 @@ int command_status(const Arguments *args)
 	print_cost(json_get(status, "cost"));
 	print_warnings(status);
 
-	return print_events(json_get(status, "events")) ?:
+	return print_events(json_get(status, "events"))		     ?:
+		       print_late_events(json_get(status, "events")) ?:
 		       print_unavailable(json_get(status, "unavailable"));
 }

@@ -17,6 +17,8 @@ typedef struct BatchHeader {
 
 /* The ring of a record that came from none. */
 #define NO_RING UINT64_MAX
+/* With its CPU, that of a sample of pevd's own events. Those rings end with the process. */
+#define OWN_RING (UINT64_C(1) << 32)
 
 typedef struct BatchItem {
 	uint64_t ring;
@@ -36,6 +38,7 @@ typedef enum NoteType {
 	NOTE_OFF_CPU_SEEK, /* their ring goes on at `value` */
 	NOTE_OFF_CPU_LOST, /* the programs have lost `value` records since their start */
 	NOTE_OFF_CPU_STOP, /* they end at `value` */
+	NOTE_GAP, /* samples went unseen; and side band if `subject`, and modules if `field` */
 } NoteType;
 
 typedef struct Note {

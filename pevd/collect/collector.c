@@ -29,7 +29,8 @@ static const char *load_error_text(int error)
 static int new_state(Collector *c)
 {
 	c->state = state_free(c->state);
-	return state_new(c->pmu->events, c->pmu->n_events, c->pmu->status.n_cpus, &c->state);
+	return state_new(c->sources->events, c->sources->n_events, c->sources->status.n_cpus,
+			 &c->state);
 }
 
 static int load_state(Collector *c)
@@ -54,7 +55,7 @@ static int load_state(Collector *c)
 	return new_state(c);
 }
 
-int collector_new(Pmu *pmu, int dir_fd, const uint8_t boot_id[16], Collector **out)
+int collector_new(Sources *sources, int dir_fd, const uint8_t boot_id[16], Collector **out)
 {
 	CLEANUP(collector_freep) Collector *c = calloc(1, sizeof(*c));
 	int r;
@@ -62,11 +63,12 @@ int collector_new(Pmu *pmu, int dir_fd, const uint8_t boot_id[16], Collector **o
 	if (!c)
 		return log_error(-ENOMEM, "Out of memory.");
 
-	c->pmu = pmu;
+	c->sources = sources;
+	own_records_init(&c->own);
 	checkpoint_init(&c->checkpoint, dir_fd, boot_id);
 
 	/* First, for having the rings is what makes this the checkpoint's only writer. */
-	r = rings_new(pmu, &c->rings);
+	r = rings_new(sources->pmu, &sources->status, &c->rings);
 	if (r == -EBUSY)
 		return log_error(r, "The rings have another reader. Is pevd running already?");
 	if (r < 0)
@@ -88,6 +90,7 @@ Collector *collector_free(Collector *c)
 	checkpoint_clear(&c->checkpoint);
 	state_free(c->state);
 	off_cpu_free(c->off_cpu);
+	own_records_clear(&c->own);
 	rings_free(c->rings);
 	buffer_clear(&c->batch);
 	free(c);
@@ -99,7 +102,7 @@ static void store(Collector *c)
 {
 	int r;
 
-	if (c->commit_error && c->pmu->status.time < c->next_commit)
+	if (c->commit_error && c->sources->status.time < c->next_commit)
 		return;
 
 	r = checkpoint_commit(&c->checkpoint, c->state, &c->batch);
@@ -110,7 +113,7 @@ static void store(Collector *c)
 		log_info("The checkpoint is being written again.");
 
 	c->commit_error = r;
-	c->next_commit = c->pmu->status.time + COMMIT_RETRY_INTERVAL;
+	c->next_commit = c->sources->status.time + COMMIT_RETRY_INTERVAL;
 }
 
 static void release_rings(Collector *c)
@@ -142,7 +145,7 @@ static int commit(Collector *c)
 	release_rings(c);
 	if (c->batch.capacity > 4 * BATCH_SIZE)
 		buffer_clear(&c->batch);
-	batch_begin(&c->batch, &c->pmu->status);
+	batch_begin(&c->batch, &c->sources->status);
 	return 0;
 }
 
@@ -155,7 +158,7 @@ static int adopt_rings(Collector *c)
 		log_warning_errno(r, "Cannot map a CPU's ring, so its samples will be lost");
 	c->map_error = r;
 
-	batch_begin(&c->batch, &c->pmu->status);
+	batch_begin(&c->batch, &c->sources->status);
 	for (uint32_t i = 0; i < c->rings->n; i++) {
 		const Ring *ring = &c->rings->rings[i];
 		uint64_t position = c->state->positions[i];
@@ -170,20 +173,22 @@ static int adopt_rings(Collector *c)
 
 static int begin_merge(Collector *c, Merge *merge)
 {
-	int r = merge_begin(merge, c->rings, c->state->positions) ?: pmu_update(c->pmu);
+	int r = merge_begin(merge, c->rings, c->state->positions) ?: sources_update(c->sources);
 
-	if (r == 0 && c->rings->n_mapped < c->pmu->status.n_rings)
+	if (r == 0 && c->rings->n_mapped < c->sources->status.n_rings)
 		r = adopt_rings(c)					      ?:
 			    merge_begin(merge, c->rings, c->state->positions) ?:
-										pmu_update(c->pmu);
+			    sources_update(c->sources);
 	if (r < 0)
 		return r;
 
-	merge_start(merge, c->pmu->status.time);
+	merge_start(merge, c->sources->status.time);
 	if (c->off_cpu)
-		sleeps_read(c->off_cpu, c->state->off_cpu.position, &c->pmu->status,
-			    &merge->others);
-	return merge->others.error;
+		sleeps_read(c->off_cpu, c->state->off_cpu.position, &c->sources->status,
+			    &merge->queues[QUEUE_SLEEPS].items);
+	if (c->sources->own)
+		r = own_records_read(&c->own, c->sources, &merge->queues[QUEUE_OWN].items);
+	return r ?: merge->queues[QUEUE_SLEEPS].items.error;
 }
 
 static void note_off_cpu_loss(Collector *c)
@@ -200,7 +205,7 @@ static void note_off_cpu_loss(Collector *c)
 static void note_side_band_loss(Collector *c, RingKind kind, bool done)
 {
 	uint64_t known = c->state->progress.side_band_lost[kind];
-	uint64_t lost = c->pmu->status.side_band_lost[kind];
+	uint64_t lost = c->sources->status.side_band_lost[kind];
 
 	if (lost != known)
 		batch_put_note(&c->batch, NOTE_SIDE_BAND_LOST,
@@ -210,7 +215,7 @@ static void note_side_band_loss(Collector *c, RingKind kind, bool done)
 static ssize_t take_records(Collector *c)
 {
 	CLEANUP(merge_clear) Merge merge = {};
-	const PmuStatus *status = &c->pmu->status;
+	const PmuStatus *status = &c->sources->status;
 	ssize_t bytes = 0;
 	bool more = true;
 	int r = begin_merge(c, &merge);
@@ -254,7 +259,7 @@ static int count_missed(Collector *c)
 	bool exact = true;
 
 	for (uint32_t i = 0; i < c->state->n_tallies && r == 0; i++)
-		r = pmu_read_counts(c->pmu, c->state->tallies[i].event, &before[i]);
+		r = sources_read_counts(c->sources, c->state->tallies[i].event, &before[i]);
 
 	r = r ?: take_records(c);
 	if (r < 0)
@@ -265,7 +270,7 @@ static int count_missed(Collector *c)
 		uint64_t samples = tally->fields[TALLY_SAMPLES];
 		PmuCount after;
 
-		r = pmu_read_counts(c->pmu, tally->event, &after);
+		r = sources_read_counts(c->sources, tally->event, &after);
 		if (r < 0)
 			return (int)r;
 
@@ -282,11 +287,11 @@ static int count_missed(Collector *c)
 static int rescan(Collector *c)
 {
 	CLEANUP(buffer_clear) Buffer found = {};
-	const PmuStatus *status = &c->pmu->status;
+	const PmuStatus *status = &c->sources->status;
 	int r;
 
 	rescan_system(&found, status->time);
-	r = found.error ?: pmu_update(c->pmu);
+	r = found.error ?: sources_update(c->sources);
 	if (r < 0)
 		return r;
 
@@ -303,7 +308,7 @@ ssize_t collector_drain(Collector *c)
 
 	if (r == 0 && c->state->progress.unsettled)
 		r = count_missed(c);
-	if (r == 0 && collector_has_work(c) && c->pmu->status.time >= c->next_rescan)
+	if (r == 0 && collector_has_work(c) && c->sources->status.time >= c->next_rescan)
 		r = rescan(c);
 
 	return r < 0 ? r : bytes;
@@ -316,7 +321,7 @@ bool collector_has_work(const Collector *c)
 
 int collector_set_tally(Collector *c, const PmuEvent *event, TallyField field, uint64_t value)
 {
-	batch_begin(&c->batch, &c->pmu->status);
+	batch_begin(&c->batch, &c->sources->status);
 	put_tally(c, event, field, value);
 	return commit(c);
 }
@@ -326,13 +331,13 @@ int collector_start_off_cpu(Collector *c, OffCpu *source)
 	const OffCpuTally *tally = &c->state->off_cpu;
 	unsigned long tail = off_cpu_tail(source), unread = off_cpu_head(source) - tail;
 	OffCpuTotals totals;
-	int r = off_cpu_totals(source, &totals) ?: pmu_update(c->pmu);
+	int r = off_cpu_totals(source, &totals) ?: sources_update(c->sources);
 
 	c->off_cpu = source;
 	if (r != 0)
 		return r;
 
-	batch_begin(&c->batch, &c->pmu->status);
+	batch_begin(&c->batch, &c->sources->status);
 	if (totals.started != tally->started)
 		batch_put_note(&c->batch, NOTE_OFF_CPU_START, (Note){ .value = totals.started });
 	if (totals.started != tally->started || (unsigned long)tally->position - tail > unread)

@@ -3,6 +3,7 @@
 
 #include "collect/batch.h"
 #include "collect/checkpoint.h"
+#include "collect/own-records.h"
 #include "kernel/off-cpu.h"
 #include "kernel/rings.h"
 
@@ -13,8 +14,9 @@
  * positions say which. So switch-root, a restart and a crash need no code of their own.
  */
 typedef struct Collector {
-	Pmu *pmu; /* borrowed */
+	Sources *sources; /* borrowed */
 	Rings *rings;
+	OwnRecords own;
 	OffCpu *off_cpu; /* NULL unless it is being collected */
 	State *state;
 	Checkpoint checkpoint;
@@ -26,12 +28,12 @@ typedef struct Collector {
 } Collector;
 
 /* Logs why it fails. The folder is borrowed. */
-int collector_new(Pmu *pmu, int dir_fd, const uint8_t boot_id[16], Collector **out);
+int collector_new(Sources *sources, int dir_fd, const uint8_t boot_id[16], Collector **out);
 Collector *collector_free(Collector *c);
 DEFINE_CLEANUP(Collector *, collector_free)
 
 /*
- * Takes all that the rings held when it was called, and updates the PMU's status. Returns the
+ * Takes all that the rings held when it was called, and updates the sources' status. Returns the
  * number of bytes. After an error the collector must not be used.
  */
 ssize_t collector_drain(Collector *c);

@@ -157,7 +157,8 @@ int ingest_sample(const Ingest *in)
 		.unit = ingest_unit(state, sample.cgroup),
 		.minute = profile_minute(boottime),
 		.event = tally->event->id,
-		.cpu = ring_cpu(in->item.ring),
+		.cpu = in->item.ring < OWN_RING ? ring_cpu(in->item.ring) :
+						  in->item.ring - OWN_RING,
 		.phase = ingest_phase(in, sample.time),
 	};
 	if (!pmu_event_is_recorded(tally->event))

@@ -55,7 +55,8 @@ static int ingest_mmap(const Ingest *in)
 		return space_unmap(&state->kernel, map.start, map.start + map.size);
 
 	identify(in, &map, time, identity);
-	object = is_module ? add_module(state->profile, name, identity, map.size) :
+	object = is_module ? add_module(state->profile, name, identity,
+					map.flags & MMAP_SIZE_UNKNOWN ? 0 : map.size) :
 			     profile_add_object(state->profile, OBJECT_FILE, name, identity, 0);
 	if (object < 0)
 		return object;
@@ -137,6 +138,11 @@ static int ingest_cgroup(const Ingest *in)
 	/* systemd can remove it before its last task has left the CPU, and reported its time. */
 	if (path[0] == '\0' && in->batch.phase != PHASE_RUNTIME && cgroups->n < MAX_CGROUPS / 16)
 		return 0;
+
+	/* A stock kernel does not tell of removals. A rescan makes room. */
+	if (cgroups->n >= MAX_CGROUPS &&
+	    in->state->progress.blind_until + NSEC_PER_MINUTE < in->batch.time)
+		in->state->progress.blind_until = BLIND;
 
 	if (path[0] == '\0' || cgroups->n >= MAX_CGROUPS) {
 		table_remove(cgroups, &id);

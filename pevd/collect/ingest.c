@@ -62,6 +62,13 @@ static int ingest_note(const Ingest *in)
 			return -EBADMSG;
 		state_tally(state, note.subject)->fields[note.field] = note.value;
 		return 0;
+	case NOTE_GAP:
+		state->progress.unsettled = true;
+		if (note.subject)
+			lose_track(state, RING_SAMPLES);
+		if (note.field)
+			lose_track(state, RING_RARE);
+		return 0;
 	case NOTE_OFF_CPU_START:
 		start_off_cpu(&state->off_cpu, note.value);
 		return 0;
@@ -82,9 +89,15 @@ static int ingest_note(const Ingest *in)
 	}
 }
 
+static bool is_ring(const State *state, uint64_t ring)
+{
+	return ring == NO_RING || ring < state->n_rings ||
+	       ring - OWN_RING < state->n_rings / N_RING_KINDS;
+}
+
 static int ingest_item(const Ingest *in)
 {
-	if (in->item.ring != NO_RING)
+	if (in->item.ring < OWN_RING)
 		in->state->positions[in->item.ring] += in->item.header.size;
 	else if (in->item.header.type == NOTE_OFF_CPU)
 		return ingest_off_cpu(in);
@@ -115,8 +128,7 @@ int state_apply(State *state, const void *batch, size_t size)
 		reader_get(&reader, &in.item, sizeof(in.item));
 		size = in.item.header.size - sizeof(in.item.header);
 		in.body = reader_of(reader_take(&reader, size), size);
-		if (reader.error || size % sizeof(uint64_t) != 0 ||
-		    (in.item.ring != NO_RING && in.item.ring >= state->n_rings))
+		if (reader.error || size % sizeof(uint64_t) != 0 || !is_ring(state, in.item.ring))
 			return -EBADMSG;
 
 		r = ingest_item(&in);

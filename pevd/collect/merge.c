@@ -4,7 +4,8 @@
 void merge_clear(Merge *merge)
 {
 	free(merge->heap);
-	buffer_clear(&merge->others);
+	for (size_t i = 0; i < N_MERGE_QUEUES; i++)
+		buffer_clear(&merge->queues[i].items);
 	*merge = (Merge){};
 }
 
@@ -106,37 +107,46 @@ static void take(const Merge *merge, MergeCursor *cursor, Buffer *batch)
 	cursor->position += cursor->size;
 }
 
-static bool has_more(const Merge *merge)
+static const BatchItem *first_of(const MergeQueue *queue)
 {
-	return merge->n > 0 || merge->others_taken < merge->others.size;
+	return queue->taken < queue->items.size ?
+		       (const BatchItem *)(queue->items.data + queue->taken) :
+		       NULL;
 }
 
-/* Returns whether it was the turn of one. */
-static bool take_other(Merge *merge, Buffer *batch)
+static bool has_more(const Merge *merge)
 {
-	const BatchItem *item;
-	uint64_t time;
+	return merge->n > 0 || first_of(&merge->queues[0]) || first_of(&merge->queues[1]);
+}
+
+/* Returns whether it was the turn of a queue. */
+static bool take_queued(Merge *merge, Buffer *batch)
+{
+	uint64_t earliest = merge->n > 0 ? merge->heap[0].time : UINT64_MAX;
+	MergeQueue *next = NULL;
 	size_t size;
 
-	if (merge->others_taken == merge->others.size)
+	for (MergeQueue *queue = merge->queues; queue < merge->queues + N_MERGE_QUEUES; queue++) {
+		const BatchItem *item = first_of(queue);
+
+		if (item && (record_time(&item->header) < earliest || (!next && merge->n == 0))) {
+			earliest = record_time(&item->header);
+			next = queue;
+		}
+	}
+	if (!next)
 		return false;
 
-	item = (const BatchItem *)(merge->others.data + merge->others_taken);
-	memcpy(&time, (const uint8_t *)&item->header + record_time_offset(&item->header),
-	       sizeof(time));
-	if (merge->n > 0 && merge->heap[0].time <= time)
-		return false;
-
-	size = sizeof(item->ring) + item->header.size;
-	buffer_put(batch, item, size);
-	merge->others_taken += size;
+	size = sizeof(uint64_t) + first_of(next)->header.size;
+	buffer_put(batch, first_of(next), size);
+	next->taken += size;
 	return true;
 }
 
 bool merge_fill(Merge *merge, Buffer *batch, size_t size)
 {
 	while (has_more(merge) && batch->size < size) {
-		if (take_other(merge, batch))
+		if (take_queued(merge, batch))
 			continue;
 
 		take(merge, &merge->heap[0], batch);

@@ -22,15 +22,24 @@ typedef struct MergeCursor {
 	uint16_t size;
 } MergeCursor;
 
+/* Items of a batch, to be merged in without a change to their order. */
+typedef struct MergeQueue {
+	Buffer items;
+	size_t taken;
+} MergeQueue;
+
+enum {
+	QUEUE_OWN,
+	QUEUE_SLEEPS,
+	N_MERGE_QUEUES
+};
+
 typedef struct Merge {
 	const Rings *rings;
 	uint64_t until;
 	MergeCursor *heap;
 	uint32_t n;
-
-	/* Items of a batch, to be merged in as they stand. Fill it after merge_start(). */
-	Buffer others;
-	size_t others_taken;
+	MergeQueue queues[N_MERGE_QUEUES]; /* to be filled after merge_start() */
 } Merge;
 
 void merge_clear(Merge *merge);

@@ -3,12 +3,15 @@ collect_sources = files(
   'batch.c',
   'checkpoint.c',
   'collector.c',
+  'comms.c',
   'ingest-initcall.c',
   'ingest-off-cpu.c',
   'ingest-sample.c',
   'ingest-side-band.c',
   'ingest.c',
   'merge.c',
+  'module-scan.c',
+  'own-records.c',
   'processes.c',
   'rare-log.c',
   'rescan.c',
@@ -17,7 +20,7 @@ collect_sources = files(
   'state.c',
 )
 
-collect_uses = [kernel_dep, dependency('zlib')]
+collect_uses = [sources_dep, dependency('zlib')]
 collect_dep = declare_dependency(
   link_with: static_library('collect', collect_sources, include_directories: includes,
                             dependencies: collect_uses),

@@ -3,6 +3,23 @@
 
 #define SPARE_STRING_BYTES (512 << 10)
 
+int state_add_events(State *state, const PmuEvent *events, uint32_t n_events)
+{
+	for (const PmuEvent *event = events; event < events + n_events; event++) {
+		if (event->id > STATE_MAX_EVENTS)
+			return -EPROTO;
+		if (event->id != 0)
+			state->tallies[event->id - 1].event = event;
+		state->n_tallies = MAX(state->n_tallies, event->id);
+	}
+
+	for (uint32_t i = 0; i < state->n_tallies; i++)
+		if (!state->tallies[i].event)
+			return -EPROTO;
+
+	return 0;
+}
+
 int state_new(const PmuEvent *events, uint32_t n_events, uint32_t n_cpus, State **out)
 {
 	CLEANUP(state_freep) State *state = calloc(1, sizeof(*state));
@@ -19,19 +36,11 @@ int state_new(const PmuEvent *events, uint32_t n_events, uint32_t n_cpus, State 
 	state->n_rings = n_cpus * N_RING_KINDS;
 
 	state->positions = calloc(state->n_rings, sizeof(*state->positions));
-	state->tallies = calloc(n_events + 1, sizeof(*state->tallies));
+	state->tallies = calloc(STATE_MAX_EVENTS, sizeof(*state->tallies));
 	if (!state->positions || !state->tallies)
 		return -ENOMEM;
 
-	for (uint32_t i = 0; i < n_events; i++) {
-		if (events[i].id == 0)
-			continue;
-		if (events[i].id != state->n_tallies + 1)
-			return -EPROTO;
-		state->tallies[state->n_tallies++].event = &events[i];
-	}
-
-	r = profile_new(&state->profile);
+	r = state_add_events(state, events, n_events) ?: profile_new(&state->profile);
 	if (r < 0)
 		return r;
 
@@ -140,15 +149,16 @@ void state_encode(const State *state, Buffer *out)
 
 int state_decode(State *state, Reader *in, int version)
 {
+	uint64_t n_rings = reader_u64(in), n_tallies = reader_u64(in);
 	int r = 0;
 
-	if (reader_u64(in) != state->n_rings || reader_u64(in) != state->n_tallies)
+	if (n_rings != state->n_rings || n_tallies > state->n_tallies)
 		return -EBADMSG;
 
 	reader_get(in, state->positions, state->n_rings * sizeof(*state->positions));
 	reader_get(in, &state->progress, sizeof(state->progress));
 
-	for (uint32_t i = 0; i < state->n_tallies && r >= 0; i++) {
+	for (uint32_t i = 0; i < n_tallies && r >= 0; i++) {
 		reader_get(in, state->tallies[i].fields, sizeof(state->tallies[i].fields));
 		r = rare_log_decode(&state->tallies[i].log, in);
 	}

@@ -9,6 +9,8 @@
 
 /* All that has been made of this boot's records. It does no I/O; see batch.h for its input. */
 
+#define STATE_MAX_EVENTS 256
+
 /* The numbers are part of the checkpoint's format. */
 typedef enum TallyField {
 	TALLY_SAMPLES,
@@ -75,6 +77,9 @@ int state_new(const PmuEvent *events, uint32_t n_events, uint32_t n_cpus, State 
 State *state_free(State *state);
 DEFINE_CLEANUP(State *, state_free)
 
+/* The same again, after more of them have begun to run. */
+int state_add_events(State *state, const PmuEvent *events, uint32_t n_events);
+
 /* NULL if no such event runs. */
 static inline Tally *state_tally(const State *state, uint64_t event_id)
 {
@@ -87,5 +92,5 @@ int state_apply(State *state, const void *batch, size_t size);
 int state_trim(State *state, uint64_t boottime);
 
 void state_encode(const State *state, Buffer *out);
-/* Into a new state, made for the same events and CPUs. The version is the checkpoint's. */
+/* Into a new state, made for the same CPUs and at least the same events. The version is the checkpoint's. */
 int state_decode(State *state, Reader *in, int version);

@@ -32,13 +32,12 @@ struct Announcer {
 	bool again; /* something is left to be told */
 	bool check_owed;
 	uint64_t next_loss_check;
-	uint32_t n;
-	Speaker speakers[]; /* by event ID - 1 */
+	Speaker speakers[STATE_MAX_EVENTS]; /* by event ID - 1 */
 };
 
 static uint64_t now(const Manager *m)
 {
-	return m->pmu->status.time;
+	return m->sources->status.time;
 }
 
 static bool limit_allows(Limit *limit, uint64_t time, unsigned int burst)
@@ -121,7 +120,7 @@ static int log_burst(Manager *m, const PmuEvent *event, uint64_t n)
 {
 	CLEANUP(line_clear) Line line = {};
 	PmuCount total;
-	int r = pmu_read_counts(m->pmu, event, &total);
+	int r = sources_read_counts(m->sources, event, &total);
 
 	line_init(&line, JOURNAL_EVENT, priority_of(event), event);
 	journal_entry_add_number(&line.entry, "PEVD_SUPPRESSED", "", n);
@@ -233,7 +232,7 @@ static int log_loss(Manager *m, const Tally *tally)
 	const PmuEvent *event = tally->event;
 	CLEANUP(line_clear) Line line = {};
 	PmuCount total;
-	int r = pmu_read_counts(m->pmu, event, &total);
+	int r = sources_read_counts(m->sources, event, &total);
 
 	lost = collector_lost(m->collector, event, &total);
 	if (r < 0 || lost <= reported)
@@ -269,7 +268,7 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 {
 	Manager *m = userdata;
 
-	if (pmu_update(m->pmu) == 0)
+	if (sources_update(m->sources) == 0)
 		announce(m, false);
 	return 0;
 }
@@ -286,7 +285,7 @@ void announce(Manager *m, bool drained)
 		a->next_loss_check = now(m) + WINDOW;
 
 	a->again = false;
-	for (uint32_t i = 0; i < a->n && r == 0; i++) {
+	for (uint32_t i = 0; i < m->collector->state->n_tallies && r == 0; i++) {
 		const Tally *tally = &m->collector->state->tallies[i];
 
 		r = tell_hits(m, tally);
@@ -306,14 +305,8 @@ void announce(Manager *m, bool drained)
 
 int announce_start(Manager *m)
 {
-	uint32_t n = m->collector->state->n_tallies;
-
-	m->announcer = calloc(1, sizeof(Announcer) + n * sizeof(Speaker));
-	if (!m->announcer)
-		return -ENOMEM;
-
-	m->announcer->n = n;
-	return 0;
+	m->announcer = calloc(1, sizeof(Announcer));
+	return m->announcer ? 0 : -ENOMEM;
 }
 
 void announce_stop(Manager *m)
@@ -321,7 +314,7 @@ void announce_stop(Manager *m)
 	if (!m->announcer)
 		return;
 
-	for (uint32_t i = 0; i < m->announcer->n; i++)
+	for (uint32_t i = 0; i < STATE_MAX_EVENTS; i++)
 		decoder_free(m->announcer->speakers[i].decoder);
 	sd_event_source_disable_unref(m->announcer->timer);
 	free(m->announcer);

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "daemon/drain.h"
 #include "daemon/off-cpu.h"
 #include "system/journal.h"
 
@@ -14,9 +15,7 @@
 
 static void end_phase(Manager *m, Phase phase)
 {
-	int r = m->pmu && m->pmu->status.phase <= phase ?
-			pmu_end_phase(phase) ?: pmu_update(m->pmu) :
-			0;
+	int r = m->sources->status.phase <= phase ? sources_end_phase(m->sources, phase) : 0;
 
 	if (r < 0)
 		log_warning_errno(r, "Cannot end the %s phase", phase_name(phase));
@@ -29,13 +28,15 @@ static int add_counts(Manager *m, JournalEntry *entry, Buffer *message)
 	for (uint32_t i = 0; (event = manager_event(m, i)); i++) {
 		PmuCount total;
 		uint64_t count, lost;
-		int r = pmu_read_counts(m->pmu, event, &total);
+		int r = sources_read_counts(m->sources, event, &total);
 
 		if (r < 0)
 			return r;
+		if (sources_began_after(m->sources, event, (PhaseRange){ .last = PHASE_USERSPACE }))
+			continue;
 
 		count = phase_range_rise((PhaseRange){ PHASE_KERNEL, PHASE_USERSPACE },
-					 m->pmu->status.phase, total.phase_end, total.value);
+					 m->sources->status.phase, total.phase_end, total.value);
 		journal_entry_add_number(entry, "PEVD_COUNT_", event->name, count);
 		buffer_printf(message, " %s=%" PRIu64 "%s", event->name, count,
 			      event->flags & PMU_EVENT_NS ? "ns" : "");
@@ -60,7 +61,9 @@ static int send_entry(Manager *m)
 	journal_entry_add_number(&entry, "PEVD_TIME_NS", "", m->boot_finished_ns);
 	buffer_printf(&message, "Boot finished after %.3f s%s",
 		      (double)m->boot_finished_ns / NSEC_PER_SEC,
-		      manager_event(m, 0) ? ":" : ". No events were counted.");
+		      m->mode == MODE_STOCK && manager_event(m, 0) ? ". Since pevd started:" :
+		      manager_event(m, 0)			   ? ":" :
+								     ". No events were counted.");
 
 	return add_counts(m, &entry, &message) ?: journal_entry_send(&entry, &message);
 }
@@ -94,8 +97,20 @@ void boot_start(Manager *m)
 	m->boot_watch = (BootWatch){ .handler = on_finished, .userdata = m };
 
 	/* The dracut module ends it at the right moment. Without that, this is the first chance. */
-	if (!in_initrd())
+	m->began_in_initrd = in_initrd();
+	if (!m->began_in_initrd)
 		end_phase(m, PHASE_INITRD);
+}
+
+void boot_leave(Manager *m)
+{
+	if (!m->collector || m->failed || ledger_size(&m->sources->own->ledger) == 0)
+		return;
+
+	/* On a stock kernel, being ended there is the only sign of switch-root. */
+	if (m->began_in_initrd && m->mode == MODE_STOCK)
+		end_phase(m, PHASE_INITRD);
+	drain_last(m);
 }
 
 void boot_stop(Manager *m)

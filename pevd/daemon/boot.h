@@ -7,6 +7,8 @@
 
 void boot_start(Manager *m);
 void boot_stop(Manager *m);
+/* As the process ends. The kernel's events need nothing then, but pevd's own end with it. */
+void boot_leave(Manager *m);
 
 /* For each new connection to the bus. */
 int boot_connect(Manager *m);

@@ -11,9 +11,9 @@
 
 static void put_request(const Manager *m, Buffer *out)
 {
-	const PmuStatus *status = &m->pmu->status;
+	const PmuStatus *status = &m->sources->status;
 	const State *state = m->collector->state;
-	const PmuEvent *event, *clock = pmu_find_event(m->pmu, PMU_CLOCK_EVENT);
+	const PmuEvent *event, *clock = sources_find_event(m->sources, PMU_CLOCK_EVENT);
 	BootFacts facts = {
 		.start = status->start,
 		.n_ended = status->phase,

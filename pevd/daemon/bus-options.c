@@ -98,10 +98,10 @@ int options_begin_call(Manager *m, sd_bus_message *call, unsigned int allowed, O
 
 	if (r < 0)
 		return r;
-	if (m->mode == MODE_STOCK)
+	if (m->mode == MODE_STOCK && options->phases.last == PHASE_KERNEL)
 		return sd_bus_error_set(
 			error, PEVD_ERROR_UNAVAILABLE,
-			"Nothing is collected: this kernel has no persistent events.");
+			"The kernel phase is over before pevd starts; only the patched kernel has it.");
 	if (m->mode == MODE_OFF)
 		return sd_bus_error_set(
 			error, PEVD_ERROR_UNAVAILABLE,
@@ -123,7 +123,7 @@ Query options_query_of(const PmuEvent *event)
 int options_find_event(const Manager *m, const char *name, const PmuEvent **out,
 		       sd_bus_error *error)
 {
-	const PmuEvent *event = pmu_find_event(m->pmu, name);
+	const PmuEvent *event = sources_find_event(m->sources, name);
 	char reason[TEXT_SIZE(sizeof(event->error))];
 
 	if (!event && streq(name, OFF_CPU_EVENT))

@@ -26,7 +26,7 @@ typedef struct Options {
 
 /*
  * How every such method begins: reads the options over the defaults in `options`, refusing keys
- * that are not `allowed`, and drains. Fails unless the mode is MODE_PERSISTENT.
+ * that are not `allowed`, and drains. Fails if nothing is collected in those phases.
  */
 int options_begin_call(Manager *m, sd_bus_message *call, unsigned int allowed, Options *options,
 		       sd_bus_error *error);

@@ -49,7 +49,7 @@ static int find_sampled(Manager *m, const char *name, const PmuEvent **event, sd
 	int r;
 
 	*event = NULL;
-	if (streq(name, OFF_CPU_EVENT) && !pmu_find_event(m->pmu, name))
+	if (streq(name, OFF_CPU_EVENT) && !sources_find_event(m->sources, name))
 		return off_cpu_unavailable(m) ? sd_bus_error_setf(error, PEVD_ERROR_UNAVAILABLE,
 								  "%s does not run: %s.", name,
 								  off_cpu_unavailable(m)) :
@@ -89,7 +89,7 @@ static int narrow_to_off_cpu(const Manager *m, const Options *options, Query *qu
 static int make_query(Manager *m, const Options *options, const PmuEvent **event, Query *query,
 		      sd_bus_error *error)
 {
-	const PmuStatus *status = &m->pmu->status;
+	const PmuStatus *status = &m->sources->status;
 	int r = find_sampled(m, options->event ?: PEVD_DEFAULT_EVENT, event, error);
 
 	if (r < 0)
@@ -104,6 +104,9 @@ static int make_query(Manager *m, const Options *options, const PmuEvent **event
 	query->from_ns = start_of(status, options->phases.first);
 	query->to_ns = start_of(status, options->phases.last + 1);
 	query->unit = options->unit ?: "";
+	if (*event && sources_began_after(m->sources, *event, options->phases))
+		return sd_bus_error_setf(error, PEVD_ERROR_UNAVAILABLE,
+					 "%s began only after that phase.", query->event_name);
 	if (options->given & OPTION_CPU)
 		query->cpu = (int32_t)options->cpu;
 

@@ -27,16 +27,14 @@ static const PmuCount *total_of(const Snapshot *s, const PmuEvent *event)
 
 static uint64_t boottime_of(const Manager *m, uint64_t time)
 {
-	return clock_convert(time, m->pmu->status.time, m->pmu->status.boottime);
+	return clock_convert(time, m->sources->status.time, m->sources->status.boottime);
 }
 
 /* Also notes the total, so that the two agree. */
 static void add_per_cpu(Snapshot *s, const PmuEvent *event)
 {
-	Pmu *pmu = s->m->pmu;
-
-	values_fail(&s->v, pmu_read_counts(pmu, event, &s->totals[event->id - 1]));
-	values_add_per_cpu(&s->v, pmu, event, pmu->counts, PHASE_RANGE_ALL);
+	values_fail(&s->v, sources_read_counts(s->m->sources, event, &s->totals[event->id - 1]));
+	values_add_per_cpu(&s->v, s->m->sources, event, PHASE_RANGE_ALL);
 }
 
 static void add_count(Snapshot *s, const PmuEvent *event)
@@ -56,7 +54,17 @@ static void add_unit(Snapshot *s, const PmuEvent *event)
 
 static void add_source(Snapshot *s, const PmuEvent *event)
 {
-	values_add(&s->v, "{ss}", event->name, "persistent");
+	const LedgerEvent *own = sources_own_event(s->m->sources, event);
+
+	values_add(&s->v, "{ss}", event->name, !own ? "persistent" : own->by_bpf ? "bpf" : "perf");
+}
+
+static void add_fallback(Snapshot *s, const PmuEvent *event)
+{
+	const LedgerEvent *own = sources_own_event(s->m->sources, event);
+
+	if (own && own->fallback[0])
+		values_add(&s->v, "{ss}", event->name, own->fallback);
 }
 
 static void add_definition(Snapshot *s, const PmuEvent *event)
@@ -66,10 +74,23 @@ static void add_definition(Snapshot *s, const PmuEvent *event)
 	values_add(&s->v, "{ss}", event->name, text_escape_into(text, event->definition));
 }
 
-/* A persistent event watches each CPU for as long as that CPU runs. */
 static void add_gaps(Snapshot *s, const PmuEvent *event)
 {
-	values_add(&s->v, "{sa(utt)}", event->name, 0);
+	CLEANUP(buffer_clear) Buffer gaps = {};
+
+	sources_read_gaps(s->m->sources, event, &gaps);
+	values_fail(&s->v, gaps.error);
+	values_open(&s->v, SD_BUS_TYPE_DICT_ENTRY, "sa(utt)");
+	values_add(&s->v, "s", event->name);
+	values_open(&s->v, SD_BUS_TYPE_ARRAY, "(utt)");
+	for (size_t i = 0; i < gaps.size / sizeof(Gap); i++) {
+		const Gap *gap = (const Gap *)gaps.data + i;
+
+		values_add(&s->v, "(utt)", gap->cpu, boottime_of(s->m, gap->start),
+			   boottime_of(s->m, gap->end));
+	}
+	values_close(&s->v);
+	values_close(&s->v);
 }
 
 static void add_samples(Snapshot *s, const PmuEvent *event)
@@ -137,7 +158,7 @@ static void add_event_maps(Snapshot *s)
 		{ "Sources", "a{ss}", add_source },   { "Definitions", "a{ss}", add_definition },
 		{ "Gaps", "a{sa(utt)}", add_gaps },   { "Samples", "a{st}", add_samples },
 		{ "Lost", "a{st}", add_lost },	      { "Top", "a{sa(st)}", add_top },
-		{ "Unlisted", "a{st}", add_dropped },
+		{ "Unlisted", "a{st}", add_dropped }, { "Fallbacks", "a{ss}", add_fallback },
 	};
 	const PmuEvent *event;
 
@@ -151,26 +172,24 @@ static void add_event_maps(Snapshot *s)
 
 static void add_unavailable(const Manager *m, Values *v)
 {
-	/* What a patched kernel would have. */
-	static const char *const defaults[] = {
-		"sched_switch",	      "sched_process_fork", "sched_process_exec",
-		"sched_stat_runtime", "irq_handler_entry",  "softirq_entry",
-		"block_rq_complete",  "page_faults",	    "cpu_clock",
-		"initcall_start",     "initcall_finish",    "module_load",
-		"mark_victim",	      "mce_record",
+	static const char *const patched_only[][2] = {
+		{ "kernel_phase", "only the patched kernel counts and samples before pevd starts" },
+		{ "builtin_initcalls", "they run before pevd starts; the modules' are recorded" },
+		{ "function_timing", "only the patched kernel times functions" },
 	};
 
 	open_map(v, "Unavailable", "a{ss}");
 
-	for (size_t i = 0; m->mode == MODE_STOCK && i < ELEMENTSOF(defaults); i++)
-		values_add(v, "{ss}", defaults[i], "this kernel has no persistent events");
+	for (size_t i = 0; m->mode == MODE_STOCK && i < ELEMENTSOF(patched_only); i++)
+		if (!sources_find_event(m->sources, patched_only[i][0]))
+			values_add(v, "{ss}", patched_only[i][0], patched_only[i][1]);
 
 	/* Not collecting it is no fault. */
 	if (m->collector && m->off_cpu_error[0] && off_cpu_unavailable(m))
 		values_add(v, "{ss}", OFF_CPU_EVENT, m->off_cpu_error);
 
-	for (uint32_t i = 0; m->pmu && i < m->pmu->n_events; i++) {
-		const PmuEvent *event = &m->pmu->events[i];
+	for (uint32_t i = 0; i < m->sources->n_events; i++) {
+		const PmuEvent *event = &m->sources->events[i];
 		char reason[sizeof(event->error) + sizeof(event->definition) + 8];
 		char text[TEXT_SIZE(sizeof(reason))];
 
@@ -186,11 +205,11 @@ static void add_unavailable(const Manager *m, Values *v)
 
 static void add_phases(const Manager *m, Values *v)
 {
-	const PmuStatus *status = &m->pmu->status;
+	const PmuStatus *status = &m->sources->status;
 
 	values_add_entry(v, "Phase", "s", phase_name(status->phase));
 	open_map(v, "PhaseEndNs", "a{st}");
-	for (Phase phase = 0; phase < status->phase; phase++)
+	for (Phase phase = m->mode == MODE_STOCK ? PHASE_INITRD : 0; phase < status->phase; phase++)
 		values_add(v, "{st}", phase_name(phase), pmu_phase_end(status, phase));
 	close_map(v);
 }
@@ -215,7 +234,7 @@ static void add_off_cpu(const Manager *m, Values *v)
 static void add_faults(const Manager *m, Values *v)
 {
 	const State *state = m->collector->state;
-	const PmuStatus *status = &m->pmu->status;
+	const PmuStatus *status = &m->sources->status;
 	uint64_t folded = 0;
 
 	for (uint32_t i = 0; i < state->profile->entries.n; i++) {
@@ -246,6 +265,9 @@ static void add_cost(const Manager *m, Values *v)
 	for (uint32_t i = 0; m->collector && i < m->collector->rings->n; i++)
 		if (m->collector->rings->rings[i].control)
 			ring_bytes += m->collector->rings->rings[i].size;
+	for (uint32_t cpu = 0; m->collector && cpu < m->sources->status.n_cpus; cpu++)
+		for (RingKind kind = 0; kind < N_RING_KINDS && m->sources->own->cpus[cpu]; kind++)
+			ring_bytes += m->sources->own->options.ring_size[kind];
 
 	open_map(v, "Cost", "a{st}");
 	values_add(v, "{st}", "cpu_ns", clock_now(CLOCK_PROCESS_CPUTIME_ID));
@@ -262,7 +284,7 @@ int method_snapshot(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
 	Manager *m = userdata;
 	CLEANUP(freep)
-	PmuCount *totals = calloc(m->pmu ? m->pmu->n_events + 1 : 1, sizeof(*totals));
+	PmuCount *totals = calloc(m->sources->n_events + 1, sizeof(*totals));
 	Snapshot s = { .m = m, .totals = totals };
 	int r = totals ? drain_now(m) : -ENOMEM;
 

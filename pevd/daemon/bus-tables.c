@@ -33,11 +33,12 @@ int method_counts(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	v = values_new_reply(call);
 	values_open(&v, SD_BUS_TYPE_ARRAY, "{sat}");
 	for (uint32_t i = 0; (event = manager_event(m, i)); i++) {
-		if (only && event != only)
+		if ((only && event != only) ||
+		    sources_began_after(m->sources, event, options.phases))
 			continue;
 
-		values_fail(&v, pmu_read_counts(m->pmu, event, &total));
-		values_add_per_cpu(&v, m->pmu, event, m->pmu->counts, options.phases);
+		values_fail(&v, sources_read_counts(m->sources, event, &total));
+		values_add_per_cpu(&v, m->sources, event, options.phases);
 	}
 	values_close(&v);
 
@@ -58,7 +59,10 @@ static int refuse_functions(const Manager *m, sd_bus_error *error)
 {
 	const PmuEvent *event;
 
-	if (pmu_find_event(m->pmu, "perf_persistent_graph"))
+	if (m->mode == MODE_STOCK)
+		return sd_bus_error_set(error, PEVD_ERROR_UNAVAILABLE,
+					"Only the patched kernel times functions.");
+	if (sources_find_event(m->sources, "perf_persistent_graph"))
 		return options_find_event(m, "perf_persistent_graph", &event, error);
 
 	return sd_bus_error_set(
@@ -76,16 +80,16 @@ int method_functions(sd_bus_message *call, void *userdata, sd_bus_error *error)
 
 	if (r < 0)
 		return r;
-	if (m->pmu->status.n_functions == 0)
+	if (m->sources->status.n_functions == 0)
 		return refuse_functions(m, error);
 
-	r = pmu_read_functions(m->pmu, &functions);
+	r = pmu_read_functions(m->sources->pmu, &functions);
 	if (r < 0)
 		return r;
 
 	v = values_new_reply(call);
 	values_open(&v, SD_BUS_TYPE_ARRAY, "(stttt)");
-	for (uint64_t i = 0; i < m->pmu->status.n_functions; i++) {
+	for (uint64_t i = 0; i < m->sources->status.n_functions; i++) {
 		char name[TEXT_SIZE(sizeof(functions->name))];
 
 		values_open(&v, SD_BUS_TYPE_STRUCT, "stttt");
@@ -93,7 +97,7 @@ int method_functions(sd_bus_message *call, void *userdata, sd_bus_error *error)
 		for (PmuTime which = 0; which < N_PMU_TIMES; which++)
 			values_add(&v, "t",
 				   time_in(&functions[i], which, options.phases,
-					   m->pmu->status.phase));
+					   m->sources->status.phase));
 		values_close(&v);
 	}
 	values_close(&v);

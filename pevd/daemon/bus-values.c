@@ -55,15 +55,16 @@ void values_add_online_cpus(Values *v)
 		v->error = sd_bus_message_append_array(v->message, 'u', cpus.data, cpus.size);
 }
 
-void values_add_per_cpu(Values *v, const Pmu *pmu, const PmuEvent *event, const PmuCount *counts,
-			PhaseRange phases)
+void values_add_per_cpu(Values *v, const Sources *sources, const PmuEvent *event, PhaseRange phases)
 {
+	const PmuCount *counts = sources->counts;
+
 	values_open(v, SD_BUS_TYPE_DICT_ENTRY, "sat");
 	values_add(v, "s", event->name);
 	values_open(v, SD_BUS_TYPE_ARRAY, "t");
-	for (uint32_t cpu = 0; cpu < pmu->status.n_cpus; cpu++)
+	for (uint32_t cpu = 0; cpu < sources->status.n_cpus; cpu++)
 		values_add(v, "t",
-			   phase_range_rise(phases, pmu->status.phase, counts[cpu].phase_end,
+			   phase_range_rise(phases, sources->status.phase, counts[cpu].phase_end,
 					    counts[cpu].value));
 	values_close(v);
 	values_close(v);

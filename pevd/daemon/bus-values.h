@@ -5,8 +5,8 @@
 
 #include "collect/rare-log.h"
 #include "kernel/decoder.h"
-#include "kernel/pmu.h"
 #include "model/ranking.h"
+#include "sources/sources.h"
 
 /* Appends to a message. It remembers the first failure and does nothing after that. */
 typedef struct Values {
@@ -26,8 +26,8 @@ void values_close_entry(Values *v);
 
 /* au */
 void values_add_online_cpus(Values *v);
-/* {sat}: the event's name, and how far it rose within the phases on each CPU. */
-void values_add_per_cpu(Values *v, const Pmu *pmu, const PmuEvent *event, const PmuCount *counts,
+/* {sat}: the event's name, and how far it rose within the phases on each CPU, as just read. */
+void values_add_per_cpu(Values *v, const Sources *sources, const PmuEvent *event,
 			PhaseRange phases);
 /* a(st); sorts the ranking. */
 void values_add_ranking(Values *v, Ranking *ranking, uint32_t limit);

@@ -8,6 +8,7 @@
 #include "daemon/boot.h"
 #include "daemon/bus-object.h"
 #include "daemon/bus-values.h"
+#include "daemon/drain.h"
 #include "system/bus-names.h"
 #include "system/cpus.h"
 
@@ -125,6 +126,9 @@ static int on_cpus(sd_event_source *source, int fd, uint32_t events, void *userd
 	Values v = {};
 
 	cpus_watch_flush(fd);
+	/* This opens pevd's own events on a CPU that has come up. */
+	if (m->collector && ledger_size(&m->sources->own->ledger) > 0)
+		(void)drain_now(m);
 	if (!m->has_name)
 		return 0;
 

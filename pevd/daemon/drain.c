@@ -8,11 +8,35 @@
 
 #define QUIET_BYTES 1024
 #define BUSY_INTERVAL (500 * USEC_PER_MSEC)
+/* Ordinary perf's rings cannot be told to wake us later, so they are not heard, and drained sooner. */
+#define OWN_BUSY_INTERVAL (250 * USEC_PER_MSEC)
+/* What a kill -9 can add to a gap. */
+#define SYNC_INTERVAL (2 * NSEC_PER_SEC)
 
-static ssize_t drain(Manager *m)
+/* The ledger says that a time was watched, so it is saved only once its records are committed. */
+static ssize_t collect(Manager *m, bool sync)
 {
-	ssize_t bytes = m->failed ? -ESHUTDOWN : collector_drain(m->collector);
+	ssize_t bytes = sync ? sources_sync(m->sources) : 0;
 
+	if (bytes == 0)
+		bytes = collector_drain(m->collector);
+	if (bytes >= 0 && sync) {
+		own_save(m->sources->own);
+		m->next_sync = m->sources->status.time + SYNC_INTERVAL;
+	}
+
+	return bytes;
+}
+
+static ssize_t drain(Manager *m, bool sync)
+{
+	ssize_t bytes = -ESHUTDOWN;
+
+	/* Loading a module is a rare event, which brings us here at once. */
+	if (!m->failed && m->sources->awaits_module)
+		(void)manager_configure(m);
+	if (!m->failed)
+		bytes = collect(m, sync || m->sources->status.time >= m->next_sync);
 	if (bytes < 0)
 		return manager_fail(m, (int)bytes);
 
@@ -39,14 +63,21 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata);
 
 static int set_busy(Manager *m, bool busy)
 {
-	uint32_t quarter = m->pmu->status.ring_size[RING_SAMPLES] / 4;
+	uint32_t quarter = m->sources->status.ring_size[RING_SAMPLES] / 4;
 	int r = 0;
 
 	if (quarter > 0 && busy != m->busy)
 		r = rings_set_watermark(m->collector->rings, RING_SAMPLES,
 					busy ? quarter : MIN(quarter, QUIET_BYTES));
+	if (r >= 0)
+		r = sd_event_source_set_enabled(m->own_sources[RING_SAMPLES],
+						busy ? SD_EVENT_OFF : SD_EVENT_ON);
 	if (r >= 0 && busy)
-		r = manager_set_timer(m, &m->drain_timer, BUSY_INTERVAL, on_timer);
+		r = manager_set_timer(m, &m->drain_timer,
+				      ledger_size(&m->sources->own->ledger) > 0 ?
+					      OWN_BUSY_INTERVAL :
+					      BUSY_INTERVAL,
+				      on_timer);
 
 	m->busy = busy;
 	return r < 0 ? manager_fail(m, r) : 0;
@@ -55,7 +86,7 @@ static int set_busy(Manager *m, bool busy)
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 {
 	Manager *m = userdata;
-	ssize_t bytes = drain(m);
+	ssize_t bytes = drain(m, false);
 
 	if (bytes < 0)
 		return 0;
@@ -67,7 +98,7 @@ static int on_ring(sd_event_source *source, int fd, uint32_t events, void *userd
 {
 	Manager *m = userdata;
 
-	if (drain(m) < 0 || m->busy)
+	if (drain(m, false) < 0 || m->busy)
 		return 0;
 
 	return set_busy(m, true);
@@ -81,6 +112,10 @@ int drain_start(Manager *m)
 				 sd_event_add_io(m->loop, &m->ring_sources[kind], fd, EPOLLIN,
 						 on_ring, m);
 
+		if (r >= 0)
+			r = sd_event_add_io(m->loop, &m->own_sources[kind],
+					    m->sources->own->options.poll_fds[kind], EPOLLIN,
+					    on_ring, m);
 		if (r < 0)
 			return r;
 	}
@@ -97,14 +132,21 @@ int drain_watch_off_cpu(Manager *m)
 
 void drain_stop(Manager *m)
 {
-	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
+	for (RingKind kind = 0; kind < N_RING_KINDS; kind++) {
 		sd_event_source_disable_unref(m->ring_sources[kind]);
+		sd_event_source_disable_unref(m->own_sources[kind]);
+	}
 	sd_event_source_disable_unref(m->drain_timer);
+}
+
+void drain_last(Manager *m)
+{
+	(void)collect(m, true);
 }
 
 int drain_now(Manager *m)
 {
-	ssize_t bytes = m->collector ? drain(m) : 0;
+	ssize_t bytes = m->collector ? drain(m, true) : 0;
 
 	if (bytes < 0)
 		return (int)bytes;

@@ -17,3 +17,5 @@ int drain_watch_off_cpu(Manager *m);
 
 /* Bring everything up to date, as before an answer. Does nothing without a collector. */
 int drain_now(Manager *m);
+/* The same on the way out, when nothing more is to be started or told. */
+void drain_last(Manager *m);

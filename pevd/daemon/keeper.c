@@ -76,10 +76,10 @@ void keeper_run(Manager *m)
 {
 	State *state = m->collector->state;
 
-	if (!m->keeper && m->pmu->status.time >= m->next_keeper_start) {
+	if (!m->keeper && m->sources->status.time >= m->next_keeper_start) {
 		int r = keeper_start(m);
 
-		m->next_keeper_start = m->pmu->status.time + RESTART_INTERVAL;
+		m->next_keeper_start = m->sources->status.time + RESTART_INTERVAL;
 		if (r < 0)
 			log_warning_errno(r, "Cannot run " KEEP_PATH
 					     ", so deleted programs will go unnamed");

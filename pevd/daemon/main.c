@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "daemon/backoff.h"
+#include "daemon/boot.h"
 #include "daemon/manager.h"
 
 /* Returns 1 if the daemon is to run. */
@@ -43,7 +44,6 @@ static int open_runtime_dir(void)
 	return fd < 0 ? log_error_errno(negative_errno(), "Cannot open " PEVD_RUNTIME_DIR) : fd;
 }
 
-/* There is nothing to save on the way out: see collect/collector.h. */
 static int make_loop(sd_event **loop)
 {
 	sigset_t signals;
@@ -92,6 +92,7 @@ static int run(void)
 	r = sd_event_add_signal(loop, NULL, SIGHUP, on_reload, m);
 	if (r >= 0)
 		r = sd_event_loop(loop);
+	boot_leave(m);
 	return r < 0 ? log_error_errno(r, "The event loop failed") : r;
 }
 

@@ -2,6 +2,7 @@
 #include "daemon/manager.h"
 
 #include "base/log.h"
+#include "config/parameters.h"
 #include "daemon/announce.h"
 #include "daemon/boot.h"
 #include "daemon/bus.h"
@@ -21,23 +22,55 @@ const char *mode_name(Mode mode)
 
 static int open_kernel(Manager *m)
 {
-	int r = pmu_new(&m->pmu);
+	int r = sources_new(m->dir_fd, m->boot_id.bytes, &m->settings, &m->sources);
 
-	if (r == -EOPNOTSUPP) {
-		log_info("This kernel has no persistent events, so there is nothing to collect.");
-		m->mode = MODE_STOCK;
-		return 0;
-	}
 	if (r < 0)
-		return log_error_errno(r, "Cannot open the persistent PMU");
+		return r;
 
-	if (m->pmu->status.flags & PMU_STATUS_OFF) {
-		m->mode = MODE_OFF;
+	m->mode = !m->sources->own ? MODE_OFF : m->sources->pmu ? MODE_PERSISTENT : MODE_STOCK;
+	if (m->mode == MODE_OFF)
 		return 0;
+
+	r = collector_new(m->sources, m->dir_fd, m->boot_id.bytes, &m->collector);
+	return r ?: manager_configure(m);
+}
+
+int manager_configure(Manager *m)
+{
+	Sources *s = m->sources;
+	uint32_t before = s->n_running;
+	int r = m->collector ? sources_configure(s, &m->settings) : 0;
+
+	if (r == 0 && m->collector)
+		r = state_add_events(m->collector->state, s->events, s->n_events);
+	if (r < 0)
+		return manager_fail(m, r);
+
+	for (uint32_t id = before; id < s->n_running; id++) {
+		const LedgerEvent *own = sources_own_event(s, manager_event(m, id));
+
+		if (own->fallback[0])
+			log_info("%s is counted by perf, and so has gaps: %s.", own->event.name,
+				 own->fallback);
 	}
 
-	m->mode = MODE_PERSISTENT;
-	return collector_new(m->pmu, m->dir_fd, m->boot_id.bytes, &m->collector);
+	return 0;
+}
+
+/* An event that runs keeps its definition, or its count would be of two things. */
+static void warn_of_changes(const Manager *m)
+{
+	for (size_t i = 0; i < m->settings.n_events; i++) {
+		const PmuEvent *event = sources_find_event(m->sources, m->settings.events[i].name);
+		CLEANUP(buffer_clear) Buffer wanted = {};
+
+		parameter_define(&m->settings.events[i], &wanted);
+		if (event && event->id != 0 && !wanted.error &&
+		    sources_own_event(m->sources, event) &&
+		    !streq(event->definition, (const char *)wanted.data))
+			log_warning("%s goes on as %s until the next boot.", event->name,
+				    event->definition);
+	}
 }
 
 int manager_new(sd_event *loop, int dir_fd, Manager **out)
@@ -63,6 +96,7 @@ int manager_new(sd_event *loop, int dir_fd, Manager **out)
 	if (r < 0)
 		return r;
 
+	warn_of_changes(m);
 	boot_start(m);
 	off_cpu_update(m);
 
@@ -99,6 +133,10 @@ void manager_reload(Manager *m)
 
 	settings_clear(&m->settings);
 	m->settings = fresh;
+	if (manager_configure(m) < 0 || drain_now(m) < 0)
+		return;
+
+	warn_of_changes(m);
 	off_cpu_update(m);
 	summary_reschedule(m);
 	log_info("The settings have been read again.");
@@ -119,7 +157,7 @@ Manager *manager_free(Manager *m)
 	announce_stop(m);
 	keeper_stop(m);
 	collector_free(m->collector);
-	pmu_free(m->pmu);
+	sources_free(m->sources);
 	settings_clear(&m->settings);
 	sd_event_unref(m->loop);
 	free(m);

@@ -26,13 +26,14 @@ typedef struct Manager {
 	Settings settings;
 
 	Mode mode;
-	Pmu *pmu; /* NULL in MODE_STOCK */
-	Collector *collector; /* only in MODE_PERSISTENT */
+	Sources *sources;
+	Collector *collector; /* NULL in MODE_OFF */
 	bool failed; /* the collector is unusable, and the loop is ending */
 
 	/* drain.c */
-	sd_event_source *ring_sources[N_RING_KINDS], *drain_timer;
+	sd_event_source *ring_sources[N_RING_KINDS], *own_sources[N_RING_KINDS], *drain_timer;
 	bool busy;
+	uint64_t next_sync;
 	/* off-cpu.c */
 	sd_event_source *off_cpu_source, *off_cpu_timer;
 	char off_cpu_error[160];
@@ -56,6 +57,7 @@ typedef struct Manager {
 	BootWatch boot_watch;
 	sd_event_source *boot_timer;
 	uint64_t boot_finished_ns;
+	bool began_in_initrd;
 } Manager;
 
 /* Logs why it fails. */
@@ -63,6 +65,8 @@ int manager_new(sd_event *loop, int dir_fd, Manager **out);
 Manager *manager_free(Manager *m);
 DEFINE_CLEANUP(Manager *, manager_free)
 
+/* Starts the configured events that do not run yet. */
+int manager_configure(Manager *m);
 /* Reads the settings again. */
 void manager_reload(Manager *m);
 

@@ -20,7 +20,7 @@ static bool is_wanted(Manager *m)
 
 	if (m->settings.off_cpu != OFF_CPU_BOOT)
 		return m->settings.off_cpu == OFF_CPU_ALWAYS;
-	if (m->pmu->status.phase == PHASE_RUNTIME || now >= end)
+	if (m->sources->status.phase == PHASE_RUNTIME || now >= end)
 		return false;
 
 	return manager_set_timer(m, &m->off_cpu_timer, (end - now) / 1000 + 1, on_deadline) >= 0;

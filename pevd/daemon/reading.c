@@ -38,18 +38,18 @@ static int reading_init(const Manager *m, Reading *out)
 
 int reading_take(Manager *m, Reading *out)
 {
-	int r = drain_now(m) ?: reading_init(m, out) ?: pmu_update(m->pmu);
+	int r = drain_now(m) ?: reading_init(m, out) ?: sources_update(m->sources);
 
 	if (r < 0)
 		return r;
 
 	/* All the counts first, so that they are of the moment that the time is. */
-	out->time = m->pmu->status.boottime;
+	out->time = m->sources->status.boottime;
 	for (uint32_t i = 0; i < out->n; i++) {
 		const Tally *tally = &m->collector->state->tallies[i];
 		PmuCount total;
 
-		r = pmu_read_counts(m->pmu, tally->event, &total);
+		r = sources_read_counts(m->sources, tally->event, &total);
 		if (r < 0)
 			return r;
 
@@ -120,7 +120,8 @@ int reading_load(const Manager *m, Reading *out)
 	if (!in.error && !sd_id128_equal(boot_id, m->boot_id))
 		return -ENOENT;
 
-	for (uint32_t i = 0; i < out->n; i++) {
+	/* Events may have been added since. */
+	for (uint32_t i = 0; i < out->n && in.left > 0; i++) {
 		EventReading *event = &out->events[i];
 		Reader tasks;
 
@@ -136,7 +137,7 @@ int reading_load(const Manager *m, Reading *out)
 			return r;
 	}
 
-	return in.error || in.left > 0 || out->time > m->pmu->status.boottime ? -EBADMSG : 0;
+	return in.error || in.left > 0 || out->time > m->sources->status.boottime ? -EBADMSG : 0;
 }
 
 const EventReading *reading_event(const Reading *reading, uint32_t i)

@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+#define MAX_PROBE_DEPTH 8
+
 static bool is_kernel(const Profile *p, const Stack *stack)
 {
 	ObjectKind kind = profile_object(p, stack->key.object)->key.kind;
@@ -48,14 +50,23 @@ static bool is_probe(const char *name)
 	return startswith(name, "bpf_prog_") && strstr(name, "_pevd_");
 }
 
-/* A tracepoint's stack ends in the code that ran its probes. Of interest is who fired it. */
+/*
+ * A tracepoint's stack ends in the code that ran its probes. Of interest is who fired it. A probe that
+ * is a BPF program may have no name, but then what called it has.
+ */
 static uint32_t skip_probe(const Selection *s, uint32_t id)
 {
-	for (; s->query->is_tracepoint; id = selection_call(s, id)->key.caller) {
-		const Call *call = selection_call(s, id);
-		const char *name = pool_get(s->names, call->key.name);
+	uint32_t next = id;
 
-		if (!call->kernel || call->key.caller == CALL_ROOT || !is_probe(name))
+	for (int depth = 0; s->query->is_tracepoint && depth < MAX_PROBE_DEPTH; depth++) {
+		const Call *call = selection_call(s, next);
+
+		next = call->key.caller;
+		if (!call->kernel || next == CALL_ROOT)
+			break;
+		if (is_probe(pool_get(s->names, call->key.name)))
+			id = next;
+		else if (depth > 0)
 			break;
 	}
 

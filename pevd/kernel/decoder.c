@@ -2,11 +2,9 @@
 #include "kernel/decoder.h"
 
 #include <event-parse.h>
-#include <fcntl.h>
-#include <sys/mount.h>
 
-#include "base/file.h"
 #include "base/text.h"
+#include "kernel/tracefs.h"
 
 struct Decoder {
 	struct tep_handle *tep;
@@ -32,37 +30,11 @@ int decoder_new(const char *format, Decoder **out)
 	return 0;
 }
 
-/* Early in the boot nobody has mounted it, so make a mount that is attached nowhere. */
-static int open_tracefs(void)
-{
-	CLEANUP(closep) int context = fsopen("tracefs", FSOPEN_CLOEXEC);
-	int fd = -1;
-
-	if (context >= 0 && fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) >= 0)
-		fd = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-	if (fd < 0)
-		fd = open("/sys/kernel/tracing", O_PATH | O_CLOEXEC);
-
-	return fd < 0 ? negative_errno() : fd;
-}
-
 int decoder_load(const PmuEvent *event, Decoder **out)
 {
-	CLEANUP(buffer_clear) Buffer path = {};
 	CLEANUP(buffer_clear) Buffer format = {};
-	CLEANUP(closep) int tracefs = open_tracefs();
-	const char *system = event->definition, *colon = strchr(system, ':');
 
-	if (tracefs < 0)
-		return tracefs;
-	if (!colon)
-		return -EINVAL;
-
-	buffer_printf(&path, "events/%.*s/%.*s/format", (int)(colon - system), system,
-		      (int)strcspn(colon + 1, ","), colon + 1);
-
-	return path.error						    ?:
-		       file_read(tracefs, (const char *)path.data, &format) ?:
+	return tracefs_read(event->definition, "format", &format) ?:
 		       decoder_new((const char *)format.data, out);
 }
 

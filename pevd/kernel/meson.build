@@ -2,35 +2,41 @@
 # For <asm/types.h>, which clang does not look for when the target is BPF.
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
 
-off_cpu_object = custom_target(
-  input: 'off-cpu.bpf.c',
-  output: 'off-cpu.bpf.o',
-  depfile: 'off-cpu.bpf.d',
-  command: [
-    find_program('clang'), '-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpfel',
-    '-mcpu=v3', '-O2', '-g', '-Wall', '-Wextra', '-Wno-unused-parameter',
-    get_option('werror') ? ['-Werror'] : [],
-    '-fdebug-compilation-dir=.',
-    '-I', meson.current_source_dir() / '..', '-idirafter', '/usr/include' / multiarch,
-    '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
-  ],
-)
+bpf_headers = []
+foreach name : ['counter', 'off-cpu']
+  object = custom_target(
+    input: name + '.bpf.c',
+    output: name + '.bpf.o',
+    depfile: name + '.bpf.d',
+    command: [
+      find_program('clang'), '-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpfel',
+      '-mcpu=v3', '-O2', '-g', '-Wall', '-Wextra', '-Wno-unused-parameter',
+      get_option('werror') ? ['-Werror'] : [],
+      '-fdebug-compilation-dir=.',
+      '-I', meson.current_source_dir() / '..', '-idirafter', '/usr/include' / multiarch,
+      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+    ],
+  )
 
-# As a header, so that the compiler notes that it depends on the object.
-off_cpu_header = custom_target(
-  input: off_cpu_object,
-  output: 'off-cpu-object.h',
-  command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'],
-  capture: true,
-)
+  # As a header, so that the compiler notes what depends on it.
+  bpf_headers += custom_target(
+    input: object,
+    output: name + '-object.h',
+    command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'],
+    capture: true,
+  )
+endforeach
 
 kernel_sources = files(
+  'bpf.c',
+  'counter.c',
   'decoder.c',
   'off-cpu.c',
   'pmu.c',
   'record.c',
   'rings.c',
-) + off_cpu_header
+  'tracefs.c',
+) + bpf_headers
 
 libbpf = dependency('libbpf', version: '>= 1.1')
 kernel_uses = [model_dep, dependency('libtraceevent'), libbpf]

@@ -1,18 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "kernel/off-cpu.h"
 
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <limits.h>
-#include <linux/magic.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
 #include "base/clock.h"
+#include "kernel/bpf.h"
 
-#define BPF_FS "/sys/fs/bpf"
 #define PINS BPF_FS "/pevd_off_cpu_1"
 /* Renamed when it is complete. */
 #define NEW_PINS PINS "_new"
@@ -38,8 +34,6 @@ struct OffCpu {
 	/* A page with the head, and then the ring twice over, so that no record wraps. */
 	const uint8_t *mapping;
 };
-
-DEFINE_CLEANUP(struct bpf_object *, bpf_object__close)
 
 static const char *pin_path(char out[PATH_MAX], const char *folder, const char *name)
 {
@@ -75,16 +69,10 @@ static uint32_t ring_size(void)
 
 static int pin_link(struct bpf_object *object, const char *name)
 {
-	struct bpf_link *link = bpf_program__attach(bpf_object__find_program_by_name(object, name));
 	char path[PATH_MAX];
-	int r;
 
-	if (!link)
-		return negative_errno();
-
-	r = bpf_link__pin(link, pin_path(path, NEW_PINS, name));
-	bpf_link__destroy(link);
-	return r;
+	return bpf_pin_link(bpf_program__attach(bpf_object__find_program_by_name(object, name)),
+			    pin_path(path, NEW_PINS, name));
 }
 
 static int pin_all(struct bpf_object *object)
@@ -115,25 +103,18 @@ static int pin_all(struct bpf_object *object)
 static int start(const char **step)
 {
 	CLEANUP(bpf_object__closep) struct bpf_object *object = NULL;
-	struct statfs fs;
 	int r;
 
 	*step = "find a BPF file system at " BPF_FS;
-	if (statfs(BPF_FS, &fs) < 0)
-		return negative_errno();
-	if ((uint32_t)fs.f_type != BPF_FS_MAGIC)
-		return -EMEDIUMTYPE;
-
-	/* Its messages would wait for journald. */
-	if (!getenv("PEVD_LIBBPF_LOG"))
-		libbpf_set_print(NULL);
+	r = bpf_check_fs();
+	if (r < 0)
+		return r;
 
 	*step = "load the BPF programs";
-	object = bpf_object__open_mem(object_file, sizeof(object_file), NULL);
-	if (!object)
-		return negative_errno();
-
-	r = bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "records"), ring_size());
+	r = bpf_open(object_file, sizeof(object_file), &object);
+	if (r == 0)
+		r = bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "records"),
+					     ring_size());
 	if (r == 0)
 		r = bpf_object__load(object);
 	if (r < 0)

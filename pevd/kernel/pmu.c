@@ -83,9 +83,8 @@ int pmu_new(Pmu **out)
 		return r;
 	pmu->events = events;
 
-	pmu->counts = calloc(pmu->status.n_cpus, sizeof(*pmu->counts));
 	pmu->count_fds = calloc(pmu->status.n_events + 1, sizeof(*pmu->count_fds));
-	if (!pmu->counts || !pmu->count_fds)
+	if (!pmu->count_fds)
 		return -ENOMEM;
 
 	for (; pmu->n_events < pmu->status.n_events; pmu->n_events++)
@@ -104,7 +103,6 @@ Pmu *pmu_free(Pmu *pmu)
 		closep(&pmu->count_fds[i]);
 	closep(&pmu->status_fd);
 	free(pmu->count_fds);
-	free(pmu->counts);
 	free(pmu->events);
 	free(pmu);
 	return NULL;
@@ -115,42 +113,14 @@ int pmu_update(Pmu *pmu)
 	return read_view(pmu->status_fd, &pmu->status, sizeof(pmu->status));
 }
 
-const PmuEvent *pmu_find_event(const Pmu *pmu, const char *name)
+int pmu_read_counts(Pmu *pmu, uint32_t position, PmuCount *counts)
 {
-	for (uint32_t i = 0; i < pmu->n_events; i++)
-		if (streq(pmu->events[i].name, name))
-			return &pmu->events[i];
-
-	return NULL;
-}
-
-int pmu_read_counts(Pmu *pmu, const PmuEvent *event, PmuCount *total)
-{
-	int *fd = &pmu->count_fds[event - pmu->events];
-	int r;
-
-	*total = (PmuCount){};
+	int *fd = &pmu->count_fds[position];
 
 	if (*fd < 0)
-		*fd = pmu_open_view(pmu, PMU_VIEW_COUNTS, event->id);
-	if (*fd < 0)
-		return *fd;
+		*fd = pmu_open_view(pmu, PMU_VIEW_COUNTS, pmu->events[position].id);
 
-	r = read_view(*fd, pmu->counts, pmu->status.n_cpus * sizeof(*pmu->counts));
-	if (r < 0)
-		return r;
-
-	for (uint32_t cpu = 0; cpu < pmu->status.n_cpus; cpu++) {
-		const PmuCount *count = &pmu->counts[cpu];
-
-		total->value += count->value;
-		total->written += count->written;
-		total->lost += count->lost;
-		for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
-			total->phase_end[phase] += count->phase_end[phase];
-	}
-
-	return 0;
+	return *fd < 0 ? *fd : read_view(*fd, counts, pmu->status.n_cpus * sizeof(*counts));
 }
 
 int pmu_read_functions(const Pmu *pmu, PmuFunction **out)

@@ -16,7 +16,6 @@ typedef struct Pmu {
 	PmuEvent *events;
 	uint32_t n_events;
 	int *count_fds; /* by position in `events` */
-	PmuCount *counts; /* by CPU, for the event that was read last */
 } Pmu;
 
 /* Returns -EOPNOTSUPP on a kernel without the patches. */
@@ -28,10 +27,9 @@ DEFINE_CLEANUP(Pmu *, pmu_free)
 int pmu_open_view(const Pmu *pmu, PmuView view, uint32_t event);
 
 int pmu_update(Pmu *pmu);
-const PmuEvent *pmu_find_event(const Pmu *pmu, const char *name);
 
-/* Fills pmu->counts, and `total` with their sum. */
-int pmu_read_counts(Pmu *pmu, const PmuEvent *event, PmuCount *total);
+/* For each CPU, of the event at this position. */
+int pmu_read_counts(Pmu *pmu, uint32_t position, PmuCount *counts);
 /* Allocates status.n_functions of them. */
 int pmu_read_functions(const Pmu *pmu, PmuFunction **out);
 

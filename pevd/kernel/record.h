@@ -27,6 +27,12 @@ static inline uint64_t clock_convert(uint64_t time, uint64_t now, uint64_t now_b
 /* Where the time stamp is in a record, or 0 if the record is too short to have one. */
 size_t record_time_offset(const struct perf_event_header *header);
 
+/* Of a record that is whole in memory, and has one. */
+static inline uint64_t record_time(const struct perf_event_header *header)
+{
+	return *(const uint64_t *)((const uint8_t *)header + record_time_offset(header));
+}
+
 typedef struct Sample {
 	uint32_t pid, tid;
 	uint64_t ip, time, address, weight, cgroup;
@@ -58,6 +64,9 @@ typedef struct MmapRecord {
 	};
 	uint32_t prot, flags;
 } MmapRecord;
+
+/* In the flags of a module's record that pevd has made: `size` is only a bound. */
+#define MMAP_SIZE_UNKNOWN 0x80000000
 
 /* Of PERF_RECORD_KSYMBOL; the name follows. */
 typedef struct KsymbolRecord {

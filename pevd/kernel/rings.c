@@ -18,11 +18,11 @@ static size_t mapping_size(const Ring *ring)
 	return (size_t)getpagesize() + ring->size;
 }
 
-int rings_new(const Pmu *pmu, Rings **out)
+int rings_new(const Pmu *pmu, const PmuStatus *status, Rings **out)
 {
 	static const PmuView views[] = { PMU_VIEW_SAMPLES, PMU_VIEW_RARE };
 	CLEANUP(rings_freep) Rings *rings = malloc(sizeof(*rings));
-	uint32_t n = pmu->status.n_cpus * N_RING_KINDS;
+	uint32_t n = status->n_cpus * N_RING_KINDS;
 
 	if (!rings)
 		return -ENOMEM;
@@ -32,10 +32,10 @@ int rings_new(const Pmu *pmu, Rings **out)
 		return -ENOMEM;
 
 	for (; rings->n < n; rings->n++)
-		rings->rings[rings->n].size = pmu->status.ring_size[ring_kind(rings->n)];
+		rings->rings[rings->n].size = status->ring_size[ring_kind(rings->n)];
 
 	for (RingKind kind = 0; kind < N_RING_KINDS; kind++) {
-		if (pmu->status.ring_size[kind] == 0)
+		if (status->ring_size[kind] == 0)
 			continue;
 
 		rings->fds[kind] = pmu_open_view(pmu, views[kind], 0);

@@ -46,8 +46,8 @@ static inline RingKind ring_kind(uint32_t index)
 	return index % N_RING_KINDS;
 }
 
-/* Returns -EBUSY if they have another reader. */
-int rings_new(const Pmu *pmu, Rings **out);
+/* Returns -EBUSY if they have another reader. With no rings in the status, it needs no PMU. */
+int rings_new(const Pmu *pmu, const PmuStatus *status, Rings **out);
 Rings *rings_free(Rings *rings);
 DEFINE_CLEANUP(Rings *, rings_free)
 

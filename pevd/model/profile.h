@@ -35,7 +35,7 @@ typedef struct Object {
 		 * Empty where neither is known.
 		 */
 		uint32_t identity;
-		uint32_t size; /* of a module's text or init text */
+		uint32_t size; /* of a module's text or init text; 0 if unknown */
 	} key;
 	uint32_t pid; /* of the first process sampled in it, or 0 */
 	uint32_t kept; /* this process has asked for its symbols to be kept */

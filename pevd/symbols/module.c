@@ -102,6 +102,8 @@ void module_clear(Module *m)
 
 bool module_text_fits(const ModuleText *text, uint64_t size)
 {
+	if (size == 0)
+		return true;
 	if (text->open_ended)
 		return size >= text->size;
 

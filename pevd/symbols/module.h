@@ -20,7 +20,7 @@ typedef struct Module {
 int module_load(Module *m, Elf *elf);
 void module_clear(Module *m);
 
-/* Whether the kernel, which gave the text `size` bytes, can have laid it out as we did. */
+/* Whether the kernel, which gave the text `size` bytes or 0 for unknown, can have laid it out so. */
 bool module_text_fits(const ModuleText *text, uint64_t size);
 
 /* Where the text of the module is, if it is loaded now and has this build ID; or else 0. */

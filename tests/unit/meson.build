@@ -5,13 +5,14 @@ if not cc.has_multi_link_arguments(sanitize)
 endif
 
 unit_uses = [cmocka, dependency('libsystemd'), dependency('libtraceevent'), dependency('zlib'),
-             libbpf]
+             dependency('inih'), libbpf]
 unit_helpers = files('harness.c', 'records.c')
 
 # An archive, so that a test can replace a whole file of it with functions of its own.
 sanitized = static_library(
   'sanitized',
   base_sources, model_sources, kernel_sources, collect_sources, system_sources,
+  config_sources, sources_sources,
   '../../pevd/cli/arguments.c',
   unit_helpers,
   c_args: sanitize,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-/* The collector over a fake kernel: the functions here take the place of pmu.c and rescan.c. */
+/* The collector over a fake kernel: the functions here take the place of sources/, pmu.c and rescan.c. */
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -12,7 +12,7 @@
 
 #define RING_SIZE (256 << 10)
 
-static Pmu fake;
+static Sources fake;
 static int ring_fds[N_RING_KINDS], dir_fd;
 static Rings *kernel; /* its own mapping of the rings */
 static uint64_t written;
@@ -41,13 +41,26 @@ int pmu_open_view(const Pmu *pmu, PmuView view, uint32_t event)
 	return dup(ring_fds[view == PMU_VIEW_RARE]);
 }
 
-int pmu_update(Pmu *pmu)
+int own_records_read(OwnRecords *r, Sources *sources, Buffer *items)
+{
+	return -ENOSYS;
+}
+
+void own_records_init(OwnRecords *r)
+{
+}
+
+void own_records_clear(OwnRecords *r)
+{
+}
+
+int sources_update(Sources *sources)
 {
 	sample(busy);
 	return 0;
 }
 
-int pmu_read_counts(Pmu *pmu, const PmuEvent *event, PmuCount *total)
+int sources_read_counts(Sources *sources, const PmuEvent *event, PmuCount *total)
 {
 	*total = (PmuCount){ .written = event->id == CLOCK ? written : 0 };
 	return 0;
@@ -67,7 +80,7 @@ static Collector *boot(void)
 {
 	Collector *c = NULL;
 
-	fake = (Pmu){ .events = events, .n_events = N_EVENTS };
+	fake = (Sources){ .events = events, .n_events = N_EVENTS };
 	fake.status =
 		(PmuStatus){ .n_cpus = 1, .n_rings = 2, .ring_size = { RING_SIZE, RING_SIZE } };
 	written = 0;
@@ -78,7 +91,7 @@ static Collector *boot(void)
 	}
 
 	rings_free(kernel);
-	assert_ok(rings_new(&fake, &kernel));
+	assert_ok(rings_new(NULL, &fake.status, &kernel));
 	assert_ok(rings_map(kernel));
 	restart(&c);
 	return c;

@@ -170,3 +170,10 @@ def test_bootconfig_defines_an_event_and_page_faults_have_their_addresses(boot, 
         """)
         addresses = top(guest, "--event page_faults --by address --phase runtime")
         assert [addresses.get(hex(start + page * 4096 + 8)) for page in range(3)] == [700, 500, 300]
+
+
+def test_the_built_in_parameters_apply(plain):
+    """The debug kernel has some; the other shows the default."""
+    built_in = plain.run("zcat /proc/config.gz | grep PERF_PERSISTENT_CMDLINE=").stdout
+    ring = 4 << 20 if "perf_persistent_ring=4M" in built_in else 512 << 10
+    assert snapshot(plain)["Cost"]["ring_bytes"] == 2 * (ring + (256 << 10))

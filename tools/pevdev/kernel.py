@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The three kernels that a guest can boot."""
+"""The kernels that a guest can boot."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,8 @@ from . import apt, cache, packages, paths, proc, series, source
 from .kbuild import Build
 from .ui import say
 
-FLAVOURS = ("patched", "debug", "stock")
+STOCK = {"stock": packages.STOCK_KERNEL, "stock-6.1": "linux-image-amd64"}
+FLAVOURS = ("patched", "debug", *STOCK)
 FRAGMENTS = {"patched": ["kernel.config"], "debug": ["kernel.config", "debug.config"]}
 
 
@@ -31,7 +32,7 @@ class Kernel:
 
 
 def get(flavour: str) -> Kernel:
-    return _stock() if flavour == "stock" else _built(flavour)
+    return _stock(flavour) if flavour in STOCK else _built(flavour)
 
 
 def requested_config(flavour: str) -> str:
@@ -66,8 +67,8 @@ def _built(flavour: str) -> Kernel:
     return Kernel(cache.artefact(f"kernel-{flavour}", name, make))
 
 
-def _stock() -> Kernel:
-    package = apt.candidate_field(packages.STOCK_KERNEL, "Depends").split()[0]
+def _stock(flavour: str) -> Kernel:
+    package = apt.candidate_field(STOCK[flavour], "Depends").split()[0]
 
     def unpack(out: Path) -> None:
         apt.install(packages.IMAGE)
@@ -82,4 +83,4 @@ def _stock() -> Kernel:
         proc.run(["depmod", "--basedir", out, Kernel(out).modules.name])
 
     name = cache.key(package, apt.candidate_field(package, "Version"))
-    return Kernel(cache.artefact("kernel-stock", name, unpack, keep=1))
+    return Kernel(cache.artefact(f"kernel-{flavour}", name, unpack, keep=1))

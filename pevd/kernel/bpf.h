@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "base/macro.h"
+
+/* What the users of BPF share. Everything that they pin is in here, with a name that begins "pevd_". */
+#define BPF_FS "/sys/fs/bpf"
+
+DEFINE_CLEANUP(struct bpf_object *, bpf_object__close)
+
+/* Fails unless there is a BPF file system to pin things in. */
+int bpf_check_fs(void);
+/* For an object file that is built into the program. */
+int bpf_open(const void *file, size_t size, struct bpf_object **out);
+/* Takes over the result of attaching, which may be NULL. From here on the pin keeps it attached. */
+int bpf_pin_link(struct bpf_link *link, const char *path);

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/macro.h"
+
+/*
+ * A count of tracepoints by a pinned BPF program. Its map has a place for every possible CPU, so
+ * neither hotplug nor the daemon's end can touch it. It is known by its event's name.
+ */
+
+#define COUNTER_MAX_TRACEPOINTS 2
+
+/* Starts one from zero, in place of any of that name. The list ends in NULL, and has no systems. */
+int counter_start(const char *name, const char *const *tracepoints, bool weighted);
+
+/* Returns a descriptor, or -ENOENT if it does not run. */
+int counter_open(const char *name);
+/* One value for each possible CPU. */
+int counter_read(int fd, uint64_t *values);

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "sources/ledger.h"
+
+#include <fcntl.h>
+#include <zlib.h>
+
+#include "base/file.h"
+
+#define FILE_NAME "ledger"
+#define TEMPORARY_FILE FILE_NAME ".new"
+#define FILE_FORMAT "pevd-ledger"
+#define FILE_VERSION 1
+
+/* Beside one for each event and CPU. */
+#define MAX_GAPS 1024
+
+void ledger_clear(Ledger *l)
+{
+	buffer_clear(&l->events);
+	buffer_clear(&l->counts);
+	buffer_clear(&l->gaps);
+}
+
+static int decode(Ledger *l, Reader in)
+{
+	Buffer *parts[] = { &l->events, &l->counts, &l->gaps };
+	struct LedgerHead head;
+	uint64_t crc;
+
+	if (!streq(reader_string(&in), FILE_FORMAT))
+		return -EBADMSG;
+	if (reader_u64(&in) != FILE_VERSION)
+		return -EPROTONOSUPPORT;
+
+	crc = reader_u64(&in);
+	if (in.error || crc != crc32(0, in.data, in.left))
+		return -EBADMSG;
+
+	reader_get(&in, &head, sizeof(head));
+	if (memcmp(head.boot_id, l->head.boot_id, sizeof(head.boot_id)) != 0)
+		return -ESTALE;
+
+	for (size_t i = 0; i < ELEMENTSOF(parts); i++) {
+		Reader part = reader_blob(&in);
+
+		buffer_put(parts[i], part.data, part.left);
+		if (parts[i]->error)
+			return parts[i]->error;
+	}
+
+	if (in.error || head.n_cpus != l->head.n_cpus || head.phase > PHASE_RUNTIME ||
+	    l->events.size % sizeof(LedgerEvent) != 0 || ledger_size(l) > LEDGER_MAX_EVENTS ||
+	    l->counts.size != sizeof(LedgerCount) * ledger_size(l) * head.n_cpus ||
+	    l->gaps.size % sizeof(Gap) != 0)
+		return -EBADMSG;
+
+	l->head = head;
+	return 0;
+}
+
+int ledger_load(Ledger *l, int dir_fd)
+{
+	CLEANUP(buffer_clear) Buffer file = {};
+	int r = file_read(dir_fd, FILE_NAME, &file) ?: decode(l, reader_of(file.data, file.size));
+
+	if (r < 0)
+		ledger_clear(l);
+	if (r < 0 && r != -ENOENT)
+		renameat(dir_fd, FILE_NAME, dir_fd, FILE_NAME ".rejected");
+	return r;
+}
+
+/* Like the checkpoint it need not outlive the machine, so it is not synced. */
+int ledger_save(const Ledger *l, int dir_fd)
+{
+	CLEANUP(buffer_clear) Buffer header = {};
+	CLEANUP(buffer_clear) Buffer body = {};
+	CLEANUP(closep) int fd = -1;
+	int r;
+
+	buffer_put(&body, &l->head, sizeof(l->head));
+	buffer_put_blob(&body, l->events.data, l->events.size);
+	buffer_put_blob(&body, l->counts.data, l->counts.size);
+	buffer_put_blob(&body, l->gaps.data, l->gaps.size);
+
+	buffer_put_string(&header, FILE_FORMAT);
+	buffer_put_u64(&header, FILE_VERSION);
+	buffer_put_u64(&header, crc32(0, body.data, body.size));
+	if (header.error || body.error)
+		return -ENOMEM;
+
+	fd = openat(dir_fd, TEMPORARY_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return negative_errno();
+
+	r = file_write_fd(fd, header.data, header.size) ?: file_write_fd(fd, body.data, body.size);
+	if (r == 0 && renameat(dir_fd, TEMPORARY_FILE, dir_fd, FILE_NAME) < 0)
+		r = negative_errno();
+	return r;
+}
+
+int ledger_add(Ledger *l, const LedgerEvent *event)
+{
+	if (ledger_size(l) >= LEDGER_MAX_EVENTS)
+		return -ENOSPC;
+
+	for (uint32_t cpu = 0; cpu < l->head.n_cpus; cpu++)
+		buffer_put(&l->counts, &(LedgerCount){ .watched = event->event.since },
+			   sizeof(LedgerCount));
+	if (!l->counts.error)
+		buffer_put(&l->events, event, sizeof(*event));
+
+	return l->counts.error ?: l->events.error;
+}
+
+void ledger_remove_last(Ledger *l)
+{
+	l->events.size -= sizeof(LedgerEvent);
+	l->counts.size -= sizeof(LedgerCount) * l->head.n_cpus;
+}
+
+void ledger_end_gap(Ledger *l, uint32_t position, uint32_t cpu, uint64_t now)
+{
+	LedgerCount *count = ledger_count(l, position, cpu);
+	Gap gap = { position, cpu, count->watched, now }, *gaps = (Gap *)l->gaps.data;
+	size_t n = l->gaps.size / sizeof(Gap);
+
+	count->watched = now;
+	if (gap.start >= gap.end)
+		return;
+
+	for (size_t i = n; n >= MAX_GAPS && i-- > 0;)
+		if (gaps[i].event == position && gaps[i].cpu == cpu) {
+			gaps[i].end = now;
+			return;
+		}
+
+	buffer_put(&l->gaps, &gap, sizeof(gap));
+}
+
+void ledger_enter_phase(Ledger *l, Phase phase, uint64_t now)
+{
+	LedgerCount *counts = (LedgerCount *)l->counts.data;
+
+	for (; l->head.phase < phase; l->head.phase++) {
+		l->head.phase_end[l->head.phase] = now;
+		for (size_t i = 0; i < l->counts.size / sizeof(*counts); i++)
+			counts[i].phase_end[l->head.phase] = counts[i].value;
+	}
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/buffer.h"
+#include "sources/recipe.h"
+
+/*
+ * What the patched kernel keeps of its events, for those that pevd runs itself: their definitions,
+ * their counts and the phases. It is saved for the next process. Times are by the records' clock.
+ */
+
+#define LEDGER_MAX_EVENTS 128
+
+typedef struct LedgerEvent {
+	PmuEvent event;
+	Recipe recipe;
+	uint64_t by_bpf; /* its count is a counter's; otherwise it is perf's */
+	char fallback[128]; /* why not, if it could have been */
+} LedgerEvent;
+
+/* Of one event on one CPU. */
+typedef struct LedgerCount {
+	uint64_t value, phase_end[N_BOOT_PHASES], lost;
+	uint64_t counter; /* what the counter said when it was last read */
+	uint64_t watched; /* until when perf watched, or the CPU was offline */
+} LedgerCount;
+
+typedef struct Gap {
+	uint32_t event; /* its position */
+	uint32_t cpu;
+	uint64_t start, end;
+} Gap;
+
+typedef struct Ledger {
+	struct LedgerHead {
+		uint8_t boot_id[16];
+		uint32_t n_cpus, phase;
+		uint64_t start, phase_end[N_BOOT_PHASES];
+		uint64_t side_band_lost;
+	} head;
+	Buffer events, counts, gaps;
+} Ledger;
+
+void ledger_clear(Ledger *l);
+
+/* Into one that has only its boot ID and number of CPUs, and that an error leaves so. */
+int ledger_load(Ledger *l, int dir_fd);
+int ledger_save(const Ledger *l, int dir_fd);
+
+static inline uint32_t ledger_size(const Ledger *l)
+{
+	return l->events.size / sizeof(LedgerEvent);
+}
+
+static inline LedgerEvent *ledger_event(const Ledger *l, uint32_t position)
+{
+	return (LedgerEvent *)l->events.data + position;
+}
+
+static inline LedgerCount *ledger_count(const Ledger *l, uint32_t position, uint32_t cpu)
+{
+	return (LedgerCount *)l->counts.data + (size_t)position * l->head.n_cpus + cpu;
+}
+
+/* Its counts are 0, and watched until its start. */
+int ledger_add(Ledger *l, const LedgerEvent *event);
+void ledger_remove_last(Ledger *l);
+
+/* Nothing watched from `watched` until `now`. Past a bound, gaps are joined and never dropped. */
+void ledger_end_gap(Ledger *l, uint32_t position, uint32_t cpu, uint64_t now);
+
+/* End each phase before this one, with the counts as they stand. */
+void ledger_enter_phase(Ledger *l, Phase phase, uint64_t now);

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0
+sources_sources = files(
+  'ledger.c',
+  'own.c',
+  'perf-cpu.c',
+  'recipe.c',
+  'sources.c',
+)
+
+sources_uses = [kernel_dep, config_dep, system_dep, dependency('zlib')]
+sources_dep = declare_dependency(
+  link_with: static_library('sources', sources_sources, include_directories: includes,
+                            dependencies: sources_uses),
+  include_directories: includes,
+  dependencies: sources_uses,
+)

@@ -1,0 +1,409 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "sources/own.h"
+
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/file.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "kernel/record.h"
+#include "system/cpus.h"
+
+#define LOCK_FILE "lock"
+/* As the patched kernel has it. */
+#define MAX_BOOT_HZ_TIME (120 * NSEC_PER_SEC)
+
+static uint32_t n_cpus(const Own *o)
+{
+	return o->ledger.head.n_cpus;
+}
+
+static bool needs_perf(const LedgerEvent *event)
+{
+	return event->event.sample_type || !event->by_bpf;
+}
+
+/* The records' clock, which only the status can tell, a moment after that was read. */
+static uint64_t time_now(const PmuStatus *status)
+{
+	return status->time + clock_now(CLOCK_BOOTTIME) - status->boottime;
+}
+
+static int open_folder(Own *o)
+{
+	int r;
+
+	o->lock_fd = openat(o->dir_fd, LOCK_FILE, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+	if (o->lock_fd >= 0 && flock(o->lock_fd, LOCK_EX | LOCK_NB) < 0)
+		return -EBUSY;
+
+	r = ledger_load(&o->ledger, o->dir_fd);
+	if (r < 0 && r != -ENOENT)
+		log_warning_errno(r, "Cannot use the ledger, so pevd's own events begin anew");
+	return 0;
+}
+
+int own_new(int dir_fd, const uint8_t boot_id[16], uint32_t n, PerfOptions options, Own **out)
+{
+	CLEANUP(own_freep) Own *o = malloc(sizeof(*o));
+	int r;
+
+	if (!o)
+		return -ENOMEM;
+
+	*o = (Own){ .dir_fd = dir_fd, .lock_fd = -1, .ledger.head.n_cpus = n, .options = options };
+	memcpy(o->ledger.head.boot_id, boot_id, sizeof(o->ledger.head.boot_id));
+	memset(o->counter_fds, -1, sizeof(o->counter_fds));
+	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
+		o->options.poll_fds[kind] = epoll_create1(EPOLL_CLOEXEC);
+
+	o->cpus = calloc(n, sizeof(*o->cpus));
+	o->values = calloc(n, sizeof(*o->values));
+	if (!o->cpus || !o->values || MIN(o->options.poll_fds[0], o->options.poll_fds[1]) < 0)
+		return negative_errno();
+
+	r = open_folder(o);
+	if (r < 0)
+		return r;
+
+	*out = TAKE_PTR(o);
+	return 0;
+}
+
+Own *own_free(Own *o)
+{
+	if (!o)
+		return NULL;
+
+	/* First, for closing a tracepoint's last event can take long. */
+	closep(&o->lock_fd);
+	for (uint32_t cpu = 0; o->cpus && cpu < n_cpus(o); cpu++)
+		perf_cpu_free(o->cpus[cpu]);
+	for (size_t i = 0; i < ELEMENTSOF(o->counter_fds); i++)
+		closep(&o->counter_fds[i]);
+	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
+		closep(&o->options.poll_fds[kind]);
+
+	ledger_clear(&o->ledger);
+	buffer_clear(&o->records);
+	free(o->cpus);
+	free(o->values);
+	free(o);
+	return NULL;
+}
+
+/* If that cannot be done, the event is perf's from here on. */
+static void start_counter(Own *o, uint32_t position)
+{
+	LedgerEvent *event = ledger_event(&o->ledger, position);
+	const char *tracepoints[COUNTER_MAX_TRACEPOINTS + 1];
+	char room[256];
+	int r;
+
+	event->by_bpf = false;
+	if (!recipe_tracepoints(&event->recipe, &event->event, room, tracepoints))
+		return;
+
+	r = counter_start(event->event.name, tracepoints, event->event.flags & PMU_EVENT_NS) ?:
+		    counter_open(event->event.name);
+	if (r < 0) {
+		snprintf(event->fallback, sizeof(event->fallback), "cannot load and pin BPF: %s",
+			 strerror(-r));
+		return;
+	}
+
+	o->counter_fds[position] = r;
+	event->by_bpf = true;
+	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++)
+		ledger_count(&o->ledger, position, cpu)->counter = 0;
+}
+
+/* Someone may have removed its pins. What it had counted when it was last read is kept. */
+static void adopt_counter(Own *o, uint32_t position, const PmuStatus *status)
+{
+	const LedgerEvent *event = ledger_event(&o->ledger, position);
+
+	o->counter_fds[position] = counter_open(event->event.name);
+	if (o->counter_fds[position] >= 0)
+		return;
+
+	start_counter(o, position);
+	for (uint32_t cpu = 0; cpu < n_cpus(o) && !needs_perf(event); cpu++)
+		ledger_end_gap(&o->ledger, position, cpu, time_now(status));
+}
+
+static int read_counter(Own *o, uint32_t position)
+{
+	int r = counter_read(o->counter_fds[position], o->values);
+
+	for (uint32_t cpu = 0; cpu < n_cpus(o) && r == 0; cpu++) {
+		LedgerCount *count = ledger_count(&o->ledger, position, cpu);
+
+		count->value += o->values[cpu] - count->counter;
+		count->counter = o->values[cpu];
+	}
+
+	return r;
+}
+
+static int open_on_cpu(Own *o, uint32_t position, uint32_t cpu, const PmuStatus *status)
+{
+	if (!o->cpus[cpu]) {
+		int r = perf_cpu_new(cpu, &o->options, time_now(status), &o->cpus[cpu]);
+
+		if (r < 0)
+			return r;
+		o->had_gap = true;
+	}
+
+	return perf_cpu_open(o->cpus[cpu], &o->options, position,
+			     ledger_event(&o->ledger, position), o->booting);
+}
+
+static bool is_open(const Own *o, uint32_t position, uint32_t cpu)
+{
+	return o->cpus[cpu] && o->cpus[cpu]->events[position].fd >= 0;
+}
+
+/* It runs if it does on any CPU. Its start is when the last of them had it. */
+static int open_new_event(Own *o, uint32_t position, const PmuStatus *status)
+{
+	CLEANUP(buffer_clear) Buffer online = {};
+	LedgerEvent *event = ledger_event(&o->ledger, position);
+	int r = cpus_read_online(&online);
+	bool any = false;
+
+	for (size_t i = 0; i < online.size / sizeof(uint32_t); i++) {
+		uint32_t cpu = ((const uint32_t *)online.data)[i];
+
+		r = cpu < n_cpus(o) ? open_on_cpu(o, position, cpu, status) : -ERANGE;
+		any |= r == 0;
+	}
+
+	event->event.since = time_now(status);
+	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++)
+		ledger_count(&o->ledger, position, cpu)->watched = event->event.since;
+
+	return any ? 0 : r;
+}
+
+int own_start_event(Own *o, const EventSetting *setting, uint32_t id, const PmuStatus *status,
+		    PmuEvent *out)
+{
+	uint32_t position = ledger_size(&o->ledger);
+	LedgerEvent fresh = {};
+	int r = recipe_make(setting, &fresh.recipe, out);
+
+	if (r < 0)
+		return r;
+
+	fresh.event = *out;
+	fresh.event.id = id;
+	fresh.event.since = time_now(status);
+	r = ledger_add(&o->ledger, &fresh);
+	if (r == -ENOMEM)
+		return r;
+
+	if (r == 0) {
+		start_counter(o, position);
+		ledger_event(&o->ledger, position)->event.since = time_now(status);
+		if (needs_perf(ledger_event(&o->ledger, position)))
+			r = open_new_event(o, position, status);
+		/* With a counter it has its count, and its samples have a gap that goes on. */
+		if (r < 0 && !ledger_event(&o->ledger, position)->by_bpf)
+			ledger_remove_last(&o->ledger);
+	}
+
+	if (position == ledger_size(&o->ledger)) {
+		snprintf(out->error, sizeof(out->error), "perf cannot open it: %s",
+			 r == -ENOSPC ? "there are too many events" : strerror(-r));
+		return -EINVAL;
+	}
+
+	*out = ledger_event(&o->ledger, position)->event;
+	return 0;
+}
+
+static void read_cpu(Own *o, PerfCpu *c, uint64_t until)
+{
+	PerfReading rise;
+
+	(void)perf_event_read(&c->anchors[RING_SAMPLES], &rise);
+	if (o->options.side_band)
+		o->ledger.head.side_band_lost += rise.lost;
+
+	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
+		const LedgerEvent *event = ledger_event(&o->ledger, i);
+		LedgerCount *count = ledger_count(&o->ledger, i, c->cpu);
+
+		if (c->events[i].fd < 0 || perf_event_read(&c->events[i], &rise) < 0)
+			continue;
+
+		if (!event->by_bpf && !recipe_is_clock(&event->recipe))
+			count->value += rise.value;
+		count->lost += rise.lost;
+		count->watched = MAX(count->watched, until);
+	}
+}
+
+static void sync_cpu(Own *o, uint32_t cpu, bool online, const PmuStatus *status)
+{
+	uint64_t stopped = o->cpus[cpu] ? perf_cpu_stopped_at(o->cpus[cpu]) : 0;
+
+	if (o->cpus[cpu])
+		read_cpu(o, o->cpus[cpu], stopped ? MIN(stopped, status->time) : status->time);
+	if (stopped) {
+		(void)own_take_records(o, time_now(status));
+		o->cpus[cpu] = perf_cpu_free(o->cpus[cpu]);
+	}
+
+	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
+		if (is_open(o, i, cpu))
+			continue;
+
+		/* Nothing tells when a CPU came up, so its gap begins when it was last seen offline. */
+		if (!online || !needs_perf(ledger_event(&o->ledger, i)))
+			ledger_count(&o->ledger, i, cpu)->watched = status->time;
+		else if (open_on_cpu(o, i, cpu, status) == 0)
+			ledger_end_gap(&o->ledger, i, cpu, time_now(status));
+	}
+}
+
+static void set_booting(Own *o, bool booting)
+{
+	for (uint32_t i = 0; i < ledger_size(&o->ledger) && booting != o->booting; i++) {
+		const Recipe *recipe = &ledger_event(&o->ledger, i)->recipe;
+
+		for (uint32_t cpu = 0; cpu < n_cpus(o) && recipe->boot_hz; cpu++)
+			if (is_open(o, i, cpu))
+				(void)ioctl(o->cpus[cpu]->events[i].fd, PERF_EVENT_IOC_PERIOD,
+					    &(uint64_t){ recipe_rate(recipe, booting) });
+	}
+
+	o->booting = booting;
+}
+
+int own_sync(Own *o, const PmuStatus *status)
+{
+	CLEANUP(buffer_clear) Buffer online = {};
+	const uint32_t *next, *end;
+	int r = ledger_size(&o->ledger) > 0 ? cpus_read_online(&online) : 0;
+
+	set_booting(o, status->phase != PHASE_RUNTIME && status->time < MAX_BOOT_HZ_TIME);
+
+	for (uint32_t i = 0; i < ledger_size(&o->ledger) && r == 0; i++) {
+		if (ledger_event(&o->ledger, i)->by_bpf && o->counter_fds[i] < 0)
+			adopt_counter(o, i, status);
+		if (ledger_event(&o->ledger, i)->by_bpf)
+			r = read_counter(o, i);
+	}
+	if (r < 0)
+		return r;
+
+	next = (const uint32_t *)online.data;
+	end = next + online.size / sizeof(*next);
+	for (uint32_t cpu = 0; cpu < n_cpus(o) && ledger_size(&o->ledger) > 0; cpu++) {
+		bool is_online = next < end && *next == cpu;
+
+		next += is_online;
+		sync_cpu(o, cpu, is_online, status);
+	}
+
+	o->synced = status->time;
+	ledger_enter_phase(&o->ledger, status->phase, status->time);
+	return 0;
+}
+
+void own_save(Own *o)
+{
+	int r = ledger_size(&o->ledger) > 0 || o->options.monotonic ?
+			ledger_save(&o->ledger, o->dir_fd) :
+			0;
+
+	if (r < 0 && r != o->save_error)
+		log_warning_errno(r,
+				  "Cannot write the ledger, so a restart would leave a longer gap");
+	o->save_error = r;
+}
+
+/* perf's own count of a clock has the idle time too. */
+static void count_clock_sample(Own *o, uint32_t cpu, Reader body)
+{
+	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
+		const LedgerEvent *event = ledger_event(&o->ledger, i);
+		Sample sample;
+
+		if (event->event.id == record_sample_event(body) &&
+		    recipe_is_clock(&event->recipe) &&
+		    record_parse_sample(body, event->event.sample_type, &sample) == 0)
+			ledger_count(&o->ledger, i, cpu)->value += sample.weight;
+	}
+}
+
+int own_take_records(Own *o, uint64_t until)
+{
+	size_t before = o->records.size;
+	Reader fresh;
+
+	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++)
+		if (o->cpus[cpu])
+			perf_cpu_take(o->cpus[cpu], &o->ledger, until, &o->records);
+	if (o->records.error || o->records.size == before)
+		return o->records.error;
+
+	for (fresh = reader_of(o->records.data + before, o->records.size - before);
+	     fresh.left > 0;) {
+		uint32_t cpu = reader_u64(&fresh);
+		struct perf_event_header header;
+		size_t size;
+		Reader body;
+
+		reader_get(&fresh, &header, sizeof(header));
+		size = header.size - sizeof(header);
+		body = reader_of(reader_take(&fresh, size), size);
+		if (header.type == PERF_RECORD_SAMPLE)
+			count_clock_sample(o, cpu, body);
+	}
+
+	return 0;
+}
+
+int own_read_counts(Own *o, uint32_t position, PmuCount *counts)
+{
+	const LedgerEvent *event = ledger_event(&o->ledger, position);
+	bool every_hit = event->recipe.period == 1 && !(event->event.flags & PMU_EVENT_NS);
+	int r = o->counter_fds[position] >= 0 ? read_counter(o, position) : 0;
+
+	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++) {
+		const LedgerCount *count = ledger_count(&o->ledger, position, cpu);
+
+		/* So the collector counts as missed the hits that fell into a gap. */
+		counts[cpu] = (PmuCount){
+			.value = count->value,
+			.written = every_hit && count->value > count->lost ?
+					   count->value - count->lost :
+					   0,
+			.lost = count->lost,
+		};
+		memcpy(counts[cpu].phase_end, count->phase_end, sizeof(count->phase_end));
+	}
+
+	return r;
+}
+
+void own_read_gaps(const Own *o, uint32_t position, uint64_t now, Buffer *out)
+{
+	const Gap *gaps = (const Gap *)o->ledger.gaps.data;
+
+	for (size_t i = 0; i < o->ledger.gaps.size / sizeof(*gaps); i++)
+		if (gaps[i].event == position)
+			buffer_put(out, &gaps[i], sizeof(*gaps));
+
+	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++) {
+		Gap gap = { position, cpu, ledger_count(&o->ledger, position, cpu)->watched, now };
+
+		if (!is_open(o, position, cpu) && gap.start < o->synced)
+			buffer_put(out, &gap, sizeof(gap));
+	}
+}

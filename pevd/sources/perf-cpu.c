@@ -1,0 +1,243 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "sources/perf-cpu.h"
+
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "kernel/record.h"
+
+/* A few records wake an idle daemon; a busy one does not listen. */
+#define SAMPLES_WATERMARK 2048
+/* No cgroup has this ID, so the unit is unknown. */
+#define NO_CGROUP UINT64_MAX
+
+static int open_event(const PerfCpu *c, const PerfOptions *options, struct perf_event_attr attr,
+		      PerfEvent *out)
+{
+	long fd;
+
+	attr.size = sizeof(attr);
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_LOST;
+	attr.use_clockid = options->monotonic;
+	attr.clockid = options->monotonic ? CLOCK_MONOTONIC : 0;
+	attr.sample_id_all = true;
+	/* This makes the end of a record that is no sample a RecordId. */
+	attr.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+
+	fd = syscall(SYS_perf_event_open, &attr, -1, c->cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	if (fd < 0 && errno == EINVAL && attr.sample_type & PERF_SAMPLE_CGROUP) {
+		/* A kernel without CONFIG_CGROUP_PERF. */
+		attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
+		fd = syscall(SYS_perf_event_open, &attr, -1, c->cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	}
+	if (fd < 0)
+		return negative_errno();
+
+	*out = (PerfEvent){ .fd = (int)fd, .sample_type = attr.sample_type };
+	return ioctl(out->fd, PERF_EVENT_IOC_ID, &out->identifier) < 0 ? negative_errno() : 0;
+}
+
+static int open_ring(PerfCpu *c, const PerfOptions *options, RingKind kind)
+{
+	bool tasks = kind == RING_SAMPLES, rest = tasks && options->side_band;
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.watermark = true,
+		.wakeup_watermark = tasks ? SAMPLES_WATERMARK : 1,
+		.comm = tasks,
+		.comm_exec = tasks,
+		.task = tasks,
+		.mmap = rest,
+		.mmap2 = rest,
+		.build_id = rest,
+		.ksymbol = rest,
+		.cgroup = rest,
+	};
+	int r = open_event(c, options, attr, &c->anchors[kind]), fd = c->anchors[kind].fd;
+	uint8_t *p;
+
+	if (r < 0)
+		return r;
+
+	p = mmap(NULL, getpagesize() + options->ring_size[kind], PROT_READ | PROT_WRITE, MAP_SHARED,
+		 fd, 0);
+	if (p == MAP_FAILED)
+		return negative_errno();
+
+	c->rings[kind] = (Ring){ (struct perf_event_mmap_page *)p, p + getpagesize(),
+				 options->ring_size[kind] };
+	if (epoll_ctl(options->poll_fds[kind], EPOLL_CTL_ADD, fd,
+		      &(struct epoll_event){ .events = EPOLLIN }) < 0)
+		return negative_errno();
+	return 0;
+}
+
+int perf_cpu_new(uint32_t cpu, const PerfOptions *options, uint64_t now, PerfCpu **out)
+{
+	CLEANUP(perf_cpu_freep) PerfCpu *c = malloc(sizeof(*c));
+	int r;
+
+	if (!c)
+		return -ENOMEM;
+
+	*c = (PerfCpu){ .cpu = cpu, .opened = now, .anchors = { { .fd = -1 }, { .fd = -1 } } };
+	for (size_t i = 0; i < ELEMENTSOF(c->events); i++)
+		c->events[i].fd = -1;
+
+	r = open_ring(c, options, RING_SAMPLES) ?: open_ring(c, options, RING_RARE);
+	if (r < 0)
+		return r;
+
+	*out = TAKE_PTR(c);
+	return 0;
+}
+
+PerfCpu *perf_cpu_free(PerfCpu *c)
+{
+	if (!c)
+		return NULL;
+
+	for (size_t i = 0; i < ELEMENTSOF(c->events); i++)
+		closep(&c->events[i].fd);
+
+	for (RingKind kind = 0; kind < N_RING_KINDS; kind++) {
+		if (c->rings[kind].control)
+			munmap(c->rings[kind].control, getpagesize() + c->rings[kind].size);
+		closep(&c->anchors[kind].fd);
+	}
+
+	free(c);
+	return NULL;
+}
+
+int perf_cpu_open(PerfCpu *c, const PerfOptions *options, uint32_t position,
+		  const LedgerEvent *event, bool booting)
+{
+	RingKind kind = event->event.flags & PMU_EVENT_RARE ? RING_RARE : RING_SAMPLES;
+	PerfEvent *opened = &c->events[position];
+	struct perf_event_attr attr;
+	int r = recipe_attr(&event->recipe, &event->event, booting, &attr);
+
+	/* Until it has a ring, its samples would go nowhere and not count as lost. */
+	attr.disabled = true;
+	if (r == 0)
+		r = open_event(c, options, attr, opened);
+	if (r == 0 && event->event.sample_type &&
+	    ioctl(opened->fd, PERF_EVENT_IOC_SET_OUTPUT, c->anchors[kind].fd) < 0)
+		r = negative_errno();
+	if (r == 0 && ioctl(opened->fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
+		r = negative_errno();
+
+	if (r < 0) {
+		closep(&opened->fd);
+		opened->fd = -1;
+	}
+	return r;
+}
+
+static int read_totals(const PerfEvent *event, PerfReading *out)
+{
+	ssize_t n = read(event->fd, out, sizeof(*out));
+
+	return n < 0 ? negative_errno() : n == sizeof(*out) ? 0 : -EIO;
+}
+
+int perf_event_read(PerfEvent *event, PerfReading *rise)
+{
+	PerfReading now;
+	int r = read_totals(event, &now);
+
+	*rise = (PerfReading){};
+	if (r < 0)
+		return r;
+
+	rise->value = now.value - event->last.value;
+	rise->lost = now.lost - event->last.lost;
+	event->last = now;
+	return 0;
+}
+
+/* The only sign of it is that the event's time stands still, even once the CPU is back. */
+uint64_t perf_cpu_stopped_at(const PerfCpu *c)
+{
+	PerfReading first = {}, second = {};
+
+	if (read_totals(&c->anchors[RING_SAMPLES], &first) == 0 &&
+	    read_totals(&c->anchors[RING_SAMPLES], &second) == 0 &&
+	    second.time_enabled != first.time_enabled)
+		return 0;
+
+	return c->opened + first.time_enabled;
+}
+
+static void put_sample(const PerfCpu *c, const Ledger *ledger, struct perf_event_header header,
+		       Reader body, Buffer *out)
+{
+	uint64_t identifier = reader_u64(&body), type;
+	uint32_t position = 0;
+	size_t fixed, added;
+
+	while (position < ledger_size(ledger) &&
+	       (c->events[position].fd < 0 || c->events[position].identifier != identifier))
+		position++;
+	if (position == ledger_size(ledger))
+		return;
+
+	type = c->events[position].sample_type;
+	fixed = sizeof(uint64_t) * (type & PERF_SAMPLE_ADDR ? 4 : 3);
+	added = sizeof(uint64_t) * (!(type & PERF_SAMPLE_PERIOD) + !(type & PERF_SAMPLE_CGROUP)) +
+		PMU_COMM_SIZE;
+	if (body.left < fixed || header.size + added > UINT16_MAX)
+		return;
+
+	header.size += added;
+	buffer_put_u64(out, c->cpu);
+	buffer_put(out, &header, sizeof(header));
+	buffer_put_u64(out, ledger_event(ledger, position)->event.id);
+	buffer_put(out, reader_take(&body, fixed), fixed);
+	if (!(type & PERF_SAMPLE_PERIOD))
+		buffer_put_u64(out, ledger_event(ledger, position)->recipe.period);
+	buffer_put(out, body.data, body.left);
+	if (!(type & PERF_SAMPLE_CGROUP))
+		buffer_put_u64(out, NO_CGROUP);
+	buffer_put(out, (char[PMU_COMM_SIZE]){}, PMU_COMM_SIZE);
+}
+
+static void take_ring(const PerfCpu *c, Ring *ring, const Ledger *ledger, uint64_t until,
+		      Buffer *out)
+{
+	uint64_t record[(UINT16_MAX + 1) / sizeof(uint64_t)];
+	uint64_t position = ring_tail(ring), head = ring_head(ring);
+	struct perf_event_header header;
+
+	for (; position < head; position += header.size) {
+		ring_copy(ring, position, &header, sizeof(header));
+		if (record_time_offset(&header) == 0 || header.size > head - position) {
+			position = head;
+			break;
+		}
+
+		ring_copy(ring, position, record, header.size);
+		if (record[record_time_offset(&header) / sizeof(*record)] > until)
+			break;
+
+		if (header.type == PERF_RECORD_SAMPLE) {
+			put_sample(c, ledger, header,
+				   reader_of(record + 1, header.size - sizeof(header)), out);
+		} else {
+			buffer_put_u64(out, c->cpu);
+			buffer_put(out, record, header.size);
+		}
+	}
+
+	ring_set_tail(ring, position);
+}
+
+void perf_cpu_take(PerfCpu *c, const Ledger *ledger, uint64_t until, Buffer *out)
+{
+	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
+		take_ring(c, &c->rings[kind], ledger, until, out);
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "kernel/rings.h"
+#include "sources/ledger.h"
+
+/*
+ * Ordinary perf events on one CPU, and the rings that they share. They last only as long as this
+ * process does, and stop without a word when the CPU goes offline.
+ */
+
+typedef struct PerfOptions {
+	bool monotonic; /* stamp records with CLOCK_MONOTONIC, and not with the kernel's own clock */
+	bool side_band; /* of mappings and cgroups; that of tasks is always there */
+	uint64_t ring_size[N_RING_KINDS];
+	int poll_fds[N_RING_KINDS]; /* epoll sets for the rings */
+} PerfOptions;
+
+typedef struct PerfReading {
+	uint64_t value, time_enabled, lost;
+} PerfReading;
+
+typedef struct PerfEvent {
+	int fd; /* -1 unless it is open */
+	uint64_t identifier, sample_type;
+	PerfReading last;
+} PerfEvent;
+
+typedef struct PerfCpu {
+	uint32_t cpu;
+	uint64_t opened; /* by the records' clock; just before the first anchor was */
+	/* Events that count nothing, to hold the rings. The first has the side band. */
+	PerfEvent anchors[N_RING_KINDS];
+	Ring rings[N_RING_KINDS];
+	PerfEvent events[LEDGER_MAX_EVENTS]; /* by position in the ledger */
+} PerfCpu;
+
+int perf_cpu_new(uint32_t cpu, const PerfOptions *options, uint64_t now, PerfCpu **out);
+PerfCpu *perf_cpu_free(PerfCpu *c);
+DEFINE_CLEANUP(PerfCpu *, perf_cpu_free)
+
+int perf_cpu_open(PerfCpu *c, const PerfOptions *options, uint32_t position,
+		  const LedgerEvent *event, bool booting);
+
+/* Gives how far each figure has risen since the last call. */
+int perf_event_read(PerfEvent *event, PerfReading *rise);
+/* When its CPU's offline stopped it, or 0 if it runs. */
+uint64_t perf_cpu_stopped_at(const PerfCpu *c);
+
+/*
+ * Move the records up to `until` to `out`, each behind its CPU as a uint64_t. Samples get the layout
+ * of the persistent rings, with an empty comm.
+ */
+void perf_cpu_take(PerfCpu *c, const Ledger *ledger, uint64_t until, Buffer *out);

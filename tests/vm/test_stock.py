@@ -1,0 +1,201 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Debian's own kernel. This is its 6.12; `--kernel stock-6.1` runs the same on its 6.1."""
+
+import json
+
+import pytest
+
+from driving import (DEFAULTS, PROGRAMS, eventually, folded, initrd_unit, journal, pevctl, python,
+                     set_cpu, snapshot, top, weight_in)
+
+SETTINGS = """
+[Event hits]
+Source=syscalls:sys_enter_sched_rr_get_interval
+Stack=yes
+[Event tenth]
+Source=syscalls:sys_enter_sched_rr_get_interval
+Period=10
+[Event nonsense]
+Source=sched:no_such_event
+[Event calls]
+Source=ftrace:function
+Func=vfs_read
+"""
+
+
+@pytest.fixture(scope="module")
+def stock(boot, build_dir, pytestconfig, tmp_path_factory):
+    """Of three CPUs, the last has not come up. A program burns CPU time in the initramfs."""
+    initrd = initrd_unit(tmp_path_factory.mktemp("initrd"), build_dir, """
+        [Unit]
+        After=pevd.service
+        [Service]
+        Type=oneshot
+        ExecStartPre=sh -c 'until [ -e /run/pevd/private ]; do sleep 0.2; done; sleep 3'
+        ExecStart=/early burn 2
+        """)
+    root = tmp_path_factory.mktemp("root")
+    (root / "etc/pevd").mkdir(parents=True)
+    (root / "etc/pevd/pevd.conf").write_text(SETTINGS)
+    # Debian's udev would bring a present CPU online.
+    (root / "etc/udev/rules.d").mkdir(parents=True)
+    (root / "etc/udev/rules.d/80-debian-compat.rules").symlink_to("/dev/null")
+
+    chosen = pytestconfig.getoption("kernel")
+    with boot(kernel=chosen if chosen.startswith("stock") else "stock", cpus=3, append="maxcpus=2",
+              overlay=root, initrd_overlay=initrd, record=True) as guest:
+        eventually(guest, lambda: journal(guest, "PEVD_KIND=check"), 120)
+        yield guest
+
+
+def untraced_switches(guest):
+    """The least and the most that ctxt in /proc/stat can be ahead of pevd."""
+    before, text, after = guest.run("""
+        grep ctxt /proc/stat; pevctl counts --json; grep ctxt /proc/stat""").stdout.splitlines()
+    counted = json.loads(text)["counts"]["sched_switch"]
+    return int(before.split()[1]) - counted, int(after.split()[1]) - counted
+
+
+def execs_on(guest, cpu):
+    return snapshot(guest)["PerCpu"]["sched_process_exec"][cpu]
+
+
+def test_the_defaults_run_from_the_initramfs_on_and_the_rest_has_its_reason(stock):
+    now = snapshot(stock)
+    switch_root = int(stock.run("systemctl show -P UserspaceTimestampMonotonic").stdout) * 1000
+
+    assert (now["Mode"], set(now["Counts"])) == ("stock", DEFAULTS | {"hits", "tenth"})
+    assert all(0 < now["SinceNs"][name] < switch_root for name in DEFAULTS)
+    assert now["SinceNs"]["hits"] > switch_root
+    assert {name for name, source in now["Sources"].items() if source != "bpf"} == {
+        "cpu_clock", "hits", "tenth"}
+    assert set(now["Unavailable"]) == {"kernel_phase", "builtin_initcalls", "function_timing",
+                                       "nonsense", "calls"}
+    assert "no such tracepoint" in now["Unavailable"]["nonsense"] and now["Fallbacks"] == {}
+
+
+def test_what_only_the_patches_can_do_is_an_error_and_not_zero(stock):
+    for command in "counts --phase kernel", "profile --phase kernel", "functions":
+        done = stock.run(f"pevctl {command}", check=False)
+        assert done.returncode == 2 and "patched kernel" in done.stderr
+
+
+def test_switch_root_leaves_a_gap_in_the_samples_and_none_in_the_counts(stock):
+    now = snapshot(stock)
+    switch_root = int(stock.run("systemctl show -P UserspaceTimestampMonotonic").stdout) * 1000
+
+    assert now["Gaps"]["sched_switch"] == now["Gaps"]["page_faults"] == []
+    assert {cpu for cpu, start, end in now["Gaps"]["cpu_clock"]
+            if start < switch_root + 2e9 and end > switch_root} == {0, 1}
+
+
+def test_a_program_of_the_initramfs_has_its_names_and_its_unit(stock):
+    stacks = folded(stock, "--phase initrd --unit early.service")
+    seventy, thirty = (weight_in(stacks, f"early_{part}", "early") for part in ("seventy", "thirty"))
+    assert seventy / (seventy + thirty) == pytest.approx(0.7, abs=0.07)
+
+
+def test_the_boot_has_a_record_with_its_modules_and_units(stock):
+    record = json.loads(stock.run("zcat /var/lib/pevd/boots/*").stdout)
+    early, = (unit for unit in record["units"] if unit["name"] == "early.service")
+    named = {call.get("module"): call["name"] for call in record["initcalls"]}
+
+    assert record["mode"] == "stock" and record["events"]["cpu_clock"]["gaps"]
+    assert "kernel" not in record["events"]["sched_switch"]["counts"]
+    assert early["running_ns"] > 1.9e9 and early["blocked_ns"] > 2.9e9
+    assert named["ext4"] == "ext4_init_fs" and None not in named
+    assert "early.service" in stock.run("pevctl blame").stdout
+
+
+def test_counts_survive_hotplug_and_kills(stock):
+    least, most = untraced_switches(stock)
+    before = execs_on(stock, 1)
+    stock.run(f"""
+        taskset -p -c 0 $$; taskset -p -c 0 1
+        run() {{ for _ in $(seq "$1"); do taskset -c 1 /bin/true; done; }}
+        run 20; {set_cpu(1, False)}; pkill -9 -x pevd; {set_cpu(1, True)}; run 21""")
+    try:
+        assert execs_on(stock, 1) - before in range(41, 46)
+    finally:
+        stock.run("taskset -p -c 0-2 1")
+
+    now_least, now_most = untraced_switches(stock)
+    assert now_least <= most + 1 and now_most >= least
+
+
+@pytest.mark.parametrize("cpu, change", [
+    (1, f"{set_cpu(1, False)}; {set_cpu(1, True)}"),
+    (1, f"pkill -STOP -x pevd; {set_cpu(1, False)}; {set_cpu(1, True)}; pkill -CONT -x pevd"),
+    (2, set_cpu(2, True)),
+], ids=["back", "back unseen", "late"])
+def test_sampling_reopens_on_a_cpu_that_comes_up_and_the_gap_is_shown(stock, cpu, change):
+    before = snapshot(stock)
+    stock.run(change)
+    between = snapshot(stock)
+    stock.run(f"taskset -c {cpu} {PROGRAMS}/alpha hit 200")
+    after = snapshot(stock)
+
+    gap, = (gap for gap in after["Gaps"]["hits"] if gap not in before["Gaps"]["hits"])
+    assert gap[0] == cpu and before["TimeNs"] - 1e9 < gap[1] < gap[2] <= between["TimeNs"]
+    assert after["PerCpu"]["hits"][cpu] - before["PerCpu"]["hits"][cpu] == 200
+    assert after["Samples"]["hits"] - before["Samples"]["hits"] == 200
+    assert after["Samples"]["tenth"] - before["Samples"]["tenth"] == 20
+
+
+def test_samples_have_their_task_stack_and_weight(stock):
+    eventually(stock, lambda: stock.run(f"{PROGRAMS}/beta hit 100") and weight_in(
+        folded(stock, "--event hits"), "beta_hit", "beta"))
+    assert sum(top(stock, "--event tenth --by task").values()) == 10 * snapshot(stock)["Samples"]["tenth"]
+
+
+def test_what_overflows_a_ring_is_counted(stock):
+    stock.run(f"pkill -STOP -x pevd; taskset -c 0 {PROGRAMS}/alpha hit 8000; pkill -CONT -x pevd")
+    now = snapshot(stock)
+    assert now["Lost"]["hits"] > 0
+    assert now["Samples"]["hits"] + now["Lost"]["hits"] == now["Counts"]["hits"]
+
+
+def test_a_rare_event_is_recorded_and_one_in_a_gap_counts_as_lost(stock):
+    before = snapshot(stock)
+    stock.run("systemctl stop pevd; modprobe dummy; systemctl start pevd")
+    snapshot(stock)
+    stock.run("modprobe loop")
+    now = snapshot(stock)
+
+    assert now["Counts"]["module_load"] - before["Counts"]["module_load"] == 2
+    assert now["Samples"]["module_load"] + now["Lost"]["module_load"] == now["Counts"]["module_load"]
+    assert pevctl(stock, "events module_load")["events"][-1]["fields"]["name"] == "loop"
+
+
+def test_a_reload_starts_a_new_event_and_loses_no_count(stock):
+    before = snapshot(stock)
+    stock.run("""
+        printf '[Event syncs]\\nSource=syscalls:sys_enter_sync\\n' >>/etc/pevd/pevd.conf
+        systemctl reload pevd""")
+    eventually(stock, lambda: "syncs" in snapshot(stock)["Counts"])
+    stock.run("sync; sync; systemctl restart pevd")
+    now = snapshot(stock)
+
+    assert now["Counts"]["syncs"] == 2 and now["Counts"]["hits"] == before["Counts"]["hits"]
+    assert now["Samples"]["hits"] == before["Samples"]["hits"]
+
+
+def test_without_bpf_perf_counts_and_pevd_says_so(stock):
+    """Last, for it starts pevd afresh."""
+    stock.run("""
+        systemctl stop pevd; rm -r /sys/fs/bpf/pevd_* /run/pevd/*
+        mkdir -p /run/systemd/system/pevd.service.d
+        printf '[Service]\\nSystemCallFilter=~bpf\\nSystemCallErrorNumber=ENOSYS\\n' \
+            >/run/systemd/system/pevd.service.d/test.conf
+        systemctl daemon-reload; systemctl start pevd""")
+    now = snapshot(stock)
+    rise = python(stock, """
+        count = lambda: json.loads(subprocess.check_output(["pevctl", "counts", "--json"]))
+        before = count()
+        for _ in range(10): subprocess.call("/bin/true")
+        print(count()["counts"]["sched_process_exec"] - before["counts"]["sched_process_exec"])
+    """)
+
+    assert set(now["Sources"].values()) == {"perf"} and rise == 11
+    assert "BPF" in now["Fallbacks"]["sched_switch"]
+    assert "cannot load and pin BPF" in stock.run("pevctl status").stdout
