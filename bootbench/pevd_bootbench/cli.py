@@ -12,10 +12,12 @@ from pathlib import Path
 
 from . import options, qemu, records
 from .boot import Boot
+from .console import STALE_BREAKPOINT, readable
 from .errors import Failure, Signals
 from .progress import Progress
 
 FAILED_LOG = "failed-boot.log"
+ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,12 @@ class Run:
             qemu.check(self._options.machine)
             folder = records.Folder(self._options.output)
             for _ in range(self._options.boots):
-                with tempfile.TemporaryDirectory(prefix="pevd-bootbench-") as scratch:
-                    self._boot(folder, Path(scratch))
+                self._signals.check()
+                self._progress.begin_boot()
+                for attempt in range(1, ATTEMPTS + 1):
+                    with tempfile.TemporaryDirectory(prefix="pevd-bootbench-") as scratch:
+                        if self._boot(folder, Path(scratch), attempt < ATTEMPTS):
+                            break
         except Failure as failure:
             self.failure = failure
         except OSError as error:
@@ -54,13 +60,17 @@ class Run:
         self._signals.check()
         self._progress.update(activity)
 
-    def _boot(self, folder: records.Folder, scratch: Path) -> None:
-        self._signals.check()
-        self._progress.begin_boot()
+    def _boot(self, folder: records.Folder, scratch: Path, may_repeat: bool) -> bool:
+        """Returns False if the boot is to be taken again."""
         boot = Boot(self._options.machine, self._options.timeout, scratch)
         try:
             record = records.parse(boot.run(self._tick))
         except Failure as failure:
+            if may_repeat and failure.cause == "panic" and STALE_BREAKPOINT.search(
+                    readable(boot.log())):
+                self._progress.say(f"{self._progress.boot} died of a fault in QEMU's emulation of "
+                                   "code patching, and is taken again.")
+                return False
             raise self._with_console(failure, boot, folder) from None
 
         path, log = folder.add(record), None
@@ -75,6 +85,7 @@ class Run:
         self.collected.append(Collected(path, record.boot_id, record.end, record.duration_ns, log))
         took = "" if record.duration_ns is None else f"{record.duration_ns / 1e9:.2f} s, "
         self._progress.end_boot(f"{took}{path}")
+        return True
 
     def _with_console(self, failure: Failure, boot: Boot, folder: records.Folder) -> Failure:
         lines = [f"{self._progress.boot}: {failure}"]

@@ -40,6 +40,11 @@ UNIT_STARTS = re.compile(r"Start(ing|ed) .*pevd-bootbench")
 SYSTEM_IS_UP = re.compile(r"Reached target .*(?i:multi-user|graphical)|^\S+ login: ")
 
 
+# QEMU 7.2 can go on running a breakpoint that another CPU has already patched out of the kernel.
+# The report then shows that the byte which trapped is none.
+STALE_BREAKPOINT = re.compile(r"int3: 0000 (?:.*\n){1,8}?.*Code: .*(?<!cc) <[0-9a-f]{2}>")
+
+
 def readable(data: bytes) -> str:
     """Text that is safe on the user's terminal."""
     text = TERMINAL_CODE.sub("", data.decode(errors="backslashreplace"))

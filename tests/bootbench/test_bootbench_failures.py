@@ -56,6 +56,21 @@ def test_a_failed_boot_ends_the_run_with_its_cause_and_console_and_earlier_recor
     assert (bench.folder / error["console_log"]).read_text().startswith("second boot\n")
 
 
+def int3(byte):
+    return [console("[ 1.25] Oops: int3: 0000 [#1] SMP\n[ 1.25] RIP: 0010:sched_clock_tick+0x5\n"
+                    f"[ 1.25] Code: 0f 1f 00 {byte} <90> c3\n"
+                    "[ 1.26] Kernel panic - not syncing: Fatal exception in interrupt\n"), EXIT]
+
+
+@pytest.mark.parametrize("boots, fails", [
+    ([int3("66"), good_boot(1)], False), ([int3("cc")], True), ([int3("66")] * 3, True),
+], ids=["the emulator's fault", "a real breakpoint", "again and again"])
+def test_only_a_trap_where_there_is_no_breakpoint_is_booted_again(bench, boots, fails):
+    bench.plan(*boots, good_boot(2))
+    bench.run("--boots", "1", status=2 if fails else 0)
+    assert len(bench.runs()) == len(boots)
+
+
 def test_a_panic_that_does_not_end_qemu_is_logged_to_its_end(bench):
     bench.plan([console("Kernel panic - not syncing: O"), ["sleep", 0.2], console("h no\n"),
                 ["sleep", 0.2], console("Call Trace:\n")])

@@ -6,13 +6,13 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import channel, proc, qemu
+from . import channel, proc, qemu, splats
 from .image import Image
-from .ui import DevError, tail
+from .ui import DevError, say, tail
 
 Sink = Callable[[bytes], object]
 
@@ -36,6 +36,10 @@ done
 
 class GuestError(DevError):
     """The guest died or hung, or a script failed or ran out of time."""
+
+
+class EmulatorFault(GuestError):
+    """QEMU killed the guest's kernel, which was not to blame."""
 
 
 @dataclass(frozen=True)
@@ -145,6 +149,8 @@ class Guest:
             raise self._stopped() from None
 
     def _stopped(self) -> GuestError:
+        if splats.STALE_BREAKPOINT.search(self.console()):
+            return EmulatorFault(str(self._lost("QEMU ran a breakpoint that was no longer there")))
         panicked = "Kernel panic" in self.console()
         return self._lost("the guest's kernel panicked" if panicked else "the guest stopped")
 
@@ -165,6 +171,17 @@ class Guest:
 @contextmanager
 def boot(machine: qemu.Machine, image: Image) -> Iterator[Guest]:
     """Yield a guest whose boot has finished, and discard it afterwards."""
+    with ExitStack() as stack:
+        try:
+            guest = stack.enter_context(_boot_once(machine, image))
+        except EmulatorFault:
+            say("the boot died of a fault in QEMU's emulation of code patching; booting again")
+            guest = stack.enter_context(_boot_once(machine, image))
+        yield guest
+
+
+@contextmanager
+def _boot_once(machine: qemu.Machine, image: Image) -> Iterator[Guest]:
     ours, theirs = socket.socketpair()
     with ours, theirs, qemu.scratch_folder() as scratch, open(scratch / "qemu.log", "w") as log:
         command = qemu.command(machine, image, scratch, [

@@ -14,6 +14,10 @@ SPLAT = re.compile("|".join([
 # Notes on the CPU's mitigations that happen to say WARNING.
 HARMLESS = re.compile(r"(RETBleed|Spectre V2 |Speculative Return Stack Overflow): WARNING:")
 
+# QEMU 7.2 can go on running a breakpoint that another CPU has already patched out of the kernel.
+# The report then shows that the byte which trapped is none.
+STALE_BREAKPOINT = re.compile(r"int3: 0000 (?:.*\n){1,8}?.*Code: .*(?<!cc) <[0-9a-f]{2}>")
+
 
 def first(log: str, lines: int = 80) -> str | None:
     """The first report in the log, with the lines that follow it."""
