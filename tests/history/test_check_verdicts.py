@@ -39,7 +39,8 @@ def check(pevctl, home):
             save(home / "boots" / stored_name(i), made(i, **(how if i > history else {})))
         (home / "conf").write_text(config)
         boots = range(1 - n, 1) if named else []
-        done = pevctl.run("check", "-D", "boots", "--config", "conf", *(options or ["--json"]), *boots)
+        done = pevctl.run("check", "-D", "boots", "--config", "conf", *(options or ["--json"]),
+                          *boots)
         if options:
             return done
         result = json.loads(done.stdout)
@@ -152,7 +153,8 @@ def test_an_unknown_running_time_is_no_activity(check):
     assert (first["culprit"], first["activity"]) == ("new_init", None)
 
 
-@pytest.mark.parametrize("n, verdict", [(1, "inconclusive"), (2, "inconclusive"), (3, "regression")])
+@pytest.mark.parametrize("n, verdict",
+                         [(1, "inconclusive"), (2, "inconclusive"), (3, "regression")])
 def test_a_lasting_regression_is_a_suspect_twice_and_then_confirmed(check, n, verdict):
     result = check(n, named=False, **sleeper())
     assert (result["verdict"], culprits(result)[0][0]) == (verdict, "u3.service")
@@ -193,7 +195,8 @@ def test_junit_parses_and_has_the_verdict(check, how, history, tag):
 @pytest.mark.parametrize("how, history, says", [
     ({}, 20, "Result: PASS"), ({}, 2, "# SKIP Too little"), (sleeper(HOSTILE), 20, "Result: FAIL")])
 def test_prove_reads_the_tap(check, home, how, history, says):
-    (home / "boot.tap").write_text(check(history=history, options=["--format", "tap"], **how).stdout)
+    tap = check(history=history, options=["--format", "tap"], **how).stdout
+    (home / "boot.tap").write_text(tap)
     done = subprocess.run(["prove", "-v", "--exec", "cat", home / "boot.tap"], capture_output=True,
                           text=True)
     assert says in done.stdout and "Parse errors" not in done.stdout

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A disk whose writes QEMU logs, so that it can be seen as a power cut after each would leave it."""
+"""A disk whose writes QEMU logs, to be seen as a power cut after each would leave it."""
 
 import shutil
 import struct

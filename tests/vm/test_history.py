@@ -79,7 +79,8 @@ def recorded(boot, build_dir, tmp_path_factory, disk):
         "etc/systemd/system/boot-complete.target.d/test.conf": "[Unit]\nRequires=pevd-gate.service",
         "etc/modules-load.d/test.conf": "pev_test_module",
     })
-    append = ("initcall_debug systemd.wants=boot-complete.target perf_persistent_graph=do_one_initcall "
+    append = ("initcall_debug systemd.wants=boot-complete.target "
+              "perf_persistent_graph=do_one_initcall "
               "pev_test_initcall.spin_ms=100 pev_test_initcall.sleep_ms=200 "
               "pev_test_module.spin_ms=200 pev_test_module.sleep_ms=300")
     with boot(append=append, overlay=root, initrd_overlay=initrd, record=True,
@@ -241,7 +242,7 @@ def test_a_power_cut_at_any_write_leaves_the_history_readable(recorded, disk, bu
             gzip >/run/disk/boots/00000001-{"1" * 32}.json.gz
         sync""")
     first = disk.writes()
-    recorded.run("pevctl record -D /run/disk/boots; pevctl record -D /run/disk/boots; umount /run/disk")
+    recorded.run("for _ in new again; do pevctl record -D /run/disk/boots; done; umount /run/disk")
 
     counts = []
     for folder in disk.after_each_cut("boots", first):
@@ -304,7 +305,7 @@ def test_a_boot_that_hangs_before_the_bus_is_recorded_at_the_deadline(boot, tmp_
     assert "do_nanosleep" in first["stack"]["frames"]
 
 
-def test_a_busy_initcall_in_three_fresh_boots_is_found_against_stored_ones(boot, build_dir, tmp_path):
+def test_a_busy_initcall_in_fresh_boots_is_found_against_stored_ones(boot, build_dir, tmp_path):
     case, = (case for case in planted.CASES if case.name == "busy-initcall")
     with qemu.scratch_folder() as scratch:
         subprocess.run([*planted.bench_command(case, image.build("patched"), scratch),

@@ -91,7 +91,7 @@ def test_switch_root_leaves_a_gap_in_the_samples_and_none_in_the_counts(stock):
 
 def test_a_program_of_the_initramfs_has_its_names_and_its_unit(stock):
     stacks = folded(stock, "--phase initrd --unit early.service")
-    seventy, thirty = (weight_in(stacks, f"early_{part}", "early") for part in ("seventy", "thirty"))
+    seventy, thirty = (weight_in(stacks, name) for name in ("early_seventy", "early_thirty"))
     assert seventy / (seventy + thirty) == pytest.approx(0.7, abs=0.07)
 
 
@@ -145,7 +145,8 @@ def test_sampling_reopens_on_a_cpu_that_comes_up_and_the_gap_is_shown(stock, cpu
 def test_samples_have_their_task_stack_and_weight(stock):
     eventually(stock, lambda: stock.run(f"{PROGRAMS}/beta hit 100") and weight_in(
         folded(stock, "--event hits"), "beta_hit", "beta"))
-    assert sum(top(stock, "--event tenth --by task").values()) == 10 * snapshot(stock)["Samples"]["tenth"]
+    weight = sum(top(stock, "--event tenth --by task").values())
+    assert weight == 10 * snapshot(stock)["Samples"]["tenth"]
 
 
 def test_what_overflows_a_ring_is_counted(stock):
@@ -163,7 +164,8 @@ def test_a_rare_event_is_recorded_and_one_in_a_gap_counts_as_lost(stock):
     now = snapshot(stock)
 
     assert now["Counts"]["module_load"] - before["Counts"]["module_load"] == 2
-    assert now["Samples"]["module_load"] + now["Lost"]["module_load"] == now["Counts"]["module_load"]
+    samples, lost, count = (now[key]["module_load"] for key in ("Samples", "Lost", "Counts"))
+    assert samples + lost == count and lost > before["Lost"]["module_load"]
     assert pevctl(stock, "events module_load")["events"][-1]["fields"]["name"] == "loop"
 
 

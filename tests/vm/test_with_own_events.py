@@ -20,7 +20,7 @@ def test_a_modules_tracepoint_starts_when_the_module_loads(configured):
     # Its thread fires the tracepoint once a second.
     loaded = configured.run("modprobe trace-events-sample; cut -d ' ' -f 1 /proc/uptime").stdout
     eventually(configured, lambda: journal(configured, "PEVD_FIELD_NAME=trace_events_sample"))
-    before = eventually(configured, lambda: "sampled" in (now := snapshot(configured))["Counts"] and now)
+    before = snapshot(configured)
     traced = int(configured.run("""
         cd /sys/kernel/tracing; echo sample-trace:foo_bar >set_event
         until [ "$(grep -c foo_bar: trace)" -ge 3 ]; do sleep 1; done
