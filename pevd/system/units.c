@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
+
 #define HEADER "pevd-units 1"
 #define UNIT_PATH SYSTEMD_PATH "/unit"
 
@@ -54,10 +56,14 @@ static int load(Units *u, sd_bus *bus, const char *name)
 
 	if (id < 0 || !is_new)
 		return id;
+	if (u->deadline != 0 && clock_now(CLOCK_MONOTONIC) > u->deadline)
+		return -ETIME;
 
 	r = sd_bus_path_encode(UNIT_PATH, name, &path);
 	if (r >= 0)
 		r = ask_times(bus, path, units_at(u, id));
+	if (r < 0)
+		*units_at(u, id) = (UnitStart){};
 	return r < 0 ? r : id;
 }
 

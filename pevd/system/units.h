@@ -18,6 +18,7 @@ typedef struct UnitStart {
 typedef struct Units {
 	Pool names;
 	Buffer starts; /* by name */
+	uint64_t deadline; /* unless it is 0, asking fails with -ETIME from then on */
 } Units;
 
 void units_init(Units *u);

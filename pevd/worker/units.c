@@ -8,6 +8,7 @@
 #include "system/units.h"
 
 #define TEMPORARY_FILE INITRD_UNITS_FILE ".new"
+#define PATIENCE_NS (4 * NSEC_PER_SEC)
 
 static int run(void)
 {
@@ -17,12 +18,14 @@ static int run(void)
 	int r;
 
 	units_init(&units);
+	units.deadline = clock_now(CLOCK_MONOTONIC) + PATIENCE_NS;
 	r = systemd_connect(&bus) ?: units_load(&units, bus);
 	/* It is what starts the switch, once everything else is done. */
 	if (r == 0)
 		r = units_mark_critical(&units, bus, "initrd-cleanup.service", 1, UINT64_MAX);
 	if (r < 0)
-		return log_error_errno(r, "Cannot ask systemd for its units");
+		log_warning_errno(
+			r, "Cannot ask systemd for all of its units, so some starts are unknown");
 
 	/* Nobody else will be left to say when this one ended. */
 	for (uint32_t i = 0; i < pool_size(&units.names); i++)

@@ -24,11 +24,12 @@ UNITS = {
     # Each is done before the boot is.
     "simple.service": f"ExecStart={PROGRAMS}/alpha burn 0.5",
     "lasting.service": f"""ExecStart=sh -c '{PROGRAMS}/beta burn 0.5; touch /run/burnt; \
-                           exec sleep infinity'""",
+                           exec sleep 1d'""",
     "rivals.service": f"""Type=oneshot
         CPUAffinity=0
         ExecStart=sh -c '{PROGRAMS}/alpha burn 0.4 & {PROGRAMS}/alpha burn 0.4; wait'""",
     "last.service": """Type=oneshot
+        RemainAfterExit=yes
         ExecStartPre=sh -c 'until [ -e /run/burnt ] && ! pgrep -x alpha; do sleep 0.3; done'
         ExecStart=sleep 1""",
 }

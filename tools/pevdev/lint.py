@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import apt, kernel, packages, paths, proc, product, series, source
+from . import apt, cache, kernel, packages, paths, proc, product, series, source
 from .ui import DevError, say
 
 SHELL = re.compile(rb"#!\S*[/ ](env )?(ba|da)?sh\b")
+INCLUDE = re.compile(r'^#include "(.*)"', re.MULTILINE)
 PYTHON = re.compile(rb"#!.*python")
 
 
@@ -28,12 +29,24 @@ def _files(*suffixes: str, shebang: re.Pattern[bytes] | None = None) -> list[str
     return sorted({name for name in listing.split("\0") if wanted(paths.CHECKOUT / name)})
 
 
-def _check(*commands: proc.Command) -> None:
+def _passed(key: str) -> Path:
+    """The file that is there once a slow linter has passed the input with this key."""
+    folder = paths.cache() / "lint"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / key
+
+
+def _check(*commands: proc.Command, key: Callable[[proc.Command], str] | None = None) -> None:
     """Run the commands side by side, and report all that those which fail printed."""
     def findings(command: proc.Command) -> str:
+        stamp = _passed(key(command)) if key else None
+        if stamp and stamp.exists():
+            return ""
         done = subprocess.run(command, cwd=paths.CHECKOUT, env=proc.environment(),
                               stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                               stderr=subprocess.STDOUT, text=True, errors="replace")
+        if stamp and not done.returncode:
+            stamp.touch()
         return (done.stdout or f"{command[0]} failed\n") if done.returncode else ""
 
     with ThreadPoolExecutor(proc.JOBS) as pool:
@@ -49,12 +62,28 @@ def compiler() -> None:
     product.build()
 
 
+def _with_headers(path: Path, found: set[Path]) -> set[Path]:
+    if path.is_file() and path not in found:
+        found.add(path)
+        for name in INCLUDE.findall(path.read_text()):
+            for folder in path.parent, paths.CHECKOUT / "pevd":
+                _with_headers(folder / name, found)
+    return found
+
+
 def clang_tidy() -> None:
+    shared = cache.key(apt.installed_version("clang-tidy"), *(
+        (paths.CHECKOUT / name).read_bytes() for name in (".clang-tidy", "meson.build")))
+
+    def key(command: proc.Command) -> str:
+        inputs = sorted(_with_headers(paths.CHECKOUT / command[-1], set()))
+        return cache.key(shared, *(path.read_bytes() for path in inputs))
+
     folder = product.build()
     compiled = {Path(entry["directory"], entry["file"]).resolve()
                 for entry in json.loads((folder / "compile_commands.json").read_text())}
     _check(*(["clang-tidy", "--quiet", "-p", str(folder), name]
-             for name in _files(".c") if paths.CHECKOUT / name in compiled))
+             for name in _files(".c") if paths.CHECKOUT / name in compiled), key=key)
 
 
 def shellcheck() -> None:
@@ -77,21 +106,27 @@ def checkpatch() -> None:
         # Not from the checkout: checkpatch takes a file that git tracks for source, not a patch.
         _check(*(["env", f"--chdir={tree.path}", "scripts/checkpatch.pl", "--strict",
                   "--show-types", "--no-signoff", "--ignore=FILE_PATH_CHANGES",
-                  str(paths.PATCHES / patch.name)] for patch in patches))
+                  str(paths.PATCHES / patch.name)] for patch in patches),
+               key=lambda command: cache.key("checkpatch", source.installed().version,
+                                             Path(command[-1]).read_bytes()))
 
 
 def sparse() -> None:
     patches = series.read()
     added = [name for patch in patches for name in patch.added_files]
     sources = [name for name in added if name.endswith(".c") and not name.startswith("tools/")]
-    if not sources:
+    config = kernel.requested_config("patched")
+    stamp = _passed(cache.key(apt.installed_version("sparse"), source.installed().version, config,
+                              *(patch.diff for patch in patches)))
+    if not sources or stamp.exists():
         return
-    with kernel.configured("patched", patches, kernel.requested_config("patched")) as build:
+    with kernel.configured("patched", patches, config) as build:
         build.make("prepare")
         printed = build.make("C=2", *(name.removesuffix(".c") + ".o" for name in sources))
     ours = re.compile(rf"({'|'.join(map(re.escape, added))}):\d+:\d+: (warning|error)")
     if found := [line for line in printed.splitlines() if ours.search(line)]:
         raise DevError("\n".join(found))
+    stamp.touch()
 
 
 LINTERS: dict[str, Callable[[], None]] = {
