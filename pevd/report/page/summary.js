@@ -139,6 +139,8 @@ function drawFindings({ check }, links) {
   return section("findings", "Findings",
     cards.length === 0 && html("p.note", {}, check.verdict === "pass" ? "None." :
       "None, but that is not a pass: see the reason above."),
+    cards.length > 0 && check.verdict === "inconclusive" &&
+      html("p.note", {}, "These are suspects, which the check could not confirm."),
     cards.slice(0, SHOWN_FINDINGS),
     cards.length > SHOWN_FINDINGS && html("details", {},
       html("summary", {}, count(cards.length - SHOWN_FINDINGS, "smaller finding")),

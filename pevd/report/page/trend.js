@@ -4,7 +4,7 @@
 
 const TREND_LEFT = 64;
 const TREND_TOP = 24;
-const MAX_COLUMN = 56;
+const MAX_COLUMN = 80;
 const SHOWN_MARKS = 6; // of more, the latest
 
 function describeBoot(boot, figures) {
@@ -133,6 +133,7 @@ function culpritChart(boots, finding, times) {
   });
 
   chart.title = html("h3", {}, `${measure} of `, literal(culpritName(finding)),
+    finding.new && html("span.note", {}, " (no boot of the baseline had it)"),
     times.includes(null) && html("span.note", {}, " (? is unknown)"));
   return chart;
 }
