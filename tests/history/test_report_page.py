@@ -5,13 +5,15 @@ import json
 import os
 import re
 import shutil
+import statistics
 
 import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.keys import Keys
 
-from recording import MS, PHASES, event, initcall, phases, profile, record, save, unit
+from recording import (MS, PHASES, REAL_RECORDS, event, initcall, load, phases, profile, record,
+                       save, unit)
 from reporting import HOSTILE, Page, boot, comparison, large_boot, regression, spelled
 
 
@@ -361,3 +363,38 @@ def test_the_page_follows_the_dark_scheme_and_reads_without_scripts(show, home, 
         assert "The unit net.service took 3.500 s" in page.text("noscript pre")
     finally:
         browser.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": False})
+
+
+def test_the_figures_of_real_boots_are_those_in_their_records(show, home):
+    def length(made, name):
+        return next(p["end_ns"] - p["start_ns"] for p in made["phases"] if p["name"] == name)
+
+    def planted(made):
+        return next(i for i, call in enumerate(made["initcalls"])
+                    if call["name"] == "pev_delay_init" and "module" not in call)
+
+    def sampled(made):
+        clock, call = made["profile"]["events"].index("cpu_clock"), planted(made)
+        return sum(row[7] for row in made["profile"]["samples"]
+                   if (row[0], row[6]) == (clock, call))
+
+    # The copies are for a pevctl that may not read the checkout.
+    for case in ("unchanged", "busy-initcall"):
+        (home / case).mkdir()
+        for path in sorted((REAL_RECORDS / case).glob("*.json.gz"))[:20]:
+            (home / case / path.name).write_bytes(path.read_bytes())
+    slow = [load(path) for path in sorted((home / "busy-initcall").iterdir())]
+    page = show("--baseline", "unchanged", "busy-initcall")
+
+    assert page.texts(".finding h3 bdi")[0] == "pev_delay_init"
+    assert page.texts(".total strong")[1:] == \
+        [spelled(statistics.median(length(made, name) for made in slow)) for name in PHASES]
+    assert page.texts(".flame .sum strong")[0] == spelled(statistics.mean(map(sampled, slow)))
+    assert "pev_delay_spin" in page.names(".flame .more3.marked")
+    assert page.hover(page.find(".timeline .item.culprit"))["Duration"] == \
+        spelled(slow[-1]["initcalls"][planted(slow[-1])]["duration_ns"])
+
+    page.press(".blame .userspace", "Show all")
+    shown = {row[0].lstrip("*"): row[3] for row in page.table(".blame .userspace tr")[1:]}
+    assert shown.items() >= {u["name"]: spelled(u["duration_ns"]) for u in slow[-1]["units"]
+                             if u["phase"] == "userspace" and u["duration_ns"]}.items()
