@@ -83,7 +83,40 @@ static void add_late_starts(json_object *gaps, json_object *events, int64_t boot
 	}
 }
 
-static void add_events(json_object *gaps, const BootRecord *record)
+/* Reading a record does not check their shape, and json-c asserts that an array is one. */
+static json_object *as_list(json_object *value)
+{
+	return json_object_is_type(value, json_type_array) ? value : NULL;
+}
+
+/* The spans in which a CPU was not watched, as far as they lie in the boot. */
+static void add_spans(json_object *gaps, const char *event, json_object *spans, double boot_end)
+{
+	double first = INFINITY, last = 0, sum = 0;
+	size_t n = 0;
+
+	for (size_t i = 0; i < json_length(spans); i++) {
+		json_object *span = as_list(json_at(spans, i));
+		double start = json_object_get_double(json_at(span, 1)) / NSEC_PER_SEC;
+		double end =
+			fmin(json_object_get_double(json_at(span, 2)) / NSEC_PER_SEC, boot_end);
+
+		if (!(end > start))
+			continue;
+
+		first = fmin(first, start);
+		last = fmax(last, end);
+		sum += end - start;
+		n++;
+	}
+
+	if (n > 0)
+		report_add_gap(gaps, true,
+			       "%s has %zu %s between %.3f s and %.3f s, of %.3f s over all CPUs.",
+			       event, n, n == 1 ? "gap" : "gaps", first, last, sum);
+}
+
+static void add_events(json_object *gaps, const BootRecord *record, json_object *last_phase)
 {
 	json_object *events = json_get(record->json, "events");
 	json_object *unavailable = json_get(record->json, "unavailable");
@@ -91,6 +124,8 @@ static void add_events(json_object *gaps, const BootRecord *record)
 	json_object_object_foreach(events, name, event) {
 		add_count(gaps, event, "lost", "Lost samples of ", name);
 		add_count(gaps, event, "unlisted", "Hits too old to be listed, of ", name);
+		add_spans(gaps, name, as_list(json_get(event, "gaps")),
+			  seconds(last_phase, "end_ns"));
 	}
 
 	json_object_object_foreach(unavailable, missing, reason)
@@ -137,7 +172,7 @@ json_object *report_gaps(const BootRecord *record)
 
 	add_ending(gaps, json_string(record->json, "end"), last_phase);
 	add_faults(gaps, json_get(record->json, "faults"));
-	add_events(gaps, record);
+	add_events(gaps, record, last_phase);
 	add_late_starts(gaps, json_get(record->json, "events"),
 			json_signed(json_at(phases, 0), "start_ns"));
 	add_off_cpu(gaps, json_get(record->json, "off_cpu"), last_phase);

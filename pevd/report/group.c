@@ -10,10 +10,13 @@ static void add_latest(json_object *group, const BootRecord *record)
 					    "end",     "pevd_version",	"mode",
 					    "system",  "log_offset_ns", "phases",
 					    "off_cpu", "unavailable" };
+	json_object *clock = json_get(json_get(record->json, "events"), "cpu_clock");
 	json_object *latest = json_set(group, "latest", json_object_new_object());
 
 	for (size_t i = 0; i < ELEMENTSOF(keys); i++)
 		json_share(latest, keys[i], json_get(record->json, keys[i]));
+	json_share(json_set(latest, "cpu_clock", json_object_new_object()), "since_ns",
+		   json_get(clock, "since_ns"));
 }
 
 int report_group(const Comparison *c, json_object *result, json_object **out)

@@ -249,7 +249,8 @@ def test_every_loss_gap_and_late_start_is_listed_under_the_verdict(show, home):
     lossy["events"]["cpu_clock"]["lost"] = 7
     last["events"]["cpu_clock"]["lost"] = 101
     last["events"]["module_load"]["unlisted"] = 102
-    last["events"]["late"] = event("cycles", since_ns=560 * MS)
+    last["events"]["late"] = event("cycles", since_ns=560 * MS, gaps=[
+        [0, 2000 * MS, 2100 * MS], [1, 2050 * MS, 2300 * MS], [0, 9000 * MS, 9500 * MS]])
     last.update(end="deadline", faults=dict(zip(last["faults"], range(103, 108))), off_cpu={
         "since_ns": 1100 * MS, "until_ns": 6000 * MS, "gap_ns": 250 * MS, "lost": 108})
     unfinished = {**boot(3), "end": "early"}
@@ -258,6 +259,7 @@ def test_every_loss_gap_and_late_start_is_listed_under_the_verdict(show, home):
     text = page.find(".gaps.losses").text
     assert sorted(re.findall(r": (10\d)\.$", text, re.M)) == list(map(str, range(101, 109)))
     for words in ("had not finished by the deadline", "Not watched before 0.560 s: late",
+                  "late has 2 gaps between 2.000 s and 2.300 s, of 0.350 s over all CPUs",
                   "off_cpu began at 1.100 s", "stopped at 6.000 s", "interrupted for 0.250 s",
                   "cycles did not run: this machine has no such counter",
                   "Baseline boot b0000001: Lost samples of cpu_clock: 7."):
@@ -280,6 +282,17 @@ def test_what_is_unknown_is_not_shown_as_zero(show_one):
     assert "1 unit whose start is unknown" in page.text(".omitted")
     assert "are not in the record: unknown" in page.text(".gaps")
     assert not re.search("undefined|null|NaN", page.text("article"))
+
+
+def test_a_phase_before_sampling_began_has_an_unknown_flame_graph(show_one):
+    made = record(mode="stock", initcalls=[], profile=profile(
+        ("cpu_clock", "initrd", "mount;main", "mount.service", 0, MS)))
+    made["events"]["cpu_clock"]["since_ns"] = 1200 * MS
+    page = show_one(made)
+    assert "not watched before 1.200 s" in page.text(".flame .notes")
+    page.select(".flame", "kernel phase")
+    assert page.text(".flame .sum") == \
+        "Unknown: cpu_clock began at 1.200 s, after the kernel phase."
 
 
 def test_a_unit_that_started_before_it_was_watched_has_lower_bounds(show_one):

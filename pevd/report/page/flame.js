@@ -124,12 +124,12 @@ class Flame {
     const reason = latest.unavailable[this.event];
     const name = check.findings[this.scope]?.phase ?? this.scope;
     const phase = latest.phases.find((p) => p.name === name);
-    const since = this.event === "off_cpu" ? latest.off_cpu?.since_ns : null;
+    const since = latest[this.event]?.since_ns;
 
     if (this.view.boots[1] === 0)
       return `Unknown: ${this.event} was not collected${reason ? ` (${reason})` : ""}.`;
     if (this.nodes[0].candidate === 0 && phase && known(since) && since >= phase.end_ns)
-      return `Unknown: off_cpu began at ${time(since)}, after the ${name} phase.`;
+      return `Unknown: ${this.event} began at ${time(since)}, after the ${name} phase.`;
     return null;
   }
 
@@ -159,6 +159,7 @@ class Flame {
   drawNotes() {
     const { latest, boots } = this.group;
     const phase = latest.phases.find((p) => p.name === this.scope);
+    const since = latest[this.event]?.since_ns;
     const drift = (phase?.counted_until_ns ?? NaN) - phase?.end_ns;
 
     return [
@@ -169,8 +170,8 @@ class Flame {
       Math.abs(drift) > 0.01 * phaseTime(latest, this.scope) &&
         `This phase's samples end ${time(Math.abs(drift))} ${drift < 0 ? "before" : "after"} ` +
         "it does. ",
-      this.event === "off_cpu" && known(latest.off_cpu?.since_ns) &&
-        `Sleeps before ${time(latest.off_cpu.since_ns)} are unknown. `,
+      since > Math.max((phase ?? latest.phases[0])?.start_ns, 0) &&
+        `The last boot was not watched before ${time(since)}. `,
       boots.some(hasLoss) && html("strong", {}, "Some records are incomplete; see above."),
     ];
   }

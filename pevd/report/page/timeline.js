@@ -85,7 +85,8 @@ class Timeline {
     this.shown = html("span.note.shown");
 
     this.element = section("timeline", "Timeline",
-      html("p.note", {}, "Boot ", literal(shortId(group.latest)), " from perf init on. ",
+      html("p.note", {}, "Boot ", literal(shortId(group.latest)),
+        group.latest.mode === "persistent" ? " from perf init on. " : ". ",
         "Click a row or drag across the chart to zoom; Esc zooms out."),
       html("div.controls", {}, this.zooms.element,
         menu("Show", TIMELINE_LIMITS, (limit) => this.draw({ limit })).element,
