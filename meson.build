@@ -5,7 +5,7 @@ project(
   version: '0.1',
   license: 'GPL-2.0',
   meson_version: '>= 1.0',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'prefix=/usr'],
+  default_options: ['buildtype=debugoptimized', 'c_std=gnu11', 'warning_level=2', 'prefix=/usr'],
 )
 
 cc = meson.get_compiler('c')
@@ -15,7 +15,11 @@ paths = {
   'bindir': get_option('prefix') / get_option('bindir'),
   'libexecdir': libexecdir,
   'unitdir': unitdir,
+  'version': meson.project_version(),
 }
+
+# systemd, man and the shells look under /usr/local. Some other readers do not.
+is_local = get_option('prefix') == '/usr/local'
 
 add_project_arguments(
   cc.get_supported_arguments(
@@ -38,6 +42,14 @@ subdir('units')
 subdir('config')
 subdir('initramfs')
 subdir('bootbench')
+subdir('man')
+subdir('completion')
+
+if is_local
+  # The bus would find the activation file there, but not the policy.
+  install_data('config/org.pevd.conf', install_dir: '/etc/dbus-1/system.d')
+  install_emptydir('/etc/pevd/pevd.conf.d')
+endif
 
 if get_option('tests')
   subdir('tests')

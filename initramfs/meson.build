@@ -1,17 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0
-moduledir = 'lib/dracut/modules.d/50pevd'
+dracutdir = get_option('dracutdir')
+if dracutdir == ''
+  dracutdir = is_local ? '/usr/lib/dracut' : 'lib/dracut'
+endif
+moduledir = dracutdir / 'modules.d/50pevd'
+
+toolsdir = get_option('initramfstoolsdir')
+if toolsdir == ''
+  toolsdir = is_local ? '/etc/initramfs-tools' : get_option('datadir') / 'initramfs-tools'
+endif
 
 configure_file(
-  input: 'module-setup.sh.in',
-  output: 'module-setup.sh',
+  input: 'pevd-initrd.sh.in',
+  output: 'pevd-initrd',
   configuration: paths,
-  install_dir: moduledir,
+  install_dir: libexecdir,
   install_mode: 'rwxr-xr-x',
 )
-configure_file(
-  input: 'pevd-units.service.in',
-  output: 'pevd-units.service',
-  configuration: paths,
-  install_dir: moduledir,
-)
-install_data('initrd-done.conf', install_dir: moduledir)
+
+subdir('dracut')
+subdir('initramfs-tools')

@@ -78,5 +78,6 @@ void boot_watch_stop(BootWatch *watch)
 
 bool in_initrd(void)
 {
-	return access("/etc/initrd-release", F_OK) == 0;
+	/* initramfs-tools has no such file, so pevd-initrd sets the variable. */
+	return access("/etc/initrd-release", F_OK) == 0 || getenv("PEVD_IN_INITRD");
 }

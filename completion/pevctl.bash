@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+
+# Without the right to ask the daemon, there are none.
+_pevctl_events() {
+	timeout 2 "$1" counts --json 2>/dev/null | grep -o '"counts":{[^}]*' |
+		grep -o '"[a-z0-9_]*":[0-9]' | cut -d'"' -f2
+}
+
+_pevctl() {
+	local filters="--event --phase --last --unit --cpu" stored="--boot --directory"
+	local -A options=(
+		[status]=""
+		[counts]="--per-cpu --phase $stored"
+		[top]="$filters --by --limit"
+		[profile]="$filters --format --output $stored"
+		[functions]="--phase $stored"
+		[events]="$stored"
+		[metrics]="--output"
+		[record]="--output --directory --now"
+		[boots]="--directory"
+		[blame]="--directory --phase --limit"
+		[diff]="--directory --limit"
+		[check]="--baseline --config --directory --format --log"
+		[report]="--baseline --config --directory --output"
+		["check-config"]=""
+		[cmdline]="--config"
+	)
+	local cur=$2 prev=$3 command="" words="" word
+
+	# bash splits --phase=boot into three words.
+	[[ $prev != = ]] || prev=${COMP_WORDS[COMP_CWORD - 2]}
+	[[ $cur != = ]] || cur=
+	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+		[[ $command || ! $word || ! ${options[$word]+set} ]] || command=$word
+	done
+
+	case $prev,$command,$cur in
+	--phase,*) words="kernel initrd userspace boot runtime" ;;
+	--by,*) words="symbol task unit address" ;;
+	--format,check,*) words="text junit tap" ;;
+	--format,*) words="folded pprof perf svg" ;;
+	--event,*) words=$(_pevctl_events "$1") ;;
+	--unit,*) words=$(systemctl list-units --plain --no-legend 2>/dev/null | cut -d' ' -f1) ;;
+	--last,* | --cpu,* | --limit,*) ;;
+	-[obD],* | --output,* | --boot,* | --directory,* | --baseline,* | --config,*)
+		compopt -o default
+		;;
+	*,,-*) words="--json --help --version" ;;
+	*,,*) words=${!options[*]} ;;
+	*,*,-*) words="${options[$command]} --json --help" ;;
+	*,counts,* | *,events,*) words=$(_pevctl_events "$1") ;;
+	*,blame,* | *,diff,* | *,check,* | *,report,* | *,check-config,*) compopt -o default ;;
+	esac
+
+	# Not compgen -W, which would expand what is in a unit's name.
+	COMPREPLY=()
+	while read -r word; do
+		[[ ! $word || $word != "$cur"* ]] || COMPREPLY+=("${word//\\/\\\\}")
+	done <<<"${words// /$'\n'}"
+}
+
+complete -F _pevctl pevctl

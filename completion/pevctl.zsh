@@ -1,0 +1,77 @@
+#compdef pevctl
+# SPDX-License-Identifier: GPL-2.0
+
+# Without the right to ask the daemon, there are none.
+_pevctl_events() {
+	local json=$(_call_program events timeout 2 pevctl counts --json 2>/dev/null)
+	local -a pairs=(${(s:,:)${${json#*\"counts\":\{}%%\}*}})
+
+	compadd "$@" -- ${${pairs#\"}%%\"*}
+}
+
+_pevctl_units() {
+	compadd "$@" -- ${${(f)"$(systemctl list-units --plain --no-legend 2>/dev/null)"}%% *}
+}
+
+local -a commands=(
+	"status:mode, events, CPUs, losses and pevd's own cost"
+	'counts:counts since boot'
+	'top:where the samples fall'
+	'profile:the sampled stacks'
+	'functions:times of kernel functions'
+	'events:the recorded rare events'
+	'metrics:the counts as Prometheus text'
+	"record:store this boot's record"
+	'boots:the recorded boots'
+	"blame:who had each phase's time"
+	'diff:what changed between two boots'
+	'check:is it slower than earlier boots?'
+	'report:the check as an HTML page'
+	'check-config:check the settings strictly'
+	'cmdline:the boot parameters for the configured events'
+)
+local -a common=('--json[print JSON]' '(- *)'{-h,--help}'[print a summary]')
+local -a phase=('(--last)--phase=[only this phase]:phase:(kernel initrd userspace boot runtime)')
+local -a limit=('--limit=[how many rows]:rows:')
+local -a output=({-o+,--output=}'[where to write]:file:_files')
+local -a directory=({-D+,--directory=}'[where the records are]:folder:_files -/')
+local -a config=('--config=[read these settings]:file:_files')
+local -a stored=({-b+,--boot=}'[a recorded boot]:offset, ID or record:_files' $directory)
+local -a comparison=('--baseline=[compare with these]:records:_files' '*:boot:_files' $directory $config)
+local -a filters=(
+	'--event=[a sampled event]:event:_pevctl_events'
+	'(--phase)--last=[only the recent past]:span, as in 5min:'
+	'--unit=[only this unit]:unit:_pevctl_units'
+	'--cpu=[only this CPU]:CPU:'
+	$phase
+)
+local -a own
+local curcontext=$curcontext state state_descr line
+local -A opt_args
+
+_arguments -C $common '(- *)--version[print the version]' '1:command:->command' '*:: :->own' &&
+	return
+
+if [[ $state == command ]]; then
+	_describe command commands
+	return
+fi
+
+case $line[1] in
+counts) own=('--per-cpu[by CPU]' '*:event:_pevctl_events' $phase $stored) ;;
+top) own=('--by=[what to rank]:what:(symbol task unit address)' $filters $limit) ;;
+profile) own=('--format=[what to write]:format:(folded pprof perf svg)' $filters $output $stored) ;;
+functions) own=($phase $stored) ;;
+events) own=('*:event:_pevctl_events' $stored) ;;
+metrics) own=($output) ;;
+record) own=('--now[take the boot as it stands]' $output $directory) ;;
+boots) own=($directory) ;;
+blame) own=(':boot:_files' $directory $phase $limit) ;;
+diff) own=('*:boot:_files' $directory $limit) ;;
+check) own=('--format=[what to print]:format:(text junit tap)' '--log[tell the journal]' $comparison) ;;
+report) own=($comparison $output) ;;
+check-config) own=('*:settings:_files') ;;
+cmdline) own=($config) ;;
+esac
+
+_arguments $common $own

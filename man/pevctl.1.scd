@@ -1,0 +1,139 @@
+pevctl(1) "pevd"
+; SPDX-License-Identifier: GPL-2.0
+
+# NAME
+
+pevctl - show the kernel's counts and samples, and what made a boot slow
+
+# SYNOPSIS
+
+*pevctl* [_COMMAND_] [_OPTIONS_]
+
+# DESCRIPTION
+
+*pevctl* asks *pevd*(8) over D-Bus, which needs root or a granted group. Commands
+that are given files need neither the daemon nor root.
+
+A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
+
+# COMMANDS
+
+*status*
+	The mode, events, CPUs, losses and pevd's own cost. This is the default.
+
+*counts* [_NAME_...]
+	Counts since boot.
+
+*top*
+	Where the samples fall. On a terminal it is live; *q* ends it.
+
+*profile*
+	The sampled stacks.
+
+*functions*
+	Times of the kernel functions in *perf_persistent_graph=*.
+
+*events* [_NAME_...]
+	The recorded rare events, such as machine checks and OOM kills.
+
+*metrics*
+	The counts as Prometheus text.
+
+*record*
+	Wait for the boot to finish, and store its record.
+
+*boots*
+	List the recorded boots.
+
+*blame* [_BOOT_]
+	Who had each phase's time.
+
+*diff* _BOOT_ _BOOT_
+	What changed from the first to the second.
+
+*check* [_BOOT_...]
+	Whether the boots are slower than earlier ones, and why.
+
+*report* [_BOOT_...] *-o* _FILE_
+	The same as an HTML page, with a timeline and a flame graph.
+
+*check-config* [_FILE_...]
+	Check the settings strictly; see *pevd.conf*(5).
+
+*cmdline*
+	Print the boot parameters that make the configured events persistent.
+
+# OPTIONS
+
+*--json*
+	Print JSON. Every command takes it.
+
+*--phase* _P_
+	*kernel* (until init runs), *initrd* (until switch-root), *userspace* (until
+	the boot has finished), *boot* (those three) or *runtime* (since).
+
+*--event* _NAME_
+	For *top* and *profile*: a sampled event. The default is *cpu_clock*;
+	*off_cpu* is time spent waiting.
+
+*--last* _SPAN_
+	For *top* and *profile*: the recent past, as in *5min*. It goes back up to an
+	hour, by whole minutes.
+
+*--unit* _UNIT_, *--cpu* _N_
+	For *top* and *profile*: only this systemd unit, or this CPU.
+
+*--by* _WHAT_
+	For *top*: *symbol*, *task*, *unit* or *address*.
+
+*--limit* _N_
+	For *top*, *blame* and *diff*: how many rows.
+
+*--per-cpu*
+	For *counts*: each CPU's share.
+
+*--format* _FORMAT_
+	For *profile*: *folded*, *pprof*, *perf* or *svg*. For *check*: *text*, *junit*
+	or *tap*.
+
+*-o*, *--output* _FILE_
+	For *profile*, *metrics*, *record* and *report*: where to write.
+
+*-b*, *--boot* _BOOT_
+	Point *counts*, *profile*, *functions* or *events* at a recorded boot.
+
+*-D*, *--directory* _DIR_
+	Where the records are, in place of _/var/lib/pevd/boots_.
+
+*--now*
+	For *record*: take the boot as it stands.
+
+*--baseline* _PATH_
+	For *check* and *report*: compare with this record, or folder of them.
+
+*--config* _FILE_
+	For *check*, *report* and *cmdline*: read these settings, not the usual ones.
+
+*--log*
+	For *check*: send the verdict to the journal.
+
+*-h*, *--help*, *--version*
+	Print a summary, or the version.
+
+# EXIT STATUS
+
+0, or 2 after an error. *check* adds 1 for a regression and 3 for inconclusive.
+
+# EXAMPLES
+
+A flame graph of the boot:
+
+	pevctl profile --phase boot --format svg -o boot.svg
+
+Are the last three boots slower than those before?
+
+	pevctl check -2 -1 0
+
+# SEE ALSO
+
+*pevd*(8), *pevd.conf*(5), *pevd-bootbench*(1), _/usr/share/doc/pevd_

@@ -1,0 +1,84 @@
+pevd(8) "pevd"
+; SPDX-License-Identifier: GPL-2.0
+
+# NAME
+
+pevd - count and sample kernel events from boot on
+
+# SYNOPSIS
+
+*pevd.service*
+
+*pevd* [*-h*|*--help*] [*--version*]
+
+# DESCRIPTION
+
+*pevd* starts in the initramfs and collects for as long as the machine runs. It
+answers as *org.pevd* on the system bus, to root only, and writes to the journal
+as *pevd*. It opens no network port. Use *pevctl*(1) to ask it.
+
+On a kernel with pevd's patches the events run from before the first initcall,
+and the mode is *persistent*. On another kernel the mode is *stock*.
+
+A restart loses nothing: the new process goes on from a checkpoint. The system
+boots with pevd missing, crashing or hung.
+
+The hooks for *dracut*(8) and *initramfs-tools*(7) put pevd and its settings
+into the initramfs. Where that has no systemd, the helper *pevd-initrd* starts
+pevd, and stops it before the switch to the real root.
+
+# UNITS
+
+*pevd.service*
+	The daemon. Mask it to keep it from running on the real root.
+
+*pevd-record.service*, *pevd-check.service*
+	Store a record of each boot, and compare it with the last ones.
+
+*pevd-gate.service*
+	If enabled, a boot that is a regression does not reach *boot-complete.target*.
+
+*pevd-metrics.timer*
+	If enabled, writes the counts for node_exporter's textfile collector.
+
+# SIGNALS
+
+*SIGHUP*
+	Read the settings again, as *systemctl reload pevd* does.
+
+*SIGTERM*, *SIGINT*
+	Exit.
+
+# KERNEL COMMAND LINE
+
+These need the patched kernel. *pevctl cmdline* makes them from the settings.
+
+*perf_persistent=*_EVENT_[,_OPTION_...]
+	Add an event. *clear* drops the earlier ones, and *off* turns all off.
+
+*perf_persistent_ring=*_SIZE_
+	Each CPU's ring of samples.
+
+*perf_persistent_graph=*_GLOB_[,_GLOB_...]
+	Time these kernel functions.
+
+# FILES
+
+_/run/pevd/_
+	The checkpoint, and the symbols of programs that are gone.
+
+_/var/lib/pevd/boots/_
+	A record of each boot.
+
+_/sys/fs/bpf/pevd\_\*_
+	BPF programs and maps, pinned so that they outlive the process.
+
+# EXAMPLES
+
+	busctl call org.pevd /org/pevd org.pevd.Manager1 Snapshot
+
+	journalctl -b -t pevd
+
+# SEE ALSO
+
+*pevctl*(1), *pevd.conf*(5), _/usr/share/doc/pevd_

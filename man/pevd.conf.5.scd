@@ -1,0 +1,110 @@
+pevd.conf(5) "pevd"
+; SPDX-License-Identifier: GPL-2.0
+
+# NAME
+
+pevd.conf - settings of pevd and pevctl
+
+# SYNOPSIS
+
+_pevd.conf_ and _pevd.conf.d/\*.conf_ in _/etc/pevd_, _/run/pevd_,
+_/usr/local/lib/pevd_ and _/usr/lib/pevd_
+
+# DESCRIPTION
+
+The first _pevd.conf_ is read, and then all the drop-ins in the order of their
+names. A later value wins, and an empty one brings back the default. Of two files
+of one name, the one in the earlier folder hides the other. A link to _/dev/null_
+masks it.
+
+*pevd*(8) warns of a wrong line and goes on; *pevctl check-config* is strict.
+*systemctl reload pevd* applies a change. The initramfs has its own copy, so
+rebuild it too. Ready drop-ins are in _/usr/share/pevd/profiles_.
+
+# [Daemon]
+
+*SummaryIntervalSec=*
+	The time between summaries in the journal; *1h*. *no* leaves only the one at
+	shutdown.
+
+*OffCpu=*
+	When to record where tasks wait: *boot* (the default), *always* or *no*.
+
+# [History]
+
+*DeadlineSec=*
+	The uptime at which an unfinished boot is recorded as it stands; *10min*.
+
+*MaxRecords=*, *MaxSize=*
+	How many records are kept, and their total size; *100* and *64M*.
+
+# [Check]
+
+*BaselineBoots=*
+	How many earlier boots *pevctl check* compares with; *20*.
+
+# [Budget]
+
+A boot over a budget is a regression, whatever the history.
+
+*Boot=*, *Kernel=*, *Initrd=*, *Userspace=*
+	The longest that the boot, or a phase, may take, as in *2.5s*.
+
+*Initcall=*, *Module=*, *Unit=*
+	A glob, and the longest that each match may take. They repeat.
+
+*Count=*
+	An event, and its highest count in a boot. It repeats.
+
+# [Kernel]
+
+The patched kernel takes this section and the next from its command line. Add
+what *pevctl cmdline* prints, and reboot.
+
+*DefaultEvents=*
+	*no* drops the default events.
+
+*RingSize=*
+	Each CPU's ring of samples, from *4K* to *256M*; *512K*.
+
+*TimeFunctions=*
+	Globs of kernel functions to time. It repeats.
+
+# [Event NAME]
+
+*Source=*
+	A tracepoint such as *sched:sched_waking*, a software event such as
+	*page-faults*, or *ftrace:function*. Without it, the section changes the event
+	of that name.
+
+*Period=*, *Hz=*, *BootHz=*
+	Sample every so many hits, or so many times a second; *BootHz=* holds until the
+	boot has finished.
+
+*Stack=*, *Raw=*
+	*yes* gives each sample its stack, or the tracepoint's fields.
+
+*Addr=*
+	The field that is each sample's data address.
+
+*Func=*
+	The glob of functions for *ftrace:function*.
+
+*Enabled=*
+	*no* removes what an earlier section defined.
+
+# EXAMPLE
+
+```
+[Budget]
+Boot=30s
+
+[Event page_allocations]
+Source=kmem:mm_page_alloc
+Hz=99
+Stack=yes
+```
+
+# SEE ALSO
+
+*pevctl*(1), *pevd*(8), _/usr/share/doc/pevd_
