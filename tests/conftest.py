@@ -33,6 +33,11 @@ def build_in_view(config, build):
 
 
 @pytest.fixture(scope="session")
+def in_view(pytestconfig):
+    return functools.partial(build_in_view, pytestconfig)
+
+
+@pytest.fixture(scope="session")
 def build_dir(pytestconfig):
     """The meson build folder, up to date."""
     return build_in_view(pytestconfig, product.build)
@@ -50,27 +55,29 @@ def boot(pytestconfig):
     default = pytestconfig.getoption("kernel")
 
     @functools.cache
-    def image_for(kernel):
-        return build_in_view(pytestconfig, lambda: image.build(kernel))
+    def image_for(kernel, setup):
+        return build_in_view(pytestconfig, lambda: image.build(kernel, setup))
 
     def optional_path(path):
         return None if path is None else Path(path).resolve()
 
     @contextmanager
     def boot(cpus=2, append="", overlay=None, initrd_overlay=None, kernel=None, qemu_args=(),
-             share=None, icount=False, record=False):
+             share=None, icount=False, record=False, initramfs="dracut", bus="dbus-daemon"):
         if not record:  # It takes seconds under emulation.
             append += " systemd.mask=pevd-record.service"
         machine = qemu.Machine(kernel=kernel or default, cpus=cpus, append=append,
+                               setup=image.Setup(initramfs, bus),
                                overlay=optional_path(overlay),
                                initrd_overlay=optional_path(initrd_overlay),
                                share=optional_path(share), icount=icount, qemu_args=qemu_args)
-        with guest.boot(machine, image_for(machine.kernel)) as running:
+        with guest.boot(machine, image_for(machine.kernel, machine.setup)) as running:
             try:
                 yield running
             finally:
                 # Also after a failure, which the kernel's report may explain.
                 require_clean_kernel_log(running)
 
-    image_for(default)  # Here, so that a broken build is tried once and not for each test.
+    # Here, so that a broken build is tried once and not for each test.
+    image_for(default, image.Setup())
     return boot

@@ -1,24 +1,37 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Runs the guest's own dracut inside ROOT and unpacks the result into TREE.
-# ./dev calls this in a private mount namespace.
+# Runs inside the guest's root. Makes an initramfs of the given kind, and unpacks it into /mnt.
 set -euo pipefail
 
-root=$1 release=$2 tree=$3
+kind=$1 release=$2
+archive=/var/tmp/initramfs
+drivers=(virtio_pci virtio_blk ext4 crc32c_generic)
 
-mount --rbind /dev "$root/dev"
-mount --rbind /proc "$root/proc"
-mount -t tmpfs tmpfs "$root/var/tmp"
+run_dracut() {
+	dracut --stdlog 3 \
+		--no-hostonly --no-compress --no-early-microcode --nostrip --nohardlink --nofscks \
+		--fwdir /usr/lib/firmware \
+		--omit "crypt dm i18n kernel-modules-extra lunmask nvdimm overlay-root qemu resume" \
+		--omit "shutdown terminfo usrmount virtfs virtiofs" \
+		--drivers "${drivers[*]}" "$@" "$archive" "$release"
+}
 
-chroot "$root" env -i PATH=/usr/sbin:/usr/bin dracut --stdlog 3 \
-	--no-hostonly --no-compress --no-early-microcode --nostrip --nohardlink --nofscks \
-	--fwdir /usr/lib/firmware --add systemd \
-	--omit "crypt dm i18n kernel-modules-extra lunmask nvdimm overlay-root qemu resume" \
-	--omit "shutdown terminfo usrmount virtfs virtiofs" \
-	--drivers "virtio_pci virtio_blk ext4 crc32c_generic" \
-	--install /etc/systemd/system.conf.d/dev.conf \
-	/var/tmp/initramfs "$release"
+run_mkinitramfs() {
+	printf '%s\n' "${drivers[@]}" >/etc/initramfs-tools/modules
+	printf '%s\n' MODULES=list RESUME=none COMPRESS=gzip COMPRESSLEVEL=1 FSTYPE=ext4 \
+		>/etc/initramfs-tools/conf.d/dev
+	# All that it wants from the kernel's configuration.
+	[ -e "/boot/config-$release" ] || echo CONFIG_RD_GZIP=y >"/boot/config-$release"
+	mkinitramfs -o "$archive.gz" "$release"
+	gunzip "$archive.gz"
+}
 
-# Only real root may make device nodes, and systemd mounts devtmpfs over them at once.
-cpio --extract --quiet --make-directories --no-preserve-owner --directory "$tree" \
-	--nonmatching 'dev/*' <"$root/var/tmp/initramfs"
+case $kind in
+dracut) run_dracut --add systemd --install /etc/systemd/system.conf.d/dev.conf ;;
+dracut-no-systemd) run_dracut --omit "systemd systemd-initrd dracut-systemd" ;;
+initramfs-tools) run_mkinitramfs ;;
+esac
+
+# Only real root may make device nodes, and init mounts devtmpfs over them at once.
+cpio --extract --quiet --make-directories --no-preserve-owner --directory /mnt \
+	--nonmatching 'dev/*' <"$archive"

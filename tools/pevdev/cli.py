@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
-from . import guest, image, kernel, kerneltree, lint, paths, qemu, soak, source, testing
+from . import (guest, image, kernel, kernelpackage, kerneltree, lint, package, packages, paths,
+               proc, qemu, soak, source, testing)
 from .ui import DevError, say
 
 # As env and timeout do, so that ./dev's own failure is unlikely to pass for a script's status.
@@ -43,6 +44,10 @@ def _add_kernel(parser: argparse.ArgumentParser) -> None:
 def _add_machine(parser: argparse.ArgumentParser) -> None:
     _add_kernel(parser)
     add = parser.add_argument
+    add("--kernel-package", type=Path, metavar="DEB",
+        help="boot the kernel in this linux-image package")
+    add("--initramfs", choices=packages.INITRAMFS, default="dracut", help="default: dracut")
+    add("--bus", choices=packages.BUS, default="dbus-daemon", help="default: dbus-daemon")
     add("--cpus", type=_positive, default=2, metavar="N", help="default: 2")
     add("--append", action="append", default=[], metavar="ARGS",
         help="add to the kernel command line")
@@ -57,6 +62,23 @@ def _add_machine(parser: argparse.ArgumentParser) -> None:
     clock.add_argument("--kvm", action="store_true", help="use KVM in place of emulation")
 
 
+def _add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", type=Path, default=paths.CHECKOUT / "dist",
+                        metavar="DIR", help="where the packages go (default: dist in the checkout)")
+
+
+def _add_kernel_package(parser: argparse.ArgumentParser) -> None:
+    _add_output(parser)
+    add = parser.add_argument
+    add("--config", type=Path, metavar="FILE", help="default: the running kernel's, in /boot")
+    add("--localmodconfig", type=Path, metavar="LSMOD",
+        help="build only the modules in this file, which holds the output of lsmod")
+    add("--no-debug-info", action="store_true",
+        help="build faster, but without the BTF that many BPF tools need")
+    add("-j", "--jobs", type=_positive, default=proc.JOBS, metavar="N",
+        help="default: %(default)s")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="./dev", description="Build, boot and test pevd.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -65,13 +87,15 @@ def _parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=text, description=text, epilog=epilog,
                                    allow_abbrev=False)
 
-    command("demo", "build everything, boot it and show what it does")
+    _add_kernel(command("demo", "build everything, boot it and show what it does"))
     _add_kernel(command("test", "run the tests",
                         f"Name suites first ({', '.join(testing.suites())}); "
                         "the other arguments go to pytest."))
     _add_machine(command("vm", "boot a fresh guest that runs this checkout",
                          "Arguments after -- go to QEMU."))
     _add_kernel(command("build", "build the guest without booting it"))
+    _add_output(command("package", "build pevd's Debian packages"))
+    _add_kernel_package(command("kernel-package", "build Debian packages of the patched kernel"))
     long_runs = command("soak", "take the measurements that need many boots")
     long_runs.add_argument("runs", nargs="*", metavar="RUN", help=f"default: {' '.join(soak.RUNS)}")
     long_runs.add_argument("--records", type=Path, metavar="DIR",
@@ -97,7 +121,7 @@ def _unbuffered(stream: BinaryIO) -> guest.Sink:
 
 
 def _run_script(machine: qemu.Machine, script: bytes, timeout: int | None = None) -> int:
-    built = image.build(machine.kernel)
+    built = image.build(machine.kernel, machine.setup)
     say(f"booting the {machine.kernel} kernel")
     with guest.boot(machine, built) as running:
         return running.stream(script, _unbuffered(sys.stdout.buffer),
@@ -105,13 +129,14 @@ def _run_script(machine: qemu.Machine, script: bytes, timeout: int | None = None
 
 
 def _vm(args: argparse.Namespace, qemu_args: list[str]) -> int:
-    machine = qemu.Machine(kernel=args.kernel, cpus=args.cpus, append=" ".join(args.append),
-                           share=args.share, overlay=args.overlay,
+    setup = image.Setup(args.initramfs, args.bus, args.kernel_package)
+    machine = qemu.Machine(kernel=args.kernel, setup=setup, cpus=args.cpus,
+                           append=" ".join(args.append), share=args.share, overlay=args.overlay,
                            initrd_overlay=args.initrd_overlay, icount=args.icount, kvm=args.kvm,
                            qemu_args=qemu_args)
     if args.script is not None:
         return _run_script(machine, args.script, args.timeout)
-    built = image.build(machine.kernel)
+    built = image.build(machine.kernel, machine.setup)
     say(f"booting the {machine.kernel} kernel; leave the shell, or type Ctrl-A X, to end it")
     return guest.shell(machine, built)
 
@@ -132,13 +157,20 @@ def _dispatch(argv: list[str]) -> int:
         case "vm":
             return _vm(args, passed_on)
         case "demo":
-            return _run_script(qemu.Machine(), (paths.GUEST / "demo.sh").read_bytes())
+            machine = qemu.Machine(kernel=args.kernel, setup=image.Setup(lean=True))
+            return _run_script(machine, (paths.GUEST / "demo.sh").read_bytes())
         case "soak":
             return soak.run(args.runs, args.records, args.boots)
         case "lint":
             return lint.run(args.linters)
         case "build":
             say(f"the guest is in {image.build(args.kernel).folder}")
+        case "package":
+            print(*package.export(args.output), sep="\n")
+        case "kernel-package":
+            request = kernelpackage.Request(args.config, args.localmodconfig,
+                                            not args.no_debug_info, args.jobs)
+            print(*kernelpackage.build(request, args.output), sep="\n")
         case "kernel-tree":
             kerneltree.create(source.installed(), paths.PATCHES, args.tree.resolve())
         case "kernel-export":

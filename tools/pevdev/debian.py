@@ -1,30 +1,77 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The guest's Debian, before anything of ours is added."""
+"""The guest's Debian, before anything of ours is added, and the means to add to it."""
 
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
-from . import apt, cache, packages, proc
+from . import apt, cache, overlay, packages, proc
 from .ui import say
 
-OPTIONS = [
-    "--variant=essential",
-    "--architectures=amd64",
-    "--format=tar",
-    f"--include={','.join(sorted(packages.GUEST))}",
-    *(f"--dpkgopt=path-exclude=/usr/share/{name}/*" for name in ("doc", "info", "locale", "man")),
-]
+# $1 is the root, and $2 what appears in it as /mnt.
+ENTER = """
+mount --rbind /dev "$1/dev"
+mount --rbind /proc "$1/proc"
+mount -t tmpfs tmpfs "$1/var/tmp"
+mount --bind "$2" "$1/mnt"
+root=$1
+shift 2
+exec chroot "$root" env -i PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive "$@"
+"""
 
 
-def root() -> Path:
+def root(names: Sequence[str] = packages.GUEST, kind: str = "debian") -> Path:
     """The unpacked tree. The user owns every file in it; in the guest, root does."""
+    options = [
+        "--variant=essential",
+        "--architectures=amd64",
+        "--format=tar",
+        f"--include={','.join(sorted(names))}",
+        *(f"--dpkgopt=path-exclude=/usr/share/{name}/*"
+          for name in ("doc", "info", "locale", "man")),
+    ]
+
     def bootstrap(out: Path) -> None:
         say("making the Debian guest (a few minutes, once)")
         tarball = out / "root.tar"
-        proc.run(proc.as_root(["mmdebstrap", *OPTIONS, packages.RELEASE, "-",
+        proc.run(proc.as_root(["mmdebstrap", *options, packages.RELEASE, "-",
                                *apt.debian_sources()]), stdout=tarball)
         (out / "root").mkdir()
         proc.run(["tar", "-xpf", tarball, "--no-same-owner", "--exclude=./dev/*"],
                  cwd=out / "root")
         tarball.unlink()
 
-    return cache.artefact("debian", cache.key(packages.RELEASE, *OPTIONS), bootstrap, 2) / "root"
+    return cache.artefact(kind, cache.key(packages.RELEASE, *options), bootstrap, 2) / "root"
+
+
+def download(base: Path, names: Sequence[str]) -> list[Path]:
+    """The package files that the root lacks to have these installed."""
+    def fetch(out: Path) -> None:
+        say(f"fetching {' '.join(names)}")
+        (out / "partial").mkdir()
+        proc.run(["apt-get", "install", "-qy", "--download-only", "--no-install-recommends",
+                  "-o", f"Dir::State::status={base}/var/lib/dpkg/status",
+                  "-o", f"Dir::Cache::archives={out}", "-o", "Dir::Cache::pkgcache=",
+                  "-o", "Debug::NoLocking=true", *names])
+
+    folder = cache.artefact("debs", cache.key(base.parent.name, *names), fetch, 8)
+    return sorted(folder.glob("*.deb"))
+
+
+def copy(base: Path, destination: Path) -> None:
+    """A copy to install into. Only the folders where files are written in place take up room."""
+    overlay.link_copy(base, destination)
+    for name in "etc", "var/lib/dpkg", "var/log":
+        shutil.rmtree(destination / name)
+        proc.output(["cp", "--archive", base / name, destination / name])
+
+
+def run(tree: Path, mnt: Path, command: proc.Command) -> str:
+    """Run a program of the tree's own, as its root, with the host's folder mnt at /mnt."""
+    return proc.run(proc.as_owner(["unshare", "--mount", "sh", "-ec", ENTER, "sh", tree, mnt,
+                                   *command]))
+
+
+def install(tree: Path, folder: Path) -> None:
+    """Install the packages in the folder."""
+    run(tree, folder, ["dpkg", "--force-unsafe-io", "--install", "--recursive", "/mnt"])

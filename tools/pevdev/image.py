@@ -2,14 +2,18 @@
 """The guest's disk and initramfs: Debian, a kernel's modules and this checkout, installed."""
 
 import os
+import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import apt, cache, debian, kernel, overlay, packages, paths, proc, product
+from . import (apt, cache, debian, kernel, kernelpackage, overlay, package, packages, paths, proc,
+               product)
 from .ui import say
 
 DISK_SIZE = "2G"
+TEST_PROGRAMS = "usr/libexec/pevd-tests"
 
 # Units that slow the boot or wake an idle guest, and do nothing for a test.
 MASKED = [
@@ -45,32 +49,81 @@ class Image:
         return scratch / tree
 
 
-def build(flavour: str) -> Image:
-    apt.install(packages.IMAGE)
-    with tempfile.TemporaryDirectory() as name:
-        installed = Path(name)
-        product.install(installed)
-        # All that needs sudo comes first, for its ticket would not outlast a kernel build.
-        apt.install(packages.VM)
-        base, linux = debian.root(), kernel.get(flavour)
+@dataclass(frozen=True)
+class Setup:
+    """What is installed in the guest."""
+
+    initramfs: str = "dracut"
+    bus: str = "dbus-daemon"
+    # Its kernel takes the flavour's place.
+    kernel_package: Path | None = None
+    # No tests, man pages or packages, and none of the tools that they need.
+    lean: bool = False
+
+
+def build(flavour: str, setup: Setup = Setup()) -> Image:
+    # All that needs sudo comes first, for its ticket would not outlast a kernel build.
+    apt.install([*packages.IMAGE, *packages.VM, *product.needs(setup.lean),
+                 *([] if setup.lean else packages.PACKAGE)])
+    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
+        installed = Path(name, "installed")
+        # These mostly wait for the network, so pevd compiles meanwhile.
+        bootstrap = pool.submit(debian.root)
+        fetch = pool.submit(kernel.get, flavour) if flavour.startswith("stock") else None
+        product.install(installed, setup.lean)
+        base = bootstrap.result()
+        if setup.kernel_package:
+            linux = kernelpackage.unpack(setup.kernel_package)
+        else:
+            linux = fetch.result() if fetch else kernel.get(flavour)
 
         def assemble(out: Path) -> None:
             say("making the initramfs and the disk")
             root = out / "root"
-            overlay.link_copy(base, root)
-            (root / "usr/lib/modules").mkdir(exist_ok=True)
-            overlay.link_copy(linux.modules, root / "usr/lib/modules")
-            overlay.lay(paths.GUEST / "root", root)
-            overlay.lay(installed, root)
-            _quieten(root)
-            _run_dracut(root, linux.modules.name, out / "initrd")
-            _pack_initrd(out / "initrd", out / "initrd.img")
-            _pack_disk(root, out / "disk.img")
+            make_root(base, linux, root)
+            _install(base, installed, setup, root)
+            finish(root, linux, setup.initramfs)
 
         key = cache.key(base.parent.name, linux.folder.name, cache.tree_key(installed),
-                        cache.tree_key(paths.GUEST / "root"), Path(__file__).read_bytes(),
-                        (paths.GUEST / "make-initramfs.sh").read_bytes())
-        return Image(linux, cache.artefact("image", key, assemble))
+                        setup.initramfs, setup.bus, recipe_key())
+        return Image(linux, cache.artefact("image", key, assemble, 8))
+
+
+def recipe_key() -> str:
+    """Covers how an image is made, whatever goes into it."""
+    files = [__file__, debian.__file__, package.__file__, f"{paths.GUEST}/make-initramfs.sh"]
+    return cache.key(cache.tree_key(paths.GUEST / "root"), cache.tree_key(package.DEBIAN),
+                     *(Path(name).read_bytes() for name in files))
+
+
+def make_root(base: Path, linux: kernel.Kernel, root: Path) -> None:
+    """Debian, the kernel's modules, and what ./dev needs to drive a guest."""
+    debian.copy(base, root)
+    (root / "usr/lib/modules").mkdir(exist_ok=True)
+    overlay.link_copy(linux.modules, root / "usr/lib/modules")
+    overlay.lay(paths.GUEST / "root", root)
+    _quieten(root)
+
+
+def finish(root: Path, linux: kernel.Kernel, initramfs: str, size: str = DISK_SIZE) -> None:
+    """Put the rest of an Image's folder beside its root."""
+    _make_initramfs(root, initramfs, linux.modules.name, root.with_name("initrd"))
+    _pack_initrd(root.with_name("initrd"), root.with_name("initrd.img"))
+    _pack_disk(root, root.with_name("disk.img"), size)
+
+
+def _install(base: Path, installed: Path, setup: Setup, root: Path) -> None:
+    if setup.lean:
+        overlay.lay(installed, root)
+        return
+    # The tests' programs are in no package.
+    shutil.move(installed / TEST_PROGRAMS, root / TEST_PROGRAMS)
+    debs = installed.with_name("debs")
+    package.from_staged(installed, debs)
+    if extra := packages.INITRAMFS[setup.initramfs] + packages.BUS[setup.bus]:
+        for deb in debian.download(base, extra):
+            shutil.copy(deb, debs)
+    debian.install(root, debs)
 
 
 def _quieten(root: Path) -> None:
@@ -82,10 +135,10 @@ def _quieten(root: Path) -> None:
         (units / f"{unit}.d/dev.conf").write_text("[Service]\nWatchdogSec=0\n")
 
 
-def _run_dracut(root: Path, release: str, tree: Path) -> None:
+def _make_initramfs(root: Path, kind: str, release: str, tree: Path) -> None:
     tree.mkdir()
-    printed = proc.run(proc.as_owner([
-        "unshare", "--mount", "bash", paths.GUEST / "make-initramfs.sh", root, release, tree]))
+    script = (paths.GUEST / "make-initramfs.sh").read_text()
+    printed = debian.run(root, tree, ["bash", "-c", script, "make-initramfs.sh", kind, release])
     # dracut reports a file that it could not install, and then succeeds. Device nodes, which
     # it cannot make without real root, are not needed.
     for line in printed.splitlines():
@@ -101,8 +154,8 @@ def _pack_initrd(tree: Path, archive: Path) -> Path:
     return archive
 
 
-def _pack_disk(tree: Path, disk: Path) -> Path:
+def _pack_disk(tree: Path, disk: Path, size: str = DISK_SIZE) -> Path:
     # Zeroed up front, so that no ext4lazyinit thread writes while a test counts.
     proc.run(proc.as_owner(["mke2fs", "-q", "-t", "ext4", "-E", "lazy_itable_init=0",
-                            "-d", tree, disk, DISK_SIZE]))
+                            "-d", tree, disk, size]))
     return disk

@@ -6,16 +6,21 @@ KERNEL_SOURCE = "linux-source-6.12"
 STOCK_KERNEL = "linux-image-6.12-amd64"
 
 # On the host, each installed when the job that needs it first runs.
-PRODUCT = [
+BUILD = [
     "gcc", "libc6-dev", "meson", "ninja-build", "pkgconf",
-    "libcmocka-dev", "libtraceevent-dev", "libjson-c-dev", "libsystemd-dev", "zlib1g-dev",
+    "libtraceevent-dev", "libjson-c-dev", "libsystemd-dev", "zlib1g-dev",
     "libdw-dev", "libelf-dev", "libiberty-dev", "libzstd-dev",
     "libbpf-dev", "libinih-dev", "clang",
 ]
+PRODUCT = [*BUILD, "libcmocka-dev", "scdoc"]
+PACKAGE = ["build-essential", "debhelper", "scdoc"]
 SOURCE = [KERNEL_SOURCE, "git", "xz-utils"]
 KERNEL = [
     "bc", "bison", "flex", "gcc", "kmod", "libc6-dev", "libelf-dev", "libssl-dev", "lz4", "make",
     "perl",
+]
+KERNEL_PACKAGE = [
+    *KERNEL, "build-essential", "cpio", "debhelper", "openssl", "pahole", "rsync", "zstd",
 ]
 IMAGE = ["cpio", "e2fsprogs", "kmod", "mmdebstrap", "mount"]
 VM = ["qemu-system-x86"]
@@ -23,7 +28,9 @@ TEST = [
     "git", "python3-pytest", "systemd",
     "binutils", "chromium", "chromium-driver", "fonts-dejavu-core", "g++", "golang-go",
     "libdevel-nytprof-perl", "linux-perf", "python3-selenium", "strace", "xz-utils", "zstd",
+    "zsh",
 ]
+INSTALL_TEST = ["lintian"]
 LINT = ["clang-format", "clang-tidy", "flake8", "git", "mypy", "perl", "shellcheck", "sparse"]
 
 # In the guest, on top of Debian's essential packages.
@@ -32,3 +39,8 @@ GUEST = [
     "python3", "systemd", "systemd-sysv", "udev", "util-linux",
     "libbpf1", "libdw1", "libelf1", "libinih1", "libjson-c5", "libtraceevent1", "zlib1g",
 ]
+# Added to it for each choice of ./dev vm's --initramfs and --bus. The first is the default.
+INITRAMFS: dict[str, list[str]] = {
+    "dracut": [], "dracut-no-systemd": [], "initramfs-tools": ["initramfs-tools-core"],
+}
+BUS: dict[str, list[str]] = {"dbus-daemon": [], "dbus-broker": ["dbus-broker"]}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import apt, packages, paths
-from .image import Image
+from .image import Image, Setup
 
 KERNEL_ARGS = [
     "root=/dev/vda", "rootfstype=ext4", "rw",
@@ -23,6 +23,7 @@ KERNEL_ARGS = [
 @dataclass(frozen=True)
 class Machine:
     kernel: str = "patched"
+    setup: Setup = Setup()
     cpus: int = 2
     append: str = ""
     share: Path | None = None

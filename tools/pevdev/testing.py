@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 from . import apt, packages, paths, proc
 from .ui import DevError, say
 
-ON_REQUEST = {"series"}
+ON_REQUEST = {"install", "series"}
 
 
 def suites() -> list[str]:
