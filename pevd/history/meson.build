@@ -14,6 +14,7 @@ history_sources = files(
   'record-profile.c',
   'record-text.c',
   'schema.c',
+  'skim.c',
 )
 
 history_uses = [export_dep, json_c, dependency('zlib')]
