@@ -9,4 +9,5 @@ install_data('pevd.catalog', install_dir: 'lib/systemd/catalog')
 # Not in /etc, where it would hide a pevd.conf in /run.
 install_data('pevd.conf', install_dir: 'lib/pevd')
 install_emptydir(get_option('sysconfdir') / 'pevd/pevd.conf.d')
+install_data('prometheus/pevd.rules.yml', install_dir: get_option('datadir') / 'pevd/prometheus')
 install_subdir('profiles', install_dir: get_option('datadir') / 'pevd')

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-foreach name : ['pevd', 'pevd-check', 'pevd-gate', 'pevd-record']
+foreach name : ['pevd', 'pevd-check', 'pevd-gate', 'pevd-metrics', 'pevd-record']
   configure_file(
     input: name + '.service.in',
     output: name + '.service',
@@ -8,6 +8,7 @@ foreach name : ['pevd', 'pevd-check', 'pevd-gate', 'pevd-record']
   )
 endforeach
 
+install_data('pevd-metrics.timer', install_dir: unitdir)
 install_data('sandbox.conf', install_dir: unitdir / 'pevd.service.d')
 
 foreach unit : ['pevd.service', 'pevd-record.service']

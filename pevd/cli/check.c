@@ -35,6 +35,7 @@ int command_check(const Arguments *args)
 	VerdictFormat *format = format_of(args->format ?: "text");
 	CLEANUP(comparison_clear) Comparison comparison = {};
 	CLEANUP(json_object_putp) json_object *result = NULL;
+	CLEANUP(fleet_freep) Fleet *fleet = NULL;
 	const char *verdict;
 	int r;
 
@@ -45,7 +46,9 @@ int command_check(const Arguments *args)
 	if (args->format && args->given & ARG_JSON)
 		return log_error(-EINVAL, "--json and --format exclude each other.");
 
-	r = judge(args, &comparison, &result);
+	r = judge_fleet(args, &fleet, &result);
+	if (r == 0 && !fleet)
+		r = judge(args, &comparison, &result);
 	if (r < 0)
 		return r;
 

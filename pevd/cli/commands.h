@@ -10,6 +10,7 @@ int command_top(const Arguments *args);
 int command_profile(const Arguments *args);
 int command_functions(const Arguments *args);
 int command_events(const Arguments *args);
+int command_metrics(const Arguments *args);
 int command_record(const Arguments *args);
 int command_boots(const Arguments *args);
 int command_blame(const Arguments *args);

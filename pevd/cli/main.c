@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+#include <malloc.h>
+
 #include "base/log.h"
 #include "cli/commands.h"
 
@@ -15,6 +17,7 @@ static const struct {
 	{ "profile", command_profile, ARG_FILTERS | ARG_FORMAT | ARG_OUTPUT | ARG_STORED },
 	{ "functions", command_functions, ARG_PHASE | ARG_STORED },
 	{ "events", command_events, ARG_NAMES | ARG_STORED },
+	{ "metrics", command_metrics, ARG_OUTPUT },
 	{ "record", command_record, ARG_OUTPUT | ARG_DIRECTORY | ARG_NOW },
 	{ "boots", command_boots, ARG_DIRECTORY },
 	{ "blame", command_blame, ARG_NAMES | ARG_DIRECTORY | ARG_PHASE | ARG_LIMIT },
@@ -41,6 +44,7 @@ static const char help[] =
 	"                            The sampled stacks\n"
 	"  functions [--phase P]     Times of the functions in perf_persistent_graph=\n"
 	"  events [NAME...]          The recorded rare events\n"
+	"  metrics [-o FILE]         Counts, losses and this boot's verdict, for Prometheus\n"
 	"\n"
 	"Boot history:\n"
 	"  record [-o FILE] [--now]  Wait for the boot to finish, and store its record\n"
@@ -60,6 +64,7 @@ static const char help[] =
 	"\n"
 	"A BOOT is an offset or ID as for journalctl -b, or a record's path. --boot BOOT points\n"
 	"counts, profile, functions and events at it. -D DIR takes records from that folder.\n"
+	"check and report also take a folder of many machines' records, and group like with like.\n"
 	"\n"
 	"Filters:\n"
 	"  --event NAME              A sampled event; cpu_clock by default, off_cpu for waits\n"
@@ -75,7 +80,8 @@ static const char help[] =
 	"  pevctl profile --phase boot --format svg -o boot.svg\n"
 	"  pevctl top --last 5min --by unit\n"
 	"  pevctl blame -1\n"
-	"  pevctl check -2 -1 0";
+	"  pevctl check -2 -1 0\n"
+	"  pevctl check /srv/boots";
 
 static int run(int argc, char *argv[])
 {
@@ -101,8 +107,14 @@ static int run(int argc, char *argv[])
 
 int main(int argc, char *argv[])
 {
-	int r = run(argc, argv);
+	int r;
 
+#ifdef M_MXFAST
+	/* Records are freed a million small blocks at a time, and merging those later costs more. */
+	mallopt(M_MXFAST, 0);
+#endif
+
+	r = run(argc, argv);
 	if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
 		r = log_error_errno(negative_errno(), "Cannot write the output");
 

@@ -6,7 +6,23 @@
 
 /* The others are counted in PEVD_FINDINGS. */
 #define MAX_ENTRIES 5
+#define MAX_MACHINES 100
 #define PATIENCE_USEC (10 * USEC_PER_SEC)
+
+static void add_machines(JournalEntry *entry, json_object *finding, Buffer *message)
+{
+	json_object *machines = json_get(finding, "machines");
+	CLEANUP(buffer_clear) Buffer names = {};
+
+	verdict_put_machines(machines, MAX_MACHINES, &names);
+	journal_entry_add(entry, "PEVD_GROUP", "", json_string(finding, "group"));
+	journal_entry_add_number(entry, "PEVD_MACHINE_COUNT", "", json_length(machines));
+	journal_entry_add(entry, "PEVD_MACHINES", "", (const char *)names.data ?: "");
+
+	buffer_printf(message, " On ");
+	verdict_put_machines(machines, 3, message);
+	buffer_printf(message, ".");
+}
 
 static void add_finding(JournalEntry *entry, json_object *finding, Buffer *message)
 {
@@ -24,13 +40,15 @@ static void add_finding(JournalEntry *entry, json_object *finding, Buffer *messa
 
 	buffer_printf(message, " ");
 	verdict_put_headline(finding, message);
+	if (json_get(finding, "machines"))
+		add_machines(entry, finding, message);
 }
 
 /* The finding may be NULL. */
 static int send_entry(json_object *result, json_object *finding)
 {
 	const char *verdict = json_string(result, "verdict");
-	json_object *changes = json_get(result, "changes");
+	json_object *changes = json_get(finding, "changes") ?: json_get(result, "changes");
 	bool regression = streq(verdict, "regression");
 	CLEANUP(journal_entry_clear) JournalEntry entry = {};
 	CLEANUP(buffer_clear) Buffer message = {};
@@ -40,7 +58,8 @@ static int send_entry(json_object *result, json_object *finding)
 	journal_entry_add(&entry, "PEVD_VERDICT", "", verdict);
 	journal_entry_add_number(&entry, "PEVD_FINDINGS", "",
 				 json_length(json_get(result, "findings")));
-	buffer_printf(&message, "Boot check: %s. %s", verdict, json_string(result, "reason"));
+	buffer_printf(&message, "%s check: %s. %s", json_get(result, "groups") ? "Fleet" : "Boot",
+		      verdict, json_string(result, "reason"));
 
 	if (finding)
 		add_finding(&entry, finding, &message);
@@ -58,7 +77,8 @@ int verdict_log(json_object *result)
 	int r = send_entry(result, json_at(findings, 0));
 
 	for (size_t i = 1; i < MIN(n, json_length(findings)) && r == 0; i++)
-		r = send_entry(result, json_at(findings, i));
+		if (!verdict_is_suspect(json_at(findings, i)))
+			r = send_entry(result, json_at(findings, i));
 
 	return r < 0 ? log_error_errno(r, "Cannot send the verdict to the journal") : 0;
 }

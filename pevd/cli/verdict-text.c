@@ -104,6 +104,8 @@ void verdict_put_finding(json_object *finding, Buffer *out)
 	verdict_put_headline(finding, out);
 	buffer_printf(out, "\n");
 
+	if (json_get(finding, "machines"))
+		verdict_put_whereabouts(finding, out);
 	if (json_get(finding, "largest"))
 		buffer_printf(out, "  Its largest part is %s.\n", json_string(finding, "largest"));
 	if (json_get(finding, "stack"))
@@ -135,6 +137,10 @@ static void put_budgets(json_object *budgets, Buffer *out)
 			put_time(out, ": ", budget, "value");
 			put_time(out, ", limit ", budget, "limit");
 		}
+		if (json_get(budget, "machines")) {
+			buffer_printf(out, ", on ");
+			verdict_put_machines(json_get(budget, "machines"), 3, out);
+		}
 		buffer_printf(out, "\n");
 	}
 }
@@ -146,9 +152,13 @@ void verdict_put_text(json_object *result, Buffer *out)
 	size_t n = json_length(json_get(result, "candidates"));
 	uint64_t unreadable = json_number(json_get(result, "left_out"), "unreadable");
 
-	buffer_printf(out, "%s: %s\nCompared %zu %s with %zu.", json_string(result, "verdict"),
-		      json_string(result, "reason"), n, n == 1 ? "boot" : "boots",
-		      json_length(json_get(result, "baseline")));
+	buffer_printf(out, "%s: %s\n", json_string(result, "verdict"),
+		      json_string(result, "reason"));
+	if (json_get(result, "groups"))
+		verdict_put_extent(result, out);
+	else
+		buffer_printf(out, "Compared %zu %s with %zu.", n, n == 1 ? "boot" : "boots",
+			      json_length(json_get(result, "baseline")));
 	if (unreadable > 0)
 		buffer_printf(out, " Records that could not be read: %ju.", (uintmax_t)unreadable);
 	buffer_printf(out, "\n");
@@ -162,4 +172,5 @@ void verdict_put_text(json_object *result, Buffer *out)
 	for (size_t i = 0; i < json_length(changes); i++)
 		buffer_printf(out, "%s  %s\n", i == 0 ? "\nWhat changed:\n" : "",
 			      json_string(json_at(changes, i), "text"));
+	verdict_put_groups(result, out);
 }

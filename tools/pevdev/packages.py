@@ -29,7 +29,10 @@ TEST = [
     "binutils", "chromium", "chromium-driver", "fonts-dejavu-core", "g++", "golang-go",
     "libdevel-nytprof-perl", "linux-perf", "python3-selenium", "strace", "xz-utils", "zstd",
     "zsh",
+    "systemd-journal-remote",
 ]
+# Unpacked into the cache, because installing them would start servers.
+TEST_SERVERS = ["prometheus", "prometheus-node-exporter"]
 INSTALL_TEST = ["lintian"]
 LINT = ["clang-format", "clang-tidy", "flake8", "git", "mypy", "perl", "shellcheck", "sparse"]
 

@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Fleets of records of real size, made from a few real ones.
+
+    python3 tests/history/fleets.py REAL_FOLDER FOLDER RECORDS BOOTS_A_MACHINE [KINDS]
+
+Each record has its own IDs, and its own noise on every time. Its third line, the profile, is a
+real record's, as a second gzip member that is packed only once.
+"""
+
+import gzip
+import json
+import random
+import sys
+from pathlib import Path
+
+NOISE = 0.05
+SLOW_UNIT, SLOW_NS = "systemd-sysctl.service", 5 * 10**9
+
+
+def is_slow(machine):
+    """Of every tenth machine, the last three boots or, of a short history, the last one."""
+    return machine % 10 == 3
+
+
+def read_templates(folder):
+    """Each one's first two lines as JSON, and a third. One without a profile gets another's."""
+    records = [gzip.decompress(path.read_bytes()).splitlines()
+               for path in sorted(folder.glob("*.json.gz"))]
+    packed = {i: gzip.compress(lines[2] + b"\n") for i, lines in enumerate(records) if lines[2:]}
+    return [(json.loads(lines[0][:-1] + b"}"), json.loads(b"{" + lines[1][:-1] + b"}"),
+             packed.get(i, packed[min(packed)])) for i, lines in enumerate(records)]
+
+
+def vary(template, machine, kind, sequence, slow):
+    head, owners, rest = template
+    chance = random.Random(f"{machine} {sequence}")
+
+    def noisy(item):
+        factor = chance.lognormvariate(0, NOISE)
+        item = {**item, **{key: round(item[key] * factor) for key in ("duration_ns", "running_ns")
+                           if item.get(key)}}
+        if slow and (item["name"], item["phase"]) == (SLOW_UNIT, "userspace"):
+            item["duration_ns"] += SLOW_NS
+        return item
+
+    phases, start = [], head["phases"][0]["start_ns"]
+    for phase in head["phases"]:
+        end = start + round((phase["end_ns"] - phase["start_ns"]) * chance.lognormvariate(0, NOISE))
+        end += SLOW_NS * (slow and phase["name"] == "userspace")
+        phases.append({**phase, "start_ns": start, "end_ns": end})
+        start = end
+
+    head = {**head, "boot_id": f"{chance.getrandbits(128):032x}", "machine_id": f"{machine:032x}",
+            "hostname": f"host{machine}", "phases": phases,
+            "system": {**head["system"], "product": f"Model {kind}"}}
+    owners = {**owners, **{key: list(map(noisy, owners[key])) for key in ("initcalls", "units")}}
+    first, second = (json.dumps(part, separators=(",", ":")) for part in (head, owners))
+    return head["boot_id"], gzip.compress(f"{first[:-1]},\n{second[1:-1]},\n".encode(), 1) + rest
+
+
+def generate(real, folder, n_records, n_boots, n_kinds=7):
+    templates = read_templates(real)
+    for machine in range(n_records // n_boots):
+        (folder / f"host{machine}").mkdir(parents=True)
+        for sequence in range(1, n_boots + 1):
+            template = random.Random(f"{sequence} {machine}").choice(templates)
+            slow = is_slow(machine) and n_boots - sequence < (3 if n_boots > 12 else 1)
+            boot_id, data = vary(template, machine, machine % n_kinds, sequence, slow)
+            (folder / f"host{machine}/{sequence:08}-{boot_id}.json.gz").write_bytes(data)
+
+
+if __name__ == "__main__":
+    generate(Path(sys.argv[1]), Path(sys.argv[2]), *map(int, sys.argv[3:]))
