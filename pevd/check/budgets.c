@@ -37,8 +37,10 @@ static Finding *add_excess(Findings *f, uint32_t id, double excess)
 {
 	double rise = metrics_candidate(f->metrics, id, MEASURE_TIME) -
 		      metrics_baseline(f->metrics, id, MEASURE_TIME);
+	Finding *finding = findings_add(f, id, MEASURE_TIME, fmax(rise, excess));
 
-	return findings_add(f, id, MEASURE_TIME, fmax(rise, excess));
+	finding->is_excess = finding->size == excess && !(rise >= excess / 2);
+	return finding;
 }
 
 /* The phase that has grown most or, where none has, the longest. */
@@ -141,17 +143,24 @@ bool deadline_check(Findings *f)
 	bool any = false;
 
 	for (size_t boot = m->sizes.baseline; boot < m->sizes.boots; boot++) {
+		json_object *record = m->records[boot]->json;
+		Finding *finding;
+		double stuck;
 		uint32_t id;
 
-		if (!streq(json_string(m->records[boot]->json, "end"), "deadline"))
+		if (!streq(json_string(record, "end"), "deadline"))
+			continue;
+
+		any = true;
+		if (json_length(json_get(record, "phases")) == 0)
 			continue;
 
 		id = longest_unfinished(m, boot);
-		findings_add(f, id, MEASURE_TIME,
-			     metrics_series(m, id, MEASURE_TIME)[boot] -
-				     fmax(metrics_baseline(m, id, MEASURE_TIME), 0))
-			->unfinished = true;
-		any = true;
+		stuck = metrics_series(m, id, MEASURE_TIME)[boot];
+		finding = findings_add(f, id, MEASURE_TIME,
+				       stuck - fmax(metrics_baseline(m, id, MEASURE_TIME), 0));
+		finding->unfinished = true;
+		finding->stuck = stuck;
 	}
 
 	return any;

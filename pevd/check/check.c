@@ -16,7 +16,7 @@
 #define MIN_COUNT_DIFFERENCE 10
 
 typedef struct Outcome {
-	bool tested; /* and not only searched for suspects */
+	bool tested; /* those that have risen are no mere suspects */
 	size_t n_risen;
 	bool unfinished, over_budget;
 } Outcome;
@@ -120,7 +120,7 @@ static const char *decide(const Comparison *c, const Outcome *outcome, Buffer *r
 	else if (outcome->n_risen > 0)
 		buffer_printf(
 			reason,
-			"There are suspects, but too few boots to tell them from noise. Check three together.");
+			"There are suspects, but too few boots to tell them from noise. Check more together.");
 	if (reason->size > 0)
 		return "inconclusive";
 
@@ -135,8 +135,13 @@ static int find(Findings *f, const Comparison *c, const Settings *settings, json
 	int r = 0;
 
 	if (!c->mixed && sizes.baseline >= MIN_BASELINE) {
-		out->tested = least_p_value(sizes) <= SIGNIFICANCE;
-		r = out->tested ? detect_rises(f) : detect_suspects(f);
+		if (least_p_value(sizes) <= SIGNIFICANCE)
+			r = detect_rises(f);
+
+		/* Something else that is slow in a few boots can keep a real rise from standing out. */
+		out->tested = f->n > 0;
+		if (r == 0 && !out->tested)
+			r = detect_suspects(f);
 	}
 	if (r < 0)
 		return log_error_errno(r, "Cannot compare the boots");
@@ -152,7 +157,7 @@ static int find(Findings *f, const Comparison *c, const Settings *settings, json
 	return r;
 }
 
-static int judge(const Comparison *c, const Settings *settings, json_object **out)
+static int judge(const Comparison *c, const Settings *settings, json_object **out, bool *slower)
 {
 	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
 	CLEANUP(json_object_putp) json_object *broken = json_object_new_array();
@@ -183,16 +188,18 @@ static int judge(const Comparison *c, const Settings *settings, json_object **ou
 	json_set_number(left_out, "unfinished", c->n_unfinished);
 	json_set_number(left_out, "unreadable", c->n_unreadable);
 
+	*slower = outcome.tested;
 	*out = TAKE_PTR(result);
 	return 0;
 }
 
-/* If the latest boot has suspects, the two before it may have had them too. */
+/* One boot is too few to be significant, but the two before it may have been as slow. */
 static int look_back(Comparison *c, const Settings *settings, json_object **result)
 {
 	CLEANUP(json_object_putp) json_object *wider = NULL;
 	BootRecord *records[LOOK_BACK + 1];
 	Comparison view = *c;
+	bool slower = false;
 	int r;
 
 	view.baseline.n -= LOOK_BACK;
@@ -200,8 +207,8 @@ static int look_back(Comparison *c, const Settings *settings, json_object **resu
 	records[LOOK_BACK] = c->candidates.records[0];
 	view.candidates = (Boots){ .records = records, .n = ELEMENTSOF(records) };
 
-	r = judge(&view, settings, &wider);
-	if (r != 0 || !streq(json_string(wider, "verdict"), "regression"))
+	r = judge(&view, settings, &wider, &slower);
+	if (r != 0 || !slower)
 		return r;
 
 	json_object_put(*result);
@@ -212,10 +219,11 @@ static int look_back(Comparison *c, const Settings *settings, json_object **resu
 int check_run(Comparison *c, const Settings *settings, json_object **out)
 {
 	CLEANUP(json_object_putp) json_object *result = NULL;
-	int r = judge(c, settings, &result);
+	bool slower;
+	int r = judge(c, settings, &result, &slower);
 
 	if (r == 0 && c->is_latest && c->baseline.n >= MIN_BASELINE_TO_PASS &&
-	    streq(json_string(result, "verdict"), "inconclusive"))
+	    !streq(json_string(result, "verdict"), "regression"))
 		r = look_back(c, settings, &result);
 	if (r < 0)
 		return r;

@@ -27,7 +27,10 @@ static json_object *summarize(const Findings *f, const Finding *finding)
 	json_set_string(item, "culprit", metrics_name(f->metrics, finding->owner));
 	json_set_string(item, "kind", kind_names[owner->key.kind]);
 	json_set_string(item, "phase", phase_name(owner->phase));
-	set_time(item, "change_ns", finding->size);
+	set_time(item, "change_ns",
+		 finding->is_excess && f->metrics->sizes.baseline > 0 ?
+			 finding_rise(f, finding, finding->measure) :
+			 finding->size);
 	return item;
 }
 
@@ -71,7 +74,9 @@ static json_object *describe(const Findings *f, const Finding *finding)
 	json_object *item = summarize(f, finding), *effects = json_object_new_array();
 
 	set_time(item, "baseline_ns", metrics_baseline(m, finding->owner, finding->measure));
-	set_time(item, "candidate_ns", metrics_candidate(m, finding->owner, finding->measure));
+	set_time(item, "candidate_ns",
+		 finding->unfinished ? finding->stuck :
+				       metrics_candidate(m, finding->owner, finding->measure));
 	json_set(item, "new",
 		 json_object_new_boolean(m->sizes.baseline > 0 && !owner->in_baseline));
 	json_set(item, "unfinished", json_object_new_boolean(finding->unfinished));

@@ -36,7 +36,7 @@ static Spread score_series(const Metrics *m, size_t series, double *scores)
 {
 	const Owner *owner = metrics_owner(m, series / N_TESTED);
 	const double *times = series_of(m, series);
-	double paced[MAX_BOOTS];
+	double paced[MAX_BOOTS], unseen = series % N_TESTED == MEASURE_RUNNING ? owner->unseen : 0;
 	Spread spread;
 
 	/* An initcall runs for no longer than it takes, and the samples say so less exactly. */
@@ -49,7 +49,7 @@ static Spread score_series(const Metrics *m, size_t series, double *scores)
 
 	spread = spread_of(paced, m->sizes);
 	for (size_t boot = 0; boot < m->sizes.boots; boot++)
-		if (spread_score(spread, times[boot]) > 0)
+		if (spread_score(spread, times[boot] - unseen) > 0)
 			scores[boot] = spread_score(spread, paced[boot]);
 
 	return spread;

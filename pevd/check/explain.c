@@ -22,8 +22,8 @@ static Activity activity_of(const Findings *f, const Finding *finding)
 	double size = finding->size, running = finding_rise(f, finding, MEASURE_RUNNING);
 	double waiting = finding_rise(f, finding, MEASURE_WAITING);
 
-	/* With nothing to compare, it is about what the owner did in all its time. */
-	if (m->sizes.baseline == 0) {
+	/* With no rise to explain, it is about what the owner did in all its time. */
+	if (m->sizes.baseline == 0 || finding->is_excess) {
 		size = metrics_candidate(m, finding->owner, MEASURE_TIME);
 		running = metrics_candidate(m, finding->owner, MEASURE_RUNNING);
 		waiting = metrics_candidate(m, finding->owner, MEASURE_WAITING);
@@ -35,6 +35,9 @@ static Activity activity_of(const Findings *f, const Finding *finding)
 	/* What runs more on a busy machine also waits more for its turn. */
 	if (running >= size / 2 || (running >= size / 5 && running + waiting >= size / 2))
 		return ACTIVITY_RAN;
+
+	if (running + metrics_owner(m, finding->owner)->unseen >= size / 2)
+		return ACTIVITY_UNKNOWN;
 
 	return waiting >= size / 2 ? ACTIVITY_WAITED_FOR_CPU : ACTIVITY_BLOCKED;
 }
@@ -155,7 +158,7 @@ static int find_stack(const Metrics *m, Finding *finding)
 	uint32_t id;
 	int r = growth_init(&g) < 0 ? log_error(-ENOMEM, "Out of memory.") : 0;
 
-	if (r == 0)
+	if (r == 0 && !finding->is_excess)
 		r = add_side(&g, SIDE_BASELINE, m->records, m->sizes.baseline, &filter);
 	if (r == 0)
 		r = add_side(&g, SIDE_CANDIDATE, m->records + m->sizes.baseline,

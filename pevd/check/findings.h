@@ -19,11 +19,13 @@ typedef enum Activity {
 typedef struct Finding {
 	uint32_t owner;
 	Measure measure; /* the one that rose most */
-	double size; /* the rise, or without a baseline the excess */
+	double size; /* the rise, or the excess over its budget if that is more */
+	bool is_excess;
 	double noise; /* by how much that measure differs between boots anyway */
 	double p_value; /* NAN if it was not tested */
 	double budget; /* NAN if it is within any */
 	bool unfinished; /* a boot was still waiting for it at the deadline */
+	double stuck; /* for so long */
 
 	Activity activity;
 	json_object *stack; /* may be NULL */

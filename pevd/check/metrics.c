@@ -70,6 +70,11 @@ static void add_times(Metrics *m, size_t boot, int id, json_object *item)
 	metrics_series(m, id, MEASURE_RUNNING)[boot] += running;
 	metrics_series(m, id, MEASURE_WAITING)[boot] += known(item, "waiting_ns");
 
+	if (owner->key.kind == OWNER_UNIT)
+		owner->unseen =
+			fmax(owner->unseen, known(json_get(record->json, "off_cpu"), "since_ns") -
+						    known(item, "start_ns"));
+
 	/* A unit that runs for longer than it takes to start is taken to last for the phase. */
 	owner->start = json_signed(json_get(item, "start_ns") ? item : phase, "start_ns");
 	owner->end = isnan(duration) || running > 2 * duration ? json_signed(phase, "end_ns") :

@@ -26,6 +26,7 @@ typedef struct Owner {
 		uint16_t kind, unit_phase;
 	} key;
 	bool in_baseline;
+	double unseen; /* the longest that it ran before off_cpu began, in any boot */
 
 	/* As in the last boot that had it. */
 	Phase phase;

@@ -10,7 +10,7 @@
 #define MIN_SCALE 0.02
 /* In a normal distribution, in standard deviations. */
 #define MAD_OF_NORMAL 0.6745
-#define NINTH_DECILE_OF_NORMAL 1.2816
+#define PERCENTILE_95_OF_NORMAL 1.6449
 
 /* With more choices of candidates than this, so many are drawn at random. */
 #define MAX_CHOICES 20000
@@ -60,7 +60,7 @@ Spread spread_of(const double *series, Sizes sizes)
 	centre = middle(logs, n);
 
 	/* Something that is slow in one boot of four has a small MAD, but is not steady. */
-	tail = (logs[(n - 1) * 9 / 10] - centre) / NINTH_DECILE_OF_NORMAL;
+	tail = (logs[(n - 1) * 19 / 20] - centre) / PERCENTILE_95_OF_NORMAL;
 	for (size_t i = 0; i < n; i++)
 		logs[i] = fabs(logs[i] - centre);
 

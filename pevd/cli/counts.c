@@ -73,6 +73,10 @@ static int fetch_live(const Arguments *args, json_object *result)
 		r = client_check_event(snapshot, *name);
 		if (r < 0)
 			return r;
+		if (!json_get(counts, *name))
+			return log_error(-ENODATA,
+					 "%s was not counted in that phase; try a later one.",
+					 *name);
 		add_event(result, *name, json_get(counts, *name), json_get(units, *name));
 	}
 

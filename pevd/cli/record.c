@@ -163,7 +163,7 @@ int command_record(const Arguments *args)
 	if (r < 0)
 		return r;
 	if (is_soft_reboot(&rec))
-		return log_error(-EALREADY,
+		return log_error(args->output ? -EALREADY : 0,
 				 "This is a soft reboot, and only a full one has a record.");
 
 	if (access(directory, R_OK) == 0 &&

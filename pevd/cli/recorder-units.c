@@ -53,6 +53,14 @@ static json_object *item_of(UnitList *list, const char *phase, const char *name)
 	return item;
 }
 
+/* It began before pevd watched. Its times stay unknown unless pevd has seen some of it. */
+static void mark_partial(json_object *item)
+{
+	json_set(item, "partial", json_object_new_boolean(true));
+	for (size_t i = 0; i < ELEMENTSOF(task_times); i++)
+		json_set(item, task_times[i], NULL);
+}
+
 /* The first to know a unit's start is believed; another may know how that start ended. */
 static int add_start(UnitList *list, const char *name, const UnitStart *unit)
 {
@@ -70,6 +78,8 @@ static int add_start(UnitList *list, const char *name, const UnitStart *unit)
 	if (!json_get(item, "start_ns")) {
 		json_set_number(item, "start_ns", unit->start);
 		json_set(item, "critical", json_object_new_boolean(unit->critical));
+		if (unit->start < json_number(json_get(list->rec->snapshot, "OffCpu"), "since_ns"))
+			mark_partial(item);
 	}
 	if (!json_get(item, "duration_ns") && unit->end != 0 && unit->end <= list->end &&
 	    json_number(item, "start_ns") == unit->start)

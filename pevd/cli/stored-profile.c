@@ -153,6 +153,9 @@ int stored_profile_export(const Arguments *args, Buffer *out, uint64_t *lost)
 	if (streq(name, OFF_CPU) && query.to_ns <= json_number(event, "since_ns"))
 		return log_error(-ENODATA,
 				 "off_cpu was not collected then. It begins when pevd starts.");
+	if (!streq(name, OFF_CPU) && boot_record_count(record, name, phases) < 0)
+		return log_error(-ENODATA, "%s was not sampled in that phase; try a later one.",
+				 name);
 
 	query.unit = unit;
 	if (args->given & ARG_CPU)

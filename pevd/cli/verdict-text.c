@@ -47,7 +47,8 @@ static void put_size(json_object *finding, Buffer *out)
 	} else {
 		put_time(out, is_cpu ? " used " : " took ", finding, "candidate_ns");
 		put_time(out, is_cpu ? " of CPU time, not " : ", not ", finding, "baseline_ns");
-		put_time(out, " (+", finding, "change_ns");
+		put_time(out, json_signed(finding, "change_ns") < 0 ? " (" : " (+", finding,
+			 "change_ns");
 		buffer_printf(out, ")");
 	}
 

@@ -255,13 +255,15 @@ static void put_tally(Collector *c, const PmuEvent *event, TallyField field, uin
 static int count_missed(Collector *c)
 {
 	CLEANUP(freep) PmuCount *before = calloc(c->state->n_tallies + 1, sizeof(*before));
-	ssize_t r = before ? 0 : -ENOMEM;
+	ssize_t r = before ? sources_sync(c->sources) : -ENOMEM;
 	bool exact = true;
 
 	for (uint32_t i = 0; i < c->state->n_tallies && r == 0; i++)
 		r = sources_read_counts(c->sources, c->state->tallies[i].event, &before[i]);
 
 	r = r ?: take_records(c);
+	if (r >= 0)
+		r = sources_sync(c->sources);
 	if (r < 0)
 		return (int)r;
 
@@ -347,7 +349,8 @@ int collector_start_off_cpu(Collector *c, OffCpu *source)
 
 int collector_stop_off_cpu(Collector *c)
 {
-	uint64_t until = clock_now(CLOCK_MONOTONIC);
+	uint64_t now = clock_now(CLOCK_MONOTONIC),
+		 until = MIN(now, off_cpu_expiry(c->off_cpu) ?: now);
 	ssize_t r = off_cpu_flush(c->off_cpu);
 
 	if (r < 0)

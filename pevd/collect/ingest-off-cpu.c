@@ -30,6 +30,30 @@ static int add_sleep(const Ingest *in, struct EntryKey *key, uint64_t start, uin
 	return 0;
 }
 
+/* It is not known when the task ran, only that it was before `start`. So this takes it as late as can be. */
+static int add_awake_time(const Ingest *in, uint32_t unit, OffCpuHeader header)
+{
+	uint64_t end = header.start;
+
+	for (int phase = ingest_phase(in, end); phase >= 0 && header.running + header.waiting > 0;
+	     phase--) {
+		uint64_t room = phase > 0 ? end - MIN(end, in->batch.phase_end[phase - 1]) :
+					    UINT64_MAX;
+		UnitTimes times = { .key = { unit, phase }, .running = MIN(header.running, room) };
+
+		times.waiting = MIN(header.waiting, room - times.running);
+		if (phase != PHASE_RUNTIME &&
+		    timeline_add_unit_times(&in->state->timeline, &times) < 0)
+			return -ENOMEM;
+
+		header.running -= times.running;
+		header.waiting -= times.waiting;
+		end -= MIN(end, room);
+	}
+
+	return 0;
+}
+
 int ingest_off_cpu(const Ingest *in)
 {
 	State *state = in->state;
@@ -38,7 +62,7 @@ int ingest_off_cpu(const Ingest *in)
 	const uint64_t *frames;
 	OffCpuHeader header;
 	struct EntryKey key;
-	UnitTimes times;
+	uint32_t unit;
 	int stack, task;
 
 	state->off_cpu.position += reader_u64(&body);
@@ -47,13 +71,8 @@ int ingest_off_cpu(const Ingest *in)
 	if (body.error)
 		return -EBADMSG;
 
-	times = (UnitTimes){
-		.key = { ingest_unit(state, header.cgroup), ingest_phase(in, header.start) },
-		.running = header.running,
-		.waiting = header.waiting,
-	};
-	if (times.key.phase != PHASE_RUNTIME &&
-	    timeline_add_unit_times(&state->timeline, &times) < 0)
+	unit = ingest_unit(state, header.cgroup);
+	if (add_awake_time(in, unit, header) < 0)
 		return -ENOMEM;
 	if (header.start >= header.end)
 		return 0;
@@ -69,7 +88,7 @@ int ingest_off_cpu(const Ingest *in)
 	key = (struct EntryKey){
 		.stack = stack,
 		.task = task,
-		.unit = times.key.unit,
+		.unit = unit,
 		.event = OFF_CPU_EVENT_ID,
 		.cpu = header.cpu,
 		.initcall = timeline_find_open(&state->timeline, header.tid),

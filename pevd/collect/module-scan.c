@@ -99,6 +99,9 @@ static void add_text(ModuleScan *s, Buffer *list, Buffer *batch, Text text, uint
 		FOR_EACH_TEXT(other, lists[i])
 			if (other->start > text.start)
 				text.size = MIN(text.size, other->start - text.start);
+			else if (other->start <
+				 text.start) /* or its removal would take this one too */
+				other->size = MIN(other->size, text.start - other->start);
 
 	buffer_put(list, &text, sizeof(text));
 	put_text(batch, &text, PROT_EXEC, time);

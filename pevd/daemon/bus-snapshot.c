@@ -25,11 +25,6 @@ static const PmuCount *total_of(const Snapshot *s, const PmuEvent *event)
 	return &s->totals[event->id - 1];
 }
 
-static uint64_t boottime_of(const Manager *m, uint64_t time)
-{
-	return clock_convert(time, m->sources->status.time, m->sources->status.boottime);
-}
-
 /* Also notes the total, so that the two agree. */
 static void add_per_cpu(Snapshot *s, const PmuEvent *event)
 {
@@ -44,7 +39,12 @@ static void add_count(Snapshot *s, const PmuEvent *event)
 
 static void add_since(Snapshot *s, const PmuEvent *event)
 {
-	values_add(&s->v, "{st}", event->name, event->since ? boottime_of(s->m, event->since) : 0);
+	const LedgerEvent *own = sources_own_event(s->m->sources, event);
+	const PmuStatus *status = &s->m->sources->status;
+	uint64_t since =
+		event->since ? clock_convert(event->since, status->time, status->boottime) : 0;
+
+	values_add(&s->v, "{st}", event->name, own ? own->since : since);
 }
 
 static void add_unit(Snapshot *s, const PmuEvent *event)
@@ -86,8 +86,7 @@ static void add_gaps(Snapshot *s, const PmuEvent *event)
 	for (size_t i = 0; i < gaps.size / sizeof(Gap); i++) {
 		const Gap *gap = (const Gap *)gaps.data + i;
 
-		values_add(&s->v, "(utt)", gap->cpu, boottime_of(s->m, gap->start),
-			   boottime_of(s->m, gap->end));
+		values_add(&s->v, "(utt)", gap->cpu, gap->start, gap->end);
 	}
 	values_close(&s->v);
 	values_close(&s->v);

@@ -33,7 +33,7 @@ static ssize_t drain(Manager *m, bool sync)
 	ssize_t bytes = -ESHUTDOWN;
 
 	/* Loading a module is a rare event, which brings us here at once. */
-	if (!m->failed && m->sources->awaits_module)
+	if (!m->failed && sources_have_news(m->sources, &m->settings))
 		(void)manager_configure(m);
 	if (!m->failed)
 		bytes = collect(m, sync || m->sources->status.time >= m->next_sync);
@@ -56,7 +56,7 @@ static ssize_t drain(Manager *m, bool sync)
 static bool has_work(const Manager *m)
 {
 	return collector_has_work(m->collector) || m->collector->map_error ||
-	       (m->keeper && m->collector->state->has_new_files);
+	       m->sources->awaits_init || (m->keeper && m->collector->state->has_new_files);
 }
 
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata);

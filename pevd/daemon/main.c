@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/log.h"
@@ -67,6 +68,17 @@ static int make_loop(sd_event **loop)
 	return r < 0 ? log_error_errno(r, "Cannot set up the event loop") : 0;
 }
 
+/* Each of pevd's own events takes a descriptor on each CPU. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		(void)setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
 static int on_reload(sd_event_source *source, const struct signalfd_siginfo *info, void *userdata)
 {
 	manager_reload(userdata);
@@ -83,6 +95,7 @@ static int run(void)
 	if (dir_fd < 0)
 		return dir_fd;
 
+	allow_many_files();
 	backoff_wait(dir_fd);
 	r = make_loop(&loop) ?: manager_new(loop, dir_fd, &m);
 	if (r < 0)

@@ -14,9 +14,14 @@ static int on_deadline(sd_event_source *source, uint64_t usec, void *userdata)
 	return 0;
 }
 
+static uint64_t deadline_of(const Manager *m)
+{
+	return m->settings.deadline_ns + DEADLINE_MARGIN;
+}
+
 static bool is_wanted(Manager *m)
 {
-	uint64_t now = clock_now(CLOCK_MONOTONIC), end = m->settings.deadline_ns + DEADLINE_MARGIN;
+	uint64_t now = clock_now(CLOCK_MONOTONIC), end = deadline_of(m);
 
 	if (m->settings.off_cpu != OFF_CPU_BOOT)
 		return m->settings.off_cpu == OFF_CPU_ALWAYS;
@@ -41,6 +46,18 @@ static int start(Manager *m)
 	return 0;
 }
 
+static int stop(Manager *m)
+{
+	m->off_cpu_source = sd_event_source_disable_unref(m->off_cpu_source);
+	return collector_stop_off_cpu(m->collector);
+}
+
+/* What has fallen silent has lost track of the tasks, and cannot be woken. */
+static bool has_expired(const OffCpu *source)
+{
+	return off_cpu_expiry(source) - 1 < clock_now(CLOCK_MONOTONIC);
+}
+
 void off_cpu_update(Manager *m)
 {
 	bool wanted;
@@ -53,13 +70,21 @@ void off_cpu_update(Manager *m)
 	wanted = is_wanted(m);
 
 	/* What an earlier process has left running is taken over even to be stopped. */
-	if (!m->collector->off_cpu && (wanted || off_cpu_is_pinned()))
+	if (!m->collector->off_cpu && off_cpu_is_pinned())
+		r = start(m);
+	if (r == 0 && m->collector->off_cpu && (!wanted || has_expired(m->collector->off_cpu)))
+		r = stop(m);
+	if (r == 0 && !m->collector->off_cpu && wanted)
 		r = start(m);
 
-	if (r == 0 && m->collector->off_cpu && !wanted) {
-		m->off_cpu_source = sd_event_source_disable_unref(m->off_cpu_source);
-		r = collector_stop_off_cpu(m->collector);
-	}
+	/* The programs outlast us by a little, so that it is we who end them, with a last flush. */
+	if (r == 0 && m->collector->off_cpu)
+		r = off_cpu_set_expiry(m->collector->off_cpu,
+				       m->settings.off_cpu == OFF_CPU_ALWAYS ?
+					       0 :
+					       deadline_of(m) + DEADLINE_MARGIN);
+	else if (r == 0)
+		off_cpu_unpin();
 
 	if (r < 0)
 		manager_fail(m, r);

@@ -23,7 +23,7 @@ struct Summary {
 /* An entry in the making. Forwarding carries only MESSAGE, so it repeats the figures, in parts. */
 typedef struct Draft {
 	JournalEntry entry;
-	Buffer rates, tasks, losses, totals;
+	Buffer rates, tasks, losses, gaps, totals;
 	double seconds;
 } Draft;
 
@@ -33,6 +33,7 @@ static void draft_clear(Draft *d)
 	buffer_clear(&d->rates);
 	buffer_clear(&d->tasks);
 	buffer_clear(&d->losses);
+	buffer_clear(&d->gaps);
 	buffer_clear(&d->totals);
 }
 
@@ -46,9 +47,34 @@ static uint64_t rise_of(uint64_t then, uint64_t now)
 	return now > then ? now - then : 0;
 }
 
-static void add_count(Draft *d, const PmuEvent *event, uint64_t then, uint64_t now)
+/* Returns for how long within the span the event has run. */
+static double add_gaps(Draft *d, const Sources *sources, const PmuEvent *event, uint64_t from,
+		       uint64_t to)
 {
-	double rate = (double)rise_of(then, now) / d->seconds;
+	const LedgerEvent *own = sources_own_event(sources, event);
+	CLEANUP(buffer_clear) Buffer gaps = {};
+	uint64_t unwatched = 0;
+
+	sources_read_gaps(sources, event, &gaps);
+	for (size_t i = 0; i < gaps.size / sizeof(Gap); i++) {
+		const Gap *gap = (const Gap *)gaps.data + i;
+
+		unwatched += rise_of(MAX(gap->start, from), MIN(gap->end, to));
+	}
+
+	if (unwatched > 0) {
+		journal_entry_add_number(&d->entry, "PEVD_UNWATCHED_", event->name, unwatched);
+		buffer_printf(&d->gaps, "%s %s=%" PRIu64 "ns",
+			      d->gaps.size > 0 ? "" : " CPU time not watched:", event->name,
+			      unwatched);
+	}
+
+	return (double)MAX(rise_of(MAX(from, own ? own->since : 0), to), 1) / NSEC_PER_SEC;
+}
+
+static void add_count(Draft *d, const PmuEvent *event, uint64_t then, uint64_t now, double seconds)
+{
+	double rate = (double)rise_of(then, now) / seconds;
 	char text[48];
 
 	/* One machine check in a week must not come out as 0. */
@@ -126,7 +152,8 @@ static int send_entry(const Manager *m, const Reading *now, bool shutdown, uint6
 		const EventReading *a = reading_event(then, i), *b = reading_event(now, i);
 		const PmuEvent *event = manager_event(m, i);
 
-		add_count(&d, event, a->count, b->count);
+		add_count(&d, event, a->count, b->count,
+			  add_gaps(&d, m->sources, event, then->time, now->time));
 		add_losses(&d, event, a->lost, b->lost);
 		r = add_tasks(&d, event, a, b);
 	}
@@ -134,11 +161,11 @@ static int send_entry(const Manager *m, const Reading *now, bool shutdown, uint6
 		return -ENOMEM;
 
 	buffer_printf(&message,
-		      "%s %.3f s. Rates of the last %.3f s:%s.%s Samples lost:%s. Totals:%s.",
+		      "%s %.3f s. Rates of the last %.3f s:%s.%s Samples lost:%s.%s%s Totals:%s.",
 		      shutdown ? "Shutting down after" : "Summary after",
 		      (double)now->time / NSEC_PER_SEC, d.seconds, text_of(&d.rates, " none"),
-		      text_of(&d.tasks, ""), text_of(&d.losses, " none"),
-		      text_of(&d.totals, " none"));
+		      text_of(&d.tasks, ""), text_of(&d.losses, " none"), text_of(&d.gaps, ""),
+		      d.gaps.size > 0 ? "." : "", text_of(&d.totals, " none"));
 
 	return journal_entry_send_within(&d.entry, &message, wait_usec);
 }

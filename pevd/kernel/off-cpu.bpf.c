@@ -65,6 +65,14 @@ struct {
 	__type(value, OffCpuTotals);
 } totals SEC(".maps");
 
+/* When to fall silent, in case no daemon is there to detach us. 0 is never. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} expiry SEC(".maps");
+
 /* The loader sizes it. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -73,6 +81,13 @@ struct {
 static __always_inline __u64 now_ns(void)
 {
 	return bpf_ktime_get_ns() & ~(__u64)STATE_MASK;
+}
+
+static __always_inline int has_expired(__u64 now)
+{
+	__u64 *end = bpf_map_lookup_elem(&expiry, &(__u32){ 0 });
+
+	return end && *end != 0 && now > *end;
 }
 
 static __always_inline void count_lost(void)
@@ -228,6 +243,9 @@ int pevd_switch(struct bpf_raw_tracepoint_args *ctx)
 	__u64 now = now_ns(), key = ctx->args[2];
 	Task *next;
 
+	if (has_expired(now))
+		return 0;
+
 	switch_out(ctx, ctx->args[1], (__u8)ctx->args[0] ? 0 : ctx->args[3], now);
 
 	/* If it is still marked as blocked, a pending signal kept it from sleeping. */
@@ -247,14 +265,15 @@ int pevd_wakeup(struct bpf_raw_tracepoint_args *ctx)
 		return 0;
 
 	now = now_ns();
-	report(task, __sync_lock_test_and_set(&task->mark, now | WAITING) - BLOCKED, now);
+	if (!has_expired(now))
+		report(task, __sync_lock_test_and_set(&task->mark, now | WAITING) - BLOCKED, now);
 	return 0;
 }
 
 SEC("raw_tracepoint/sched_wakeup_new")
 int pevd_wakeup_new(struct bpf_raw_tracepoint_args *ctx)
 {
-	Task *task = add_task(ctx->args[0]);
+	Task *task = has_expired(now_ns()) ? NULL : add_task(ctx->args[0]);
 
 	if (task) {
 		task->record.header.cgroup = bpf_get_current_cgroup_id();
@@ -285,7 +304,8 @@ static long flush_task(void *map, const __u64 *key, Task *task, void *unused)
 SEC("raw_tracepoint")
 int pevd_flush(void *ctx)
 {
-	bpf_for_each_map_elem(&tasks, flush_task, NULL, 0);
+	if (!has_expired(now_ns()))
+		bpf_for_each_map_elem(&tasks, flush_task, NULL, 0);
 	return 0;
 }
 

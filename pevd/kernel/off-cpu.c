@@ -21,14 +21,14 @@
 
 /* The wake-ups come first, or a sleep could begin whose end goes unseen. */
 static const char *const link_names[] = { "pevd_wakeup", "pevd_switch", "pevd_wakeup_new" };
-static const char *const other_names[] = { "pevd_flush", "records", "totals" };
+static const char *const other_names[] = { "pevd_flush", "expiry", "records", "totals" };
 
 static const uint8_t object_file[] __attribute__((aligned(8))) = {
 #include "kernel/off-cpu-object.h"
 };
 
 struct OffCpu {
-	int flush_fd, ring_fd, totals_fd;
+	int flush_fd, ring_fd, totals_fd, expiry_fd;
 	size_t size;
 	unsigned long *tail;
 	/* A page with the head, and then the ring twice over, so that no record wraps. */
@@ -89,6 +89,9 @@ static int pin_all(struct bpf_object *object)
 	if (r == 0)
 		r = bpf_obj_pin(totals_fd, NEW_PINS "/totals");
 	if (r == 0)
+		r = bpf_obj_pin(bpf_object__find_map_fd_by_name(object, "expiry"),
+				NEW_PINS "/expiry");
+	if (r == 0)
 		r = bpf_obj_pin(bpf_object__find_map_fd_by_name(object, "records"),
 				NEW_PINS "/records");
 	if (r == 0)
@@ -143,7 +146,8 @@ static int open_pins(OffCpu *o)
 	o->flush_fd = bpf_obj_get(PINS "/pevd_flush");
 	o->ring_fd = bpf_obj_get(PINS "/records");
 	o->totals_fd = bpf_obj_get(PINS "/totals");
-	r = MIN(o->flush_fd, MIN(o->ring_fd, o->totals_fd));
+	o->expiry_fd = bpf_obj_get(PINS "/expiry");
+	r = MIN(MIN(o->flush_fd, o->expiry_fd), MIN(o->ring_fd, o->totals_fd));
 	if (r >= 0)
 		r = bpf_obj_get_info_by_fd(o->ring_fd, &info, &info_size);
 	if (r < 0)
@@ -193,6 +197,7 @@ OffCpu *off_cpu_free(OffCpu *o)
 	closep(&o->flush_fd);
 	closep(&o->ring_fd);
 	closep(&o->totals_fd);
+	closep(&o->expiry_fd);
 	free(o);
 	return NULL;
 }
@@ -210,6 +215,7 @@ void off_cpu_detach(void)
 void off_cpu_unpin(void)
 {
 	remove_folder(PINS);
+	remove_folder(NEW_PINS);
 }
 
 int off_cpu_fd(const OffCpu *o)
@@ -220,6 +226,18 @@ int off_cpu_fd(const OffCpu *o)
 int off_cpu_totals(const OffCpu *o, OffCpuTotals *out)
 {
 	return bpf_map_lookup_elem(o->totals_fd, &(uint32_t){ 0 }, out);
+}
+
+uint64_t off_cpu_expiry(const OffCpu *o)
+{
+	uint64_t time;
+
+	return bpf_map_lookup_elem(o->expiry_fd, &(uint32_t){ 0 }, &time) == 0 ? time : 0;
+}
+
+int off_cpu_set_expiry(const OffCpu *o, uint64_t time)
+{
+	return bpf_map_update_elem(o->expiry_fd, &(uint32_t){ 0 }, &time, 0);
 }
 
 int off_cpu_flush(const OffCpu *o)

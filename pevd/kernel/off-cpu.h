@@ -25,6 +25,9 @@ void off_cpu_unpin(void);
 /* Readable while the ring has any record, but woken only when it is a quarter full. */
 int off_cpu_fd(const OffCpu *o);
 int off_cpu_totals(const OffCpu *o, OffCpuTotals *out);
+/* The CLOCK_MONOTONIC time at which the programs fall silent by themselves, or 0. */
+uint64_t off_cpu_expiry(const OffCpu *o);
+int off_cpu_set_expiry(const OffCpu *o, uint64_t time);
 /* Have every task write a record now. */
 int off_cpu_flush(const OffCpu *o);
 

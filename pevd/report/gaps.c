@@ -83,12 +83,6 @@ static void add_late_starts(json_object *gaps, json_object *events, int64_t boot
 	}
 }
 
-/* Reading a record does not check their shape, and json-c asserts that an array is one. */
-static json_object *as_list(json_object *value)
-{
-	return json_object_is_type(value, json_type_array) ? value : NULL;
-}
-
 /* The spans in which a CPU was not watched, as far as they lie in the boot. */
 static void add_spans(json_object *gaps, const char *event, json_object *spans, double boot_end)
 {
@@ -96,7 +90,7 @@ static void add_spans(json_object *gaps, const char *event, json_object *spans, 
 	size_t n = 0;
 
 	for (size_t i = 0; i < json_length(spans); i++) {
-		json_object *span = as_list(json_at(spans, i));
+		json_object *span = json_at(spans, i);
 		double start = json_object_get_double(json_at(span, 1)) / NSEC_PER_SEC;
 		double end =
 			fmin(json_object_get_double(json_at(span, 2)) / NSEC_PER_SEC, boot_end);
@@ -124,8 +118,7 @@ static void add_events(json_object *gaps, const BootRecord *record, json_object 
 	json_object_object_foreach(events, name, event) {
 		add_count(gaps, event, "lost", "Lost samples of ", name);
 		add_count(gaps, event, "unlisted", "Hits too old to be listed, of ", name);
-		add_spans(gaps, name, as_list(json_get(event, "gaps")),
-			  seconds(last_phase, "end_ns"));
+		add_spans(gaps, name, json_get(event, "gaps"), seconds(last_phase, "end_ns"));
 	}
 
 	json_object_object_foreach(unavailable, missing, reason)

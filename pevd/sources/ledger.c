@@ -105,12 +105,19 @@ int ledger_add(Ledger *l, const LedgerEvent *event)
 		return -ENOSPC;
 
 	for (uint32_t cpu = 0; cpu < l->head.n_cpus; cpu++)
-		buffer_put(&l->counts, &(LedgerCount){ .watched = event->event.since },
-			   sizeof(LedgerCount));
+		buffer_put(&l->counts, &(LedgerCount){}, sizeof(LedgerCount));
 	if (!l->counts.error)
 		buffer_put(&l->events, event, sizeof(*event));
 
 	return l->counts.error ?: l->events.error;
+}
+
+void ledger_set_start(Ledger *l, uint32_t position, uint64_t time, uint64_t boottime)
+{
+	ledger_event(l, position)->event.since = time;
+	ledger_event(l, position)->since = boottime;
+	for (uint32_t cpu = 0; cpu < l->head.n_cpus; cpu++)
+		ledger_count(l, position, cpu)->watched = boottime;
 }
 
 void ledger_remove_last(Ledger *l)

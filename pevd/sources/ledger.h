@@ -6,7 +6,8 @@
 
 /*
  * What the patched kernel keeps of its events, for those that pevd runs itself: their definitions,
- * their counts and the phases. It is saved for the next process. Times are by the records' clock.
+ * their counts and the phases. It is saved for the next process. The phases and an event's own `since`
+ * are by the records' clock. The other times are CLOCK_BOOTTIME, so that a suspend does not move them.
  */
 
 #define LEDGER_MAX_EVENTS 128
@@ -14,15 +15,17 @@
 typedef struct LedgerEvent {
 	PmuEvent event;
 	Recipe recipe;
+	uint64_t since;
 	uint64_t by_bpf; /* its count is a counter's; otherwise it is perf's */
 	char fallback[128]; /* why not, if it could have been */
 } LedgerEvent;
 
 /* Of one event on one CPU. */
 typedef struct LedgerCount {
-	uint64_t value, phase_end[N_BOOT_PHASES], lost;
+	uint64_t value, phase_end[N_BOOT_PHASES], written, lost;
 	uint64_t counter; /* what the counter said when it was last read */
 	uint64_t watched; /* until when perf watched, or the CPU was offline */
+	uint64_t online; /* the CPU was, when last seen */
 } LedgerCount;
 
 typedef struct Gap {
@@ -62,8 +65,9 @@ static inline LedgerCount *ledger_count(const Ledger *l, uint32_t position, uint
 	return (LedgerCount *)l->counts.data + (size_t)position * l->head.n_cpus + cpu;
 }
 
-/* Its counts are 0, and watched until its start. */
 int ledger_add(Ledger *l, const LedgerEvent *event);
+/* One moment, by both clocks. */
+void ledger_set_start(Ledger *l, uint32_t position, uint64_t time, uint64_t boottime);
 void ledger_remove_last(Ledger *l);
 
 /* Nothing watched from `watched` until `now`. Past a bound, gaps are joined and never dropped. */

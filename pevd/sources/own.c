@@ -120,7 +120,7 @@ static void start_counter(Own *o, uint32_t position)
 }
 
 /* Someone may have removed its pins. What it had counted when it was last read is kept. */
-static void adopt_counter(Own *o, uint32_t position, const PmuStatus *status)
+static void adopt_counter(Own *o, uint32_t position)
 {
 	const LedgerEvent *event = ledger_event(&o->ledger, position);
 
@@ -130,7 +130,7 @@ static void adopt_counter(Own *o, uint32_t position, const PmuStatus *status)
 
 	start_counter(o, position);
 	for (uint32_t cpu = 0; cpu < n_cpus(o) && !needs_perf(event); cpu++)
-		ledger_end_gap(&o->ledger, position, cpu, time_now(status));
+		ledger_end_gap(&o->ledger, position, cpu, clock_now(CLOCK_BOOTTIME));
 }
 
 static int read_counter(Own *o, uint32_t position)
@@ -166,11 +166,10 @@ static bool is_open(const Own *o, uint32_t position, uint32_t cpu)
 	return o->cpus[cpu] && o->cpus[cpu]->events[position].fd >= 0;
 }
 
-/* It runs if it does on any CPU. Its start is when the last of them had it. */
+/* It runs if it does on any CPU. */
 static int open_new_event(Own *o, uint32_t position, const PmuStatus *status)
 {
 	CLEANUP(buffer_clear) Buffer online = {};
-	LedgerEvent *event = ledger_event(&o->ledger, position);
 	int r = cpus_read_online(&online);
 	bool any = false;
 
@@ -178,12 +177,10 @@ static int open_new_event(Own *o, uint32_t position, const PmuStatus *status)
 		uint32_t cpu = ((const uint32_t *)online.data)[i];
 
 		r = cpu < n_cpus(o) ? open_on_cpu(o, position, cpu, status) : -ERANGE;
+		if (r != -ERANGE)
+			ledger_count(&o->ledger, position, cpu)->online = true;
 		any |= r == 0;
 	}
-
-	event->event.since = time_now(status);
-	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++)
-		ledger_count(&o->ledger, position, cpu)->watched = event->event.since;
 
 	return any ? 0 : r;
 }
@@ -200,14 +197,12 @@ int own_start_event(Own *o, const EventSetting *setting, uint32_t id, const PmuS
 
 	fresh.event = *out;
 	fresh.event.id = id;
-	fresh.event.since = time_now(status);
 	r = ledger_add(&o->ledger, &fresh);
 	if (r == -ENOMEM)
 		return r;
 
 	if (r == 0) {
 		start_counter(o, position);
-		ledger_event(&o->ledger, position)->event.since = time_now(status);
 		if (needs_perf(ledger_event(&o->ledger, position)))
 			r = open_new_event(o, position, status);
 		/* With a counter it has its count, and its samples have a gap that goes on. */
@@ -221,10 +216,12 @@ int own_start_event(Own *o, const EventSetting *setting, uint32_t id, const PmuS
 		return -EINVAL;
 	}
 
+	ledger_set_start(&o->ledger, position, time_now(status), clock_now(CLOCK_BOOTTIME));
 	*out = ledger_event(&o->ledger, position)->event;
 	return 0;
 }
 
+/* `until` is CLOCK_BOOTTIME. */
 static void read_cpu(Own *o, PerfCpu *c, uint64_t until)
 {
 	PerfReading rise;
@@ -240,48 +237,94 @@ static void read_cpu(Own *o, PerfCpu *c, uint64_t until)
 		if (c->events[i].fd < 0 || perf_event_read(&c->events[i], &rise) < 0)
 			continue;
 
-		if (!event->by_bpf && !recipe_is_clock(&event->recipe))
+		if (recipe_is_clock(&event->recipe))
+			count->value += rise.lost * recipe_rate(&event->recipe, o->booting);
+		else if (!event->by_bpf)
 			count->value += rise.value;
 		count->lost += rise.lost;
 		count->watched = MAX(count->watched, until);
 	}
 }
 
+static void close_stopped_cpu(Own *o, uint32_t cpu, uint64_t stopped, const PmuStatus *status)
+{
+	read_cpu(o, o->cpus[cpu],
+		 clock_convert(MIN(stopped, status->time), status->time, status->boottime));
+	(void)own_take_records(o, time_now(status));
+
+	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++)
+		if (is_open(o, i, cpu))
+			ledger_count(&o->ledger, i, cpu)->online = false;
+	o->cpus[cpu] = perf_cpu_free(o->cpus[cpu]);
+}
+
+/*
+ * Nothing tells when a CPU came or went. So a gap begins when it was last seen offline, and one that was
+ * under way when it went lasts until that is seen.
+ */
 static void sync_cpu(Own *o, uint32_t cpu, bool online, const PmuStatus *status)
 {
 	uint64_t stopped = o->cpus[cpu] ? perf_cpu_stopped_at(o->cpus[cpu]) : 0;
 
-	if (o->cpus[cpu])
-		read_cpu(o, o->cpus[cpu], stopped ? MIN(stopped, status->time) : status->time);
-	if (stopped) {
-		(void)own_take_records(o, time_now(status));
-		o->cpus[cpu] = perf_cpu_free(o->cpus[cpu]);
-	}
+	if (stopped)
+		close_stopped_cpu(o, cpu, stopped, status);
+	else if (o->cpus[cpu])
+		read_cpu(o, o->cpus[cpu], status->boottime);
 
 	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
+		LedgerCount *count = ledger_count(&o->ledger, i, cpu);
+		bool was_online = count->online;
+
+		count->online = online;
 		if (is_open(o, i, cpu))
 			continue;
 
-		/* Nothing tells when a CPU came up, so its gap begins when it was last seen offline. */
-		if (!online || !needs_perf(ledger_event(&o->ledger, i)))
-			ledger_count(&o->ledger, i, cpu)->watched = status->time;
-		else if (open_on_cpu(o, i, cpu, status) == 0)
-			ledger_end_gap(&o->ledger, i, cpu, time_now(status));
+		if (!needs_perf(ledger_event(&o->ledger, i)) || (!online && !was_online))
+			count->watched = status->boottime;
+		else if (!online || open_on_cpu(o, i, cpu, status) == 0)
+			ledger_end_gap(&o->ledger, i, cpu, clock_now(CLOCK_BOOTTIME));
 	}
 }
 
-static void set_booting(Own *o, bool booting)
+/* PERF_EVENT_IOC_PERIOD would change a clock's rate, but not the weight that its samples have. */
+static void end_boot_rate(Own *o, PerfCpu *c, const PmuStatus *status)
 {
-	for (uint32_t i = 0; i < ledger_size(&o->ledger) && booting != o->booting; i++) {
-		const Recipe *recipe = &ledger_event(&o->ledger, i)->recipe;
+	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
+		const LedgerEvent *event = ledger_event(&o->ledger, i);
 
-		for (uint32_t cpu = 0; cpu < n_cpus(o) && recipe->boot_hz; cpu++)
-			if (is_open(o, i, cpu))
-				(void)ioctl(o->cpus[cpu]->events[i].fd, PERF_EVENT_IOC_PERIOD,
-					    &(uint64_t){ recipe_rate(recipe, booting) });
+		if (c->events[i].fd < 0 || !event->recipe.boot_hz)
+			continue;
+
+		(void)ioctl(c->events[i].fd, PERF_EVENT_IOC_DISABLE, 0);
+		read_cpu(o, c, status->boottime);
+		(void)own_take_records(o, time_now(status));
+		close(TAKE_FD(c->events[i].fd));
+		(void)perf_cpu_open(c, &o->options, i, event, false);
 	}
+}
+
+static void set_booting(Own *o, bool booting, const PmuStatus *status)
+{
+	for (uint32_t cpu = 0; cpu < n_cpus(o) && o->booting && !booting; cpu++)
+		if (o->cpus[cpu] && !perf_cpu_stopped_at(o->cpus[cpu]))
+			end_boot_rate(o, o->cpus[cpu], status);
 
 	o->booting = booting;
+}
+
+/* So the collector counts as missed the hits that fell into a gap. Both figures must be of one sync. */
+static void note_written(Own *o, uint32_t position)
+{
+	const LedgerEvent *event = ledger_event(&o->ledger, position);
+
+	if (event->recipe.period != 1 || event->event.flags & PMU_EVENT_NS)
+		return;
+
+	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++) {
+		LedgerCount *count = ledger_count(&o->ledger, position, cpu);
+
+		count->written = count->value > count->lost ? count->value - count->lost : 0;
+	}
 }
 
 int own_sync(Own *o, const PmuStatus *status)
@@ -290,11 +333,11 @@ int own_sync(Own *o, const PmuStatus *status)
 	const uint32_t *next, *end;
 	int r = ledger_size(&o->ledger) > 0 ? cpus_read_online(&online) : 0;
 
-	set_booting(o, status->phase != PHASE_RUNTIME && status->time < MAX_BOOT_HZ_TIME);
+	set_booting(o, status->phase != PHASE_RUNTIME && status->time < MAX_BOOT_HZ_TIME, status);
 
 	for (uint32_t i = 0; i < ledger_size(&o->ledger) && r == 0; i++) {
 		if (ledger_event(&o->ledger, i)->by_bpf && o->counter_fds[i] < 0)
-			adopt_counter(o, i, status);
+			adopt_counter(o, i);
 		if (ledger_event(&o->ledger, i)->by_bpf)
 			r = read_counter(o, i);
 	}
@@ -310,7 +353,10 @@ int own_sync(Own *o, const PmuStatus *status)
 		sync_cpu(o, cpu, is_online, status);
 	}
 
-	o->synced = status->time;
+	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++)
+		note_written(o, i);
+
+	o->synced = status->boottime;
 	ledger_enter_phase(&o->ledger, status->phase, status->time);
 	return 0;
 }
@@ -371,21 +417,14 @@ int own_take_records(Own *o, uint64_t until)
 
 int own_read_counts(Own *o, uint32_t position, PmuCount *counts)
 {
-	const LedgerEvent *event = ledger_event(&o->ledger, position);
-	bool every_hit = event->recipe.period == 1 && !(event->event.flags & PMU_EVENT_NS);
 	int r = o->counter_fds[position] >= 0 ? read_counter(o, position) : 0;
 
 	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++) {
 		const LedgerCount *count = ledger_count(&o->ledger, position, cpu);
 
-		/* So the collector counts as missed the hits that fell into a gap. */
-		counts[cpu] = (PmuCount){
-			.value = count->value,
-			.written = every_hit && count->value > count->lost ?
-					   count->value - count->lost :
-					   0,
-			.lost = count->lost,
-		};
+		counts[cpu] = (PmuCount){ .value = count->value,
+					  .written = count->written,
+					  .lost = count->lost };
 		memcpy(counts[cpu].phase_end, count->phase_end, sizeof(count->phase_end));
 	}
 

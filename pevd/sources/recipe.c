@@ -40,6 +40,13 @@ static int find_tracepoint(const char *source, uint64_t *id)
 	return r;
 }
 
+bool recipe_has_tracepoint(const EventSetting *setting)
+{
+	uint64_t id;
+
+	return find_tracepoint(setting->source, &id) == 0;
+}
+
 static bool is_rare(const char *source)
 {
 	for (const EventSetting *event = parameter_defaults; event->name; event++)

@@ -18,6 +18,9 @@ typedef struct Recipe {
  */
 int recipe_make(const EventSetting *setting, Recipe *out, PmuEvent *event);
 
+/* Whether recipe_make() would find it now. */
+bool recipe_has_tracepoint(const EventSetting *setting);
+
 static inline bool recipe_is_clock(const Recipe *r)
 {
 	return r->type == PERF_TYPE_SOFTWARE &&
@@ -30,5 +33,5 @@ bool recipe_tracepoints(const Recipe *r, const PmuEvent *event, char room[static
 
 /* For perf_event_open(), but for what all events share. */
 int recipe_attr(const Recipe *r, const PmuEvent *event, bool booting, struct perf_event_attr *out);
-/* What PERF_EVENT_IOC_PERIOD takes. */
+/* The period or, for hz= of what is no clock, the frequency. */
 uint64_t recipe_rate(const Recipe *r, bool booting);

@@ -167,6 +167,32 @@ static bool is_configured(const Settings *settings, const char *name)
 	return false;
 }
 
+/* If its init fails, a module is freed whoever holds it, and closing its tracepoint would crash. */
+static bool is_module_loading(void)
+{
+	CLEANUP(buffer_clear) Buffer modules = {};
+
+	return file_read(AT_FDCWD, "/proc/modules", &modules) == 0 &&
+	       strstr((const char *)modules.data, " Loading ");
+}
+
+static bool could_start(const Sources *s, const EventSetting *setting)
+{
+	const PmuEvent *listed = sources_find_event(s, setting->name);
+
+	return (!listed || listed->id == 0) && !setting->func && !setting->addr &&
+	       recipe_has_tracepoint(setting);
+}
+
+bool sources_have_news(const Sources *s, const Settings *settings)
+{
+	for (size_t i = 0; i < settings->n_events && (s->awaits_module || s->awaits_init); i++)
+		if (could_start(s, &settings->events[i]))
+			return true;
+
+	return false;
+}
+
 int sources_configure(Sources *s, const Settings *settings)
 {
 	uint32_t before = s->n_running;
@@ -179,8 +205,13 @@ int sources_configure(Sources *s, const Settings *settings)
 		if (!s->pmu && settings->default_events && !is_configured(settings, event->name))
 			r = start_event(s, event);
 
-	s->awaits_module = false;
+	s->awaits_module = s->awaits_init = false;
 	for (size_t i = 0; i < settings->n_events && r != -ENOMEM; i++) {
+		if (could_start(s, &settings->events[i]) && is_module_loading()) {
+			s->awaits_init = true;
+			continue;
+		}
+
 		r = start_event(s, &settings->events[i]);
 		s->awaits_module |= r == -ENOENT;
 	}
@@ -285,7 +316,7 @@ void sources_read_gaps(const Sources *s, const PmuEvent *event, Buffer *out)
 	int position = position_of(s, event);
 
 	if (position >= 0)
-		own_read_gaps(s->own, position, s->status.time, out);
+		own_read_gaps(s->own, position, s->status.boottime, out);
 }
 
 bool sources_began_after(const Sources *s, const PmuEvent *event, PhaseRange phases)

@@ -21,6 +21,7 @@ typedef struct Sources {
 	uint32_t n_events, max_events;
 	uint32_t n_running; /* the highest ID */
 	bool awaits_module; /* a configured tracepoint is not there yet */
+	bool awaits_init; /* it is, but a module is still loading */
 
 	PmuCount *counts; /* by CPU, for the event that was read last */
 } Sources;
@@ -32,6 +33,9 @@ DEFINE_CLEANUP(Sources *, sources_free)
 
 /* Start what the settings ask for and does not run. An event that cannot is listed with its reason. */
 int sources_configure(Sources *s, const Settings *settings);
+
+/* Whether a tracepoint that was awaited has appeared, so that it is worth configuring again. */
+bool sources_have_news(const Sources *s, const Settings *settings);
 
 int sources_update(Sources *s);
 /* Also brings pevd's own events up to date, which interrupts every CPU that has any. */

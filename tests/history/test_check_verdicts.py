@@ -169,6 +169,29 @@ def test_a_budget_needs_no_history_and_the_last_match_holds(check):
                                   "value": 2200 * MS}]
 
 
+def test_what_has_always_been_over_its_budget_has_no_rise_and_its_usual_activity(check):
+    first, = check(1, config="[Budget]\nInitcall=init7 10ms\n")["findings"]
+    assert first["activity"] == "ran" and abs(first["change_ns"]) < 5 * MS
+
+
+def test_something_else_that_is_slow_now_and_then_hides_no_regression(pevctl, home):
+    for n in range(1, 24):
+        save(home / stored_name(n), made(
+            n, units=[unit("timer.service", 6000, 3000, times=(9, 0, 0))] * (n % 4 == 0),
+            initcalls=[initcall("new_init", 850, 200, 200)] * (n > 20)))
+    done = pevctl.run("check", "--json", "-D", ".")
+    assert (done.returncode, culprits(json.loads(done.stdout))[0][0]) == (1, "new_init")
+
+
+def test_a_boot_that_hangs_among_good_ones_says_for_how_long(pevctl, home):
+    paths = [save(home / "boots" / stored_name(n), made(n)) for n in (1, 2)]
+    hung = made(3, slower=600_000, end="deadline", units=[unit("u3.service", 3900, None)])
+    done = pevctl.run("check", "--json", *paths, save(home / "hung.json.gz", hung))
+    first = json.loads(done.stdout)["findings"][0]
+    assert (done.returncode, first["culprit"]) == (1, "u3.service")
+    assert first["unfinished"] and first["candidate_ns"] > 600_000 * MS
+
+
 def test_a_boot_over_its_budget_is_blamed_on_the_suspect(check):
     result = check(1, config="[Budget]\nBoot=8s\n", **sleeper())
     assert (result["verdict"], culprits(result)) == ("regression", [("u3.service", ["userspace"])])

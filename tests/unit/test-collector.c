@@ -54,6 +54,11 @@ void own_records_clear(OwnRecords *r)
 {
 }
 
+int sources_sync(Sources *sources)
+{
+	return 0;
+}
+
 int sources_update(Sources *sources)
 {
 	sample(busy);

@@ -53,6 +53,17 @@ TEST(a_sleep_is_cut_at_the_end_of_a_phase)
 	assert_int_equal(state->off_cpu.position, 100);
 }
 
+TEST(a_task_that_runs_across_the_end_of_a_phase_has_time_in_both)
+{
+	CLEANUP(state_freep) State *state = state_in_userspace();
+
+	put_sleep((OffCpuHeader){ .start = 230, .end = 230, .running = 100 }, 0);
+	apply(state);
+
+	assert_int_equal(times_of(state, "a.service", PHASE_INITRD)->running, 70);
+	assert_int_equal(times_of(state, "a.service", PHASE_USERSPACE)->running, 30);
+}
+
 TEST(a_task_that_outlives_its_cgroup_keeps_its_unit_through_a_fold)
 {
 	CLEANUP(state_freep) State *state = state_in_userspace();

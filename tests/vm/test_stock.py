@@ -95,6 +95,11 @@ def test_a_program_of_the_initramfs_has_its_names_and_its_unit(stock):
     assert seventy / (seventy + thirty) == pytest.approx(0.7, abs=0.07)
 
 
+def test_the_clock_weighs_the_cpu_time_after_the_boot_too(stock):
+    stock.run(f"{PROGRAMS}/beta burn 3")
+    assert top(stock, "--phase runtime --by task")["beta"] == pytest.approx(3e9, rel=0.2)
+
+
 def test_the_boot_has_a_record_with_its_modules_and_units(stock):
     record = json.loads(stock.run("zcat /var/lib/pevd/boots/*").stdout)
     early, = (unit for unit in record["units"] if unit["name"] == "early.service")
@@ -140,6 +145,13 @@ def test_sampling_reopens_on_a_cpu_that_comes_up_and_the_gap_is_shown(stock, cpu
     assert after["PerCpu"]["hits"][cpu] - before["PerCpu"]["hits"][cpu] == 200
     assert after["Samples"]["hits"] - before["Samples"]["hits"] == 200
     assert after["Samples"]["tenth"] - before["Samples"]["tenth"] == 20
+
+
+def test_a_gap_is_listed_though_its_cpu_is_offline_by_the_next_start(stock):
+    before = snapshot(stock)
+    stock.run(f"systemctl stop pevd; {set_cpu(2, False)}; systemctl start pevd")
+    assert {cpu for cpu, _, end in snapshot(stock)["Gaps"]["hits"] if end > before["TimeNs"]} == {
+        0, 1, 2}
 
 
 def test_samples_have_their_task_stack_and_weight(stock):
