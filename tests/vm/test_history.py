@@ -66,7 +66,7 @@ def recorded(boot, build_dir, tmp_path_factory, disk):
     """A boot with units of every kind, a slow module, a slow initcall and the gate."""
     initrd = initrd_unit(tmp_path_factory.mktemp("initrd"), build_dir, """
         [Unit]
-        After=pevd.service
+        After=pevd.service initrd-fs.target
         Before=initrd.target
         [Service]
         Type=oneshot
@@ -78,9 +78,17 @@ def recorded(boot, build_dir, tmp_path_factory, disk):
         "etc/systemd/system/multi-user.target.d/test.conf":
             f"[Unit]\nWants={' '.join(UNITS)}\nAfter=last.service",
         "etc/systemd/system/boot-complete.target.d/test.conf": "[Unit]\nRequires=pevd-gate.service",
+        # As systemd-bless-boot.service does.
+        "etc/systemd/system/bless.service": """
+            [Unit]
+            DefaultDependencies=no
+            Requires=boot-complete.target
+            After=boot-complete.target
+            [Service]
+            ExecStart=true""",
         "etc/modules-load.d/test.conf": "pev_test_module",
     })
-    append = ("initcall_debug systemd.wants=boot-complete.target "
+    append = ("initcall_debug systemd.wants=bless.service "
               "perf_persistent_graph=do_one_initcall "
               "pev_test_initcall.spin_ms=100 pev_test_initcall.sleep_ms=200 "
               "pev_test_module.spin_ms=200 pev_test_module.sleep_ms=300")
