@@ -25,6 +25,7 @@ executable(
   'recorder-machine.c',
   'recorder-units.c',
   'recorder.c',
+  'report-fleet.c',
   'report.c',
   'screen.c',
   'status.c',

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/judge.h"
+#include "cli/report-fleet.h"
 #include "cli/verdict.h"
 
 static int check_output(const Arguments *args)
@@ -77,6 +78,22 @@ static int add_group(const Comparison *c, json_object *result, json_object *grou
 	return text->error ? log_error(text->error, "Out of memory.") : 0;
 }
 
+static int add_fleet(Fleet *fleet, json_object *result, json_object *items, Buffer *text)
+{
+	json_object *groups = json_get(result, "groups");
+	int r = add_headlines(json_get(result, "findings"));
+
+	for (size_t i = 0; i < json_length(groups) && r == 0; i++)
+		r = add_headlines(json_get(json_at(groups, i), "findings"));
+	if (r == 0)
+		r = report_add_fleet(fleet, result, items);
+	if (r != 0)
+		return r;
+
+	verdict_put_text(result, text);
+	return text->error ? log_error(text->error, "Out of memory.") : 0;
+}
+
 static int write_page(const char *path, json_object *groups, const Buffer *text)
 {
 	CLEANUP(buffer_clear) Buffer page = {};
@@ -118,10 +135,14 @@ int command_report(const Arguments *args)
 	CLEANUP(json_object_putp) json_object *result = NULL;
 	CLEANUP(comparison_clear) Comparison comparison = {};
 	CLEANUP(buffer_clear) Buffer text = {};
-	int r = check_output(args) ?: judge(args, &comparison, &result);
+	CLEANUP(fleet_freep) Fleet *fleet = NULL;
+	int r = check_output(args) ?: judge_fleet(args, &fleet, &result);
 
-	if (r == 0)
-		r = add_group(&comparison, result, groups, &text);
+	if (r == 0 && fleet)
+		r = add_fleet(fleet, result, groups, &text);
+	else if (r == 0)
+		r = judge(args, &comparison, &result) ?:
+							add_group(&comparison, result, groups, &text);
 	if (r == 0)
 		r = write_page(args->output, groups, &text);
 

@@ -4,7 +4,7 @@ page_files = {
   'PAGE_HTML': ['page.html'],
   'PAGE_STYLES': ['page.css', 'charts.css'],
   'PAGE_SCRIPTS': ['dom.js', 'format.js', 'chart.js', 'summary.js', 'timeline.js', 'blame.js',
-                   'trend.js', 'flame-tree.js', 'flame.js', 'main.js'],
+                   'trend.js', 'flame-tree.js', 'flame.js', 'fleet.js', 'main.js'],
 }
 
 page_assets = configuration_data()

@@ -5,7 +5,8 @@
 
 /*
  * The HTML page. It is a list of groups of like boots, which it holds as JSON. The scripts in page/
- * draw each group from its own item, and from nothing else.
+ * draw each group from its own item, and from nothing else. A fleet's list begins with an item that
+ * has only `check`, the whole fleet's result.
  */
 
 /*

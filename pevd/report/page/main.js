@@ -31,7 +31,10 @@ const worst = WORST_FIRST.find((verdict) => groups.some(({ check }) => check.ver
 
 document.title = `Boot report: ${worst}`;
 for (const group of groups)
-  drawGroup(group, document.querySelector("main"));
+  if (group.check.groups)
+    drawFleet(group, groups.slice(1), document.querySelector("main"));
+  else
+    drawGroup(group, document.querySelector("main"));
 
 onEscape(window, () => tip.hide());
 addEventListener("wheel", () => tip.hide(), { passive: true });

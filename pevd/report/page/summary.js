@@ -45,7 +45,8 @@ function drawVerdict(group) {
   const leftOut = Object.entries(check.left_out).filter(([, n]) => n > 0);
 
   return html("header", {},
-    html("h1", {}, "Boot report", latest.hostname && [" for ", literal(latest.hostname)]),
+    html("h1", {}, check.group ? `Group ${check.group}: report` : "Boot report",
+      latest.hostname && [" for ", literal(latest.hostname)]),
     html(`p.verdict.${check.verdict}`, {}, html("strong", {}, check.verdict), " ",
       html("span", {}, check.reason)),
     html("p.note.compared", {},
