@@ -204,8 +204,8 @@ def test_summaries_and_a_fleets_verdict_reach_journal_remote_intact(plain, tmp_p
 
     sent = journal(plain, "--all")
     packed = plain.run("""
-        journalctl --sync; cd /run
-        cp -r "$(dirname "$(journalctl --header | sed -n '1s/^File path: //p')")" journal-copy
+        journalctl --sync; cd /run; mkdir journal-copy; shopt -s nullglob
+        cp -r /{run,var}/log/journal/* journal-copy
         tar -cC journal-copy . | gzip -1 | base64; rm -r journal-copy""")
     for name in ("sent", "received"):
         (tmp_path / name).mkdir()
