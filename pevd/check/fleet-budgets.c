@@ -69,6 +69,7 @@ static int check_seat(Fleet *fleet, const Batch *batch, const Seat *seat, const 
 		hit->size = finding->size;
 		hit->budget = finding->budget;
 		hit->unfinished = finding->unfinished;
+		hit->stuck = finding->stuck;
 		hit->proof = PROOF_OWN;
 	}
 

@@ -204,22 +204,26 @@ static void add_finding(const Fleet *fleet, Findings *f, const Hit *hit)
 
 	for (uint32_t id = 0; id < m->owners.n; id++) {
 		Finding *finding;
-		double rise;
+		double rise, size;
+		bool is_budget;
 
 		if (!is_owner(fleet, hit->cause, m, id))
 			continue;
 
 		rise = metrics_candidate(m, id, hit->measure) -
 		       metrics_baseline(m, id, hit->measure);
-		if (!(rise > 0) || !isnan(hit->budget))
-			rise = fmax(rise, hit->size);
+		is_budget = hit->proof == PROOF_OWN && !hit->trial && !hit->unfinished;
+		size = rise > 0 && isnan(hit->budget) ? rise : fmax(rise, hit->size);
 
-		finding = findings_add(f, id, hit->measure, rise);
+		finding = findings_add(f, id, hit->measure, size);
+		if (is_budget && finding->size == size)
+			finding->is_excess = !(rise >= size / 2);
 		if (finding->measure == hit->measure)
 			finding->noise = fmax(finding->noise, hit->noise);
 		finding->p_value = fmin(finding->p_value, hit->p_value);
 		finding->budget = fmin(finding->budget, hit->budget);
 		finding->unfinished |= hit->unfinished;
+		finding->stuck = fmax(finding->stuck, hit->stuck);
 	}
 }
 

@@ -61,6 +61,7 @@ typedef struct Hit {
 	double ordinary; /* the largest rise of that time in its batch that was not far out */
 	double share; /* of the boot's length: the rise in the least of those boots */
 	double budget; /* NAN if it is within any */
+	double stuck; /* as in a Finding */
 	bool far_out, unfinished;
 	bool always; /* in each of several boots of the machine */
 

@@ -99,6 +99,7 @@ static void add_series(Scoring *s, uint32_t id, Measure measure)
 {
 	const Owner *owner = metrics_owner(s->metrics, id);
 	const double *times = metrics_series(s->metrics, id, measure);
+	double unseen = measure == MEASURE_RUNNING ? owner->unseen : 0;
 	double paced[MAX_BATCH], longest = 0;
 	size_t n = s->batch->n;
 	Spread spread, plain;
@@ -126,8 +127,9 @@ static void add_series(Scoring *s, uint32_t id, Measure measure)
 	series->ordinary = 0;
 	series->noise = spread_value(spread, NOISE_SCORE) - spread.centre;
 	for (size_t i = 0; i < n; i++) {
-		series->scores[i] =
-			spread_score(plain, times[i]) > 0 ? spread_score(spread, paced[i]) : 0;
+		series->scores[i] = spread_score(plain, times[i] - unseen) > 0 ?
+					    spread_score(spread, paced[i]) :
+					    0;
 		series->rises[i] = times[i] - plain.centre;
 		if (series->scores[i] < FAR_SCORE)
 			series->ordinary = fmax(series->ordinary, series->rises[i]);

@@ -182,6 +182,7 @@ def test_budgets_and_the_deadline_hold_for_each_machine(fleet, home):
     assert {item["culprit"]: machines(item) for item in result["findings"]} == {
         "hang.service": ["stuck"], "u3.service": ["slow1", "slow2"],
         "sched_switch": sorted(fleet.ids)}
+    assert result["findings"][0]["candidate_ns"] > 2000 * MS and result["findings"][0]["unfinished"]
     assert {item["name"]: len(item["machines"]) for item in result["budgets"]} == {
         "u3.service": 2, "sched_switch": 6}
 
