@@ -5,13 +5,16 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import IO
 from xml.etree import ElementTree
 
-from . import apt, packages, paths, proc
+from . import apt, image, packages, paths, proc
 from .ui import DevError, say
 
 ON_REQUEST = {"install", "series"}
+WITH_GUESTS = {"tools", "vm"}
 
 
 def suites() -> list[str]:
@@ -31,25 +34,47 @@ def tally(junit: str) -> tuple[int, int]:
     return passed, failed
 
 
-def _pytest(chosen: Sequence[str], kernel: str, extra: Sequence[str]) -> tuple[int, int]:
-    if unknown := [name for name in chosen if name not in suites()]:
-        raise DevError(f"no suite named {unknown[0]}; there are: {' '.join(suites())}")
-    chosen = chosen or [name for name in suites() if name not in ON_REQUEST]
-    apt.install(packages.TEST)
+def _pytest(chosen: Sequence[str], kernel: str, extra: Sequence[str],
+            log: IO[str] | None = None) -> tuple[int, int]:
+    """With a log, it runs in the background."""
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "junit.xml")
         status = subprocess.call(
-            [sys.executable, "-m", "pytest", *(f"tests/{name}" for name in chosen),
-             f"--kernel={kernel}", *extra, f"--junitxml={report}"],
-            cwd=paths.CHECKOUT, env=proc.environment())
+            [*(["nice", "-n", "10"] if log else []), sys.executable, "-m", "pytest",
+             *(f"tests/{name}" for name in chosen), f"--kernel={kernel}", *extra,
+             f"--junitxml={report}"],
+            cwd=paths.CHECKOUT, env=proc.environment(), stdout=log, stderr=log)
         passed, failed = tally(report.read_text()) if report.exists() else (0, 0)
     no_tests = status == 5
     return passed, failed or int(status != 0 and not no_tests)
 
 
+def _side_by_side(chosen: Sequence[str], kernel: str) -> tuple[int, int]:
+    """Guests leave a core idle for much of the time, which is enough for the other suites."""
+    image.build(kernel)  # First, for both would install packages.
+    with tempfile.TemporaryFile("w+", errors="replace") as log, ThreadPoolExecutor(1) as pool:
+        others = pool.submit(_pytest, [name for name in chosen if name not in WITH_GUESTS], kernel,
+                             [], log)
+        results = _pytest([name for name in chosen if name in WITH_GUESTS], kernel, [])
+        passed, failed = others.result()
+        log.seek(0)
+        print(log.read(), end="")
+    return passed + results[0], failed + results[1]
+
+
+def _run(chosen: Sequence[str], kernel: str, extra: Sequence[str]) -> tuple[int, int]:
+    if unknown := [name for name in chosen if name not in suites()]:
+        raise DevError(f"no suite named {unknown[0]}; there are: {' '.join(suites())}")
+    apt.install(packages.TEST)
+    usual = [name for name in suites() if name not in ON_REQUEST]
+    if chosen or extra:
+        return _pytest(chosen or usual, kernel, extra)
+    return _side_by_side(usual, kernel)
+
+
 def run(chosen: Sequence[str], kernel: str, extra: Sequence[str]) -> int:
     try:
-        passed, failed = _pytest(chosen, kernel, extra)
+        passed, failed = _run(chosen, kernel, extra)
     except DevError as error:
         say(f"error: {error}")
         passed, failed = 0, 1
