@@ -23,6 +23,7 @@ sanitized = static_library(
 
 foreach name : [
   'read-checkpoint',
+  'read-ledger',
   'test-arguments',
   'test-base',
   'test-checkpoint',

@@ -51,7 +51,7 @@ def _pytest(chosen: Sequence[str], kernel: str, extra: Sequence[str],
 
 def _side_by_side(chosen: Sequence[str], kernel: str) -> tuple[int, int]:
     """Guests leave a core idle for much of the time, which is enough for the other suites."""
-    image.build(kernel)  # First, for both would install packages.
+    image.build(kernel)  # First, so that nothing competes with a kernel build.
     with tempfile.TemporaryFile("w+", errors="replace") as log, ThreadPoolExecutor(1) as pool:
         others = pool.submit(_pytest, [name for name in chosen if name not in WITH_GUESTS], kernel,
                              [], log)
