@@ -28,7 +28,6 @@ void log_line(int priority, int error, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	/* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it overlooks va_start(). */
 	vsnprintf(raw, sizeof(raw), format, args);
 	va_end(args);
 	text_escape_into(text, raw);

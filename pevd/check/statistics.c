@@ -137,7 +137,7 @@ static void next_choice(uint16_t *boots, size_t k, size_t n)
 /* The same in every run, so that the same records always get the same verdict. */
 static void random_choice(uint16_t *boots, size_t k, size_t n, unsigned short seed[3])
 {
-	for (size_t i = 0; i < k; i++) {
+	for (size_t i = 0; i < k && i < n; i++) {
 		size_t other = i + nrand48(seed) % (n - i);
 		uint16_t boot = boots[other];
 

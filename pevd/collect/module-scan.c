@@ -18,8 +18,10 @@ typedef struct Text {
 	uint32_t tid; /* that loads it, if it is init text */
 } Text;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `text` is declared here. */
 #define FOR_EACH_TEXT(text, list) \
 	for (Text *text = (Text *)(list)->data; text < (Text *)(list)->data + n_texts(list); text++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static size_t n_texts(const Buffer *list)
 {
