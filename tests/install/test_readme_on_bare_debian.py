@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """The README's commands, as they stand there, on a Debian that has never seen pevd.
 
-The guest has Debian's kernel, initramfs-tools, and a folder in place of Debian's mirror.
+The guest has Debian's kernel, initramfs-tools, and a folder in place of Debian's mirror. The
+commands that only fetch and compile run natively in its root, before it boots: emulated, they take
+over ten times as long.
 """
 
 import re
@@ -18,12 +20,10 @@ from pevdev import debian, guest, image, kernel, package, paths, proc, qemu, sou
 BARE = ["apt", "dbus", "initramfs-tools", "kmod", "mount", "python3-minimal", "systemd-sysv",
         "udev"]
 URL = "file:///srv/pevd.git"
-# Under emulation, the optimiser would take half an hour.
-QUICKLY = "CFLAGS='-O0 -g0'"
 
 SECTION = (paths.CHECKOUT / "README.md").read_text().split("\n## Install\n")[1].split("\n## ")[0]
 FROM_PACKAGE, FROM_SOURCE, ASK = map(textwrap.dedent, re.findall(r"(?m)(?:^    .*\n)+", SECTION))
-GET_DEPENDENCIES = FROM_SOURCE[:FROM_SOURCE.index("git clone")]
+GET_DEPENDENCIES, BUILD, INSTALL = re.split(r"(?m)^(?=git clone|meson install)", FROM_SOURCE)
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +86,7 @@ def test_the_package_gives_a_snapshot(release, base, linux):
 
 @pytest.fixture(scope="module")
 def builder(base, linux):
-    """A root with a repository to clone. apt has run in it natively, for it is slow emulated."""
+    """A root with the dependencies, and a repository to clone."""
     names = GET_DEPENDENCIES.split("--no-install-recommends")[1].replace("\\", "").split()
     with qemu.scratch_folder() as scratch:
         root = make_root(scratch / "root", base, linux, names)
@@ -101,13 +101,14 @@ def builder(base, linux):
 def test_meson_dist_makes_a_tarball_that_builds_and_installs(builder, tmp_path):
     debian.run(builder, tmp_path, ["bash", "-ec", f"""
         cd /mnt; git clone {URL} pevd; cd pevd
-        export {QUICKLY}; meson setup build; meson dist -C build"""])
+        export CFLAGS=-O0; meson setup build; meson dist -C build"""])
     tarball, = tmp_path.glob("pevd/build/meson-dist/pevd-*.tar.xz")
     assert "kernel-patches/0001-" in proc.output(["tar", "-tf", tarball])
 
 
-def test_a_clone_gives_a_snapshot(builder, linux):
+def test_a_clone_gives_a_snapshot(builder, linux, tmp_path):
+    debian.run(builder, tmp_path, ["bash", "-ec", f"cd /root; URL={URL}\n{BUILD}"])
     with booted(builder, linux) as running:
-        running.run(f"export URL={URL} {QUICKLY}\n{FROM_SOURCE}", timeout=3600)
+        running.run(f"cd pevd\n{INSTALL}", timeout=1200)
         assert running.run("command -v pevctl").stdout == "/usr/local/bin/pevctl\n"
         assert_works(running, running.run(ASK))
