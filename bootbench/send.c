@@ -18,6 +18,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/usage.h"
 
 static int port_open(const char *path)
 {
@@ -110,10 +111,20 @@ static int run_and_send(int port, char *const argv[])
 	return status == 0 ? send_file(port, "record", out) : send_failure(port, argv[0], status);
 }
 
+static const char help[] = "Usage: pevd-bootbench-send PORT PROGRAM [ARGUMENT...]\n"
+			   "\n"
+			   "Sends the program's output to the host; see pevd-bootbench(1).\n"
+			   "\n"
+			   "Example:\n"
+			   "  pevd-bootbench-send /dev/ttyS1 /usr/bin/pevctl record -o -";
+
 int main(int argc, char *argv[])
 {
 	CLEANUP(closep) int port = -1;
 	int r;
+
+	if (usage_answer(argc, argv, help))
+		return EXIT_SUCCESS;
 
 	if (argc < 3 || !*argv[1]) {
 		log_line(LOG_ERR, 0,

@@ -23,7 +23,10 @@ static int parse_arguments(int argc, char *argv[])
 	case 'h':
 		puts("Usage: pevd [--help] [--version]\n\n"
 		     "Drains the kernel's persistent perf events and serves them as org.pevd on the\n"
-		     "system bus. pevd.service runs it; use pevctl to ask it.");
+		     "system bus. pevd.service runs it; use pevctl to ask it.\n\n"
+		     "Examples:\n"
+		     "  systemctl reload pevd\n"
+		     "  busctl call org.pevd /org/pevd org.pevd.Manager1 Snapshot");
 		return 0;
 	case 'V':
 		puts("pevd " PEVD_VERSION);

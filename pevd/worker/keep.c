@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "base/log.h"
+#include "base/usage.h"
 #include "symbols/identity.h"
 #include "symbols/store.h"
 #include "worker/privileges.h"
@@ -125,7 +126,17 @@ static int run(int argc, char **argv)
 	return 0;
 }
 
+static const char help[] = "Usage: pevd-keep [PID IDENTITY PATH]... | -\n"
+			   "\n"
+			   "Saves the symbols of sampled files. pevd runs it; see pevd(8).\n"
+			   "\n"
+			   "Example:\n"
+			   "  pevd-keep -";
+
 int main(int argc, char **argv)
 {
+	if (usage_answer(argc, argv, help))
+		return EXIT_SUCCESS;
+
 	return run(argc, argv) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

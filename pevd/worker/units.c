@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/usage.h"
 #include "system/units.h"
 
 #define TEMPORARY_FILE INITRD_UNITS_FILE ".new"
@@ -42,7 +43,15 @@ static int run(void)
 	return r < 0 ? log_error_errno(r, "Cannot write " INITRD_UNITS_FILE) : 0;
 }
 
-int main(void)
+static const char help[] =
+	"Usage: pevd-units\n"
+	"\n"
+	"Saves the initramfs's unit times. pevd-units.service runs it; see pevd(8).";
+
+int main(int argc, char **argv)
 {
+	if (usage_answer(argc, argv, help))
+		return EXIT_SUCCESS;
+
 	return run() < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

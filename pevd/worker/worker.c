@@ -6,6 +6,7 @@
  */
 #include "base/file.h"
 #include "base/log.h"
+#include "base/usage.h"
 #include "export/boot.h"
 #include "export/export.h"
 #include "model/ranking.h"
@@ -145,7 +146,17 @@ static int run(int argc, char **argv)
 	return 0;
 }
 
+static const char help[] = "Usage: pevd-worker boot | top | profile folded|pprof|perf|svg\n"
+			   "\n"
+			   "Names and exports the profile on stdin. pevd runs it; use pevctl.\n"
+			   "\n"
+			   "Example:\n"
+			   "  pevd-worker profile svg <request";
+
 int main(int argc, char **argv)
 {
+	if (usage_answer(argc, argv, help))
+		return EXIT_SUCCESS;
+
 	return run(argc, argv) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
