@@ -45,12 +45,6 @@ subdir('bootbench')
 subdir('man')
 subdir('completion')
 
-if is_local
-  # The bus would find the activation file there, but not the policy.
-  install_data('config/org.pevd.conf', install_dir: '/etc/dbus-1/system.d')
-  install_emptydir('/etc/pevd/pevd.conf.d')
-endif
-
 if get_option('tests')
   subdir('tests')
 endif
