@@ -26,12 +26,18 @@ workload() {
 }
 export -f workload
 
-heading "No profiler was started, yet this is what the kernel did before init ran"
-echo "# pevctl counts --phase kernel"
-pevctl counts --phase kernel
+# Without the patches, pevd sees the boot from the initramfs on.
+phase=kernel when="before init ran"
+if [ "$(pevctl status --json | jq -r .mode)" = stock ]; then
+	phase=initrd when="in the initramfs"
+fi
+
+heading "No profiler was started, yet this is what the kernel did $when"
+echo "# pevctl counts --phase $phase"
+pevctl counts --phase $phase
 echo
-echo "# pevctl top --phase kernel --limit 5"
-pevctl top --phase kernel --limit 5
+echo "# pevctl top --phase $phase --limit 5"
+pevctl top --phase $phase --limit 5
 
 heading "Running 20 programs on CPU 1, taking it offline and back, and running 21 more"
 before=$(execs_on_cpu1)
