@@ -11,8 +11,10 @@ SPLAT = re.compile("|".join([
     r"rcu.* (self-)?detected (expedited )?stalls?", r"rcu.* kthread starved",
     r"INFO: task .* blocked for more than",
 ]))
-# Notes on the CPU's mitigations that happen to say WARNING.
-HARMLESS = re.compile(r"(RETBleed|Spectre V2 |Speculative Return Stack Overflow): WARNING:")
+# Notes on the CPU's mitigations that happen to say WARNING, and the unwinder's one line on a sample
+# within the function graph's trampoline; see docs/events.md.
+HARMLESS = re.compile(r"(RETBleed|Spectre V2 |Speculative Return Stack Overflow): WARNING:"
+                      r"|WARNING: stack going in the wrong direction\? at return_to_handler\+")
 
 # QEMU 7.2 can go on running a breakpoint that another CPU has already patched out of the kernel.
 # The report then shows that the byte which trapped is none.
