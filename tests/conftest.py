@@ -63,11 +63,12 @@ def boot(pytestconfig):
 
     @contextmanager
     def boot(cpus=2, append="", overlay=None, initrd_overlay=None, kernel=None, qemu_args=(),
-             share=None, icount=False, record=False, initramfs="dracut", bus="dbus-daemon"):
+             share=None, icount=False, record=False, initramfs="dracut", bus="dbus-daemon",
+             extra=()):
         if not record:  # It takes seconds under emulation.
             append += " systemd.mask=pevd-record.service"
         machine = qemu.Machine(kernel=kernel or default, cpus=cpus, append=append,
-                               setup=image.Setup(initramfs, bus),
+                               setup=image.Setup(initramfs, bus, tuple(extra)),
                                overlay=optional_path(overlay),
                                initrd_overlay=optional_path(initrd_overlay),
                                share=optional_path(share), icount=icount, qemu_args=qemu_args)

@@ -129,7 +129,7 @@ def _run_script(machine: qemu.Machine, script: bytes, timeout: int | None = None
 
 
 def _vm(args: argparse.Namespace, qemu_args: list[str]) -> int:
-    setup = image.Setup(args.initramfs, args.bus, args.kernel_package)
+    setup = image.Setup(args.initramfs, args.bus, kernel_package=args.kernel_package)
     machine = qemu.Machine(kernel=args.kernel, setup=setup, cpus=args.cpus,
                            append=" ".join(args.append), share=args.share, overlay=args.overlay,
                            initrd_overlay=args.initrd_overlay, icount=args.icount, kvm=args.kvm,

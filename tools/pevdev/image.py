@@ -55,6 +55,8 @@ class Setup:
 
     initramfs: str = "dracut"
     bus: str = "dbus-daemon"
+    # Debian packages that only this guest needs.
+    extra: tuple[str, ...] = ()
     # Its kernel takes the flavour's place.
     kernel_package: Path | None = None
     # No tests, man pages or packages, and none of the tools that they need.
@@ -85,8 +87,8 @@ def build(flavour: str, setup: Setup = Setup()) -> Image:
             finish(root, linux, setup.initramfs)
 
         key = cache.key(base.parent.name, linux.folder.name, cache.tree_key(installed),
-                        setup.initramfs, setup.bus, recipe_key())
-        return Image(linux, cache.artefact("image", key, assemble, 8))
+                        setup.initramfs, setup.bus, *setup.extra, recipe_key())
+        return Image(linux, cache.artefact("image", key, assemble, 12))
 
 
 def recipe_key() -> str:
@@ -120,7 +122,7 @@ def _install(base: Path, installed: Path, setup: Setup, root: Path) -> None:
     shutil.move(installed / TEST_PROGRAMS, root / TEST_PROGRAMS)
     debs = installed.with_name("debs")
     package.from_staged(installed, debs)
-    if extra := packages.INITRAMFS[setup.initramfs] + packages.BUS[setup.bus]:
+    if extra := [*packages.INITRAMFS[setup.initramfs], *packages.BUS[setup.bus], *setup.extra]:
         for deb in debian.download(base, extra):
             shutil.copy(deb, debs)
     debian.install(root, debs)

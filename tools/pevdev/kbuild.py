@@ -47,7 +47,7 @@ class Build:
         if config.exists() and stamp.exists() and stamp.read_text() == inputs():
             return
 
-        say(f"configuring {self.folder.name}")
+        say("configuring the kernel")
         fragment, fresh = self.folder / ".config.requested", self.folder / ".config.fresh"
         fragment.write_text(requested)
         env = {"KCONFIG_CONFIG": str(fresh)}

@@ -12,8 +12,12 @@ from .kbuild import Build
 from .ui import say
 
 STOCK = {"stock": packages.STOCK_KERNEL, "stock-6.1": "linux-image-amd64"}
-FLAVOURS = ("patched", "debug", *STOCK)
-FRAGMENTS = {"patched": ["kernel.config"], "debug": ["kernel.config", "debug.config"]}
+FRAGMENTS = {
+    "patched": ["kernel.config", "persistent.config"],
+    "debug": ["kernel.config", "persistent.config", "debug.config"],
+    "unpatched": ["kernel.config"],
+}
+FLAVOURS = (*FRAGMENTS, *STOCK)
 
 
 @dataclass(frozen=True)
@@ -41,16 +45,16 @@ def requested_config(flavour: str) -> str:
 
 @contextmanager
 def configured(flavour: str, patches: Sequence[series.Patch], config: str) -> Iterator[Build]:
-    """Hold the source's lock, with the flavour's build folder ready for make."""
-    linux = source.installed()
-    with linux.patched(patches) as tree:
-        build = Build(tree, linux.folder / f"build-{flavour}")
+    """Hold the flavour's lock, with its build folder ready for make."""
+    with source.installed().patched(patches, "" if flavour == "patched" else flavour) as tree:
+        build = Build(tree, tree.path.with_name("build"))
         build.configure(config)
         yield build
 
 
 def _built(flavour: str) -> Kernel:
-    patches, config = series.read(), requested_config(flavour)
+    patches = [] if flavour == "unpatched" else series.read()
+    config = requested_config(flavour)
 
     def make(out: Path) -> None:
         with configured(flavour, patches, config) as build:

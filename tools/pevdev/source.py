@@ -3,8 +3,9 @@
 
     linux-VERSION/src       the work tree; it holds whichever series was built last
     linux-VERSION/git       its repository; the branch "base" is the pristine source
-    linux-VERSION/build-*   one O= folder for each configuration
-    linux-VERSION/lock      held for anything that touches src or a build folder
+    linux-VERSION/build     the O= folder of the usual kernel
+    linux-VERSION/lock      held for anything that touches src or build
+    linux-VERSION/NAME/     src, build and lock again, so that one kernel's build holds up no other
 
 Moving between series with git rewrites only the files that differ, which keeps make incremental.
 """
@@ -80,12 +81,13 @@ class Source:
         return self.tree.repository
 
     @contextmanager
-    def patched(self, patches: Sequence[Patch]) -> Iterator[WorkTree]:
-        """Hold the lock, with the patches applied to src."""
-        self.repository()
-        with cache.locked(self.folder / "lock"):
-            self.tree.check_out(patches)
-            yield self.tree
+    def patched(self, patches: Sequence[Patch], name: str = "") -> Iterator[WorkTree]:
+        """Hold a work tree's lock, with the patches applied to it."""
+        repository, home = self.repository(), self.folder / name
+        tree = WorkTree(repository, home / "src", home / "index") if name else self.tree
+        with cache.locked(home / "lock"):
+            tree.check_out(patches)
+            yield tree
 
     def _unpack(self) -> None:
         say(f"unpacking Linux {self.version}")
