@@ -16,10 +16,18 @@ from pevdev.ui import DevError
 def pytest_addoption(parser):
     parser.addoption("--kernel", choices=FLAVOURS, default="patched",
                      help="the kernel that guests boot unless a test names one")
+    parser.addoption("--all", action="store_true", help="also run the tests marked slow")
 
 
 def pytest_configure():
     os.umask(0o022)
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("all"):
+        slow = [item for item in items if item.get_closest_marker("slow")]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if item not in slow]
 
 
 def build_in_view(config, build):
