@@ -36,6 +36,12 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _factor(text: str) -> float:
+    if not text.replace(".", "", 1).isdecimal() or float(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive number")
+    return float(text)
+
+
 def _add_kernel(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kernel", choices=kernel.FLAVOURS, default="patched",
                         help="debug adds lockdep and KASAN; stock is Debian's (default: patched)")
@@ -79,6 +85,21 @@ def _add_kernel_package(parser: argparse.ArgumentParser) -> None:
         help="default: %(default)s")
 
 
+def _add_soak(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("runs", nargs="*", metavar="RUN", help=f"default: {' '.join(soak.RUNS)}")
+    add("--kernel", choices=["debug", "patched"], default="debug",
+        help="for the runs that make faults (default: %(default)s)")
+    add("--seed", type=_positive, default=1, metavar="N",
+        help="for the runs that are random (default: %(default)s)")
+    add("--size", type=_factor, default=1.0, metavar="FACTOR",
+        help="scale the length of the runs that have one, as in 0.1")
+    add("--records", type=Path, metavar="DIR",
+        help="keep the boots' records here, and use those that are there")
+    add("--boots", type=_positive, default=40, metavar="N",
+        help="how many unchanged boots (default: %(default)s)")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="./dev", description="Build, boot and test pevd.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -96,12 +117,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_kernel(command("build", "build the guest without booting it"))
     _add_output(command("package", "build pevd's Debian packages"))
     _add_kernel_package(command("kernel-package", "build Debian packages of the patched kernel"))
-    long_runs = command("soak", "take the measurements that need many boots")
-    long_runs.add_argument("runs", nargs="*", metavar="RUN", help=f"default: {' '.join(soak.RUNS)}")
-    long_runs.add_argument("--records", type=Path, metavar="DIR",
-                           help="keep the boots' records here, and use those that are there")
-    long_runs.add_argument("--boots", type=_positive, default=soak.BOOTS, metavar="N",
-                           help="how many unchanged boots (default: %(default)s)")
+    _add_soak(command("soak", "take the runs that are too long for the tests"))
     command("lint", "run the linters").add_argument(
         "linters", nargs="*", metavar="LINTER", help=f"default: {' '.join(lint.LINTERS)}")
     for name, text in [("kernel-tree", "turn kernel-patches/ into a git tree"),
@@ -160,7 +176,7 @@ def _dispatch(argv: list[str]) -> int:
             machine = qemu.Machine(kernel=args.kernel, setup=image.Setup(lean=True))
             return _run_script(machine, (paths.GUEST / "demo.sh").read_bytes())
         case "soak":
-            return soak.run(args.runs, args.records, args.boots)
+            return soak.run(args.runs, args.records, args.boots, args.kernel, args.seed, args.size)
         case "lint":
             return lint.run(args.linters)
         case "build":

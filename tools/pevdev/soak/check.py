@@ -1,18 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
-"""./dev soak: how often pevctl check is right, over many real boots."""
+"""How often pevctl check is right, over many real boots."""
 
 import random
-import tempfile
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import image, judging, planted, proc, product, qemu
-from .ui import DevError, say
+from .. import image, judging, planted, proc, product, qemu
+from ..ui import say
+from .request import Request, Run
 
-BOOTS = 40
 SPLITS = 1000
 MAX_FALSE_ALARMS = 10
 BASELINES = 20
@@ -49,8 +48,9 @@ def _count(results: Sequence[judging.Result], verdict: str) -> int:
     return sum(result["verdict"] == verdict for result in results)
 
 
-def _false_alarms(folder: Path, boots: int, icount: bool) -> bool:
-    _boot([(planted.UNCHANGED, boots)], folder, icount)
+def _false_alarms(request: Request, icount: bool) -> bool:
+    folder = request.records / ("icount" if icount else "timed")
+    _boot([(planted.UNCHANGED, request.boots)], folder, icount)
     records, pevctl = judging.records(folder / planted.UNCHANGED.name), _pevctl()
     splits = judging.check_all(pevctl, judging.random_splits(records, SPLITS))
     windows = judging.check_all(pevctl, judging.windows(records))
@@ -64,7 +64,8 @@ def _false_alarms(folder: Path, boots: int, icount: bool) -> bool:
     return _count(splits, "regression") <= MAX_FALSE_ALARMS
 
 
-def _planted(folder: Path, boots: int) -> bool:
+def _planted(request: Request) -> bool:
+    folder, boots = request.records / "timed", request.boots
     _boot([(planted.UNCHANGED, boots), *((case, judging.CANDIDATES) for case in planted.CASES)],
           folder, icount=False)
     unchanged, pevctl = judging.records(folder / planted.UNCHANGED.name), _pevctl()
@@ -90,22 +91,8 @@ def _planted(folder: Path, boots: int) -> bool:
     return good
 
 
-RUNS: dict[str, Callable[[Path, int], bool]] = {
-    "planted": lambda folder, boots: _planted(folder / "timed", boots),
-    "unchanged": lambda folder, boots: _false_alarms(folder / "timed", boots, icount=False),
-    "unchanged-icount": lambda folder, boots: _false_alarms(folder / "icount", boots, icount=True),
+RUNS: dict[str, Run] = {
+    "planted": _planted,
+    "unchanged": lambda request: _false_alarms(request, icount=False),
+    "unchanged-icount": lambda request: _false_alarms(request, icount=True),
 }
-
-
-def run(chosen: Sequence[str], records: Path | None, boots: int) -> int:
-    if unknown := [name for name in chosen if name not in RUNS]:
-        raise DevError(f"no run named {unknown[0]}; there are: {' '.join(RUNS)}")
-    if boots < judging.BASELINE + judging.CANDIDATES:
-        raise DevError(f"--boots must be at least {judging.BASELINE + judging.CANDIDATES}")
-
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = (records or Path(scratch)).resolve()
-        failed = [name for name in chosen or RUNS if not RUNS[name](folder, boots)]
-    if failed:
-        say(f"short of the target: {' '.join(failed)}")
-    return 1 if failed else 0
