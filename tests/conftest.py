@@ -54,7 +54,8 @@ def build_dir(pytestconfig):
 def require_clean_kernel_log(running):
     dmesg = running.run("dmesg").stdout if running.alive else ""
     if report := splats.first(dmesg) or splats.first(running.console()):
-        pytest.fail(f"the kernel reported a bug:\n{report}", pytrace=False)
+        cause = guest.EMULATOR_FAULT if splats.is_emulators(report) else "the kernel reported a bug"
+        pytest.fail(f"{cause}:\n{report}", pytrace=False)
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from pevdev import cache, kbuild, overlay, paths, splats, testing
+from pevdev import cache, guest, kbuild, overlay, paths, splats, testing
 
 
 def write(path, text=""):
@@ -92,6 +92,33 @@ def test_errors_count_as_failures_and_each_test_counts_once():
         <testcase name="bad"><error/></testcase>
         <testcase name="broken"><error/></testcase>
     </testsuite>""") == (1, 2)
+
+
+@pytest.mark.parametrize("earlier, byte, is_emulators", [
+    ("", "66", True), ("", "cc", False), ("[ 1.0] WARNING: CPU: 0 PID: 1\n", "66", False)])
+def test_only_a_first_report_of_a_trap_without_a_breakpoint_is_the_emulators(earlier, byte,
+                                                                             is_emulators):
+    log = (f"{earlier}[ 1.2] Oops: int3: 0000 [#1] SMP\n[ 1.2] RIP: 0010:tick+0x5\n"
+           f"[ 1.2] Code: 0f 1f 00 {byte} <90> c3\n")
+    assert splats.is_emulators(splats.first(log)) == is_emulators
+
+
+def test_only_the_tests_whose_guest_the_emulator_killed_are_run_again(tmp_path, monkeypatch):
+    (tmp_path / "tests/vm").mkdir(parents=True)
+    (tmp_path / "pytest.ini").touch()
+    (tmp_path / "tests/vm/test_luck.py").write_text(f"""if True:
+        import pytest
+        @pytest.mark.parametrize("name", ["a.b", "always", "wrong"])
+        def test_it(name):
+            with open(name, "a") as runs:
+                if runs.write("x") and (runs.tell() == 1 or name == "always"):
+                    raise Exception("a bug" if name == "wrong" else "{guest.EMULATOR_FAULT}")
+        """)
+    monkeypatch.setattr(paths, "CHECKOUT", tmp_path)
+
+    assert testing._pytest(["tests/vm"], []) == (1, 2)
+    assert [(tmp_path / name).read_text() for name in ("a.b", "always", "wrong")] == [
+        "xx", "xx", "x"]
 
 
 def test_an_unknown_suite_fails_and_still_ends_with_the_count():

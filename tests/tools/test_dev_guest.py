@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The guest and its agent. All but the last test share one boot."""
+"""The guest and its agent. The slow tests share one boot; all of tests/vm uses the agent too."""
 
 import subprocess
 
@@ -31,35 +31,42 @@ def guest(boot, tmp_path_factory):
         yield guest
 
 
+@pytest.mark.slow
 def test_scripts_run_after_a_degraded_boot_has_finished(guest):
     assert guest.run("systemctl is-system-running", check=False).stdout == "degraded\n"
     assert guest.run("systemctl list-jobs --no-legend").stdout == ""
 
 
+@pytest.mark.slow
 def test_the_initrd_overlay_reaches_the_initramfs(guest):
     guest.run("test -e /run/initrd-overlay-ran")
 
 
+@pytest.mark.slow
 def test_a_failure_inside_a_pipeline_stops_the_script(guest):
     result = guest.run("echo out; echo err >&2; (exit 3) | cat; echo late", check=False)
     assert (result.stdout, result.stderr, result.returncode) == ("out\n", "err\n", 3)
 
 
+@pytest.mark.slow
 def test_large_output_arrives_whole(guest):
     assert guest.run("head -c 3000000 /dev/zero").stdout == "\0" * 3000000
 
 
+@pytest.mark.slow
 def test_a_background_job_neither_blocks_nor_leaks_into_later_scripts(guest):
     pid = guest.run("while sleep 0.01; do echo noise >&2; done & echo $!").stdout
     assert guest.run(f"sleep 0.2; kill {pid}").stderr == ""
 
 
+@pytest.mark.slow
 def test_a_script_that_runs_out_of_time_leaves_the_guest_usable(guest):
     with pytest.raises(GuestError, match="did not finish"):
         guest.run("sleep infinity", timeout=0.5)
     guest.run("true")
 
 
+@pytest.mark.slow
 def test_the_agent_survives_restarts_and_hotplug(guest):
     guest.run("systemctl restart dbus; systemctl daemon-reexec")
     guest.run("chcpu --disable 1; chcpu --enable 1")

@@ -11,6 +11,10 @@ PROGRAMS = "/usr/libexec/pevd-tests"
 PMU = "/sys/bus/event_source/devices/persistent"
 CALL = "busctl --json=short call org.pevd /org/pevd org.pevd.Manager1"
 AS_NOBODY = "setpriv --reuid nobody --regid nogroup --clear-groups"
+# Not a child that has yet to exec, and is still called pevd.
+PID = "pgrep -P 1 -x pevd"
+# A call that reached it while it was dying would get no answer.
+KILL_PEVD = f"while kill -9 ${{dying:=$({PID})}} 2>/dev/null; do sleep 0.1; done; dying="
 
 DEFAULTS = {
     "sched_switch", "sched_process_fork", "sched_process_exec", "page_faults", "irq_handler_entry",
@@ -66,13 +70,23 @@ def journal(guest, matches):
     return [json.loads(line) for line in lines.splitlines()]
 
 
-def eventually(guest, condition, seconds=40):
+def eventually(guest, condition, seconds=120):
     """What `condition` returns, once that is true."""
     deadline = time.monotonic() + seconds * guest.slowness
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.3)
     return result
+
+
+def best_of(tries, measure):
+    """For a measurement that the host spoils by stopping the guest. A fault spoils every try."""
+    for number in range(tries - 1):
+        try:
+            return measure(number)
+        except AssertionError as error:
+            print(f"try {number}: {error}")
+    return measure(tries - 1)
 
 
 def set_cpu(cpu, online):

@@ -6,6 +6,7 @@ import pytest
 from driving import PMU, assert_untraced_switches, eventually, journal, snapshot
 
 DAEMON = "usr/libexec/pevd/pevd"
+SCRIPTS = {"crashing": "kill -SEGV $$", "hung": "trap '' TERM ABRT; while :; do sleep 1000; done"}
 
 
 def assert_booted_well(guest):
@@ -14,30 +15,39 @@ def assert_booted_well(guest):
     assert [line for line in failed if not line.startswith("pevd.service")] == []
 
 
-@pytest.mark.parametrize("script, state", [
-    (None, "inactive"),
-    ("kill -SEGV $$", "activ"),
-    ("trap '' TERM ABRT; while :; do sleep 1000; done", "active"),
-], ids=["missing", "crashing", "hung"])
-def test_the_system_boots_and_the_kernel_counts_with_a_broken_daemon(boot, tmp_path, script, state):
-    daemon = tmp_path / DAEMON
+def daemon_overlay(folder, fault):
+    daemon = folder / DAEMON
     daemon.parent.mkdir(parents=True)
-    if script:
-        daemon.write_text(f"#!/bin/sh\necho $$ >>/run/ran\n{script}\n")
-        daemon.chmod(0o755)
-    else:
+    if fault == "missing":
         daemon.symlink_to("nowhere")
+    else:
+        daemon.write_text(f"#!/bin/sh\necho {fault} >>/run/ran\n{SCRIPTS[fault]}\n")
+        daemon.chmod(0o755)
+    return folder
 
-    with boot(overlay=tmp_path, initrd_overlay=tmp_path) as guest:
+
+@pytest.mark.background
+@pytest.mark.parametrize("in_initrd, in_root, state", [
+    ("crashing", "hung", "active"),
+    pytest.param("hung", "hung", "active", marks=pytest.mark.slow),
+    pytest.param("crashing", "crashing", "activ", marks=pytest.mark.slow),
+    pytest.param("missing", "missing", "inactive", marks=pytest.mark.slow),
+])
+def test_the_system_boots_and_the_kernel_counts_with_a_broken_daemon(boot, tmp_path, in_initrd,
+                                                                     in_root, state):
+    with boot(cpus=1, initrd_overlay=daemon_overlay(tmp_path / "initrd", in_initrd),
+              overlay=daemon_overlay(tmp_path / "root", in_root)) as guest:
         assert_booted_well(guest)
+        eventually(guest, lambda: set(guest.run("cat /run/ran", check=False).stdout.split())
+                   == {in_initrd, in_root} - {"missing"})
         assert guest.run("systemctl show -P ActiveState pevd").stdout.startswith(state)
-        assert (guest.run("test -s /run/ran", check=False).returncode == 0) == bool(script)
         assert_untraced_switches(guest, 0)
         assert guest.run(f"cat {PMU}/initrd_done").stdout == "1\n"
 
 
+@pytest.mark.background
 def test_the_system_boots_with_the_events_off(boot):
-    with boot(append="perf_persistent=off perf_persistent=sched:sched_waking") as guest:
+    with boot(cpus=1, append="perf_persistent=off perf_persistent=sched:sched_waking") as guest:
         assert_booted_well(guest)
         now = snapshot(guest)
         counts = guest.run("pevctl counts", check=False)

@@ -5,9 +5,13 @@ import gzip
 import json
 import subprocess
 
+import pytest
+
 from pevdev import image, qemu
 
 
+@pytest.mark.slow
+@pytest.mark.background
 def test_a_real_boot_gives_a_record_and_leaves_the_disk_as_it_was(boot, pytestconfig, tmp_path):
     machine = qemu.Machine(kernel=pytestconfig.getoption("kernel"))
     built = image.build(machine.kernel)  # The fixture has built it, in view.

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from driving import (AS_NOBODY, CALL, DEFAULTS, eventually, journal, pevctl, set_cpu, snapshot)
+from driving import (AS_NOBODY, CALL, DEFAULTS, KILL_PEVD, PID, eventually, journal, pevctl,
+                     set_cpu, snapshot)
 
 XML = Path(__file__).parents[2] / "config/org.pevd.Manager1.xml"
 
@@ -39,8 +40,8 @@ def test_signals_reach_root_but_no_other_user(plain):
         dbus-monitor --system "$match" >root.txt 2>&1 & root=$!
         {AS_NOBODY} dbus-monitor --system "$match" >nobody.txt 2>&1 & nobody=$!
         until grep -q NameAcquired root.txt && grep -q NameAcquired nobody.txt; do sleep 0.1; done
-        for _ in 1 2; do {set_cpu(1, False)}; {set_cpu(1, True)}; done
-        until grep -q CpusChanged root.txt; do sleep 0.1; done
+        signals() {{ until [ "$(grep -c CpusChanged root.txt)" -ge "$1" ]; do sleep 0.1; done; }}
+        {set_cpu(1, False)}; signals 1; {set_cpu(1, True)}; signals 2
         kill $root $nobody; cat nobody.txt""").stdout
     assert "CpusChanged" not in heard
 
@@ -56,7 +57,7 @@ def test_an_administrator_can_grant_a_group(plain):
 
 
 def test_the_same_process_takes_its_name_again_after_the_bus_restarts(plain):
-    pid = plain.run("pgrep -x pevd; systemctl restart dbus.socket dbus.service").stdout
+    pid = plain.run(f"{PID}; systemctl restart dbus.socket dbus.service").stdout
     eventually(plain, lambda: pid.strip() in plain.run(
         "busctl call org.freedesktop.DBus / org.freedesktop.DBus GetConnectionUnixProcessID "
         "s org.pevd", check=False).stdout.split())
@@ -65,7 +66,7 @@ def test_the_same_process_takes_its_name_again_after_the_bus_restarts(plain):
 
 def test_the_journal_gets_the_counts_once_whatever_restarts(plain):
     eventually(plain, lambda: journal(plain, "PEVD_KIND=boot"))
-    plain.run("systemctl restart pevd; pkill -9 -x pevd")
+    plain.run(f"systemctl restart pevd; {KILL_PEVD}")
     counts = pevctl(plain, "counts --phase boot")["counts"]
 
     entry, = journal(plain, "PEVD_KIND=boot")

@@ -3,7 +3,9 @@
 
 from collections import namedtuple
 
-from driving import (PROGRAMS, Signals, eventually, folded, journal, parse_folded, python,
+import pytest
+
+from driving import (PID, PROGRAMS, Signals, eventually, folded, journal, parse_folded, python,
                      snapshot, top, weight_in)
 
 Books = namedtuple("Books", "count samples lost")
@@ -36,10 +38,11 @@ def test_no_record_is_lost_or_doubled_by_twenty_kills(configured):
     hits = int(configured.run(f"""
         rm -f /run/stop; {PROGRAMS}/alpha pace /run/stop & pacer=$!
         for i in $(seq 20); do
-            until pid=$(pgrep -x pevd) && [ "$pid" != "${{killed-}}" ]; do sleep 0.05; done
+            until pid=$({PID}) && [ "$pid" != "${{killed-}}" ]; do sleep 0.05; done
             sleep "0.$((i * 37 % 10))"
             kill -9 "$pid"; killed=$pid
         done
+        while [ -e "/proc/$killed" ]; do sleep 0.05; done
         touch /run/stop; wait $pacer; cat /run/stop""", timeout=300).stdout)
 
     assert hits > 100
@@ -70,7 +73,8 @@ def test_what_overflows_a_ring_is_counted_and_reported(configured):
 
     assert rise.count == 12000
     assert min(rise.samples, rise.lost) > 0
-    assert journal(configured, "PEVD_KIND=loss PEVD_EVENT=hits")[-1]["PEVD_LOST"] == str(lost)
+    eventually(configured, lambda: journal(
+        configured, f"PEVD_KIND=loss PEVD_EVENT=hits PEVD_LOST={lost}"))
     assert f"{lost} samples of hits were lost" in configured.run(
         "pevctl profile --event hits").stderr
 
@@ -118,11 +122,12 @@ def test_a_full_run_stops_only_the_checkpoint(configured):
     assert books(configured, before) == (500, 500, 0)
 
 
+@pytest.mark.background
 def test_with_the_smallest_ring_every_deep_record_is_whole(boot):
     """Also the only boot with `clear`, and the one whose checkpoint may be destroyed."""
     append = ("perf_persistent=sched:sched_waking perf_persistent=clear perf_persistent_ring=4K "
               "perf_persistent=syscalls:sys_enter_sched_get_priority_min,name=deep,stack")
-    with boot(append=append) as guest:
+    with boot(cpus=1, append=append) as guest:
         assert list(snapshot(guest)["Counts"]) == ["deep"]
 
         def named_stacks():
@@ -130,7 +135,7 @@ def test_with_the_smallest_ring_every_deep_record_is_whole(boot):
             stacks = parse_folded(guest.run("pevctl profile --event deep | grep ^alpha").stdout)
             return [stack for stack in stacks if stack[1:] != ("[unknown]",)]
 
-        stacks = eventually(guest, lambda: len(found := named_stacks()) > 20 and found, 120)
+        stacks = eventually(guest, lambda: len(found := named_stacks()) > 20 and found, 300)
         for stack in stacks:
             assert len(stack) > 100 and stack[-1] == "syscall"
             assert {frame[:4] for frame in stack[stack.index("main") + 1:-1]} <= {"left", "righ"}

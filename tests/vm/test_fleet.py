@@ -127,7 +127,8 @@ def test_prometheus_gets_the_rate_of_a_known_load_from_the_timer(node, programs,
         end = time.time() - 0.3
         span = round(end - start, 3)
         rate, = query(f"sum(rate({FORKS}[{round(span * 1000)}ms]))", time=end)
-        assert query("node_textfile_scrape_error") == [0] and query("pevd_up") == [1]
+        # On a busy host a scrape can time out, and then there is neither.
+        eventually(node, lambda: query("node_textfile_scrape_error") + query("pevd_up") == [0, 1])
 
     # rate() extends the first and last scrapes to the ends of the span.
     assert 500 <= at_least - most <= rate * span * 1.01

@@ -134,7 +134,11 @@ def test_the_clock_neither_runs_nor_interrupts_on_an_idle_cpu(plain):
             before = cpu1()
             time.sleep(1)
             return [new - old for new, old in zip(cpu1(), before)]
-        print(min((second() for _ in range(5)), key=lambda rise: rise[::-1]))
+        # The guest's own chores can fall on that CPU.
+        for _ in range(30):
+            if (rise := second())[1] == 0:
+                break
+        print(rise)
     """)
     assert samples == 0
     assert busy_ns < 0.1e9
@@ -149,6 +153,7 @@ def test_boot_hz_ends_with_the_boot(plain):
     assert 10 < (after["Samples"]["cpu_clock"] - before["Samples"]["cpu_clock"]) / seconds < 21
 
 
+@pytest.mark.slow
 def test_bootconfig_defines_an_event_and_page_faults_have_their_addresses(boot, pytestconfig,
                                                                           tmp_path):
     initrd = image.build(pytestconfig.getoption("kernel")).initrd(None, tmp_path).read_bytes()

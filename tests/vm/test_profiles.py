@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from driving import (CALL, PROGRAMS, eventually, folded, parse_folded, pevctl, python, snapshot,
-                     top, weight_in)
+from driving import (CALL, PID, PROGRAMS, eventually, folded, parse_folded, pevctl, python,
+                     snapshot, top, weight_in)
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 
@@ -66,8 +66,9 @@ for name in "old", "new":
     data = open(name, "rb").read()
     at = data.index(b"\\3\\0\\0\\0GNU\\0") + 8
     open(name, "wb").write(data[:at] + name.encode() + data[at + 3:])'
-        mv old upgraded; ./upgraded burn {2 * plain.slowness}
-        mv new upgraded; ./upgraded burn {2 * plain.slowness}
+        kept() {{ until ls "/run/pevd/symbols/$1"*; do sleep 0.2; done; }}
+        mv old upgraded; ./upgraded burn {2 * plain.slowness}; kept {b"old".hex()}
+        mv new upgraded; ./upgraded burn {2 * plain.slowness}; kept {b"new".hex()}
         rm upgraded""")
     stacks = folded(plain, "--phase runtime")
     assert weight_in(stacks, "alpha_seventy", "upgraded") > 1e9
@@ -79,10 +80,9 @@ def test_each_sample_goes_to_its_own_program_when_pids_are_reused(configured):
         cp {PROGRAMS}/alpha /run/one; cp {PROGRAMS}/beta /run/two
         old=$(sysctl -n kernel.pid_max); trap 'sysctl -q kernel.pid_max=$old' EXIT
         sysctl -q kernel.pid_max=400
-        for _ in $(seq 70); do
-            /run/one hit 1 & echo one $!; wait; /run/two hit 2 & echo two $!; wait
-            /run/one hit 1 & echo one $!; wait
-        done""", timeout=300).stdout
+        run() {{ for _ in $(seq "$1"); do "/run/$2" hit "$3" & echo "$2" $!; wait; done; }}
+        # PIDs go round from 300, so the first run has every one that is free.
+        run 110 one 1; run 70 two 2; run 30 one 1""", timeout=300).stdout
     stacks = folded(configured, "--event hits")
 
     assert set(re.findall(r"one (\d+)", pids)) & set(re.findall(r"two (\d+)", pids))
@@ -167,10 +167,10 @@ def test_a_task_name_of_any_bytes_stays_text(plain):
 
 def test_a_40_mb_profile_is_delivered_whole(configured):
     size, stacks, pids = configured.run(f"""
-        pid=$(pgrep -x pevd); {PROGRAMS}/beta deep 512
+        pid=$({PID}); {PROGRAMS}/beta deep 512
         pevctl profile --event deep -o /var/tmp/large
         stat -c %s /var/tmp/large; grep -c '^beta;.*;syscall 1$' /var/tmp/large; rm /var/tmp/large
-        echo "$pid" "$(pgrep -x pevd)" """, timeout=300).stdout.splitlines()
+        echo "$pid" "$({PID})" """, timeout=300).stdout.splitlines()
     assert int(size) > 40e6
     assert int(stacks) == 512
     assert len(set(pids.split())) == 1

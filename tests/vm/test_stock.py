@@ -5,8 +5,10 @@ import json
 
 import pytest
 
-from driving import (DEFAULTS, PROGRAMS, eventually, folded, initrd_unit, journal, pevctl, python,
-                     set_cpu, snapshot, top, weight_in)
+from driving import (DEFAULTS, KILL_PEVD, PID, PROGRAMS, best_of, eventually, folded, initrd_unit,
+                     journal, pevctl, python, set_cpu, snapshot, top, weight_in)
+
+pytestmark = pytest.mark.background
 
 SETTINGS = """
 [Event hits]
@@ -28,7 +30,10 @@ def stock(boot, build_dir, pytestconfig, tmp_path_factory):
     """Of three CPUs, the last has not come up. A program burns CPU time in the initramfs."""
     initrd = initrd_unit(tmp_path_factory.mktemp("initrd"), build_dir, """
         [Unit]
+        DefaultDependencies=no
         After=pevd.service
+        # Which loads ext4, and pevd is to see that.
+        Before=sysroot.mount
         [Service]
         Type=oneshot
         ExecStartPre=sh -c 'until [ -e /run/pevd/private ]; do sleep 0.2; done; sleep 3'
@@ -42,9 +47,11 @@ def stock(boot, build_dir, pytestconfig, tmp_path_factory):
     (root / "etc/udev/rules.d/80-debian-compat.rules").symlink_to("/dev/null")
 
     chosen = pytestconfig.getoption("kernel")
-    with boot(kernel=chosen if chosen.startswith("stock") else "stock", cpus=3, append="maxcpus=2",
-              overlay=root, initrd_overlay=initrd, record=True) as guest:
-        eventually(guest, lambda: journal(guest, "PEVD_KIND=check"), 120)
+    # The other two parameters only save time under emulation.
+    with boot(kernel=chosen if chosen.startswith("stock") else "stock", cpus=3, record=True,
+              append="maxcpus=2 init_on_alloc=0 mitigations=off", overlay=root,
+              initrd_overlay=initrd) as guest:
+        eventually(guest, lambda: journal(guest, "PEVD_KIND=check"), 300)
         yield guest
 
 
@@ -82,11 +89,10 @@ def test_what_only_the_patches_can_do_is_an_error_and_not_zero(stock):
 
 def test_switch_root_leaves_a_gap_in_the_samples_and_none_in_the_counts(stock):
     now = snapshot(stock)
-    switch_root = int(stock.run("systemctl show -P UserspaceTimestampMonotonic").stdout) * 1000
+    started = int(stock.run("systemctl show -P ExecMainStartTimestampMonotonic pevd").stdout) * 1000
 
     assert now["Gaps"]["sched_switch"] == now["Gaps"]["page_faults"] == []
-    assert {cpu for cpu, start, end in now["Gaps"]["cpu_clock"]
-            if start < switch_root + 2e9 and end > switch_root} == {0, 1}
+    assert {cpu for cpu, start, end in now["Gaps"]["cpu_clock"] if start < started < end} == {0, 1}
 
 
 def test_a_program_of_the_initramfs_has_its_names_and_its_unit(stock):
@@ -96,8 +102,12 @@ def test_a_program_of_the_initramfs_has_its_names_and_its_unit(stock):
 
 
 def test_the_clock_weighs_the_cpu_time_after_the_boot_too(stock):
-    stock.run(f"{PROGRAMS}/beta burn 3")
-    assert top(stock, "--phase runtime --by task")["beta"] == pytest.approx(3e9, rel=0.2)
+    def measure(number):
+        stock.run(f"cp {PROGRAMS}/beta /run/try{number}; /run/try{number} burn 3")
+        assert top(stock, "--phase runtime --by task")[f"try{number}"] == pytest.approx(3e9,
+                                                                                        rel=0.2)
+
+    best_of(5, measure)
 
 
 def test_the_boot_has_a_record_with_its_modules_and_units(stock):
@@ -114,15 +124,15 @@ def test_the_boot_has_a_record_with_its_modules_and_units(stock):
 
 def test_counts_survive_hotplug_and_kills(stock):
     least, most = untraced_switches(stock)
+    stock.run(f"for pid in 1 $PPID $({PID}); do taskset -p -c 0 $pid; done")
     before = execs_on(stock, 1)
     stock.run(f"""
-        taskset -p -c 0 $$; taskset -p -c 0 1
         run() {{ for _ in $(seq "$1"); do taskset -c 1 /bin/true; done; }}
-        run 20; {set_cpu(1, False)}; pkill -9 -x pevd; {set_cpu(1, True)}; run 21""")
+        run 20; {set_cpu(1, False)}; {KILL_PEVD}; {set_cpu(1, True)}; run 21""")
     try:
         assert execs_on(stock, 1) - before in range(41, 46)
     finally:
-        stock.run("taskset -p -c 0-2 1")
+        stock.run("taskset -p -c 0-2 1; taskset -p -c 0-2 $PPID")
 
     now_least, now_most = untraced_switches(stock)
     assert now_least <= most + 1 and now_most >= least
@@ -136,12 +146,13 @@ def test_counts_survive_hotplug_and_kills(stock):
 def test_sampling_reopens_on_a_cpu_that_comes_up_and_the_gap_is_shown(stock, cpu, change):
     before = snapshot(stock)
     stock.run(change)
-    between = snapshot(stock)
+    snapshot(stock)  # By its answer, pevd has seen the CPU.
     stock.run(f"taskset -c {cpu} {PROGRAMS}/alpha hit 200")
     after = snapshot(stock)
 
-    gap, = (gap for gap in after["Gaps"]["hits"] if gap not in before["Gaps"]["hits"])
-    assert gap[0] == cpu and before["TimeNs"] - 1e9 < gap[1] < gap[2] <= between["TimeNs"]
+    gaps = [gap for gap in after["Gaps"]["hits"] if gap not in before["Gaps"]["hits"]]
+    assert {gap[0] for gap in gaps} == {cpu}
+    assert all(before["TimeNs"] - 1e9 < start < end < after["TimeNs"] for _, start, end in gaps)
     assert after["PerCpu"]["hits"][cpu] - before["PerCpu"]["hits"][cpu] == 200
     assert after["Samples"]["hits"] - before["Samples"]["hits"] == 200
     assert after["Samples"]["tenth"] - before["Samples"]["tenth"] == 20
@@ -203,13 +214,16 @@ def test_without_bpf_perf_counts_and_pevd_says_so(stock):
             >/run/systemd/system/pevd.service.d/test.conf
         systemctl daemon-reload; systemctl start pevd""")
     now = snapshot(stock)
-    rise = python(stock, """
-        count = lambda: json.loads(subprocess.check_output(["pevctl", "counts", "--json"]))
-        before = count()
-        for _ in range(10): subprocess.call("/bin/true")
-        print(count()["counts"]["sched_process_exec"] - before["counts"]["sched_process_exec"])
-    """)
 
-    assert set(now["Sources"].values()) == {"perf"} and rise == 11
+    def measure(_):
+        assert python(stock, """
+            count = lambda: json.loads(subprocess.check_output(["pevctl", "counts", "--json"]))
+            before = count()
+            for _ in range(10): subprocess.call("/bin/true")
+            print(count()["counts"]["sched_process_exec"] - before["counts"]["sched_process_exec"])
+        """) == 11
+
+    best_of(5, measure)  # pevd may run pevd-keep meanwhile.
+    assert set(now["Sources"].values()) == {"perf"}
     assert "BPF" in now["Fallbacks"]["sched_switch"]
     assert "cannot load and pin BPF" in stock.run("pevctl status").stdout

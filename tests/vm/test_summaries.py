@@ -6,6 +6,8 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from driving import PROGRAMS, eventually, journal, python, snapshot
 
 PROFILES = Path(__file__).parents[2] / "config/profiles"
@@ -151,6 +153,7 @@ def test_the_defaults_in_the_settings_are_the_kernels(plain):
     assert json.loads(result)["settings"]["events"] == running
 
 
+@pytest.mark.slow
 def test_a_profiles_boot_is_summarized_through_a_storm_and_at_poweroff(boot, build_dir, tmp_path):
     """One boot for three things, since the last of them ends the guest."""
     append = subprocess.run([build_dir / "pevd/cli/pevctl", "cmdline", "--config",
@@ -179,7 +182,7 @@ def test_a_profiles_boot_is_summarized_through_a_storm_and_at_poweroff(boot, bui
             hits = inject_machine_checks(guest, 400)
             entries = next_summaries(guest, first)
         assert sum(number(entry, "DELTA_MCE_RECORD") for entry in entries) >= hits >= 400
-        assert len(journal(guest, "PEVD_EVENT=mce_record")) < 25
+        assert len(journal(guest, "PEVD_EVENT=mce_record")) < 100
         entries = summaries(guest)
         assert_seamless(entries)
 

@@ -17,8 +17,10 @@ def test_a_modules_tracepoint_starts_when_the_module_loads(configured):
     reason = eventually(configured, lambda: snapshot(configured)["Unavailable"].get("counted"))
     assert "module is not loaded" in reason
 
-    # Its thread fires the tracepoint once a second.
-    loaded = configured.run("modprobe trace-events-sample; cut -d ' ' -f 1 /proc/uptime").stdout
+    # Its thread fires the tracepoint once a second. pevd has to notice it without being called.
+    loading = configured.run("""
+        cut -d ' ' -f 1 /proc/uptime; modprobe trace-events-sample
+        until [ -e /sys/fs/bpf/pevd_count_1_counted ]; do sleep 0.1; done""").stdout
     eventually(configured, lambda: journal(configured, "PEVD_FIELD_NAME=trace_events_sample"))
     before = snapshot(configured)
     traced = int(configured.run("""
@@ -29,7 +31,7 @@ def test_a_modules_tracepoint_starts_when_the_module_loads(configured):
     after = snapshot(configured)
 
     assert (after["Sources"]["counted"], after["Sources"]["sched_switch"]) == ("bpf", "persistent")
-    assert abs(after["SinceNs"]["counted"] - float(loaded) * 1e9) < 2e9 * configured.slowness
+    assert float(loading) * 1e9 < after["SinceNs"]["counted"] < before["TimeNs"]
     assert traced <= after["Counts"]["counted"] - before["Counts"]["counted"] <= (
         after["TimeNs"] - before["TimeNs"]) / 1e9 + 1
     assert after["Gaps"]["counted"] == [] != after["Gaps"]["sampled"]

@@ -22,6 +22,8 @@ SILENCE_SECONDS = 60
 ANSWER_SECONDS = 60
 RECORD_SECONDS = 40
 
+EMULATOR_FAULT = "QEMU ran a breakpoint that was no longer there"
+
 # Its status only tells a clean boot from a degraded one. The record and its check follow the boot,
 # and would disturb a script that counts.
 WAIT_FOR_BOOT = """
@@ -74,7 +76,7 @@ class Guest:
             status = self.stream(code, out.write, err.write, timeout * self.slowness,
                                  "-e -o pipefail")
         except GuestError as error:
-            raise GuestError(f"{error}{printed()}") from None
+            raise type(error)(f"{error}{printed()}") from None
         if check and status:
             raise GuestError(f"the script exited with {status}{printed()}")
         return Result(out.getvalue().decode(errors="surrogateescape"),
@@ -104,7 +106,7 @@ class Guest:
                      BOOT_SECONDS, check=False)
         except GuestError as error:
             jobs = self.run("systemctl list-jobs", check=False).stdout if self.alive else ""
-            raise GuestError(f"boot did not finish: {error}\n{jobs}") from None
+            raise type(error)(f"boot did not finish: {error}\n{jobs}") from None
 
     def _wait(self, sinks: dict[bytes, Sink], seconds: float) -> int | None:
         deadline = time.monotonic() + seconds
@@ -149,8 +151,6 @@ class Guest:
             raise self._stopped() from None
 
     def _stopped(self) -> GuestError:
-        if splats.STALE_BREAKPOINT.search(self.console()):
-            return EmulatorFault(str(self._lost("QEMU ran a breakpoint that was no longer there")))
         panicked = "Kernel panic" in self.console()
         return self._lost("the guest's kernel panicked" if panicked else "the guest stopped")
 
@@ -160,8 +160,10 @@ class Guest:
 
     def _error(self, why: str) -> GuestError:
         logs = [("console", self.console()), ("QEMU", self._log("qemu.log"))]
-        return GuestError(why + "".join(f"\n--- {title}\n{tail(text, 80)}"
-                                        for title, text in logs if text))
+        shown = "".join(f"\n--- {title}\n{tail(text, 80)}" for title, text in logs if text)
+        if splats.is_emulators(splats.first(self.console()) or ""):
+            return EmulatorFault(f"{why}: {EMULATOR_FAULT}{shown}")
+        return GuestError(why + shown)
 
     def _log(self, name: str) -> str:
         path = self._scratch / name

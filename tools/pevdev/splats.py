@@ -21,6 +21,12 @@ HARMLESS = re.compile(r"(RETBleed|Spectre V2 |Speculative Return Stack Overflow)
 STALE_BREAKPOINT = re.compile(r"int3: 0000 (?:.*\n){1,8}?.*Code: .*(?<!cc) <[0-9a-f]{2}>")
 
 
+def is_emulators(report: str) -> bool:
+    """Whether what first() found begins with a stale breakpoint."""
+    match = STALE_BREAKPOINT.search(report)
+    return match is not None and first(report[:match.start()].rpartition("\n")[0]) is None
+
+
 def first(log: str, lines: int = 80) -> str | None:
     """The first report in the log, with the lines that follow it."""
     rows = log.splitlines()

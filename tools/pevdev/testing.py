@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import IO
 from xml.etree import ElementTree
 
-from . import apt, image, packages, paths, proc
+from . import apt, guest, image, packages, paths, proc
 from .ui import DevError, say
 
 ON_REQUEST = {"install", "series"}
-WITH_GUESTS = {"tools", "vm"}
+
+Tally = tuple[int, int]
 
 
 def suites() -> list[str]:
@@ -23,53 +24,77 @@ def suites() -> list[str]:
     return sorted(names, key=lambda name: (name != "unit", name))
 
 
-def tally(junit: str) -> tuple[int, int]:
-    """Passed and failed. An error is a failure, and a test counts once."""
-    outcomes: dict[tuple[str, str], set[str]] = {}
+def _outcomes(junit: str) -> dict[str, list[ElementTree.Element]]:
+    """By pytest's name for each test. One that also fails in its teardown is listed twice."""
+    outcomes: dict[str, list[ElementTree.Element]] = {}
     for case in ElementTree.fromstring(junit).iter("testcase"):
-        name = (case.get("classname", ""), case.get("name", ""))
-        outcomes.setdefault(name, set()).update(child.tag for child in case)
-    failed = sum(bool(tags & {"failure", "error"}) for tags in outcomes.values())
-    passed = sum(not tags & {"failure", "error", "skipped"} for tags in outcomes.values())
+        name = f"{case.get('classname', '').replace('.', '/')}.py::{case.get('name')}"
+        outcomes.setdefault(name, []).extend(case)
+    return outcomes
+
+
+def tally(junit: str) -> Tally:
+    """Passed and failed. An error is a failure, and a test counts once."""
+    outcomes = [{item.tag for item in items} for items in _outcomes(junit).values()]
+    failed = sum(bool(tags & {"failure", "error"}) for tags in outcomes)
+    passed = sum(not tags & {"failure", "error", "skipped"} for tags in outcomes)
     return passed, failed
 
 
-def _pytest(chosen: Sequence[str], kernel: str, extra: Sequence[str],
-            log: IO[str] | None = None) -> tuple[int, int]:
+def emulators_victims(junit: str) -> list[str]:
+    """The tests whose guest QEMU killed."""
+    return [name for name, items in _outcomes(junit).items()
+            if any(guest.EMULATOR_FAULT in item.get("message", "") for item in items)]
+
+
+def _pytest(targets: Sequence[str], options: Sequence[str], log: IO[str] | None = None,
+            retry: bool = True) -> Tally:
     """With a log, it runs in the background."""
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "junit.xml")
         status = subprocess.call(
-            [*(["nice", "-n", "10"] if log else []), sys.executable, "-m", "pytest",
-             *(f"tests/{name}" for name in chosen), f"--kernel={kernel}", *extra,
-             f"--junitxml={report}"],
+            [*(["nice", "-n", "10"] if log else []), sys.executable, "-m", "pytest", *targets,
+             *options, f"--junitxml={report}"],
             cwd=paths.CHECKOUT, env=proc.environment(), stdout=log, stderr=log)
-        passed, failed = tally(report.read_text()) if report.exists() else (0, 0)
+        junit = report.read_text() if report.exists() else "<testsuite/>"
+
+    passed, failed = tally(junit)
+    if retry and (victims := emulators_victims(junit)):
+        say(f"QEMU killed the guest of {len(victims)} tests; running those again")
+        again = _pytest(victims, options, log, retry=False)
+        return passed + again[0], failed - len(victims) + again[1]
     no_tests = status == 5
     return passed, failed or int(status != 0 and not no_tests)
 
 
-def _side_by_side(chosen: Sequence[str], kernel: str) -> tuple[int, int]:
-    """Guests leave a core idle for much of the time, which is enough for the other suites."""
-    image.build(kernel)  # First, so that nothing competes with a kernel build.
+def _folders(names: Sequence[str]) -> list[str]:
+    return [f"tests/{name}" for name in names]
+
+
+def _in_two_lanes(chosen: Sequence[str], options: Sequence[str]) -> Tally:
+    """Guests leave a core idle for much of the time. It goes to the tests that do not mind."""
+    def second_lane() -> list[Tally]:
+        return [_pytest(_folders([name for name in chosen if name != "vm"]), options, log),
+                _pytest(_folders(["vm"]), [*options, "-m", "background"], log)]
+
     with tempfile.TemporaryFile("w+", errors="replace") as log, ThreadPoolExecutor(1) as pool:
-        others = pool.submit(_pytest, [name for name in chosen if name not in WITH_GUESTS], kernel,
-                             [], log)
-        results = _pytest([name for name in chosen if name in WITH_GUESTS], kernel, [])
-        passed, failed = others.result()
+        others = pool.submit(second_lane)
+        results = [_pytest(_folders(["vm"]), [*options, "-m", "not background"]), *others.result()]
         log.seek(0)
         print(log.read(), end="")
-    return passed + results[0], failed + results[1]
+    return sum(passed for passed, _ in results), sum(failed for _, failed in results)
 
 
-def _run(chosen: Sequence[str], kernel: str, extra: Sequence[str]) -> tuple[int, int]:
+def _run(chosen: Sequence[str], kernel: str, extra: Sequence[str]) -> Tally:
     if unknown := [name for name in chosen if name not in suites()]:
         raise DevError(f"no suite named {unknown[0]}; there are: {' '.join(suites())}")
     apt.install(packages.TEST)
     usual = [name for name in suites() if name not in ON_REQUEST]
-    if chosen or extra:
-        return _pytest(chosen or usual, kernel, extra)
-    return _side_by_side(usual, kernel)
+    options = [f"--kernel={kernel}", *extra]
+    if chosen or set(extra) - {"--all"}:
+        return _pytest(_folders(chosen or usual), options)
+    image.build(kernel)  # First, so that nothing competes with a kernel build.
+    return _in_two_lanes(usual, [*options, "--durations=10"])
 
 
 def run(chosen: Sequence[str], kernel: str, extra: Sequence[str]) -> int:
