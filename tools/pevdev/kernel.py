@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import apt, cache, packages, paths, proc, series, source
 from .kbuild import Build
-from .ui import say
+from .ui import DevError, say
 
 STOCK = {"stock": packages.STOCK_KERNEL, "stock-6.1": "linux-image-amd64"}
 FRAGMENTS = {
@@ -71,6 +71,17 @@ def _built(flavour: str) -> Kernel:
     return Kernel(cache.artefact(f"kernel-{flavour}", name, make))
 
 
+def extract(deb: Path, out: Path) -> None:
+    """Make the folder a Kernel's, from a linux-image package."""
+    proc.run(["dpkg-deb", "--extract", deb, out])
+    if not (image := next(out.glob("boot/vmlinuz-*"), None)):
+        raise DevError(f"{deb} has no /boot/vmlinuz-*; name the linux-image package")
+    image.rename(out / "vmlinuz")
+    if (out / "usr/lib/modules").exists():
+        (out / "usr/lib").rename(out / "lib")
+    proc.run(["depmod", "--basedir", out, Kernel(out).modules.name])
+
+
 def _stock(flavour: str) -> Kernel:
     package = apt.candidate_field(STOCK[flavour], "Depends").split()[0]
 
@@ -79,12 +90,8 @@ def _stock(flavour: str) -> Kernel:
         say(f"fetching {package}")
         proc.run(["apt-get", "download", "-q", package], cwd=out)
         deb = next(out.glob("*.deb"))
-        proc.run(["dpkg-deb", "--extract", deb, out])
+        extract(deb, out)
         deb.unlink()
-        next(out.glob("boot/vmlinuz-*")).rename(out / "vmlinuz")
-        if (out / "usr/lib/modules").exists():
-            (out / "usr/lib").rename(out / "lib")
-        proc.run(["depmod", "--basedir", out, Kernel(out).modules.name])
 
     name = cache.key(package, apt.candidate_field(package, "Version"))
     return Kernel(cache.artefact(f"kernel-{flavour}", name, unpack, keep=1))

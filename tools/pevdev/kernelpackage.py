@@ -76,8 +76,6 @@ def build(request: Request, out: Path) -> list[Path]:
     out.mkdir(parents=True, exist_ok=True)
     apt.install(packages.KERNEL_PACKAGE)
     linux, patches = source.installed(), series.read()
-    home = linux.folder / "package"
-    tree, folder = source.WorkTree(linux.repository(), home / "src", home / "index"), home / "build"
 
     def make(*args: str) -> None:
         proc.run(["make", "-C", tree.path, f"O={folder}", f"-j{request.jobs}", *args], env={
@@ -85,9 +83,9 @@ def build(request: Request, out: Path) -> list[Path]:
             # The debug package takes gigabytes, and pevd names the kernel's frames without it.
             "DEB_BUILD_PROFILES": "pkg.linux-upstream.nokerneldbg"})
 
-    with cache.locked(home / "lock"):
-        say(f"applying {len(patches)} patches to Linux {linux.version}")
-        tree.check_out(patches)
+    say(f"applying {len(patches)} patches to Linux {linux.version}")
+    with linux.patched(patches, "package") as tree:
+        home, folder = tree.path.parent, tree.path.with_name("build")
         folder.mkdir(exist_ok=True)
         (folder / ".config").write_text(config)
         make("olddefconfig")
@@ -107,13 +105,5 @@ def build(request: Request, out: Path) -> list[Path]:
 
 def unpack(deb: Path) -> kernel.Kernel:
     """The kernel in a linux-image package, for a guest to boot."""
-    def extract(out: Path) -> None:
-        proc.run(["dpkg-deb", "--extract", deb, out])
-        if not (image := next(out.glob("boot/vmlinuz-*"), None)):
-            raise DevError(f"{deb} has no /boot/vmlinuz-*; name the linux-image package")
-        image.rename(out / "vmlinuz")
-        if (out / "usr/lib/modules").exists():
-            (out / "usr/lib").rename(out / "lib")
-        proc.run(["depmod", "--basedir", out, kernel.Kernel(out).modules.name])
-
-    return kernel.Kernel(cache.artefact("kernel-package", cache.key(deb.read_bytes()), extract, 1))
+    return kernel.Kernel(cache.artefact("kernel-package", cache.key(deb.read_bytes()),
+                                        lambda out: kernel.extract(deb, out), 1))
