@@ -79,7 +79,7 @@ static void check_totals(Findings *f, const Settings *settings, json_object *bro
 	json_object_object_foreach(json_get(candidates[n - 1]->json, "events"), name, unused) {
 		(void)unused;
 		for (size_t i = 0; i < n; i++)
-			values[i] = boot_count(candidates[i], name, NULL);
+			values[i] = metrics_count(m, m->sizes.baseline + i, name, PHASE_RANGE_ALL);
 		(void)check(settings, BUDGET_COUNT, name, median(values, n), broken);
 	}
 }

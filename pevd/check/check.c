@@ -37,7 +37,7 @@ static void add_count_change(const Metrics *m, const char *event, json_object *c
 	char text[160];
 
 	for (size_t boot = 0; boot < m->sizes.boots; boot++)
-		counts[boot] = boot_count(m->records[boot], event, NULL);
+		counts[boot] = metrics_count(m, boot, event, PHASE_RANGE_ALL);
 
 	before = median(counts, n);
 	after = median(counts + n, sizes_candidates(m->sizes));

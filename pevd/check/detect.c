@@ -3,11 +3,8 @@
 
 #include <math.h>
 
-/* Each owner has a series of scores for MEASURE_TIME, and one for MEASURE_RUNNING. */
-#define N_TESTED 2
+#include "check/scores.h"
 
-#define NOISE_SCORE 3
-#define SUSPECT_SCORE 5
 /* How much further a suspect must stray than the baseline's own boots do. */
 #define SUSPECT_MARGIN 1.5
 
@@ -23,38 +20,6 @@ static void scores_clear(Scores *s)
 	free(s->spreads);
 }
 
-static const double *series_of(const Metrics *m, size_t series)
-{
-	return metrics_series(m, series / N_TESTED, series % N_TESTED);
-}
-
-/*
- * A busy host or a slow clock makes everything slower at once. That is the phase's finding, so the
- * others are scored as if each boot had gone at the usual pace.
- */
-static Spread score_series(const Metrics *m, size_t series, double *scores)
-{
-	const Owner *owner = metrics_owner(m, series / N_TESTED);
-	const double *times = series_of(m, series);
-	double paced[MAX_BOOTS], unseen = series % N_TESTED == MEASURE_RUNNING ? owner->unseen : 0;
-	Spread spread;
-
-	/* An initcall runs for no longer than it takes, and the samples say so less exactly. */
-	if (owner->key.kind <= OWNER_MODULE && series % N_TESTED == MEASURE_RUNNING)
-		return (Spread){ NAN, NAN };
-
-	for (size_t boot = 0; boot < m->sizes.boots; boot++)
-		paced[boot] = times[boot] /
-			      (owner->key.kind == OWNER_PHASE ? 1 : m->pace[owner->phase][boot]);
-
-	spread = spread_of(paced, m->sizes);
-	for (size_t boot = 0; boot < m->sizes.boots; boot++)
-		if (spread_score(spread, times[boot] - unseen) > 0)
-			scores[boot] = spread_score(spread, paced[boot]);
-
-	return spread;
-}
-
 static int scores_init(Scores *s, const Metrics *m)
 {
 	s->n = (size_t)m->owners.n * N_TESTED;
@@ -64,7 +29,10 @@ static int scores_init(Scores *s, const Metrics *m)
 		return -ENOMEM;
 
 	for (size_t i = 0; i < s->n; i++)
-		s->spreads[i] = score_series(m, i, s->values + i * m->sizes.boots);
+		if (scores_apply(m, i / N_TESTED, i % N_TESTED))
+			s->spreads[i] = scores_find(m, i / N_TESTED, i % N_TESTED,
+						    (Usual){ 0, m->sizes }, NULL,
+						    s->values + i * m->sizes.boots);
 	return 0;
 }
 
@@ -72,13 +40,12 @@ static Finding *add_finding(Findings *f, const Scores *s, size_t series)
 {
 	uint32_t owner = series / N_TESTED;
 	Measure measure = series % N_TESTED;
-	Spread spread = s->spreads[series];
 	Finding *finding = findings_add(f, owner, measure,
 					metrics_candidate(f->metrics, owner, measure) -
 						metrics_baseline(f->metrics, owner, measure));
 
 	if (finding->measure == measure)
-		finding->noise = spread_value(spread, NOISE_SCORE) - spread.centre;
+		finding->noise = scores_noise(s->spreads[series]);
 	return finding;
 }
 
@@ -108,7 +75,7 @@ static double excursion(const Scores *s, size_t series, double score)
 {
 	Spread spread = s->spreads[series];
 
-	return score >= SUSPECT_SCORE ? spread_value(spread, score) - spread.centre : 0;
+	return score >= FAR_SCORE ? spread_value(spread, score) - spread.centre : 0;
 }
 
 /*

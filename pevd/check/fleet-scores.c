@@ -1,18 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 
 /*
- * Scores a batch as detect.c scores a comparison, and notes what the fleet's tests need of it. As
- * there, a score does not depend on which boots are the new ones.
+ * Scores a batch, and notes what the fleet's tests need of it. A score does not depend on which
+ * boots are the new ones.
  */
 
 #include <math.h>
 
 #include "base/log.h"
 #include "check/fleet-parts.h"
+#include "check/scores.h"
 
-#define N_TESTED 2
-#define FAR_SCORE 5
-#define NOISE_SCORE 3
 #define MAX_TRIAL (MAX_BEFORE + TRIO)
 
 /* One time, in each boot of the batch. */
@@ -82,54 +80,43 @@ static size_t count_changed(const Batch *batch)
 	return MIN(MAX(n, TRIO), batch->n / 2);
 }
 
-static Spread spread_in(const Scoring *s, const double *times)
+static Usual usual_of(const Scoring *s)
 {
 	const Batch *batch = s->batch;
 
 	/* The few lent boots would be lost among the lowest of so many new ones. */
 	if (batch->is_pooled && batch->n_lent >= FEWEST_BOOTS)
-		return spread_of(times + batch->n - batch->n_lent,
-				 (Sizes){ batch->n_lent, batch->n_lent });
+		return (Usual){ batch->n - batch->n_lent, { batch->n_lent, batch->n_lent } };
 
-	return spread_of(times, s->metrics->sizes);
+	return (Usual){ 0, s->metrics->sizes };
 }
 
 /* Most series are too short for any rise to matter, and are left out. */
 static void add_series(Scoring *s, uint32_t id, Measure measure)
 {
-	const Owner *owner = metrics_owner(s->metrics, id);
 	const double *times = metrics_series(s->metrics, id, measure);
-	double unseen = measure == MEASURE_RUNNING ? owner->unseen : 0;
-	double paced[MAX_BATCH], longest = 0;
+	double longest = 0;
 	size_t n = s->batch->n;
 	Spread spread, plain;
 	Series *series;
 
 	for (size_t i = 0; i < n; i++)
 		longest = fmax(longest, times[i]);
-	if (spread_score((Spread){ 0, 1 }, longest) == 0 ||
-	    (owner->key.kind <= OWNER_MODULE && measure == MEASURE_RUNNING))
+	if (spread_score((Spread){ 0, 1 }, longest) == 0 || !scores_apply(s->metrics, id, measure))
 		return;
 
-	plain = spread_in(s, times);
+	plain = usual_spread(usual_of(s), times);
 	series = spread_score(plain, longest) > 0 ? buffer_extend(&s->series, sizeof(*series)) :
 						    NULL;
 	if (!series)
 		return;
 
-	for (size_t i = 0; i < n; i++)
-		paced[i] = times[i] /
-			   (owner->key.kind == OWNER_PHASE ? 1 : s->metrics->pace[owner->phase][i]);
-	spread = spread_in(s, paced);
-
+	spread = scores_find(s->metrics, id, measure, usual_of(s), &plain, series->scores);
 	series->owner = id;
 	series->measure = measure;
 	series->ordinary = 0;
-	series->noise = spread_value(spread, NOISE_SCORE) - spread.centre;
+	series->noise = scores_noise(spread);
 	for (size_t i = 0; i < n; i++) {
-		series->scores[i] = spread_score(plain, times[i] - unseen) > 0 ?
-					    spread_score(spread, paced[i]) :
-					    0;
 		series->rises[i] = times[i] - plain.centre;
 		if (series->scores[i] < FAR_SCORE)
 			series->ordinary = fmax(series->ordinary, series->rises[i]);

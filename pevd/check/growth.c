@@ -1,22 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "check/growth.h"
 
-/* The columns of the profile's tables; see docs/records.md. */
-enum {
-	CALL_CALLER,
-	CALL_NAME,
-	CALL_KERNEL
-};
-enum {
-	ROW_EVENT,
-	ROW_PHASE,
-	ROW_CALL,
-	ROW_TASK,
-	ROW_UNIT,
-	ROW_CPU,
-	ROW_INITCALL,
-	ROW_WEIGHT
-};
+#include "history/record-format.h"
 
 int growth_init(Growth *g)
 {
@@ -35,29 +20,21 @@ void growth_clear(Growth *g)
 	table_clear(&g->nodes);
 }
 
-static int64_t cell(json_object *row, size_t column)
-{
-	return json_object_get_int64(json_at(row, column));
-}
-
-static const char *name_in(json_object *profile, json_object *row, size_t column)
-{
-	return json_object_get_string(json_at(json_get(profile, "names"), cell(row, column)));
-}
-
 static bool matches(const BootRecord *record, json_object *row, const GrowthFilter *filter)
 {
 	json_object *initcall = NULL;
 
-	if (cell(row, ROW_PHASE) < filter->phases.first ||
-	    cell(row, ROW_PHASE) > filter->phases.last)
+	if (number_at(row, SAMPLE_PHASE) < filter->phases.first ||
+	    number_at(row, SAMPLE_PHASE) > filter->phases.last)
 		return false;
 	if (filter->unit)
-		return streq(name_in(json_get(record->json, "profile"), row, ROW_UNIT),
+		return streq(name_at(json_get(json_get(record->json, "profile"), "names"), row,
+				     SAMPLE_UNIT),
 			     filter->unit);
 
-	if (cell(row, ROW_INITCALL) >= 0)
-		initcall = json_at(json_get(record->json, "initcalls"), cell(row, ROW_INITCALL));
+	if (number_at(row, SAMPLE_INITCALL) >= 0)
+		initcall = json_at(json_get(record->json, "initcalls"),
+				   number_at(row, SAMPLE_INITCALL));
 	if (filter->module)
 		return streq(json_string(initcall, "module"), filter->module);
 
@@ -78,21 +55,22 @@ static int add_child(Growth *g, uint32_t parent, const char *name, Side side, do
 
 static int add_row(Growth *g, Side side, json_object *profile, json_object *row, Buffer *path)
 {
-	json_object *calls = json_get(profile, "calls"), *call;
-	double weight = json_object_get_double(json_at(row, ROW_WEIGHT));
-	int id = add_child(g, GROWTH_ROOT, name_in(profile, row, ROW_TASK), side, weight);
+	json_object *calls = json_get(profile, "calls"), *names = json_get(profile, "names"), *call;
+	double weight = json_object_get_double(json_at(row, SAMPLE_WEIGHT));
+	int id = add_child(g, GROWTH_ROOT, name_at(names, row, SAMPLE_TASK), side, weight);
 
 	path->size = 0;
-	for (int64_t i = cell(row, ROW_CALL); i >= 0; i = cell(call, CALL_CALLER)) {
+	for (int64_t i = number_at(row, SAMPLE_CALL); i >= 0; i = number_at(call, CALL_CALLER)) {
 		call = json_at(calls, i);
 		buffer_put(path, &call, sizeof(call));
 	}
 
 	for (size_t n = path->size / sizeof(call); n-- > 0 && id >= 0;) {
 		call = ((json_object **)path->data)[n];
-		id = add_child(g, id, name_in(profile, call, CALL_NAME), side, weight);
+		id = add_child(g, id, name_at(names, call, CALL_NAME), side, weight);
 		if (id >= 0)
-			((GrowthNode *)table_at(&g->nodes, id))->kernel = cell(call, CALL_KERNEL);
+			((GrowthNode *)table_at(&g->nodes, id))->kernel =
+				number_at(call, CALL_KERNEL);
 	}
 	if (id < 0)
 		return id;
@@ -116,7 +94,7 @@ int growth_add(Growth *g, Side side, const BootRecord *record, const GrowthFilte
 	for (size_t i = 0; i < json_length(rows) && r == 0; i++) {
 		json_object *row = json_at(rows, i);
 
-		if (cell(row, ROW_EVENT) == event - 1 && matches(record, row, filter))
+		if (number_at(row, SAMPLE_EVENT) == event - 1 && matches(record, row, filter))
 			r = add_row(g, side, profile, row, &path);
 	}
 

@@ -18,6 +18,7 @@ check_sources = files(
   'fleet.c',
   'growth.c',
   'metrics.c',
+  'scores.c',
   'statistics.c',
 )
 

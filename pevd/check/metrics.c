@@ -106,35 +106,20 @@ static int add_unit(Metrics *m, size_t boot, json_object *item)
 	return MIN(id, 0);
 }
 
-double boot_count(const BootRecord *record, const char *event, const char *phase)
-{
-	json_object *counts = json_get(json_get(json_get(record->json, "events"), event), "counts");
-	double sum = 0;
-
-	if (!counts || json_object_object_length(counts) == 0 ||
-	    (phase && !json_get(counts, phase)))
-		return NAN;
-
-	json_object_object_foreach(counts, name, per_cpu)
-		for (size_t cpu = 0; cpu < json_length(per_cpu) && (!phase || streq(name, phase));
-		     cpu++)
-			sum += (double)json_object_get_uint64(json_at(per_cpu, cpu));
-
-	return sum;
-}
-
 static int add_phase(Metrics *m, size_t boot, json_object *item)
 {
 	const char *name = json_string(item, "name");
-	int id = add_owner(m, boot, OWNER_PHASE, name, phase_of(item, "name"));
-	double busy = boot_count(m->records[boot], "sched_stat_runtime", name);
+	Phase phase = phase_of(item, "name");
+	PhaseRange range = { phase, phase };
+	int id = add_owner(m, boot, OWNER_PHASE, name, phase);
+	double busy = metrics_count(m, boot, "sched_stat_runtime", range);
 
 	if (id < 0)
 		return id;
 
 	metrics_series(m, id, MEASURE_TIME)[boot] = known(item, "end_ns") - known(item, "start_ns");
 	metrics_series(m, id, MEASURE_RUNNING)[boot] =
-		isnan(busy) ? boot_count(m->records[boot], "cpu_clock", name) : busy;
+		isnan(busy) ? metrics_count(m, boot, "cpu_clock", range) : busy;
 	metrics_series(m, id, MEASURE_WAITING)[boot] = NAN;
 	metrics_owner(m, id)->start = json_signed(item, "start_ns");
 	metrics_owner(m, id)->end = json_signed(item, "end_ns");
@@ -269,6 +254,13 @@ Metrics *metrics_free(Metrics *m)
 	buffer_clear(&m->series);
 	free(m);
 	return NULL;
+}
+
+double metrics_count(const Metrics *m, size_t boot, const char *event, PhaseRange phases)
+{
+	int64_t count = boot_record_count(m->records[boot], event, phases);
+
+	return count < 0 ? NAN : (double)count;
 }
 
 double metrics_baseline(const Metrics *m, uint32_t id, Measure measure)

@@ -69,5 +69,5 @@ static inline double *metrics_series(const Metrics *m, uint32_t id, Measure meas
 double metrics_baseline(const Metrics *m, uint32_t id, Measure measure);
 double metrics_candidate(const Metrics *m, uint32_t id, Measure measure);
 
-/* An event's count in one phase or, with NULL, in all; NAN if it did not run. */
-double boot_count(const BootRecord *record, const char *event, const char *phase);
+/* NAN if the event did not run. */
+double metrics_count(const Metrics *m, size_t boot, const char *event, PhaseRange phases);

@@ -29,6 +29,12 @@ static inline int64_t number_at(json_object *list, size_t position)
 	return json_object_get_int64(json_at(list, position));
 }
 
+/* For a position that holds one in "profile"."names". */
+static inline const char *name_at(json_object *names, json_object *item, size_t position)
+{
+	return json_object_get_string(json_at(names, number_at(item, position)));
+}
+
 /* The part that a key of the record belongs to. One that is not known is the head's. */
 BootRecordPart record_format_part(const char *key);
 /* Checks the parts up to `part`, and fills in the lists and maps that they leave out. */

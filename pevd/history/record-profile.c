@@ -3,11 +3,6 @@
 #include "base/log.h"
 #include "history/record-format.h"
 
-static const char *name_at(json_object *names, json_object *item, size_t column)
-{
-	return json_object_get_string(json_at(names, number_at(item, column)));
-}
-
 /* Sets stacks[i + 1] to the ID of call i, so that a caller of -1 finds STACK_ROOT. */
 static int add_calls(Profile *p, json_object *calls, json_object *names, uint32_t *stacks)
 {
