@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include <malloc.h>
+#include <poll.h>
 
 #include "base/log.h"
 #include "cli/commands.h"
@@ -105,6 +106,14 @@ static int run(int argc, char *argv[])
 			 args.command);
 }
 
+/* Where SIGPIPE is ignored, as it is under systemd. errno may be of a later call by now. */
+static bool reader_has_left(void)
+{
+	struct pollfd output = { .fd = STDOUT_FILENO };
+
+	return poll(&output, 1, 0) > 0 && output.revents & (POLLERR | POLLHUP);
+}
+
 int main(int argc, char *argv[])
 {
 	int r;
@@ -115,7 +124,7 @@ int main(int argc, char *argv[])
 #endif
 
 	r = run(argc, argv);
-	if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+	if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)) && !reader_has_left())
 		r = log_error_errno(negative_errno(), "Cannot write the output");
 
 	return r < 0 ? EXIT_ERROR : r;

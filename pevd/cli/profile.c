@@ -55,7 +55,10 @@ static int write_profile(const char *path, const Buffer *profile)
 			negative_errno() :
 			file_write_fd(path ? fd : STDOUT_FILENO, profile->data, profile->size);
 
-	return r < 0 ? log_error_errno(r, "Cannot write %s", path ?: "the output") : 0;
+	if (r == 0 || (r == -EPIPE && !path))
+		return 0;
+
+	return log_error_errno(r, "Cannot write %s", path ?: "the output");
 }
 
 static uint64_t count_lost(const char *event)

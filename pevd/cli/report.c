@@ -106,7 +106,10 @@ static int write_page(const char *path, json_object *groups, const Buffer *text)
 
 	r = is_stdout ? file_write_fd(STDOUT_FILENO, page.data, page.size) :
 			file_replace(path, page.data, page.size);
-	return r < 0 ? log_error_errno(r, "Cannot write %s", is_stdout ? "the output" : path) : 0;
+	if (r == 0 || (r == -EPIPE && is_stdout))
+		return 0;
+
+	return log_error_errno(r, "Cannot write %s", is_stdout ? "the output" : path);
 }
 
 static int print_outcome(const Arguments *args, json_object *result)

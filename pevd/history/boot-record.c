@@ -130,7 +130,10 @@ int boot_record_write(json_object *json, const char *path)
 
 	r = is_stdout ? file_write_fd(STDOUT_FILENO, packed.data, packed.size) :
 			file_replace(path, packed.data, packed.size);
-	return r < 0 ? log_error_errno(r, "Cannot write %s", is_stdout ? "the output" : path) : 0;
+	if (r == 0 || (r == -EPIPE && is_stdout))
+		return 0;
+
+	return log_error_errno(r, "Cannot write %s", is_stdout ? "the output" : path);
 }
 
 BootRecord *boot_record_free(BootRecord *record)
