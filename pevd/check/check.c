@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "check/findings.h"
 #include "history/changes.h"
+#include "history/unwatched.h"
 
 /* With fewer boots than the first, nothing is compared. With fewer than the second, nothing passes. */
 #define MIN_BASELINE 5
@@ -180,6 +181,9 @@ static int judge(const Comparison *c, const Settings *settings, json_object **ou
 	add_count_findings(json_set(result, "findings", findings_describe(&findings)), broken);
 	json_share(result, "budgets", broken);
 	json_set(result, "changes", find_changes(metrics));
+	json_set(result, "gaps",
+		 unwatched_in((const BootRecord *const *)metrics->records, metrics->sizes.boots,
+			      metrics->sizes.baseline));
 	add_boot_ids(result, "candidates", &c->candidates);
 	add_boot_ids(result, "baseline", &c->baseline);
 

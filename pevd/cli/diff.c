@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/stored.h"
+#include "cli/verdict.h"
 
 #define DEFAULT_ROWS 10
 
@@ -129,6 +130,16 @@ static int print_owners(json_object *result, const struct Section *section)
 	return r;
 }
 
+static int print_gaps(json_object *gaps)
+{
+	CLEANUP(buffer_clear) Buffer text = {};
+
+	verdict_put_gaps(gaps, &text);
+	if (text.size > 0)
+		fwrite(text.data, 1, text.size, stdout);
+	return text.error ? log_error(text.error, "Out of memory.") : 0;
+}
+
 static int print_diff(const BootRecord *before, const BootRecord *after, json_object *result)
 {
 	json_object *changes = json_get(result, "changes");
@@ -141,8 +152,9 @@ static int print_diff(const BootRecord *before, const BootRecord *after, json_ob
 	for (size_t i = 0; i < json_length(changes); i++)
 		printf("  %s\n", json_string(json_at(changes, i), "text"));
 
-	r = print_totals(json_get(result, "phases"), "PHASE", time_keys) ?:
-		    print_totals(json_get(result, "counts"), "EVENT", count_keys);
+	r = print_totals(json_get(result, "phases"), "PHASE", time_keys)	  ?:
+		    print_totals(json_get(result, "counts"), "EVENT", count_keys) ?:
+		    print_gaps(json_get(result, "gaps"));
 	for (size_t i = 0; i < ELEMENTSOF(sections) && r == 0; i++)
 		r = print_owners(result, &sections[i]);
 

@@ -146,6 +146,21 @@ static void put_budgets(json_object *budgets, Buffer *out)
 	}
 }
 
+void verdict_put_gaps(json_object *gaps, Buffer *out)
+{
+	for (size_t i = 0; i < json_length(gaps); i++) {
+		json_object *gap = json_at(gaps, i);
+
+		buffer_printf(out, "%s  %s, %s", i == 0 ? "\nGaps, summed over the CPUs:\n" : "",
+			      json_string(gap, "name"),
+			      flag(gap, "in_count") ? "so its count is too low" :
+						      "in its samples only");
+		put_time(out, ": ", gap, "before_ns");
+		put_time(out, " -> ", gap, "after_ns");
+		buffer_printf(out, "\n");
+	}
+}
+
 void verdict_put_text(json_object *result, Buffer *out)
 {
 	json_object *findings = json_get(result, "findings"),
@@ -173,5 +188,6 @@ void verdict_put_text(json_object *result, Buffer *out)
 	for (size_t i = 0; i < json_length(changes); i++)
 		buffer_printf(out, "%s  %s\n", i == 0 ? "\nWhat changed:\n" : "",
 			      json_string(json_at(changes, i), "text"));
+	verdict_put_gaps(json_get(result, "gaps"), out);
 	verdict_put_groups(result, out);
 }

@@ -11,6 +11,8 @@ void verdict_put_headline(json_object *finding, Buffer *out);
 /* Its stack on one line, outermost first; nothing if it has none. */
 void verdict_put_stack(json_object *finding, Buffer *out);
 /* The headline and all else about it, in lines. */
+/* Those of a diff too. */
+void verdict_put_gaps(json_object *gaps, Buffer *out);
 void verdict_put_finding(json_object *finding, Buffer *out);
 
 /* Up to `most` names from a list of a fleet's machines, as in "a, b and 7 more". */

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "history/changes.h"
+#include "history/unwatched.h"
 
 /* Amounts are not negative, and a change can be. */
 #define UNKNOWN INT64_MIN
@@ -303,6 +304,7 @@ int diff_boots(const BootRecord *before, const BootRecord *after, json_object **
 	add_phase(rows, "boot", boot_record_duration(before), boot_record_duration(after));
 
 	diff_counts(before, after, json_set(result, "counts", json_object_new_array()));
+	json_set(result, "gaps", unwatched_in((const BootRecord *[]){ before, after }, N_SIDES, 1));
 
 	for (Kind kind = 0; kind < N_KINDS; kind++) {
 		bool known = knows(before, kind) && knows(after, kind);

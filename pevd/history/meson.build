@@ -15,6 +15,7 @@ history_sources = files(
   'record-text.c',
   'schema.c',
   'skim.c',
+  'unwatched.c',
 )
 
 history_uses = [export_dep, json_c, dependency('zlib')]

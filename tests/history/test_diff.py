@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """`pevctl diff`: what changed from one boot to another."""
 
+import json
+import re
+
 import pytest
 
 from recording import MS, event, initcall, phases, record, save, unit
@@ -55,6 +58,22 @@ def test_a_phase_or_a_count_that_one_boot_lacks_is_unknown_and_not_zero(diff):
             for row in result["counts"][:3]] == [("sched_switch", 333, 303, -30),
                                                  ("new", None, 3, None),
                                                  ("cpu_clock", 4 * MS, None, None)]
+
+
+def test_gaps_during_the_boot_are_shown_with_what_they_affect(diff, pevctl):
+    gaps = [[0, 3000 * MS, 3500 * MS], [1, 6900 * MS, 8000 * MS], [0, 9000 * MS, 9900 * MS]]
+    after = record(events={"syncs": event("s", source="perf", gaps=gaps),
+                           "module_load": event("m", source="bpf", gaps=gaps[:1], samples=1),
+                           "later": event("l", source="perf", gaps=gaps[2:])})
+    expected = [{"name": "syncs", "before_ns": 0, "after_ns": 600 * MS, "in_count": True},
+                {"name": "module_load", "before_ns": 0, "after_ns": 500 * MS, "in_count": False}]
+
+    assert diff(record(), record())["gaps"] == []
+    assert diff(record(), after)["gaps"] == expected
+    assert json.loads(pevctl.run("check", "--json", "./b").stdout)["gaps"] == expected
+    for text in pevctl("diff", "a", "b"), pevctl.run("check", "./b").stdout:
+        assert re.search("syncs, so its count is too low: .* -> 600.000 ms\n"
+                         "  module_load, in its samples only: .* -> 500.000 ms\n", text)
 
 
 def test_initcalls_come_by_size_of_change_and_namesakes_add_up(diff):
