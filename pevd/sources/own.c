@@ -237,10 +237,11 @@ static void read_cpu(Own *o, PerfCpu *c, uint64_t until)
 		if (c->events[i].fd < 0 || perf_event_read(&c->events[i], &rise) < 0)
 			continue;
 
-		if (recipe_is_clock(&event->recipe))
+		/* What a timed clock has lost may have been the idle task's. */
+		if (!recipe_is_clock(&event->recipe))
+			count->value += event->by_bpf ? 0 : rise.value;
+		else if (!c->events[i].is_timed)
 			count->value += rise.lost * recipe_rate(&event->recipe, o->booting);
-		else if (!event->by_bpf)
-			count->value += rise.value;
 		count->lost += rise.lost;
 		count->watched = MAX(count->watched, until);
 	}

@@ -135,6 +135,7 @@ int perf_cpu_open(PerfCpu *c, const PerfOptions *options, uint32_t position,
 		closep(&opened->fd);
 		opened->fd = -1;
 	}
+	opened->is_timed = recipe_is_clock(&event->recipe) && !attr.exclude_idle;
 	return r;
 }
 
@@ -173,12 +174,31 @@ uint64_t perf_cpu_stopped_at(const PerfCpu *c)
 	return c->opened + first.time_enabled;
 }
 
-static void put_sample(const PerfCpu *c, const Ledger *ledger, struct perf_event_header header,
+/* What follows the identifier in a clock's sample. */
+typedef struct ClockSample {
+	uint64_t ip;
+	uint32_t pid, tid;
+	uint64_t time, period;
+} ClockSample;
+
+/* Returns false for the idle task's. */
+static bool weigh_by_time(PerfEvent *event, ClockSample *sample)
+{
+	if (event->last_sample != 0 && sample->time > event->last_sample)
+		sample->period = sample->time - event->last_sample;
+	event->last_sample = sample->time;
+
+	return sample->tid != 0;
+}
+
+static void put_sample(PerfCpu *c, const Ledger *ledger, struct perf_event_header header,
 		       Reader body, Buffer *out)
 {
 	uint64_t identifier = reader_u64(&body), type;
 	uint32_t position = 0;
 	size_t fixed, added;
+	const void *start;
+	ClockSample clock;
 
 	while (position < ledger_size(ledger) &&
 	       (c->events[position].fd < 0 || c->events[position].identifier != identifier))
@@ -187,17 +207,26 @@ static void put_sample(const PerfCpu *c, const Ledger *ledger, struct perf_event
 		return;
 
 	type = c->events[position].sample_type;
-	fixed = sizeof(uint64_t) * (type & PERF_SAMPLE_ADDR ? 4 : 3);
+	/* Up to the period, which is added here if it is not there. */
+	fixed = sizeof(uint64_t) *
+		(3 + !!(type & PERF_SAMPLE_ADDR) + !!(type & PERF_SAMPLE_PERIOD));
 	added = sizeof(uint64_t) * (!(type & PERF_SAMPLE_PERIOD) + !(type & PERF_SAMPLE_CGROUP)) +
 		PMU_COMM_SIZE;
 	if (body.left < fixed || header.size + added > UINT16_MAX)
 		return;
 
+	start = reader_take(&body, fixed);
+	if (c->events[position].is_timed) {
+		start = memcpy(&clock, start, sizeof(clock));
+		if (!weigh_by_time(&c->events[position], &clock))
+			return;
+	}
+
 	header.size += added;
 	buffer_put_u64(out, c->cpu);
 	buffer_put(out, &header, sizeof(header));
 	buffer_put_u64(out, ledger_event(ledger, position)->event.id);
-	buffer_put(out, reader_take(&body, fixed), fixed);
+	buffer_put(out, start, fixed);
 	if (!(type & PERF_SAMPLE_PERIOD))
 		buffer_put_u64(out, ledger_event(ledger, position)->recipe.period);
 	buffer_put(out, body.data, body.left);
@@ -206,8 +235,7 @@ static void put_sample(const PerfCpu *c, const Ledger *ledger, struct perf_event
 	buffer_put(out, (char[PMU_COMM_SIZE]){}, PMU_COMM_SIZE);
 }
 
-static void take_ring(const PerfCpu *c, Ring *ring, const Ledger *ledger, uint64_t until,
-		      Buffer *out)
+static void take_ring(PerfCpu *c, Ring *ring, const Ledger *ledger, uint64_t until, Buffer *out)
 {
 	uint64_t record[(UINT16_MAX + 1) / sizeof(uint64_t)];
 	uint64_t position = ring_tail(ring), head = ring_head(ring);
@@ -223,6 +251,10 @@ static void take_ring(const PerfCpu *c, Ring *ring, const Ledger *ledger, uint64
 		ring_copy(ring, position, record, header.size);
 		if (record[record_time_offset(&header) / sizeof(*record)] > until)
 			break;
+
+		if (header.type == PERF_RECORD_LOST || header.type == PERF_RECORD_UNTHROTTLE)
+			for (size_t i = 0; i < ledger_size(ledger); i++)
+				c->events[i].last_sample = 0;
 
 		if (header.type == PERF_RECORD_SAMPLE) {
 			put_sample(c, ledger, header,

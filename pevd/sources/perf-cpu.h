@@ -24,6 +24,9 @@ typedef struct PerfEvent {
 	int fd; /* -1 unless it is open */
 	uint64_t identifier, sample_type;
 	PerfReading last;
+	/* Of a clock whose samples are weighed by their times; see recipe_attr(). */
+	bool is_timed;
+	uint64_t last_sample; /* 0 if the one before the next is unknown */
 } PerfEvent;
 
 typedef struct PerfCpu {

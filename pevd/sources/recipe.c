@@ -5,6 +5,8 @@
 #include "kernel/tracefs.h"
 
 #define DEFAULT_CLOCK_HZ 19
+/* A timer is seldom as late as this, even on a busy hypervisor. */
+#define LATE_TIMER_NS (NSEC_PER_SEC / 50)
 /* As in every sample of the persistent rings. */
 #define BASIC_SAMPLE (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
@@ -169,7 +171,7 @@ int recipe_attr(const Recipe *r, const PmuEvent *event, bool booting, struct per
 	out->sample_period = recipe_rate(r, booting);
 	if (recipe_is_clock(r)) {
 		out->config = PERF_COUNT_SW_CPU_CLOCK;
-		out->exclude_idle = true;
+		out->exclude_idle = out->sample_period >= LATE_TIMER_NS;
 	} else if (r->period > 1) {
 		/* With it, the kernel would sample every hit. */
 		out->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;

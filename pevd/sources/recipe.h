@@ -31,7 +31,13 @@ static inline bool recipe_is_clock(const Recipe *r)
 bool recipe_tracepoints(const Recipe *r, const PmuEvent *event, char room[static 256],
 			const char *out[COUNTER_MAX_TRACEPOINTS + 1]);
 
-/* For perf_event_open(), but for what all events share. */
+/*
+ * For perf_event_open(), but for what all events share.
+ *
+ * A timer that is late skips periods, and perf says nothing of it. So a fast clock samples the idle
+ * task too: then a sample stands for the time since the one before it, and the idle task's are
+ * dropped afterwards. A slow clock does without, so that an idle machine leaves pevd asleep.
+ */
 int recipe_attr(const Recipe *r, const PmuEvent *event, bool booting, struct perf_event_attr *out);
 /* The period or, for hz= of what is no clock, the frequency. */
 uint64_t recipe_rate(const Recipe *r, bool booting);

@@ -101,6 +101,37 @@ def test_a_program_of_the_initramfs_has_its_names_and_its_unit(stock):
     assert seventy / (seventy + thirty) == pytest.approx(0.7, abs=0.07)
 
 
+def test_the_clock_weighs_the_cpu_time_though_its_timer_is_late_and_not_the_idle_time(stock):
+    """Emulation seldom keeps up with boot_hz. The unit slept for longer than it ran."""
+    record = json.loads(stock.run("zcat /var/lib/pevd/boots/*").stdout)
+    running, = (unit["running_ns"] for unit in record["units"] if unit["name"] == "early.service")
+    stacks = folded(stock, "--phase initrd --unit early.service")
+    burnt = weight_in(stacks, "early_seventy") + weight_in(stacks, "early_thirty")
+    events = [record["events"][name] for name in ("cpu_clock", "sched_stat_runtime")]
+    clock, runtime = (sum(event["counts"]["initrd"]) for event in events)
+    late = events[0]["since_ns"] - events[1]["since_ns"]
+
+    print(f"{burnt / 2e9:.3f} of the program's CPU time, {stacks.total() / running:.3f} of its "
+          f"unit's, {clock / runtime:.3f} of the phase's {runtime / 1e9:.1f} s; it began "
+          f"{late / 1e9:.1f} s later, and has the gaps {events[0]['gaps']}")
+    assert burnt == pytest.approx(2e9, rel=0.2)
+    assert stacks.total() == pytest.approx(running, rel=0.2)
+    assert clock < 1.2 * runtime
+
+
+def test_the_metrics_have_the_mode_the_sources_and_the_gaps(stock):
+    lines = stock.run("pevctl metrics").stdout.splitlines()
+    metrics = dict(line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+
+    assert any(name.startswith("pevd_info") and 'mode="stock"' in name for name in metrics)
+    assert any('event="sched_switch",source="bpf"' in name for name in metrics)
+    assert int(metrics['pevd_event_hits_total{event="sched_switch",cpu="1"}']) > 0
+    assert int(metrics['pevd_event_gaps_total{event="cpu_clock"}']) == len(
+        snapshot(stock)["Gaps"]["cpu_clock"]) > 0
+    assert metrics['pevd_check_verdict{verdict="inconclusive"}'] == "1"
+    assert "cpu_clock, so its count is too low" in stock.run("pevctl check", check=False).stdout
+
+
 def test_the_clock_weighs_the_cpu_time_after_the_boot_too(stock):
     def measure(number):
         stock.run(f"cp {PROGRAMS}/beta /run/try{number}; /run/try{number} burn 3")
