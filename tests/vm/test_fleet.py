@@ -150,6 +150,18 @@ def test_a_stopped_pevd_is_reported_as_down_and_is_not_started(node, programs):
     assert (metrics.pop("pevd_up"), list(metrics)) == (0, ["pevd_metrics_timestamp_seconds"])
 
 
+@pytest.mark.slow
+def test_a_hung_pevd_is_reported_as_down_before_the_units_timeout(node, programs):
+    try:
+        result, text = node.run(f"""
+            pkill -STOP -x pevd; systemctl start pevd-metrics || true
+            systemctl show -P Result pevd-metrics; cat {FILE}""").stdout.split("\n", 1)
+    finally:
+        node.run("pkill -CONT -x pevd")
+
+    assert (result, lint(programs, text)["pevd_up"]) == ("exit-code", 0)
+
+
 def test_the_unit_gives_the_phases_and_the_verdict_of_this_boots_record(node, programs):
     culprit = 'dev-a\\x2db"c.mount'
     boot = {"format": "pevd-boot", "version": 1, "boot_id": snapshot(node)["BootId"],
