@@ -30,7 +30,8 @@ pevd, and stops it before the switch to the real root.
 # UNITS
 
 *pevd.service*
-	The daemon. Mask it to keep it from running on the real root.
+	The daemon. Mask it to keep it from running on the real root. There it has
+	the sandbox of _pevd.service.d/sandbox.conf_.
 
 *pevd-record.service*, *pevd-check.service*
 	Store a record of each boot, and compare it with the last ones.

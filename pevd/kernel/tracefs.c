@@ -2,11 +2,25 @@
 #include "kernel/tracefs.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/mount.h>
+#include <sys/vfs.h>
 
 #include "base/file.h"
 
-/* Early in the boot nobody has mounted it, so make a mount that is attached nowhere. */
+/* A kernel in lockdown has the folder, but nothing to mount on it. */
+static int open_mounted(void)
+{
+	CLEANUP(closep) int fd = open("/sys/kernel/tracing", O_PATH | O_CLOEXEC);
+	struct statfs fs;
+
+	if (fd < 0 || fstatfs(fd, &fs) < 0 || fs.f_type != TRACEFS_MAGIC)
+		return -ENODEV;
+
+	return TAKE_FD(fd);
+}
+
+/* In the initramfs nobody has mounted it, so make a mount that is attached nowhere. */
 static int open_tracefs(void)
 {
 	CLEANUP(closep) int context = fsopen("tracefs", FSOPEN_CLOEXEC);
@@ -14,10 +28,8 @@ static int open_tracefs(void)
 
 	if (context >= 0 && fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) >= 0)
 		fd = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-	if (fd < 0)
-		fd = open("/sys/kernel/tracing", O_PATH | O_CLOEXEC);
 
-	return fd < 0 ? negative_errno() : fd;
+	return fd < 0 ? open_mounted() : fd;
 }
 
 int tracefs_read(const char *tracepoint, const char *file, Buffer *out)

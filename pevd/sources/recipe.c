@@ -118,7 +118,9 @@ int recipe_make(const EventSetting *setting, Recipe *out, PmuEvent *event)
 		return refuse(event, r,
 			      "the kernel has no such tracepoint, or its module is not loaded");
 	if (r < 0)
-		return refuse(event, -EINVAL, "pevd may not read tracefs");
+		return refuse(
+			event, r == -ENODEV ? -ENOENT : -EINVAL,
+			"tracefs is not mounted or may not be read, as under lockdown=confidentiality");
 
 	if (recipe_is_clock(out) || startswith(setting->source, "sched:sched_stat_"))
 		event->flags |= PMU_EVENT_NS;
