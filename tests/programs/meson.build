@@ -22,3 +22,5 @@ executable(
 
 # For the tests' Python in the guest.
 install_data('syscalls.py', install_dir: test_programs_dir)
+
+subdir('bench')

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from . import (guest, image, kernel, kernelpackage, kerneltree, lint, package, packages, paths,
                proc, qemu, soak, source, testing)
+from .bench import meter, parts
 from .ui import DevError, say
 
 # As env and timeout do, so that ./dev's own failure is unlikely to pass for a script's status.
@@ -100,6 +101,15 @@ def _add_soak(parser: argparse.ArgumentParser) -> None:
         help="how many unchanged boots (default: %(default)s)")
 
 
+def _add_bench(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("parts", nargs="*", metavar="PART", help=f"default: {' '.join(parts.PARTS)}")
+    add("--repeats", type=_positive, default=3, metavar="N", help="default: %(default)s")
+    add("-j", "--jobs", type=_positive, default=proc.JOBS, metavar="N",
+        help="guests at once (default: %(default)s)")
+    add("--kvm", action="store_true", help="count cycles under KVM, for hits and loads")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="./dev", description="Build, boot and test pevd.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -118,6 +128,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_output(command("package", "build pevd's Debian packages"))
     _add_kernel_package(command("kernel-package", "build Debian packages of the patched kernel"))
     _add_soak(command("soak", "take the runs that are too long for the tests"))
+    _add_bench(command("bench", "measure what pevd costs, beside its peers"))
     command("lint", "run the linters").add_argument(
         "linters", nargs="*", metavar="LINTER", help=f"default: {' '.join(lint.LINTERS)}")
     for name, text in [("kernel-tree", "turn kernel-patches/ into a git tree"),
@@ -177,6 +188,8 @@ def _dispatch(argv: list[str]) -> int:
             return _run_script(machine, (paths.GUEST / "demo.sh").read_bytes())
         case "soak":
             return soak.run(args.runs, args.records, args.boots, args.kernel, args.seed, args.size)
+        case "bench":
+            return parts.run(args.parts, meter.Options(args.repeats, args.jobs, args.kvm))
         case "lint":
             return lint.run(args.linters)
         case "build":

@@ -171,19 +171,21 @@ class Guest:
 
 
 @contextmanager
-def boot(machine: qemu.Machine, image: Image) -> Iterator[Guest]:
+def boot(machine: qemu.Machine, image: Image,
+         wait: Callable[[Guest], None] = Guest.wait_for_boot) -> Iterator[Guest]:
     """Yield a guest whose boot has finished, and discard it afterwards."""
     with ExitStack() as stack:
         try:
-            guest = stack.enter_context(_boot_once(machine, image))
+            guest = stack.enter_context(_boot_once(machine, image, wait))
         except EmulatorFault:
             say("the boot died of a fault in QEMU's emulation of code patching; booting again")
-            guest = stack.enter_context(_boot_once(machine, image))
+            guest = stack.enter_context(_boot_once(machine, image, wait))
         yield guest
 
 
 @contextmanager
-def _boot_once(machine: qemu.Machine, image: Image) -> Iterator[Guest]:
+def _boot_once(machine: qemu.Machine, image: Image,
+               wait: Callable[[Guest], None]) -> Iterator[Guest]:
     ours, theirs = socket.socketpair()
     with ours, theirs, qemu.scratch_folder() as scratch, open(scratch / "qemu.log", "w") as log:
         command = qemu.command(machine, image, scratch, [
@@ -198,7 +200,7 @@ def _boot_once(machine: qemu.Machine, image: Image) -> Iterator[Guest]:
             try:
                 theirs.close()
                 guest = Guest(machine, ours, scratch)
-                guest.wait_for_boot()
+                wait(guest)
                 if machine.share:
                     guest.run("systemctl start mnt-share.mount")
                 yield guest

@@ -57,6 +57,8 @@ class Setup:
     bus: str = "dbus-daemon"
     # Debian packages that only this guest needs.
     extra: tuple[str, ...] = ()
+    # Without it, only the tests' programs are installed.
+    pevd: bool = True
     # Its kernel takes the flavour's place.
     kernel_package: Path | None = None
     # No tests, man pages or packages, and none of the tools that they need.
@@ -86,7 +88,8 @@ def build(flavour: str, setup: Setup = Setup()) -> Image:
             _install(base, installed, setup, root)
             finish(root, linux, setup.initramfs)
 
-        key = cache.key(base.parent.name, linux.folder.name, cache.tree_key(installed),
+        key = cache.key(base.parent.name, linux.folder.name,
+                        cache.tree_key(installed if setup.pevd else installed / TEST_PROGRAMS),
                         setup.initramfs, setup.bus, *setup.extra, recipe_key())
         return Image(linux, cache.artefact("image", key, assemble, 12))
 
@@ -121,11 +124,14 @@ def _install(base: Path, installed: Path, setup: Setup, root: Path) -> None:
     # The tests' programs are in no package.
     shutil.move(installed / TEST_PROGRAMS, root / TEST_PROGRAMS)
     debs = installed.with_name("debs")
-    package.from_staged(installed, debs)
+    if setup.pevd:
+        package.from_staged(installed, debs)
+    debs.mkdir(exist_ok=True)
     if extra := [*packages.INITRAMFS[setup.initramfs], *packages.BUS[setup.bus], *setup.extra]:
         for deb in debian.download(base, extra):
             shutil.copy(deb, debs)
-    debian.install(root, debs)
+    if any(debs.iterdir()):
+        debian.install(root, debs)
 
 
 def _quieten(root: Path) -> None:

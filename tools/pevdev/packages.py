@@ -33,6 +33,7 @@ TEST = [
 # Unpacked into the cache, because installing them would start servers.
 TEST_SERVERS = ["prometheus", "prometheus-node-exporter"]
 INSTALL_TEST = ["lintian"]
+BENCH = ["binutils", "time", "valgrind"]
 LINT = ["clang-format", "clang-tidy", "flake8", "git", "mypy", "perl", "shellcheck", "sparse"]
 
 # In the guest, on top of Debian's essential packages.

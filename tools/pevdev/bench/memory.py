@@ -1,0 +1,117 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The daemon's and the kernel's memory, by samples and by CPUs. Nothing here counts instructions."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from .. import guest, image, qemu
+from ..ui import DevError, say
+from . import hits, meter
+from .meter import LOOP, OFF, SCRIPT_SECONDS, WITHOUT_RECORD
+from .table import MIB, Row, mebibytes
+
+LIMIT = 6 * MIB
+MILLION = 1_000_000
+STACKS = 4096
+EXPORTER = "prometheus-node-exporter"
+
+
+@dataclass(frozen=True)
+class Use:
+    resident: int
+    anonymous: int
+    peak: int
+    descriptors: int
+
+
+@contextmanager
+def _boot(cpus: int, append: str, setup: image.Setup = image.Setup()) -> Iterator[guest.Guest]:
+    say(f"measuring memory on {cpus} CPUs")
+    machine = qemu.Machine(setup=setup, cpus=cpus, append=f"{WITHOUT_RECORD} {append}")
+    with guest.boot(machine, meter.built("patched", setup)) as running:
+        yield running
+
+
+def _use(running: guest.Guest, pid: str = "$(systemctl show -P MainPID pevd)") -> Use:
+    text = running.run(f"pid={pid}; cat /proc/$pid/status; ls /proc/$pid/fd | wc -l").stdout
+    size = {key: int(value) * 1024 for key, value in re.findall(r"(\w+):\s+(\d+) kB", text)}
+    return Use(size["VmRSS"], size["RssAnon"], size["VmHWM"], int(text.split()[-1]))
+
+
+def _status(running: guest.Guest, path: str) -> int:
+    return int(json.loads(running.run(f"pevctl --json status | jq {path}").stdout))
+
+
+def _after_boot(running: guest.Guest) -> Use:
+    running.run("until pevctl --json status | jq -e '.phase == \"runtime\"'; do sleep 1; done")
+    return _use(running)
+
+
+def _sample(running: guest.Guest, n: int, stacks: int) -> Use:
+    """On the daemon's CPU and below its priority, so that it keeps up."""
+    before = _status(running, ".events.deep.samples")
+    running.run(f"""
+        taskset -p 1 $(systemctl show -P MainPID pevd)
+        echo $$ >/sys/fs/cgroup/system.slice/pevd.service/cgroup.procs
+        taskset 1 chrt --idle 0 {LOOP} stack {n} {stacks}""", SCRIPT_SECONDS)
+    if (drained := _status(running, ".events.deep.samples") - before) != n:
+        raise DevError(f"{drained} of {n} samples were drained")
+    return _use(running)
+
+
+def _peers() -> str:
+    with _boot(2, OFF, image.Setup(pevd=False, extra=(EXPORTER,))) as running:
+        running.run("""
+            perf record -q -a -g -o /run/perf.data sleep 60 &
+            until [ -s /run/perf.data ] && pgrep -x sleep; do sleep 1; done
+            until exec 3<>/dev/tcp/127.0.0.1/9100; do sleep 1; done
+            printf 'GET /metrics HTTP/1.0\\r\\n\\r\\n' >&3; grep -c ^node_ <&3""")
+        perf = _use(running, "$(pgrep -x perf)")
+        exporter = _use(running, f"$(systemctl show -P MainPID {EXPORTER})")
+    return (f"`perf record -a -g` {mebibytes(perf.resident)}; "
+            f"node_exporter {mebibytes(exporter.resident)}")
+
+
+def _kernel_text(running: guest.Guest) -> str:
+    stored = int(running.run("du -s --block-size=1 /run/pevd/symbols").stdout.split()[0])
+    return (f"rings {mebibytes(_status(running, '.cost.ring_bytes'))}; "
+            f"checkpoint {mebibytes(_status(running, '.cost.checkpoint_bytes'))}; "
+            f"kept symbols {mebibytes(stored)}")
+
+
+def run(_: meter.Options) -> list[Row]:
+    with _boot(2, hits.SAMPLING) as running:
+        booted, keeper = _after_boot(running), _use(running, "$(pgrep -x pevd-keep)")
+        outside = _kernel_text(running)
+        first, tenth = _sample(running, MILLION, STACKS), _sample(running, 9 * MILLION, STACKS)
+        unlike = _sample(running, MILLION // 2, MILLION // 2)
+        full = _status(running, ".cost.checkpoint_bytes")
+
+    return [
+        Row("the daemon's resident memory after boot, on 2 CPUs",
+            f"{mebibytes(booted.resident)}, of which {mebibytes(booted.anonymous)} anonymous",
+            _peers(), "≤ 6 MiB", booted.resident <= LIMIT),
+        Row(f"after one and ten million samples of {STACKS:,} stacks",
+            f"{mebibytes(first.resident)}, {mebibytes(tenth.resident)}", "", "≤ 6 MiB, and flat",
+            tenth.resident <= min(LIMIT, first.resident * 1.1)),
+        Row("after half a million more, all different",
+            f"{mebibytes(unlike.resident)}, at most {mebibytes(unlike.peak)}; "
+            f"checkpoint {mebibytes(full)}", "", "≤ 6 MiB", unlike.resident <= LIMIT),
+        Row("other memory after boot",
+            f"{outside}; `pevd-keep` {mebibytes(keeper.anonymous)} anonymous"),
+    ]
+
+
+def many_cpus(_: meter.Options) -> list[Row]:
+    rows = []
+    for cpus in 2, 32:
+        with _boot(cpus, "") as running:
+            use = _after_boot(running)
+            lost = _status(running, "'[.events[].lost // 0] | add'")
+            rows.append(Row(f"a guest of {int(running.run('nproc').stdout)} CPUs after boot",
+                            f"{mebibytes(use.anonymous)} anonymous; {_kernel_text(running)}; "
+                            f"{use.descriptors} descriptors; {lost} samples lost"))
+    return rows

@@ -1,0 +1,161 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Guests whose work is counted: by QEMU in instructions, or by the hardware in cycles."""
+
+import dataclasses
+import functools
+import json
+import shlex
+import socket
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from .. import guest, image, qemu
+from ..ui import DevError, say
+from .table import Figure
+
+PROGRAMS = f"/{image.TEST_PROGRAMS}"
+LOOP = f"{PROGRAMS}/bench-loop"
+CPUTIME = f"{PROGRAMS}/bench-cputime"
+
+OFF = "perf_persistent=off"
+# No systemd: the kernel passes over the initramfs, and only the script runner runs.
+BARE = f"rdinit=/none init={PROGRAMS}/bench-init"
+NO_PEVD = image.Setup(pevd=False)
+WITHOUT_RECORD = "systemd.mask=pevd-record.service"
+
+# A guest that does less than this in each of so many seconds has nothing left to do.
+QUIET_INSTRUCTIONS, QUIET_SECONDS = 1_000_000, 3
+SCRIPT_SECONDS = 900
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Options:
+    repeats: int = 3
+    jobs: int = 1
+    kvm: bool = False
+
+    def map(self, work: Sequence[Callable[[], T]]) -> list[T]:
+        """A guest that counts instructions has one thread, and does not mind a busy host."""
+        with ThreadPoolExecutor(1 if self.kvm else self.jobs) as pool:
+            return list(pool.map(lambda job: job(), work))
+
+
+class Monitor:
+    """QEMU's machine protocol."""
+
+    def __init__(self, path: Path) -> None:
+        self._socket = socket.socket(socket.AF_UNIX)
+        deadline = time.monotonic() + guest.ANSWER_SECONDS
+        while self._socket.connect_ex(str(path)):
+            if time.monotonic() > deadline:
+                raise DevError("QEMU's monitor did not appear")
+            time.sleep(0.1)
+        self._lines = self._socket.makefile()
+        self._call("qmp_capabilities")
+
+    def close(self) -> None:
+        self._lines.close()
+        self._socket.close()
+
+    def _call(self, command: str) -> Any:
+        self._socket.sendall(json.dumps({"execute": command}).encode())
+        for reply in map(json.loads, self._lines):
+            if "error" in reply:
+                raise DevError(f"QEMU refused {command}: {reply['error']['desc']}")
+            if "return" in reply:
+                return reply["return"]
+        raise DevError("the guest stopped")
+
+    def instructions(self) -> int:
+        """All that the guest has executed since power-on. Time spent halted is not in it."""
+        return int(self._call("query-replay")["icount"])
+
+    def instructions_once_quiet(self) -> int:
+        deadline = time.monotonic() + SCRIPT_SECONDS
+        readings = [self.instructions()]
+        while len(readings) <= QUIET_SECONDS:
+            if time.monotonic() > deadline:
+                raise DevError("the guest never fell idle")
+            time.sleep(1)
+            now = self.instructions()
+            readings = [*readings, now] if now - readings[-1] < QUIET_INSTRUCTIONS else [now]
+        return readings[-1]
+
+
+class Metered:
+    def __init__(self, running: guest.Guest, monitor: Monitor | None, boot: int,
+                 repeats: int) -> None:
+        self.boot = boot  # Instructions from power-on until it fell idle.
+        self._guest, self._monitor, self._repeats = running, monitor, repeats
+
+    def run(self, script: str) -> str:
+        return self._guest.run(script, SCRIPT_SECONDS).stdout
+
+    def number(self, script: str) -> int:
+        return int(self.run(script))
+
+    def cost(self, script: str) -> int:
+        """Of all that the guest does meanwhile."""
+        if not self._monitor:
+            self.run(f"perf stat -a -x, -o /run/cycles -e cycles bash -ec {shlex.quote(script)}")
+            cycles = self.run("grep cycles /run/cycles").split(",")[0]
+            if not cycles.isdecimal():
+                raise DevError("this guest cannot count cycles; leave out --kvm")
+            return int(cycles)
+        before = self._monitor.instructions()
+        self.run(script)
+        return self._monitor.instructions() - before
+
+    def repeat(self, measure: Callable[[], float]) -> Figure:
+        return Figure.of(measure() for _ in range(self._repeats))
+
+    def each(self, command: str, n: int, measure: Callable[[str], int] | None = None) -> Figure:
+        """Of one round of a command that takes their number as {n}, without its start and end."""
+        cost = measure or self.cost
+        cost(command.format(n=1))  # Fills the caches.
+        fixed = cost(command.format(n=1))
+        return self.repeat(lambda: (cost(command.format(n=n + 1)) - fixed) / n)
+
+
+@functools.cache
+def built(kernel: str, setup: image.Setup) -> image.Image:
+    return image.build(kernel, setup)
+
+
+@contextmanager
+def boot(title: str, machine: qemu.Machine, options: Options) -> Iterator[Metered]:
+    say(f"measuring {title}")
+    with ExitStack() as stack:
+        path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "monitor")
+        # Unlike ./dev vm --icount, an idle guest waits. Else its clock would race ahead whenever it
+        # waits for the host, and run timers by the thousand.
+        counting = ["-icount", "shift=0,sleep=on", "-qmp", f"unix:{path},server=on,wait=off"]
+        monitor, booted = None, 0
+
+        def wait(running: guest.Guest) -> None:
+            nonlocal monitor, booted
+            if not options.kvm:
+                monitor = Monitor(path)
+                stack.callback(monitor.close)
+            if monitor and BARE not in machine.append:
+                booted = monitor.instructions_once_quiet()
+                state = running.run("systemctl is-system-running", check=False).stdout.strip()
+                if state != "running":
+                    raise DevError(f"{title}: the guest fell idle while it was {state}")
+            else:
+                running.wait_for_boot()
+
+        machine = dataclasses.replace(
+            machine, kvm=options.kvm, append=f"nokaslr norandmaps {machine.append}",
+            qemu_args=[*machine.qemu_args, *([] if options.kvm else counting)])
+        running = stack.enter_context(guest.boot(machine, built(machine.kernel, machine.setup),
+                                                 wait))
+        yield Metered(running, monitor, booted, options.repeats)

@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+"""An idle machine of four CPUs, and one Snapshot of it."""
+
+import dataclasses
+import re
+
+from .. import qemu
+from . import meter
+from .hits import TRACING
+from .meter import CPUTIME, WITHOUT_RECORD, Metered, Options
+from .table import Row
+
+IDLE_SECONDS = 120
+CALLS = 20
+SNAPSHOT = "busctl --quiet call org.pevd /org/pevd org.pevd.Manager1 Snapshot"
+TIMERS = f"{TRACING}/events/timer/hrtimer_expire_entry"
+
+
+def _idle(guest: Metered, pid: int) -> Row:
+    switches = f"grep ^voluntary_ctxt_switches /proc/{pid}/status"
+    # The pause lets it notice that all is quiet. The last loop proves that the clock would show.
+    idle, busy = guest.run(f"""
+        echo hist:keys=common_pid,function.sym >{TIMERS}/trigger
+        sleep 12; {switches}; sleep {IDLE_SECONDS}; {switches}; cat {TIMERS}/hist
+        echo ===; {meter.LOOP} getppid 1000000; cat {TIMERS}/hist
+        echo '!hist:keys=common_pid,function.sym' >{TIMERS}/trigger""").split("===")
+    before, after = map(int, re.findall(r"switches:\s+(\d+)", idle))
+    wakes = (after - before) * 10 / IDLE_SECONDS
+    in_idle = sum(map(int, re.findall(r"pid: +0, .*pev_clock_timer.*hitcount: +(\d+)", idle)))
+    return Row("an idle machine", f"{wakes:.2f} wake-ups in 10 s; {in_idle} sampling interrupts "
+               f"on idle CPUs in {IDLE_SECONDS} s", "no pevd: none", "≤ 1, and none",
+               wakes <= 1 and in_idle == 0 and "pev_clock_timer" in busy)
+
+
+def _snapshot(guest: Metered, pid: int) -> Row:
+    def call() -> int:
+        before, after = guest.run(f"{CPUTIME} {pid}; {SNAPSHOT}; {CPUTIME} {pid}").split()
+        return int(after) - int(before)
+
+    def calls_sent(command: str) -> float:
+        """Interrupts that ask another CPU to run a function, which is how perf reads a count."""
+        lines = guest.run(f"grep CAL /proc/interrupts; for _ in {{1..{CALLS}}}; do {command}; done;"
+                          "grep CAL /proc/interrupts").splitlines()
+        before, after = (sum(map(int, line.split()[2:5])) for line in lines)
+        return (after - before) / CALLS
+
+    # One CPU's clock also runs while another executes, so all the work is put on the first.
+    guest.run("for pid in $(ps -eo pid=); do taskset -ap 1 $pid &>/dev/null || true; done")
+    stat = "perf stat -a -o /dev/null true"
+    ours_sent, perf_sent = calls_sent(SNAPSHOT), calls_sent(stat)
+    call()
+    ours, perf = guest.repeat(call), guest.repeat(lambda: guest.number(f"{CPUTIME} -- {stat}"))
+    return Row("`Snapshot` on 4 CPUs",
+               f"{(ours / 1e6).text(' M', 2)}; {ours_sent:g} interrupts to other CPUs",
+               f"`perf stat -a true` {(perf / 1e6).text(' M', 1)}; {perf_sent:.0f}",
+               "≤ 1 M, and none", ours.median <= 1e6 and ours_sent == 0)
+
+
+def run(options: Options) -> list[Row]:
+    with meter.boot("an idle machine", qemu.Machine(cpus=4, append=WITHOUT_RECORD),
+                    dataclasses.replace(options, kvm=False)) as guest:
+        pid = guest.number("systemctl show -P MainPID pevd")
+        return [_snapshot(guest, pid), _idle(guest, pid)]
