@@ -77,46 +77,6 @@ void buffer_vprintf(Buffer *b, const char *format, va_list args)
 		b->size--;
 }
 
-const void *reader_take(Reader *r, size_t n)
-{
-	const uint8_t *data = r->data;
-
-	if (r->error || n > r->left) {
-		r->error = -EBADMSG;
-		return NULL;
-	}
-
-	r->data += n;
-	r->left -= n;
-	return data;
-}
-
-void reader_get(Reader *r, void *out, size_t n)
-{
-	const void *data = reader_take(r, n);
-
-	if (data)
-		memcpy(out, data, n);
-	else
-		memset(out, 0, n);
-}
-
-uint32_t reader_u32(Reader *r)
-{
-	uint32_t value;
-
-	reader_get(r, &value, sizeof(value));
-	return value;
-}
-
-uint64_t reader_u64(Reader *r)
-{
-	uint64_t value;
-
-	reader_get(r, &value, sizeof(value));
-	return value;
-}
-
 Reader reader_blob(Reader *r)
 {
 	uint64_t n = reader_u64(r);

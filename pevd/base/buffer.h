@@ -40,10 +40,46 @@ static inline Reader reader_of(const void *data, size_t size)
 }
 
 /* The next `n` bytes in place, with no promise of alignment; NULL on failure. */
-const void *reader_take(Reader *r, size_t n);
+static inline const void *reader_take(Reader *r, size_t n)
+{
+	const uint8_t *data = r->data;
+
+	if (r->error || n > r->left) {
+		r->error = -EBADMSG;
+		return NULL;
+	}
+
+	r->data += n;
+	r->left -= n;
+	return data;
+}
+
 /* On failure these give zeros, an empty blob and an empty string. */
-void reader_get(Reader *r, void *out, size_t n);
-uint32_t reader_u32(Reader *r);
-uint64_t reader_u64(Reader *r);
+static inline void reader_get(Reader *r, void *out, size_t n)
+{
+	const void *data = reader_take(r, n);
+
+	if (data)
+		memcpy(out, data, n);
+	else
+		memset(out, 0, n);
+}
+
+static inline uint32_t reader_u32(Reader *r)
+{
+	uint32_t value;
+
+	reader_get(r, &value, sizeof(value));
+	return value;
+}
+
+static inline uint64_t reader_u64(Reader *r)
+{
+	uint64_t value;
+
+	reader_get(r, &value, sizeof(value));
+	return value;
+}
+
 Reader reader_blob(Reader *r);
 const char *reader_string(Reader *r);

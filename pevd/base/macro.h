@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define CLEANUP(f) __attribute__((cleanup(f)))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define PRINTF(text, first) __attribute__((format(printf, text, first)))
 
 #define ELEMENTSOF(array) (sizeof(array) / sizeof((array)[0]))

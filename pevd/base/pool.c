@@ -30,7 +30,7 @@ int pool_add(Pool *p, const char *s)
 
 	for (uint64_t key = hash_bytes(s, size);; key++) {
 		uint32_t n = p->index.n;
-		int id = table_add(&p->index, &key);
+		int id = TABLE_ADD(&p->index, PoolItem, &key);
 
 		if (id < 0)
 			return id;

@@ -5,12 +5,6 @@
 
 #define MAX_ITEMS (UINT32_C(1) << 28)
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 32;
-}
-
 uint64_t hash_bytes(const void *data, size_t size)
 {
 	/* Any user can choose task names and addresses, so they must not know what collides. */
@@ -23,13 +17,13 @@ uint64_t hash_bytes(const void *data, size_t size)
 
 	for (hash = seed; size >= sizeof(word); size -= sizeof(word), p += sizeof(word)) {
 		memcpy(&word, p, sizeof(word));
-		hash = mix(hash, word);
+		hash = hash_mix(hash, word);
 	}
 
 	for (word = size; size > 0; size--)
 		word = word << 8 | *p++;
 
-	return mix(hash, word);
+	return hash_mix(hash, word);
 }
 
 void table_clear(Table *t)
@@ -39,20 +33,9 @@ void table_clear(Table *t)
 	*t = (Table){ .item_size = t->item_size, .key_size = t->key_size };
 }
 
-static uint32_t home_of(const Table *t, const void *key)
-{
-	return hash_bytes(key, t->key_size) & (t->n_slots - 1);
-}
-
-/* The slot that has the key, or else the free one where it belongs. */
 static uint32_t *slot_of(const Table *t, const void *key)
 {
-	uint32_t i = home_of(t, key);
-
-	while (t->slots[i] && memcmp(table_at(t, t->slots[i] - 1), key, t->key_size) != 0)
-		i = (i + 1) & (t->n_slots - 1);
-
-	return &t->slots[i];
+	return table_slot(t, key, t->key_size, t->item_size);
 }
 
 static int grow_slots(Table *t)
@@ -66,8 +49,16 @@ static int grow_slots(Table *t)
 	free(t->slots);
 	t->slots = slots;
 	t->n_slots = n_slots;
-	for (uint32_t i = 0; i < t->n; i++)
-		*slot_of(t, table_at(t, i)) = i + 1;
+	t->seed = hash_bytes(NULL, 0);
+
+	/* No two keys are equal, so none need be compared. */
+	for (uint32_t position = 0; position < t->n; position++) {
+		uint32_t i = table_home(t, table_at(t, position), t->key_size);
+
+		while (slots[i])
+			i = (i + 1) & (n_slots - 1);
+		slots[i] = position + 1;
+	}
 
 	return 0;
 }
@@ -79,27 +70,31 @@ void *table_find(const Table *t, const void *key)
 	return slot ? table_at(t, slot - 1) : NULL;
 }
 
-int table_add(Table *t, const void *key)
+int table_insert(Table *t, uint32_t *slot, const void *key)
 {
-	uint32_t *slot;
 	uint8_t *item;
 
-	if (t->n >= t->n_slots / 4 * 3 && grow_slots(t) < 0)
-		return -ENOMEM;
-
-	slot = slot_of(t, key);
-	if (*slot)
-		return (int)*slot - 1;
+	if (!slot || t->n >= t->n_slots / 4 * 3) {
+		if (grow_slots(t) < 0)
+			return -ENOMEM;
+		slot = slot_of(t, key);
+	}
 
 	item = buffer_extend(&t->items, t->item_size);
 	if (!item)
 		return -ENOMEM;
 
 	memcpy(item, key, t->key_size);
-	memset(item + t->key_size, 0, t->item_size - t->key_size);
+	if (t->item_size > t->key_size)
+		memset(item + t->key_size, 0, t->item_size - t->key_size);
 	*slot = ++t->n;
 
 	return (int)t->n - 1;
+}
+
+int table_add(Table *t, const void *key)
+{
+	return table_add_sized(t, key, t->key_size, t->item_size);
 }
 
 void table_remove(Table *t, const void *key)
@@ -114,7 +109,7 @@ void table_remove(Table *t, const void *key)
 	position = *slot - 1;
 	hole = slot - t->slots;
 	for (uint32_t i = (hole + 1) & mask; t->slots[i]; i = (i + 1) & mask) {
-		uint32_t home = home_of(t, table_at(t, t->slots[i] - 1));
+		uint32_t home = table_home(t, table_at(t, t->slots[i] - 1), t->key_size);
 
 		if (((i - home) & mask) >= ((i - hole) & mask)) {
 			t->slots[hole] = t->slots[i];

@@ -14,6 +14,7 @@ typedef struct Table {
 	uint32_t n;
 	uint32_t *slots; /* position + 1, or 0 */
 	uint32_t n_slots;
+	uint64_t seed;
 } Table;
 
 /* For an item type whose first member is called `key`. */
@@ -32,6 +33,66 @@ void *table_find(const Table *t, const void *key);
 int table_add(Table *t, const void *key);
 /* The last item takes its position. */
 void table_remove(Table *t, const void *key);
+
+static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 32;
+}
+
+static inline uint64_t table_word(const void *key, size_t offset)
+{
+	uint64_t word;
+
+	memcpy(&word, (const uint8_t *)key + offset, sizeof(word));
+	return word;
+}
+
+/* These three are given the table's sizes, so that a caller who knows them gets straight code. */
+static ALWAYS_INLINE uint32_t table_home(const Table *t, const void *key, size_t key_size)
+{
+	uint64_t hash = t->seed;
+
+#pragma GCC unroll 4
+	for (size_t at = 0; at < key_size; at += sizeof(uint64_t))
+		hash = hash_mix(hash, table_word(key, at));
+
+	return hash & (t->n_slots - 1);
+}
+
+/* The slot that has the key, or else the free one where it belongs. There must be slots. */
+static ALWAYS_INLINE uint32_t *table_slot(const Table *t, const void *key, size_t key_size,
+					  size_t item_size)
+{
+	for (uint32_t i = table_home(t, key, key_size);; i = (i + 1) & (t->n_slots - 1)) {
+		uint64_t difference = 0;
+
+		if (t->slots[i] == 0)
+			return &t->slots[i];
+
+#pragma GCC unroll 4
+		for (size_t at = 0; at < key_size; at += sizeof(uint64_t))
+			difference |= table_word(key, at) ^
+				      table_word(t->items.data, (t->slots[i] - 1) * item_size + at);
+		if (difference == 0)
+			return &t->slots[i];
+	}
+}
+
+/* Into the free slot that table_slot() has just given, or NULL if there are no slots yet. */
+int table_insert(Table *t, uint32_t *slot, const void *key);
+
+static ALWAYS_INLINE int table_add_sized(Table *t, const void *key, size_t key_size,
+					 size_t item_size)
+{
+	uint32_t *slot = t->slots ? table_slot(t, key, key_size, item_size) : NULL;
+
+	return slot && *slot ? (int)*slot - 1 : table_insert(t, slot, key);
+}
+
+/* table_add() for what is done for every sample. */
+#define TABLE_ADD(t, type, key_pointer) \
+	table_add_sized(t, key_pointer, sizeof(((type *)0)->key), sizeof(type))
 
 void table_encode(const Table *t, Buffer *out);
 /* Into an empty table. */

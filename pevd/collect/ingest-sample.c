@@ -12,54 +12,84 @@ static uint64_t frame_address(Frames frames, size_t i)
 	return frames.addresses[i] - (i > 0);
 }
 
-/* The frames that follow `context` in the sample's chain. */
-static Frames frames_of(const Sample *sample, uint64_t context)
+/* Those from `*next` up to the chain's next marker, at which it leaves `*next`. */
+static Frames take_frames(const Sample *sample, size_t *next)
 {
-	size_t first = 0, end;
+	size_t first = *next, end = first;
 
-	while (first < sample->n_chain) {
-		uint64_t word = sample->chain[first++];
-
-		if (word == context)
-			break;
-		/* The rest is read from the user's stack, which can hold what looks like a marker. */
-		if (word == PERF_CONTEXT_USER)
-			return (Frames){};
-	}
-	for (end = first; end < sample->n_chain && sample->chain[end] < PERF_CONTEXT_MAX;)
+	while (end < sample->n_chain && sample->chain[end] < PERF_CONTEXT_MAX)
 		end++;
 
+	*next = end;
 	return (Frames){ sample->chain + first, end - first };
 }
 
-static int add_frame_in(Profile *profile, int caller, const Region *region, uint64_t address)
+static void split_chain(const Sample *sample, Frames *user, Frames *kernel)
 {
-	return profile_add_frame(profile, caller, region->object,
-				 address - region->start + region->offset);
+	for (size_t next = 0; next < sample->n_chain;) {
+		uint64_t marker = sample->chain[next++];
+		Frames frames = take_frames(sample, &next);
+
+		if (marker == PERF_CONTEXT_KERNEL && !kernel->addresses)
+			*kernel = frames;
+		/* The rest is read from the user's stack, which can hold what looks like a marker. */
+		if (marker == PERF_CONTEXT_USER) {
+			*user = frames;
+			return;
+		}
+	}
+}
+
+static bool holds(const Region *region, uint64_t address)
+{
+	return address - region->start < region->end - region->start;
+}
+
+/* Without frame pointers the chain goes on into whatever the stack holds. */
+static size_t count_mapped(const Space *space, Frames frames)
+{
+	const Region *region = space && frames.n > 0 ? space_find(space, frames.addresses[0]) :
+						       NULL;
+	size_t n = 1;
+
+	if (!region)
+		return 0;
+
+	for (; n < frames.n; n++) {
+		if (!holds(region, frame_address(frames, n)))
+			region = space_find(space, frame_address(frames, n));
+		if (!region)
+			break;
+	}
+
+	return n;
 }
 
 static int add_user_frames(State *state, uint32_t pid, uint64_t time, Frames frames)
 {
 	bool blind = time < state->progress.blind_until;
 	const Space *space = blind ? NULL : processes_find(&state->processes, pid);
+	size_t n = count_mapped(space, frames);
+	Profile *profile = state->profile;
 	int stack = STACK_ROOT;
-	size_t n = 0;
+	Region region = {};
 
-	/* Without frame pointers the chain goes on into whatever the stack holds. */
-	while (space && n < frames.n && space_find(space, frame_address(frames, n)))
-		n++;
 	if (n == 0 && frames.n > 0)
-		return profile_add_frame(state->profile, STACK_ROOT, OBJECT_UNKNOWN, 0);
+		return profile_add_frame(profile, STACK_ROOT, OBJECT_UNKNOWN, 0);
 
 	while (n-- > 0 && stack >= 0) {
-		const Region *region = space_find(space, frame_address(frames, n));
-		Object *object = profile_object(state->profile, region->object);
+		uint64_t address = frame_address(frames, n);
 
-		if (object->pid == 0) {
-			object->pid = pid;
-			state->has_new_files = true;
+		/* Most calls stay within their file. */
+		if (!holds(&region, address)) {
+			region = *space_find(space, address);
+			if (profile_object(profile, region.object)->pid == 0) {
+				profile_object(profile, region.object)->pid = pid;
+				state->has_new_files = true;
+			}
 		}
-		stack = add_frame_in(state->profile, stack, region, frame_address(frames, n));
+		stack = profile_add_frame(profile, stack, region.object,
+					  address - region.start + region.offset);
 	}
 
 	return stack;
@@ -67,12 +97,22 @@ static int add_user_frames(State *state, uint32_t pid, uint64_t time, Frames fra
 
 static int add_kernel_frames(State *state, int stack, Frames frames)
 {
+	size_t n_regions = space_size(&state->kernel);
+	Region all = {};
+
+	/* The kernel's own text lies outside this span, and needs no search. */
+	if (n_regions > 0)
+		all = (Region){ .start = space_at(&state->kernel, 0)->start,
+				.end = space_at(&state->kernel, n_regions - 1)->end };
+
 	for (size_t i = frames.n; i-- > 0 && stack >= 0;) {
 		uint64_t address = frame_address(frames, i);
-		const Region *region = space_find(&state->kernel, address);
+		const Region *region = holds(&all, address) ? space_find(&state->kernel, address) :
+							      NULL;
 
-		stack = region ? add_frame_in(state->profile, stack, region, address) :
-				 profile_add_frame(state->profile, stack, OBJECT_KERNEL, address);
+		stack = profile_add_frame(
+			state->profile, stack, region ? region->object : OBJECT_KERNEL,
+			region ? address - region->start + region->offset : address);
 	}
 
 	return stack;
@@ -90,11 +130,7 @@ static int add_stack(const Ingest *in, const Sample *sample)
 {
 	Frames user = {}, kernel = {}, leaf = { &sample->ip, 1 };
 
-	if (sample->n_chain > 0) {
-		user = frames_of(sample, PERF_CONTEXT_USER);
-		kernel = frames_of(sample, PERF_CONTEXT_KERNEL);
-	}
-
+	split_chain(sample, &user, &kernel);
 	if (user.n + kernel.n == 0) {
 		switch (in->item.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) {
 		case PERF_RECORD_MISC_KERNEL:

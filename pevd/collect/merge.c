@@ -54,16 +54,15 @@ static bool peek(const Merge *merge, MergeCursor *cursor)
 
 static void sift_down(Merge *merge, uint32_t i)
 {
-	MergeCursor *heap = merge->heap;
+	MergeCursor *heap = merge->heap, parent;
 
 	for (uint32_t child; (child = 2 * i + 1) < merge->n; i = child) {
-		MergeCursor parent = heap[i];
-
 		if (child + 1 < merge->n && heap[child + 1].time < heap[child].time)
 			child++;
-		if (parent.time <= heap[child].time)
+		if (heap[i].time <= heap[child].time)
 			break;
 
+		parent = heap[i];
 		heap[i] = heap[child];
 		heap[child] = parent;
 	}
@@ -90,7 +89,7 @@ void merge_start(Merge *merge, uint64_t now)
 
 static void take(const Merge *merge, MergeCursor *cursor, Buffer *batch)
 {
-	void *room;
+	uint64_t *room;
 
 	if (cursor->size == 0) {
 		/* Nothing tells where the next record begins, short of the head. */
@@ -100,10 +99,12 @@ static void take(const Merge *merge, MergeCursor *cursor, Buffer *batch)
 		return;
 	}
 
-	buffer_put_u64(batch, cursor->ring);
-	room = buffer_extend(batch, cursor->size);
-	if (room)
-		ring_copy(&merge->rings->rings[cursor->ring], cursor->position, room, cursor->size);
+	room = buffer_extend(batch, sizeof(*room) + cursor->size);
+	if (room) {
+		*room = cursor->ring;
+		ring_copy(&merge->rings->rings[cursor->ring], cursor->position, room + 1,
+			  cursor->size);
+	}
 	cursor->position += cursor->size;
 }
 
@@ -114,9 +115,14 @@ static const BatchItem *first_of(const MergeQueue *queue)
 		       NULL;
 }
 
+static bool has_queued(const Merge *merge)
+{
+	return first_of(&merge->queues[0]) || first_of(&merge->queues[1]);
+}
+
 static bool has_more(const Merge *merge)
 {
-	return merge->n > 0 || first_of(&merge->queues[0]) || first_of(&merge->queues[1]);
+	return merge->n > 0 || has_queued(merge);
 }
 
 /* Returns whether it was the turn of a queue. */
@@ -146,7 +152,7 @@ static bool take_queued(Merge *merge, Buffer *batch)
 bool merge_fill(Merge *merge, Buffer *batch, size_t size)
 {
 	while (has_more(merge) && batch->size < size) {
-		if (take_queued(merge, batch))
+		if (has_queued(merge) && take_queued(merge, batch))
 			continue;
 
 		take(merge, &merge->heap[0], batch);

@@ -111,15 +111,12 @@ static void add_top(Snapshot *s, const PmuEvent *event)
 {
 	const State *state = s->m->collector->state;
 	CLEANUP(ranking_clear) Ranking tasks = {};
-	Query query = query_of_event(event->id);
 
 	if (!event->sample_type)
 		return;
 
 	ranking_init(&tasks);
-	if (state_tally(state, event->id)->fields[TALLY_SAMPLES] > 0)
-		values_fail(&s->v,
-			    ranking_add_profile(&tasks, state->profile, &query, RANK_BY_TASK));
+	values_fail(&s->v, ranking_add_tasks(&tasks, state->profile, event->id));
 
 	values_open(&s->v, SD_BUS_TYPE_DICT_ENTRY, "sa(st)");
 	values_add(&s->v, "s", event->name);
@@ -234,19 +231,11 @@ static void add_faults(const Manager *m, Values *v)
 {
 	const State *state = m->collector->state;
 	const PmuStatus *status = &m->sources->status;
-	uint64_t folded = 0;
-
-	for (uint32_t i = 0; i < state->profile->entries.n; i++) {
-		const Entry *entry = profile_entry(state->profile, i);
-
-		if (profile_stack(state->profile, entry->key.stack)->key.object == OBJECT_FOLDED)
-			folded += entry->samples;
-	}
 
 	values_add_entry(v, "SideBandLost", "t",
 			 status->side_band_lost[RING_SAMPLES] + status->side_band_lost[RING_RARE]);
 	values_add_entry(v, "Malformed", "t", state->progress.malformed);
-	values_add_entry(v, "Folded", "t", folded);
+	values_add_entry(v, "Folded", "t", state->profile->folded_samples);
 	values_add_entry(v, "TimedFunctions", "t", status->n_functions);
 	values_add_entry(v, "CallsMissed", "t", status->calls_missed);
 	values_add_entry(v, "CheckpointError", "s",

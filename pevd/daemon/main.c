@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include <fcntl.h>
 #include <getopt.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -9,6 +10,8 @@
 #include "daemon/backoff.h"
 #include "daemon/boot.h"
 #include "daemon/manager.h"
+
+#define MMAP_THRESHOLD (128 << 10)
 
 /* Returns 1 if the daemon is to run. */
 static int parse_arguments(int argc, char *argv[])
@@ -98,6 +101,8 @@ static int run(void)
 	if (dir_fd < 0)
 		return dir_fd;
 
+	/* Else glibc raises it to the largest block ever freed, and keeps that much for good. */
+	(void)mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
 	allow_many_files();
 	backoff_wait(dir_fd);
 	r = make_loop(&loop) ?: manager_new(loop, dir_fd, &m);

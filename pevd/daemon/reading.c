@@ -60,12 +60,11 @@ int reading_take(Manager *m, Reading *out)
 
 	for (uint32_t i = 0; i < out->n && r == 0; i++) {
 		const PmuEvent *event = event_at(m, i);
-		Query query = query_of_event(event->id);
 
 		/* A rare event has entries of its own, and its task is seldom its cause. */
 		if (out->events[i].samples > 0 && !(event->flags & PMU_EVENT_RARE))
-			r = ranking_add_profile(&out->events[i].tasks, m->collector->state->profile,
-						&query, RANK_BY_TASK);
+			r = ranking_add_tasks(&out->events[i].tasks, m->collector->state->profile,
+					      event->id);
 	}
 
 	return r;

@@ -3,24 +3,6 @@
 
 #include <limits.h>
 
-/* After the header, the identifier, the IP and the task's two IDs. */
-#define SAMPLE_TIME_OFFSET 32
-
-size_t record_time_offset(const struct perf_event_header *header)
-{
-	if (header->size < sizeof(*header) + sizeof(RecordId))
-		return 0;
-	if (header->type != PERF_RECORD_SAMPLE)
-		return header->size - sizeof(RecordId) + offsetof(RecordId, time);
-
-	return header->size >= SAMPLE_TIME_OFFSET + sizeof(uint64_t) ? SAMPLE_TIME_OFFSET : 0;
-}
-
-uint64_t record_sample_event(Reader body)
-{
-	return reader_u64(&body);
-}
-
 int record_parse_sample(Reader body, uint64_t sample_type, Sample *out)
 {
 	*out = (Sample){};

@@ -24,8 +24,19 @@ static inline uint64_t clock_convert(uint64_t time, uint64_t now, uint64_t now_b
 	return time + now_boottime > now ? time + now_boottime - now : 0;
 }
 
+/* After the header, the identifier, the IP and the task's two IDs. */
+#define SAMPLE_TIME_OFFSET 32
+
 /* Where the time stamp is in a record, or 0 if the record is too short to have one. */
-size_t record_time_offset(const struct perf_event_header *header);
+static inline size_t record_time_offset(const struct perf_event_header *header)
+{
+	if (header->size < sizeof(*header) + sizeof(RecordId))
+		return 0;
+	if (header->type != PERF_RECORD_SAMPLE)
+		return header->size - sizeof(RecordId) + offsetof(RecordId, time);
+
+	return header->size >= SAMPLE_TIME_OFFSET + sizeof(uint64_t) ? SAMPLE_TIME_OFFSET : 0;
+}
 
 /* Of a record that is whole in memory, and has one. */
 static inline uint64_t record_time(const struct perf_event_header *header)
@@ -44,7 +55,11 @@ typedef struct Sample {
 } Sample;
 
 /* The ID of the event that a sample belongs to, or 0. */
-uint64_t record_sample_event(Reader body);
+static inline uint64_t record_sample_event(Reader body)
+{
+	return reader_u64(&body);
+}
+
 int record_parse_sample(Reader body, uint64_t sample_type, Sample *out);
 
 #define BUILD_ID_MAX 20

@@ -3,16 +3,6 @@
 
 #include <sys/mman.h>
 
-void ring_copy(const Ring *ring, uint64_t position, void *out, size_t size)
-{
-	size_t offset = position & (ring->size - 1);
-	size_t first = MIN(size, ring->size - offset);
-
-	memcpy(out, ring->data + offset, first);
-	if (first < size)
-		memcpy((uint8_t *)out + first, ring->data, size - first);
-}
-
 static size_t mapping_size(const Ring *ring)
 {
 	return (size_t)getpagesize() + ring->size;

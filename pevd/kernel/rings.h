@@ -27,7 +27,17 @@ static inline void ring_set_tail(Ring *ring, uint64_t position)
 }
 
 /* What is read may wrap around the ring's end. */
-void ring_copy(const Ring *ring, uint64_t position, void *out, size_t size);
+static inline void ring_copy(const Ring *ring, uint64_t position, void *out, size_t size)
+{
+	size_t offset = position & (ring->size - 1), room = ring->size - offset;
+
+	if (size <= room) {
+		memcpy(out, ring->data + offset, size);
+	} else {
+		memcpy(out, ring->data + offset, room);
+		memcpy((uint8_t *)out + room, ring->data, size - room);
+	}
+}
 
 /* Every ring of every possible CPU. There can be one such set on the machine. */
 typedef struct Rings {

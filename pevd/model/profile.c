@@ -12,6 +12,8 @@ static Profile *profile_alloc(void)
 	p->objects = TABLE_OF(Object);
 	p->stacks = TABLE_OF(Stack);
 	p->entries = TABLE_OF(Entry);
+	p->task_weights = TABLE_OF(TaskWeight);
+	p->folded_samples = 0;
 	return p;
 }
 
@@ -49,6 +51,7 @@ Profile *profile_free(Profile *p)
 	table_clear(&p->objects);
 	table_clear(&p->stacks);
 	table_clear(&p->entries);
+	table_clear(&p->task_weights);
 	free(p);
 	return NULL;
 }
@@ -65,18 +68,27 @@ int profile_add_object(Profile *p, ObjectKind kind, const char *name, const char
 	return table_add(&p->objects, &(struct ObjectKey){ kind, name_id, identity_id, size });
 }
 
-int profile_add_frame(Profile *p, uint32_t caller, uint32_t object, uint64_t offset)
+static int add_to_sums(Profile *p, const struct EntryKey *key, uint64_t weight, uint64_t samples)
 {
-	return table_add(&p->stacks, &(struct StackKey){ offset, object, caller });
+	struct TaskWeightKey task = { key->event, key->task };
+	int id = TABLE_ADD(&p->task_weights, TaskWeight, &task);
+
+	if (id < 0)
+		return id;
+
+	((TaskWeight *)table_at(&p->task_weights, id))->weight += weight;
+	if (profile_stack(p, key->stack)->key.object == OBJECT_FOLDED)
+		p->folded_samples += samples;
+	return 0;
 }
 
 int profile_add_entry(Profile *p, const struct EntryKey *key, uint64_t weight, uint64_t samples)
 {
-	int id = table_add(&p->entries, key);
+	int id = TABLE_ADD(&p->entries, Entry, key);
 	Entry *entry;
 
-	if (id < 0)
-		return id;
+	if (id < 0 || add_to_sums(p, key, weight, samples) < 0)
+		return -ENOMEM;
 
 	entry = table_at(&p->entries, id);
 	entry->weight += weight;
@@ -163,6 +175,13 @@ int profile_decode(Reader *in, Profile **out)
 
 	for (uint32_t i = 0; i < p->objects.n; i++)
 		profile_object(p, i)->kept = false;
+
+	for (uint32_t i = 0; i < p->entries.n; i++) {
+		const Entry *entry = profile_entry(p, i);
+
+		if (add_to_sums(p, &entry->key, entry->weight, entry->samples) < 0)
+			return -ENOMEM;
+	}
 
 	*out = TAKE_PTR(p);
 	return 0;

@@ -87,9 +87,20 @@ typedef struct Entry {
 	uint64_t samples;
 } Entry;
 
+typedef struct TaskWeight {
+	struct TaskWeightKey {
+		uint32_t event, task;
+	} key;
+	uint64_t weight;
+} TaskWeight;
+
 typedef struct Profile {
 	Pool strings;
 	Table objects, stacks, entries;
+
+	/* Sums of the entries, so that a Snapshot's cost does not grow with them. Not stored. */
+	Table task_weights;
+	uint64_t folded_samples;
 } Profile;
 
 int profile_new(Profile **out);
@@ -124,8 +135,15 @@ static inline uint32_t profile_minute(uint64_t boottime)
 /* These return an ID, or -ENOMEM. */
 int profile_add_object(Profile *p, ObjectKind kind, const char *name, const char *identity,
 		       uint32_t size);
-int profile_add_frame(Profile *p, uint32_t caller, uint32_t object, uint64_t offset);
 int profile_add_entry(Profile *p, const struct EntryKey *key, uint64_t weight, uint64_t samples);
+
+static ALWAYS_INLINE int profile_add_frame(Profile *p, uint32_t caller, uint32_t object,
+					   uint64_t offset)
+{
+	struct StackKey key = { offset, object, caller };
+
+	return TABLE_ADD(&p->stacks, Stack, &key);
+}
 
 /* Give `to` what has this ID in `from`. */
 int profile_copy_string(Profile *to, const Profile *from, uint32_t id);

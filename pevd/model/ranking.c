@@ -80,6 +80,20 @@ int ranking_add_profile(Ranking *r, const Profile *p, const Query *q, RankBy by)
 	return error;
 }
 
+int ranking_add_tasks(Ranking *r, const Profile *p, uint16_t event)
+{
+	int error = 0;
+
+	for (uint32_t i = 0; i < p->task_weights.n && error == 0; i++) {
+		const TaskWeight *task = table_at(&p->task_weights, i);
+
+		if (task->key.event == event)
+			error = ranking_add(r, profile_string(p, task->key.task), task->weight);
+	}
+
+	return error;
+}
+
 static int compare_rows(const void *left, const void *right, void *names)
 {
 	const RankingRow *a = left, *b = right;

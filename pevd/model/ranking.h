@@ -26,6 +26,8 @@ void ranking_clear(Ranking *r);
 /* The name is kept as text; see base/text.h. */
 int ranking_add(Ranking *r, const char *name, uint64_t weight);
 int ranking_add_profile(Ranking *r, const Profile *p, const Query *q, RankBy by);
+/* The same by task, for all of an event's samples. It does not look at each entry. */
+int ranking_add_tasks(Ranking *r, const Profile *p, uint16_t event);
 
 /* Heaviest first. Nothing can be added afterwards. */
 void ranking_sort(Ranking *r);

@@ -13,14 +13,14 @@ static int load(int map)
 		/* The key, 0, on the stack. */
 		{ BPF_ST | BPF_MEM | BPF_W, BPF_REG_10, 0, -4, 0 },
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_2, BPF_REG_10, 0, 0 },
-		{ BPF_ALU64 | BPF_SUB, BPF_REG_2, 0, 0, 4 },
+		{ BPF_ALU64 | BPF_ADD, BPF_REG_2, 0, 0, -4 },
 		{ BPF_LD | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_FD, 0, map },
 		{},
 		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_map_lookup_elem },
 		/* If there is a value, add 1 to it. */
 		{ BPF_JMP | BPF_JEQ, BPF_REG_0, 0, 3, 0 },
 		{ BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_0, 0, 0 },
-		{ BPF_ALU64, BPF_REG_1, 0, 0, 1 },
+		{ BPF_ALU64 | BPF_ADD, BPF_REG_1, 0, 0, 1 },
 		{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_0, BPF_REG_1, 0, 0 },
 		{ BPF_ALU64 | BPF_MOV, BPF_REG_0, 0, 0, 0 },
 		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
