@@ -15,6 +15,7 @@ from . import meter
 from .meter import NO_PEVD, OFF, WITHOUT_RECORD, Options
 from .table import Figure, Row
 
+RECORDING = f"{WITHOUT_RECORD} rd.systemd.mask=pevd-units.service"
 BOOTCHART = image.Setup(pevd=False, extra=("systemd-bootchart",))
 
 # The default events. ftrace has no software events, so two tracepoints stand in for page-faults.
@@ -80,8 +81,11 @@ def _with_perf(folder: Path) -> Path:
 
 def _cases(folder: Path) -> dict[str, Case]:
     def machine(append: str, setup: image.Setup = image.Setup(), kernel: str = "patched",
-                root: Path | None = None, initrd: Path | None = None) -> qemu.Machine:
-        return qemu.Machine(kernel, setup, cpus=1, append=append, overlay=root,
+                root: Path | None = None, initrd: Path | None = None,
+                record: bool = False) -> qemu.Machine:
+        # Masking takes work, so every boot masks as much.
+        masks = RECORDING.replace("pevd", "none") if record else RECORDING
+        return qemu.Machine(kernel, setup, cpus=1, append=f"{append} {masks}", overlay=root,
                             initrd_overlay=initrd)
 
     def status(test: str) -> str:
@@ -98,10 +102,10 @@ def _cases(folder: Path) -> dict[str, Case]:
         "off": Case("the patches off", machine(OFF, NO_PEVD), absent),
         "unpatched": Case("no patches", machine(OFF, NO_PEVD, "unpatched"), absent),
         "kernel": Case("the patches alone", machine("", NO_PEVD), absent),
-        "pevd": Case("pevd", machine(WITHOUT_RECORD, root=on_cpu, initrd=on_cpu),
+        "pevd": Case("pevd", machine("", root=on_cpu, initrd=on_cpu),
                      status(f"(.off_cpu | not) and ({sampled})")),
-        "off_cpu": Case("off_cpu", machine(WITHOUT_RECORD), status(".off_cpu.samples > 0")),
-        "record": Case("pevctl record", machine(""), "pevctl blame"),
+        "off_cpu": Case("off_cpu", machine(""), status(".off_cpu.samples > 0")),
+        "record": Case("pevctl record", machine("", record=True), "pevctl blame"),
         "ftrace": Case("ftrace", machine(f"{OFF} {traced}", NO_PEVD),
                        "grep -x 'overrun: 0' /sys/kernel/tracing/per_cpu/cpu0/stats; "
                        "grep -m1 initcall_finish /sys/kernel/tracing/trace"),
@@ -116,7 +120,7 @@ def _cases(folder: Path) -> dict[str, Case]:
             root=_stopper(folder / "bootchart", "pkill -HUP systemd-bootcha")),
             "test -s /run/log/bootchart-*.svg"),
         "stock pevd": Case("pevd on Debian's kernel", machine(
-            WITHOUT_RECORD, dataclasses.replace(BOOTCHART, pevd=True), "stock", on_cpu, on_cpu),
+            "", dataclasses.replace(BOOTCHART, pevd=True), "stock", on_cpu, on_cpu),
             status('.mode == "stock"')),
     }
 

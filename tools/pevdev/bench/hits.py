@@ -19,13 +19,15 @@ ROUNDS = {"getppid": 200_000, "getuid": 200_000, "getgid": 200_000, "fault": 100
 SAMPLES, STACKS, FRAMES = 50_000, 256, 16
 
 TRACEPOINT = "raw_syscalls:sys_enter"
-COUNTED, TIMED = "__x64_sys_getuid", "__x64_sys_getgid"
+# Each has several names, of which ftrace knows one.
+COUNTED, TIMED = "*_sys_getuid", "*_sys_getgid"
 SAMPLED = "syscalls:sys_enter_sched_get_priority_min"
 TRACING = "/sys/kernel/tracing"
 
 COUNTING = " ".join([
     "perf_persistent=clear", f"perf_persistent={TRACEPOINT}", "perf_persistent=page-faults",
     f"perf_persistent=ftrace:function,func={COUNTED},name=calls", f"perf_persistent_graph={TIMED}"])
+RUNNING = "perf_persistent: 3 events running"
 SAMPLING = f"perf_persistent={SAMPLED},name=deep,stack"
 # Only while nothing else wants the CPU, so that no ring overflows.
 SAMPLE = f"chrt --idle 0 {LOOP} stack {{n}} {STACKS}"
@@ -51,6 +53,8 @@ def loops(guest: Metered) -> Costs:
 def added(options: Options, plain: Costs) -> Costs:
     with bare_guest("persistent counts", COUNTING, options) as guest:
         rise = {kind: cost - plain[kind] for kind, cost in loops(guest).items()}
+        if (log := guest.run("dmesg -t | grep ^perf_persistent:").splitlines()) != [RUNNING]:
+            raise DevError(f"the kernel has not taken the definitions: {log}")
     # The tracepoint is hit by every system call.
     return {"tracepoint": rise["getppid"], "software": rise["fault"],
             "function": rise["getuid"] - rise["getppid"].median,
@@ -122,9 +126,9 @@ def _peers(guest: Metered, plain: Costs) -> Costs:
     return {
         **{name: cost - plain["getppid"] for name, cost in on_sys_enter.items()},
         "software": loop(guest, "fault", f"{stat} page-faults") - plain["fault"],
-        "function": loop(guest, "getuid", f"{stat} ftrace:function --filter ip=={COUNTED}")
+        "function": loop(guest, "getuid", f"{stat} ftrace:function --filter 'ip=={COUNTED}'")
         - plain["getuid"],
-        "timed": _while(guest, "getgid", f"echo {TIMED} >{only}; echo 1 >{switch}",
+        "timed": _while(guest, "getgid", f"echo '{TIMED}' >{only}; echo 1 >{switch}",
                         f"echo 0 >{switch}; echo >{only}") - plain["getgid"],
         "drain": _perf_drain(guest),
     }
