@@ -48,7 +48,7 @@ STOPPER = """
 class Case:
     title: str
     machine: qemu.Machine
-    proof: str  # A script that fails unless the boot did what it is measured for.
+    proof: str = ""  # A script that fails unless the boot did what it is measured for.
 
 
 def _write(path: Path, text: str) -> None:
@@ -85,7 +85,7 @@ def _cases(folder: Path) -> dict[str, Case]:
                 record: bool = False) -> qemu.Machine:
         # Masking takes work, so every boot masks as much.
         masks = RECORDING.replace("pevd", "none") if record else RECORDING
-        return qemu.Machine(kernel, setup, cpus=1, append=f"{append} {masks}", overlay=root,
+        return qemu.Machine(kernel, setup, cpus=1, append=f"{masks} {append}", overlay=root,
                             initrd_overlay=initrd)
 
     def status(test: str) -> str:
@@ -94,6 +94,7 @@ def _cases(folder: Path) -> dict[str, Case]:
     on_cpu = folder / "on-cpu"
     _write(on_cpu / "etc/pevd/pevd.conf.d/bench.conf", "[Daemon]\nOffCpu=no\n")
     _write(folder / "perf/etc/systemd/system/perf.service", PERF_RECORD)
+    alone = f"{OFF} {meter.KERNEL_ALONE}"
     absent = "! pgrep -x pevd"
     sampled = ".events.cpu_clock | .samples > 0 and .lost == 0"
     traced = f"trace_buf_size=16M trace_event={','.join(TRACEPOINTS)}"
@@ -101,6 +102,8 @@ def _cases(folder: Path) -> dict[str, Case]:
     return {
         "off": Case("the patches off", machine(OFF, NO_PEVD), absent),
         "unpatched": Case("no patches", machine(OFF, NO_PEVD, "unpatched"), absent),
+        "off alone": Case("the patches off and no user space", machine(alone, NO_PEVD)),
+        "unpatched alone": Case("no patches or user space", machine(alone, NO_PEVD, "unpatched")),
         "kernel": Case("the patches alone", machine("", NO_PEVD), absent),
         "pevd": Case("pevd", machine("", root=on_cpu, initrd=on_cpu),
                      status(f"(.off_cpu | not) and ({sampled})")),
@@ -127,7 +130,8 @@ def _cases(folder: Path) -> dict[str, Case]:
 
 def _boot(case: Case, options: Options) -> int:
     with meter.boot(f"a boot with {case.title}", case.machine, options) as guest:
-        guest.run(case.proof)
+        if case.proof:
+            guest.run(case.proof)
         return guest.boot
 
 
@@ -169,7 +173,8 @@ def run(options: Options) -> list[Row]:
         Row("`pevctl record` and `check`, on top", rise("record", "off_cpu")),
         Row("a boot of Debian's kernel, with the daemon", rise("stock pevd", "stock", "stock"),
             f"no pevd: {whole('stock')}"),
-        Row("a boot with the patches built in but off", rise("off", "unpatched", "unpatched"),
-            f"unpatched: {whole('unpatched')}", "≤ 0.1%",
-            percent("off", "unpatched", "unpatched").median <= 0.1),
+        *(Row(f"the patches built in but off, {span}", rise(off, base, base),
+              f"unpatched: {whole(base)}", "≤ 0.1%", percent(off, base, base).median <= 0.1)
+          for span, off, base in [("until init", "off alone", "unpatched alone"),
+                                  ("in a whole boot", "off", "unpatched")]),
     ]

@@ -65,8 +65,10 @@ def drain(guest: Metered) -> Figure:
     """The daemon's CPU time for each sample, in a guest booted with SAMPLING."""
     pid = guest.number("""
         echo 1 >/sys/bus/event_source/devices/persistent/boot_done
+        mkdir /run/dbus; dbus-daemon --system --fork
         /usr/libexec/pevd/pevd &>/run/pevd.log & echo $!
-        until pevctl counts &>/dev/null; do sleep 0.1; done""")
+        for _ in {1..20}; do pevctl counts &>/dev/null && exit; sleep 0.5; done
+        cat /run/pevd.log >&2; exit 1""")
 
     def cost(script: str) -> int:
         before, after = guest.run(f"{CPUTIME} {pid}; {script}; pevctl counts >/dev/null; "
@@ -76,7 +78,7 @@ def drain(guest: Metered) -> Figure:
     each = guest.each(SAMPLE, SAMPLES, cost)
     lines = guest.run("pevctl profile --event deep").splitlines()
     drained = sum(int(line.split()[-1]) for line in lines if line.count(";") == FRAMES)
-    if drained != guest.number("pevctl --json counts | jq .counts.deep") or drained < SAMPLES:
+    if drained < SAMPLES or guest.number("pevctl --json status | jq .events.deep.lost") > 0:
         raise DevError(f"only {drained} samples were drained with {FRAMES} frames:\n{lines[:3]}")
     return each
 
@@ -85,9 +87,10 @@ def _perf_drain(guest: Metered) -> Figure:
     def cost(script: str) -> int:
         return sum(map(int, guest.run(f"""
             cd /run; rm -f begun done; mkfifo begun done
-            {CPUTIME} -- perf record -q -a -g -e {SAMPLED} sh -c 'echo >begun; read _ <done' &
+            {CPUTIME} -- perf record -q -a -g -e {SAMPLED} -o data \\
+                sh -c 'echo >begun; read _ <done' &
             read <begun; {script}; echo >done; wait $!
-            {CPUTIME} -- perf report --stdio 2>/dev/null; rm perf.data""").split()))
+            {CPUTIME} -- perf report -i data --stdio 2>/dev/null; rm data""").split()))
 
     return guest.each(SAMPLE, SAMPLES, cost)
 

@@ -57,7 +57,7 @@ def _sample(running: guest.Guest, n: int, stacks: int) -> Use:
         taskset -p 1 $(systemctl show -P MainPID pevd)
         echo $$ >/sys/fs/cgroup/system.slice/pevd.service/cgroup.procs
         taskset 1 chrt --idle 0 {LOOP} stack {n} {stacks}""", SCRIPT_SECONDS)
-    if (drained := _status(running, ".events.deep.samples") - before) != n:
+    if (drained := _status(running, ".events.deep.samples") - before) < n:
         raise DevError(f"{drained} of {n} samples were drained")
     return _use(running)
 

@@ -26,6 +26,8 @@ CPUTIME = f"{PROGRAMS}/bench-cputime"
 OFF = "perf_persistent=off"
 # No systemd: the kernel passes over the initramfs, and only the script runner runs.
 BARE = f"rdinit=/none init={PROGRAMS}/bench-init"
+# Nothing at all runs, not even that.
+KERNEL_ALONE = "rdinit=/none init=/bin/sleep -- infinity"
 NO_PEVD = image.Setup(pevd=False)
 WITHOUT_RECORD = "systemd.mask=pevd-record.service"
 
@@ -145,13 +147,14 @@ def boot(title: str, machine: qemu.Machine, options: Options) -> Iterator[Metere
             if not options.kvm:
                 monitor = Monitor(path)
                 stack.callback(monitor.close)
-            if monitor and BARE not in machine.append:
-                booted = monitor.instructions_once_quiet()
+            if not monitor or BARE in machine.append:
+                running.wait_for_boot()
+                return
+            booted = monitor.instructions_once_quiet()
+            if KERNEL_ALONE not in machine.append:
                 state = running.run("systemctl is-system-running", check=False).stdout.strip()
                 if state != "running":
                     raise DevError(f"{title}: the guest fell idle while it was {state}")
-            else:
-                running.wait_for_boot()
 
         machine = dataclasses.replace(
             machine, kvm=options.kvm, append=f"nokaslr norandmaps {machine.append}",

@@ -1,57 +1,85 @@
 # SPDX-License-Identifier: GPL-2.0
 """A real ring as that of up to 1,024 CPUs, through the collector, under callgrind."""
 
+import base64
+import gzip
 import re
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from .. import guest, proc, product, qemu
 from ..ui import DevError, say
-from . import meter
+from . import hits, meter
 from .table import Row, mebibytes
 
 SIZES = [(4, 64 << 10), (32, 64 << 10), (32, 256 << 10), (1024, 64 << 10)]
 # The merge's heap adds a step to each record whenever the CPUs double.
 SLACK = 1.5
+DEEP_RING = 4 << 20
 
 CAPTURE = f"""
-    cd /mnt/share; PYTHONPATH={meter.PROGRAMS} python3 -B - <<'END'
+    cd /run; PYTHONPATH={meter.PROGRAMS} python3 -B - <<'END'
 import mmap, os
 from syscalls import *
-page = mmap.PAGESIZE
-ring = mmap.mmap(perf_open(SAMPLES), page + (512 << 10))
-open("ring.bin", "wb").write(ring[page:])
+ring = mmap.mmap(perf_open(SAMPLES), mmap.PAGESIZE + {DEEP_RING})
+open("ring.bin", "wb").write(ring[mmap.PAGESIZE:])
 open("events.bin", "wb").write(os.read(perf_open(EVENTS), 1 << 20))
 END"""
 
 
-def _capture(folder: Path) -> None:
+@dataclass(frozen=True)
+class Replay:
+    records: int
+    samples: int
+    heap: int
+    descriptors: int
+    instructions: int
+
+
+def _capture(folder: Path, append: str, script: str = "true") -> None:
     """With no daemon, the ring still holds the boot from its start."""
-    say("capturing a boot's ring")
-    machine = qemu.Machine(setup=meter.NO_PEVD, cpus=1, share=folder)
+    say("capturing a ring")
+    machine = qemu.Machine(setup=meter.NO_PEVD, cpus=1,
+                           append=f"perf_persistent_ring={DEEP_RING} {append}")
     with guest.boot(machine, meter.built(machine.kernel, machine.setup)) as running:
-        running.run(CAPTURE)
+        running.run(f"{script}; {CAPTURE}")
+        for name in "ring.bin", "events.bin":
+            packed = base64.b64decode(running.run(f"gzip -1 </run/{name} | base64").stdout)
+            (folder / name).write_bytes(gzip.decompress(packed))
+
+
+def _replay(folder: Path, cpus: int, size: int) -> Replay:
+    say(f"replaying it as {cpus} CPUs")
+    command = [str(product.build() / "tests/programs/bench/bench-replay"), str(cpus), str(size)]
+    records, samples, heap, descriptors = map(int, proc.output(command, cwd=folder).split())
+    if samples == 0:
+        raise DevError("the ring holds no sample")
+    proc.output(["valgrind", "--tool=callgrind", "--toggle-collect=collector_drain",
+                 "--callgrind-out-file=counted", *command], cwd=folder)
+    total, = re.findall(r"^summary: (\d+)", (folder / "counted").read_text(), re.MULTILINE)
+    return Replay(records, samples, heap, descriptors, int(total))
+
+
+def _row(cpus: int, replay: Replay, least: Replay) -> Row:
+    growth = replay.records / least.records
+    return Row(f"a boot's ring as {replay.records:,} records of {cpus:,} CPUs",
+               f"{replay.instructions / replay.records:,.0f} a record; "
+               f"heap {mebibytes(replay.heap)}; {replay.descriptors} descriptors", "", "linear",
+               replay.instructions <= SLACK * growth * least.instructions
+               and replay.heap <= growth * least.heap)
 
 
 def run(_: meter.Options) -> list[Row]:
-    program, rows = product.build() / "tests/programs/bench/bench-replay", []
     with tempfile.TemporaryDirectory() as name:
-        _capture(Path(name))
-        first = None
-        for cpus, size in SIZES:
-            say(f"replaying it as {cpus} CPUs")
-            command = [str(program), str(cpus), str(size)]
-            records, samples, heap, fds = map(int, proc.output(command, cwd=Path(name)).split())
-            if samples == 0:
-                raise DevError("the ring holds no sample")
-            proc.output(["valgrind", "--tool=callgrind", "--toggle-collect=collector_drain",
-                         "--callgrind-out-file=counted", *command], cwd=Path(name))
-            total = re.findall(r"^summary: (\d+)", Path(name, "counted").read_text(), re.MULTILINE)
-            each = int(total[0]) / records
-            first = first or (each, heap / records)
-            rows.append(Row(
-                f"a replay of {records:,} records on {cpus:,} CPUs",
-                f"{each:,.0f} a record; heap {mebibytes(heap)}; {fds} descriptors", "",
-                "linear" if rows else "",
-                each <= SLACK * first[0] and heap / records <= first[1] if rows else None))
-    return rows
+        folder = Path(name)
+        _capture(folder, f"{meter.BARE} perf_persistent=clear {hits.SAMPLING}",
+                 hits.SAMPLE.format(n=hits.SAMPLES))
+        deep = _replay(folder, 1, DEEP_RING)
+        _capture(folder, "")
+        boots = [_replay(folder, cpus, size) for cpus, size in SIZES]
+
+    each = deep.instructions / deep.samples
+    return [Row(f"draining a {hits.FRAMES}-frame sample, in user space alone", f"{each:,.0f}", "",
+                "≤ 1,500", each <= 1500),
+            *(_row(cpus, replay, boots[0]) for (cpus, _), replay in zip(SIZES, boots))]

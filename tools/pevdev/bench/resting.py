@@ -37,23 +37,25 @@ def _snapshot(guest: Metered, pid: int) -> Row:
         before, after = guest.run(f"{CPUTIME} {pid}; {SNAPSHOT}; {CPUTIME} {pid}").split()
         return int(after) - int(before)
 
-    def calls_sent(command: str) -> float:
-        """Interrupts that ask another CPU to run a function, which is how perf reads a count."""
-        lines = guest.run(f"grep CAL /proc/interrupts; for _ in {{1..{CALLS}}}; do {command}; done;"
-                          "grep CAL /proc/interrupts").splitlines()
-        before, after = (sum(map(int, line.split()[2:5])) for line in lines)
-        return (after - before) / CALLS
+    def interrupts_sent(task: str, command: str) -> float:
+        trigger = f'hist:keys=common_cpu if comm == "{task}"'
+        printed = guest.run(f"""
+            cd {TRACING}/events/ipi
+            for event in ipi_send_*; do echo '{trigger}' >$event/trigger; done
+            for _ in {{1..{CALLS}}}; do {command}; done
+            for event in ipi_send_*; do cat $event/hist; echo '!{trigger}' >$event/trigger; done""")
+        return sum(map(int, re.findall(r"Hits: (\d+)", printed))) / CALLS
 
     # One CPU's clock also runs while another executes, so all the work is put on the first.
     guest.run("for pid in $(ps -eo pid=); do taskset -ap 1 $pid &>/dev/null || true; done")
     stat = "perf stat -a -o /dev/null true"
-    ours_sent, perf_sent = calls_sent(SNAPSHOT), calls_sent(stat)
+    ours_sent, perf_sent = interrupts_sent("pevd", SNAPSHOT), interrupts_sent("perf", stat)
     call()
     ours, perf = guest.repeat(call), guest.repeat(lambda: guest.number(f"{CPUTIME} -- {stat}"))
     return Row("`Snapshot` on 4 CPUs",
                f"{(ours / 1e6).text(' M', 2)}; {ours_sent:g} interrupts to other CPUs",
                f"`perf stat -a true` {(perf / 1e6).text(' M', 1)}; {perf_sent:.0f}",
-               "≤ 1 M, and none", ours.median <= 1e6 and ours_sent == 0)
+               "≤ 1 M, and none", ours.median <= 1e6 and ours_sent == 0 < perf_sent)
 
 
 def run(options: Options) -> list[Row]:

@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Guards the instruction counts of docs/cost.md. They do not depend on the host's speed."""
+
+import pytest
+
+from pevdev.bench import hits
+from pevdev.bench.meter import OFF, Options
+
+ONCE = Options(repeats=1)
+
+
+@pytest.fixture(scope="module")
+def added(in_view):
+    def measure():
+        with hits.bare_guest("the plain loops", OFF, ONCE) as guest:
+            plain = hits.loops(guest)
+        return hits.added(ONCE, plain)
+
+    return in_view(measure)
+
+
+@pytest.mark.parametrize("kind, limit", [
+    ("tracepoint", 78), ("software", 40), ("function", 60), ("timed", 500)])
+def test_a_hit_adds_few_instructions(added, kind, limit):
+    print(f"{kind}: {added[kind].text()}")
+    assert 0 < added[kind].median <= limit
+
+
+def test_a_sample_is_drained_in_few_instructions():
+    with hits.bare_guest("draining", hits.SAMPLING, ONCE) as guest:
+        each = hits.drain(guest)
+
+    print(f"a sample: {each.text()}")
+    assert 0 < each.median <= 2200
