@@ -65,9 +65,7 @@ static int grow_slots(Table *t)
 
 void *table_find(const Table *t, const void *key)
 {
-	uint32_t slot = t->n > 0 ? *slot_of(t, key) : 0;
-
-	return slot ? table_at(t, slot - 1) : NULL;
+	return table_find_sized(t, key, t->key_size, t->item_size);
 }
 
 int table_insert(Table *t, uint32_t *slot, const void *key)

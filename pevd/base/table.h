@@ -34,9 +34,11 @@ int table_add(Table *t, const void *key);
 /* The last item takes its position. */
 void table_remove(Table *t, const void *key);
 
+#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
 static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
 {
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	hash = (hash ^ word) * HASH_FACTOR;
 	return hash ^ hash >> 32;
 }
 
@@ -48,7 +50,7 @@ static inline uint64_t table_word(const void *key, size_t offset)
 	return word;
 }
 
-/* These three are given the table's sizes, so that a caller who knows them gets straight code. */
+/* These are given the table's sizes, so that a caller who knows them gets straight code. */
 static ALWAYS_INLINE uint32_t table_home(const Table *t, const void *key, size_t key_size)
 {
 	uint64_t hash = t->seed;
@@ -90,7 +92,17 @@ static ALWAYS_INLINE int table_add_sized(Table *t, const void *key, size_t key_s
 	return slot && *slot ? (int)*slot - 1 : table_insert(t, slot, key);
 }
 
-/* table_add() for what is done for every sample. */
+static ALWAYS_INLINE void *table_find_sized(const Table *t, const void *key, size_t key_size,
+					    size_t item_size)
+{
+	uint32_t slot = t->n > 0 ? *table_slot(t, key, key_size, item_size) : 0;
+
+	return slot ? t->items.data + (slot - 1) * item_size : NULL;
+}
+
+/* table_find() and table_add(), for what is done for every sample. */
+#define TABLE_FIND(t, type, key_pointer) \
+	((type *)table_find_sized(t, key_pointer, sizeof(((type *)0)->key), sizeof(type)))
 #define TABLE_ADD(t, type, key_pointer) \
 	table_add_sized(t, key_pointer, sizeof(((type *)0)->key), sizeof(type))
 

@@ -5,10 +5,15 @@
 #include <sys/uio.h>
 #include <zlib.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "base/file.h"
 
 #define TEMPORARY_FILE CHECKPOINT_FILE ".new"
 #define MAGIC "PEVDSTAT"
+/* CRC-32 took longer than all else that is done with a sample. */
+#define FIRST_WITH_XXH64 3
 /* Batches that are always let pile up, however small the image. */
 #define MIN_LOG_SIZE (512 << 10)
 
@@ -20,7 +25,7 @@ typedef struct FileHeader {
 
 /* The payload follows, padded with zeros to a multiple of 8 bytes. */
 typedef struct FrameHeader {
-	uint32_t size, crc;
+	uint32_t size, checksum;
 } FrameHeader;
 
 static size_t padding_of(size_t size)
@@ -40,12 +45,24 @@ void checkpoint_clear(Checkpoint *c)
 	c->fd = -1;
 }
 
-/* Whether a whole batch with this checksum is there, so that it is its size which is wrong. */
-static bool begins_with_batch(Reader rest, uint32_t crc)
+uint32_t checkpoint_checksum(uint64_t version, const void *data, size_t size)
 {
-	for (uLong sum = 0; rest.left >= sizeof(uint64_t);) {
-		sum = crc32(sum, reader_take(&rest, sizeof(uint64_t)), sizeof(uint64_t));
-		if (sum == crc)
+	return version < FIRST_WITH_XXH64 ? crc32(0, data, size) : XXH64(data, size, 0);
+}
+
+/* Whether a whole batch with this checksum is there, so that it is its size which is wrong. */
+static bool begins_with_batch(Reader rest, int version, uint32_t checksum)
+{
+	XXH64_state_t hash;
+	uLong crc = 0;
+
+	XXH64_reset(&hash, 0);
+	while (rest.left >= sizeof(uint64_t)) {
+		const void *word = reader_take(&rest, sizeof(uint64_t));
+
+		crc = crc32(crc, word, sizeof(uint64_t));
+		XXH64_update(&hash, word, sizeof(uint64_t));
+		if ((uint32_t)(version < FIRST_WITH_XXH64 ? crc : XXH64_digest(&hash)) == checksum)
 			return true;
 	}
 
@@ -53,7 +70,7 @@ static bool begins_with_batch(Reader rest, uint32_t crc)
 }
 
 /* Returns -ENODATA if the file ends within the frame, or before it. */
-static int read_frame(Reader *file, Reader *payload)
+static int read_frame(Reader *file, int version, Reader *payload)
 {
 	uint64_t padding = 0;
 	FrameHeader header;
@@ -64,9 +81,13 @@ static int read_frame(Reader *file, Reader *payload)
 	*payload = reader_of(reader_take(file, header.size), header.size);
 	reader_get(file, &padding, padding_of(header.size));
 	if (file->error)
-		return !rest.error && begins_with_batch(rest, header.crc) ? -EBADMSG : -ENODATA;
+		return !rest.error && begins_with_batch(rest, version, header.checksum) ? -EBADMSG :
+											  -ENODATA;
 
-	return padding == 0 && crc32(0, payload->data, header.size) == header.crc ? 0 : -EBADMSG;
+	if (checkpoint_checksum(version, payload->data, header.size) != header.checksum)
+		return -EBADMSG;
+
+	return padding == 0 ? 0 : -EBADMSG;
 }
 
 /* Returns the version. */
@@ -99,14 +120,15 @@ int checkpoint_load(Checkpoint *c, State *state)
 	if (version < 0)
 		return version;
 
-	r = read_frame(&file, &payload) ?: state_decode(state, &payload, version);
+	r = read_frame(&file, version, &payload) ?: state_decode(state, &payload, version);
 	if (r < 0)
 		return r == -ENODATA ? -EBADMSG : r;
 	c->image_size = bytes.size - file.left;
 
 	do {
 		c->size = bytes.size - file.left;
-		r = read_frame(&file, &payload) ?: state_apply(state, payload.data, payload.left);
+		r = read_frame(&file, version, &payload) ?:
+			    state_apply(state, payload.data, payload.left);
 	} while (r == 0);
 	if (r != -ENODATA)
 		return r;
@@ -121,7 +143,10 @@ int checkpoint_load(Checkpoint *c, State *state)
 static int write_frame(Checkpoint *c, int fd, const Buffer *payload)
 {
 	static const uint8_t zeros[8];
-	FrameHeader header = { payload->size, crc32(0, payload->data, payload->size) };
+	FrameHeader header = {
+		.size = payload->size,
+		.checksum = checkpoint_checksum(CHECKPOINT_VERSION, payload->data, payload->size),
+	};
 	struct iovec parts[] = {
 		{ &header, sizeof(header) },
 		{ payload->data, payload->size },
@@ -170,6 +195,15 @@ int checkpoint_commit(Checkpoint *c, const State *state, const Buffer *batch)
 {
 	if (c->fd >= 0 && c->size - c->image_size < MAX(c->image_size, MIN_LOG_SIZE) &&
 	    write_frame(c, c->fd, batch) == 0)
+		return 0;
+
+	checkpoint_clear(c);
+	return write_image(c, state);
+}
+
+int checkpoint_compact(Checkpoint *c, const State *state)
+{
+	if (c->fd >= 0 && c->size - c->image_size <= c->image_size)
 		return 0;
 
 	checkpoint_clear(c);

@@ -13,7 +13,7 @@
  */
 
 #define CHECKPOINT_FILE "checkpoint"
-#define CHECKPOINT_VERSION 2
+#define CHECKPOINT_VERSION 3
 
 typedef struct Checkpoint {
 	int dir_fd; /* borrowed */
@@ -37,3 +37,7 @@ int checkpoint_load(Checkpoint *c, State *state);
 
 /* Store `state`, to which `batch` has just been applied. */
 int checkpoint_commit(Checkpoint *c, const State *state, const Buffer *batch);
+/* For a process that ends: the next one reads an image faster than it replays batches. */
+int checkpoint_compact(Checkpoint *c, const State *state);
+
+uint32_t checkpoint_checksum(uint64_t version, const void *data, size_t size);

@@ -21,11 +21,6 @@ int ingest_off_cpu(const Ingest *in);
 int ingest_initcall(State *state, const PmuEvent *event, const Sample *sample,
 		    const struct EntryKey *key);
 
-typedef struct Frames {
-	const uint64_t *addresses; /* innermost first */
-	size_t n;
-} Frames;
-
 /* Returns the ID of the stack that these make in that process, or -ENOMEM. */
 int ingest_stack(State *state, uint32_t pid, uint64_t time, Frames user, Frames kernel);
 uint32_t ingest_unit(const State *state, uint64_t cgroup_id);

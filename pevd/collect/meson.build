@@ -8,7 +8,9 @@ collect_sources = files(
   'ingest-off-cpu.c',
   'ingest-sample.c',
   'ingest-side-band.c',
+  'ingest-stack.c',
   'ingest.c',
+  'memo.c',
   'merge.c',
   'module-scan.c',
   'own-records.c',
@@ -20,7 +22,8 @@ collect_sources = files(
   'state.c',
 )
 
-collect_uses = [sources_dep, dependency('zlib')]
+xxhash = dependency('libxxhash').partial_dependency(compile_args: true)
+collect_uses = [sources_dep, dependency('zlib'), xxhash]
 collect_dep = declare_dependency(
   link_with: static_library('collect', collect_sources, include_directories: includes,
                             dependencies: collect_uses),

@@ -11,7 +11,7 @@ void processes_init(Processes *p)
 
 static Process *find(const Processes *p, uint64_t pid)
 {
-	return table_find(&p->table, &pid);
+	return TABLE_FIND(&p->table, Process, &pid);
 }
 
 static void forget_regions(Processes *p, Process *process)
@@ -27,9 +27,9 @@ void processes_clear(Processes *p)
 	table_clear(&p->table);
 }
 
-const Space *processes_find(const Processes *p, uint32_t pid)
+Space *processes_find(const Processes *p, uint32_t pid)
 {
-	const Process *process = find(p, pid);
+	Process *process = find(p, pid);
 
 	return process ? &process->space : NULL;
 }

@@ -30,7 +30,7 @@ void processes_init(Processes *p);
 void processes_clear(Processes *p);
 
 /* NULL if the process is unknown. */
-const Space *processes_find(const Processes *p, uint32_t pid);
+Space *processes_find(const Processes *p, uint32_t pid);
 
 /* It has an empty address space from here on, as after an exec. */
 int processes_reset(Processes *p, uint32_t pid, uint64_t n_threads);

@@ -4,6 +4,7 @@
 void space_clear(Space *space)
 {
 	buffer_clear(&space->regions);
+	space->version = 0;
 }
 
 /* The position of the first region that ends after `address`. */
@@ -40,6 +41,7 @@ static int replace(Space *space, uint64_t start, uint64_t end, const Region *reg
 	if (start >= end)
 		return 0;
 
+	space->version = 0;
 	while (last < size && space_at(space, last)->start < end)
 		last++;
 

@@ -13,6 +13,7 @@ typedef struct Region {
 
 typedef struct Space {
 	Buffer regions; /* sorted, and disjoint */
+	uint64_t version; /* 0 after each change, until the memo gives it a new one */
 } Space;
 
 static inline size_t space_size(const Space *space)

@@ -29,6 +29,7 @@ int state_new(const PmuEvent *events, uint32_t n_events, uint32_t n_cpus, State 
 		return -ENOMEM;
 
 	processes_init(&state->processes);
+	memo_init(&state->memo);
 	timeline_init(&state->timeline);
 	state->cgroups = TABLE_OF(Cgroup);
 	state->limits = fold_default_limits;
@@ -59,6 +60,7 @@ State *state_free(State *state)
 	processes_clear(&state->processes);
 	space_clear(&state->kernel);
 	table_clear(&state->cgroups);
+	memo_clear(&state->memo);
 	timeline_clear(&state->timeline);
 	free(state->tallies);
 	free(state->positions);
@@ -122,6 +124,7 @@ int state_trim(State *state, uint64_t boottime)
 
 	profile_free(state->profile);
 	state->profile = TAKE_PTR(smaller);
+	memo_clear(&state->memo);
 	allow_more_strings(state);
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
+#include "collect/memo.h"
 #include "collect/processes.h"
 #include "collect/rare-log.h"
 #include "kernel/pmu.h"
@@ -67,6 +68,7 @@ typedef struct State {
 	uint32_t n_rings;
 
 	/* Not stored. */
+	Memo memo;
 	FoldLimits limits;
 	size_t max_string_bytes;
 	bool has_new_files; /* some Object has a `pid` and is not `kept` */

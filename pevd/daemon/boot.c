@@ -104,7 +104,7 @@ void boot_start(Manager *m)
 
 void boot_leave(Manager *m)
 {
-	if (!m->collector || m->failed || ledger_size(&m->sources->own->ledger) == 0)
+	if (!m->collector || m->failed)
 		return;
 
 	/* On a stock kernel, being ended there is the only sign of switch-root. */

@@ -34,7 +34,7 @@ static void add_per_cpu(Snapshot *s, const PmuEvent *event)
 
 static void add_count(Snapshot *s, const PmuEvent *event)
 {
-	values_add(&s->v, "{st}", event->name, total_of(s, event)->value);
+	values_add_number(&s->v, event->name, total_of(s, event)->value);
 }
 
 static void add_since(Snapshot *s, const PmuEvent *event)
@@ -44,19 +44,19 @@ static void add_since(Snapshot *s, const PmuEvent *event)
 	uint64_t since =
 		event->since ? clock_convert(event->since, status->time, status->boottime) : 0;
 
-	values_add(&s->v, "{st}", event->name, own ? own->since : since);
+	values_add_number(&s->v, event->name, own ? own->since : since);
 }
 
 static void add_unit(Snapshot *s, const PmuEvent *event)
 {
-	values_add(&s->v, "{ss}", event->name, event->flags & PMU_EVENT_NS ? "ns" : "hits");
+	values_add_text(&s->v, event->name, event->flags & PMU_EVENT_NS ? "ns" : "hits");
 }
 
 static void add_source(Snapshot *s, const PmuEvent *event)
 {
 	const LedgerEvent *own = sources_own_event(s->m->sources, event);
 
-	values_add(&s->v, "{ss}", event->name, !own ? "persistent" : own->by_bpf ? "bpf" : "perf");
+	values_add_text(&s->v, event->name, !own ? "persistent" : own->by_bpf ? "bpf" : "perf");
 }
 
 static void add_fallback(Snapshot *s, const PmuEvent *event)
@@ -64,14 +64,14 @@ static void add_fallback(Snapshot *s, const PmuEvent *event)
 	const LedgerEvent *own = sources_own_event(s->m->sources, event);
 
 	if (own && own->fallback[0])
-		values_add(&s->v, "{ss}", event->name, own->fallback);
+		values_add_text(&s->v, event->name, own->fallback);
 }
 
 static void add_definition(Snapshot *s, const PmuEvent *event)
 {
 	char text[TEXT_SIZE(sizeof(event->definition))];
 
-	values_add(&s->v, "{ss}", event->name, text_escape_into(text, event->definition));
+	values_add_text(&s->v, event->name, text_escape_into(text, event->definition));
 }
 
 static void add_gaps(Snapshot *s, const PmuEvent *event)
@@ -80,8 +80,7 @@ static void add_gaps(Snapshot *s, const PmuEvent *event)
 
 	sources_read_gaps(s->m->sources, event, &gaps);
 	values_fail(&s->v, gaps.error);
-	values_open(&s->v, SD_BUS_TYPE_DICT_ENTRY, "sa(utt)");
-	values_add(&s->v, "s", event->name);
+	values_open_pair(&s->v, "sa(utt)", event->name);
 	values_open(&s->v, SD_BUS_TYPE_ARRAY, "(utt)");
 	for (size_t i = 0; i < gaps.size / sizeof(Gap); i++) {
 		const Gap *gap = (const Gap *)gaps.data + i;
@@ -97,14 +96,14 @@ static void add_samples(Snapshot *s, const PmuEvent *event)
 	const Tally *tally = state_tally(s->m->collector->state, event->id);
 
 	if (event->sample_type)
-		values_add(&s->v, "{st}", event->name, tally->fields[TALLY_SAMPLES]);
+		values_add_number(&s->v, event->name, tally->fields[TALLY_SAMPLES]);
 }
 
 static void add_lost(Snapshot *s, const PmuEvent *event)
 {
 	if (event->sample_type)
-		values_add(&s->v, "{st}", event->name,
-			   collector_lost(s->m->collector, event, total_of(s, event)));
+		values_add_number(&s->v, event->name,
+				  collector_lost(s->m->collector, event, total_of(s, event)));
 }
 
 static void add_top(Snapshot *s, const PmuEvent *event)
@@ -118,8 +117,7 @@ static void add_top(Snapshot *s, const PmuEvent *event)
 	ranking_init(&tasks);
 	values_fail(&s->v, ranking_add_tasks(&tasks, state->profile, event->id));
 
-	values_open(&s->v, SD_BUS_TYPE_DICT_ENTRY, "sa(st)");
-	values_add(&s->v, "s", event->name);
+	values_open_pair(&s->v, "sa(st)", event->name);
 	values_add_ranking(&s->v, &tasks, TOP_TASKS);
 	values_close(&s->v);
 }
@@ -127,8 +125,8 @@ static void add_top(Snapshot *s, const PmuEvent *event)
 static void add_dropped(Snapshot *s, const PmuEvent *event)
 {
 	if (pmu_event_is_recorded(event))
-		values_add(&s->v, "{st}", event->name,
-			   state_tally(s->m->collector->state, event->id)->log.first);
+		values_add_number(&s->v, event->name,
+				  state_tally(s->m->collector->state, event->id)->log.first);
 }
 
 static void open_map(Values *v, const char *key, const char *type)

@@ -33,10 +33,35 @@ void values_close(Values *v)
 		v->error = sd_bus_message_close_container(v->message);
 }
 
+static void add_basic(Values *v, char type, const void *value)
+{
+	if (v->error >= 0)
+		v->error = sd_bus_message_append_basic(v->message, type, value);
+}
+
+void values_open_pair(Values *v, const char *types, const char *key)
+{
+	values_open(v, SD_BUS_TYPE_DICT_ENTRY, types);
+	add_basic(v, SD_BUS_TYPE_STRING, key);
+}
+
+void values_add_number(Values *v, const char *key, uint64_t value)
+{
+	values_open_pair(v, "st", key);
+	add_basic(v, SD_BUS_TYPE_UINT64, &value);
+	values_close(v);
+}
+
+void values_add_text(Values *v, const char *key, const char *value)
+{
+	values_open_pair(v, "ss", key);
+	add_basic(v, SD_BUS_TYPE_STRING, value);
+	values_close(v);
+}
+
 void values_open_entry(Values *v, const char *key, const char *type)
 {
-	values_open(v, SD_BUS_TYPE_DICT_ENTRY, "sv");
-	values_add(v, "s", key);
+	values_open_pair(v, "sv", key);
 	values_open(v, SD_BUS_TYPE_VARIANT, type);
 }
 
@@ -58,15 +83,16 @@ void values_add_online_cpus(Values *v)
 void values_add_per_cpu(Values *v, const Sources *sources, const PmuEvent *event, PhaseRange phases)
 {
 	const PmuCount *counts = sources->counts;
+	uint32_t n = sources->status.n_cpus;
+	void *room = NULL;
 
-	values_open(v, SD_BUS_TYPE_DICT_ENTRY, "sat");
-	values_add(v, "s", event->name);
-	values_open(v, SD_BUS_TYPE_ARRAY, "t");
-	for (uint32_t cpu = 0; cpu < sources->status.n_cpus; cpu++)
-		values_add(v, "t",
-			   phase_range_rise(phases, sources->status.phase, counts[cpu].phase_end,
-					    counts[cpu].value));
-	values_close(v);
+	values_open_pair(v, "sat", event->name);
+	if (v->error >= 0)
+		v->error = sd_bus_message_append_array_space(v->message, SD_BUS_TYPE_UINT64,
+							     n * sizeof(uint64_t), &room);
+	for (uint32_t cpu = 0; room && cpu < n; cpu++)
+		((uint64_t *)room)[cpu] = phase_range_rise(
+			phases, sources->status.phase, counts[cpu].phase_end, counts[cpu].value);
 	values_close(v);
 }
 

@@ -19,6 +19,11 @@ void values_add(Values *v, const char *types, ...);
 void values_open(Values *v, char type, const char *contents);
 void values_close(Values *v);
 
+/* For the many entries of a Snapshot's maps: these spare sd-bus the parsing of a signature. */
+void values_open_pair(Values *v, const char *types, const char *key);
+void values_add_number(Values *v, const char *key, uint64_t value);
+void values_add_text(Values *v, const char *key, const char *value);
+
 /* One entry of an a{sv}: with a plain value, or open until values_close_entry(). */
 #define values_add_entry(v, key, type, ...) values_add(v, "{sv}", key, type, __VA_ARGS__)
 void values_open_entry(Values *v, const char *key, const char *type);

@@ -141,7 +141,9 @@ void drain_stop(Manager *m)
 
 void drain_last(Manager *m)
 {
-	(void)collect(m, true);
+	/* The persistent rings keep their records for the next process. pevd's own do not. */
+	if (ledger_size(&m->sources->own->ledger) == 0 || collect(m, true) >= 0)
+		(void)checkpoint_compact(&m->collector->checkpoint, m->collector->state);
 }
 
 int drain_now(Manager *m)

@@ -76,6 +76,34 @@ TEST(a_user_stack_cannot_pose_as_kernel_frames)
 		"/a+0x30");
 }
 
+TEST(callers_that_were_seen_before_follow_their_mappings_and_a_fold)
+{
+	CLEANUP(state_freep) State *state = new_state();
+	Hit hit = { .pid = 5,
+		    .comm = "first",
+		    .chain = { PERF_CONTEXT_KERNEL, KERNEL_TEXT, MODULES + 9, PERF_CONTEXT_USER,
+			       0x1030 } };
+
+	put_exec(5, "/a", 0x1000);
+	put_exec(6, "/c", 0x1000);
+	assert_stack(state, hit, "/a+0x30;[kernel]+0x3f000008;[kernel]+0x0");
+	hit.chain[1]++;
+	assert_stack(state, hit, "/a+0x30;[kernel]+0x3f000008;[kernel]+0x1");
+	put_bpf("bpf_prog_a", 0);
+	assert_stack(state, hit, "/a+0x30;bpf_prog_a+0x8;[kernel]+0x1");
+	put_exec(5, "/b", 0x1000);
+	assert_stack(state, hit, "/b+0x30;bpf_prog_a+0x8;[kernel]+0x1");
+	hit.pid = 6;
+	assert_stack(state, hit, "/c+0x30;bpf_prog_a+0x8;[kernel]+0x1");
+
+	/* This one drops every stack and moves every string. */
+	state->limits = (FoldLimits){};
+	assert_ok(state_trim(state, 0));
+	state->limits = fold_default_limits;
+	assert_stack(state, hit, "/c+0x30;bpf_prog_a+0x8;[kernel]+0x1");
+	assert_string_equal(profile_string(state->profile, last_entry(state)->key.task), "first");
+}
+
 TEST(frames_follow_a_pid_through_fork_exec_and_exit)
 {
 	CLEANUP(state_freep) State *state = new_state();

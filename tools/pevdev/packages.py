@@ -10,7 +10,7 @@ BUILD = [
     "gcc", "libc6-dev", "meson", "ninja-build", "pkgconf",
     "libtraceevent-dev", "libjson-c-dev", "libsystemd-dev", "zlib1g-dev",
     "libdw-dev", "libelf-dev", "libiberty-dev", "libzstd-dev",
-    "libbpf-dev", "libinih-dev", "clang",
+    "libbpf-dev", "libinih-dev", "libxxhash-dev", "clang",
 ]
 PRODUCT = [*BUILD, "libcmocka-dev", "scdoc"]
 PACKAGE = ["build-essential", "debhelper", "scdoc"]
