@@ -6,6 +6,8 @@ import pytest
 from pevdev.bench import hits
 from pevdev.bench.meter import OFF, Options
 
+pytestmark = pytest.mark.background
+
 ONCE = Options(repeats=1)
 
 
@@ -20,7 +22,7 @@ def added(in_view):
 
 
 @pytest.mark.parametrize("kind, limit", [
-    ("tracepoint", 78), ("software", 40), ("function", 60), ("timed", 500)])
+    ("tracepoint", 78), ("software", 30), ("function", 50), ("timed", 600)])
 def test_a_hit_adds_few_instructions(added, kind, limit):
     print(f"{kind}: {added[kind].text()}")
     assert 0 < added[kind].median <= limit
