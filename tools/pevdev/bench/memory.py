@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The daemon's and the kernel's memory, by samples and by CPUs. Nothing here counts instructions."""
+"""The daemon's and the kernel's memory, by samples and by CPUs."""
 
 import json
 import re

@@ -47,7 +47,7 @@ class Options:
     def map(self, work: Sequence[Callable[[], T]]) -> list[T]:
         """A guest that counts instructions has one thread, and does not mind a busy host."""
         with ThreadPoolExecutor(1 if self.kvm else self.jobs) as pool:
-            return list(pool.map(lambda job: job(), work))
+            return [job.result() for job in [pool.submit(job) for job in work]]
 
 
 class Monitor:

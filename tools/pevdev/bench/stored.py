@@ -27,8 +27,9 @@ def _enlarge(record: Any, factor: int) -> Any:
         return f"x{copy}{name}" if copy else name
 
     copies, initcalls = range(factor), len(record["initcalls"])
-    larger = {key: [{**item, "name": named(item["name"], copy)}
-                    for copy in copies for item in record[key]] for key in ("initcalls", "units")}
+    larger: dict[str, object] = {
+        key: [{**item, "name": named(item["name"], copy)}
+              for copy in copies for item in record[key]] for key in ("initcalls", "units")}
     if profile := record.get("profile"):
         names, calls = len(profile["names"]), len(profile["calls"])
         larger["profile"] = {
