@@ -9,9 +9,9 @@
 
 #define READ_SIZE 16384
 
-int file_read_fd(int fd, Buffer *out)
+static int read_at_most(int fd, size_t limit, Buffer *out)
 {
-	for (;;) {
+	for (size_t start = out->size; out->size - start <= limit;) {
 		uint8_t *room = buffer_extend(out, READ_SIZE);
 		ssize_t n;
 
@@ -27,6 +27,24 @@ int file_read_fd(int fd, Buffer *out)
 			return 0;
 		}
 	}
+
+	return -EFBIG;
+}
+
+int file_read_fd(int fd, Buffer *out)
+{
+	return read_at_most(fd, SIZE_MAX, out);
+}
+
+int file_read_at_most(int dir_fd, const char *path, size_t limit, Buffer *out)
+{
+	CLEANUP(closep) int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	struct stat st;
+
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return negative_errno();
+
+	return (uint64_t)st.st_size > limit ? -EFBIG : read_at_most(fd, limit, out);
 }
 
 int file_read(int dir_fd, const char *path, Buffer *out)

@@ -8,6 +8,8 @@
 /* Append all that is left of the file to `out`. A NUL follows it, outside `size`. */
 int file_read_fd(int fd, Buffer *out);
 int file_read(int dir_fd, const char *path, Buffer *out);
+/* For a file that may be damaged: -EFBIG past the limit, and no waiting if it is a pipe. */
+int file_read_at_most(int dir_fd, const char *path, size_t limit, Buffer *out);
 
 int file_write_fd(int fd, const void *data, size_t size);
 /* For sysfs and /run: no atomic replacement, and no sync. `flags` add to O_WRONLY. */

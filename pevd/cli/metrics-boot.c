@@ -1,14 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+#include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "check/check.h"
 #include "cli/metrics.h"
+#include "history/parse.h"
 
 /* A check reads some twenty records, which is too much for every minute. */
 #define CACHE_NAME "verdict.json"
+#define MAX_CACHE_SIZE (16 << 20)
 
 /* clang-format off */
 static const Family
@@ -62,9 +66,14 @@ static void put_key(const BootRecord *record, const Settings *settings, Buffer *
 
 static json_object *recall(const char *path, const char *key)
 {
-	CLEANUP(json_object_putp) json_object *kept = json_object_from_file(path);
+	CLEANUP(json_object_putp) json_object *kept = NULL;
+	CLEANUP(buffer_clear) Buffer file = {};
+	CLEANUP(freep) char *text = text_escape(key);
+	Why why;
 
-	if (!streq(json_string(kept, "key"), key) ||
+	if (!text || file_read_at_most(AT_FDCWD, path, MAX_CACHE_SIZE, &file) < 0 ||
+	    parse_untrusted((const char *)file.data, file.size, &kept, &why) < 0 ||
+	    !streq(json_string(kept, "key"), text) ||
 	    !json_object_is_type(json_get(kept, "findings"), json_type_array))
 		return NULL;
 

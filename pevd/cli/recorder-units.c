@@ -142,8 +142,8 @@ static int add_initrd(UnitList *list)
 		return 0;
 
 	units_init(&units);
-	r = file_read(AT_FDCWD, INITRD_UNITS_FILE, &text) ?:
-							    units_decode(&units, (char *)text.data);
+	r = file_read_at_most(AT_FDCWD, INITRD_UNITS_FILE, INITRD_UNITS_MAX_SIZE, &text) ?:
+		    units_decode(&units, (char *)text.data);
 	if (r < 0)
 		log_warning_errno(r,
 				  "When the initramfs's units started is unknown: cannot read %s",

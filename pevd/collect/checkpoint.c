@@ -111,7 +111,7 @@ int checkpoint_load(Checkpoint *c, State *state)
 	Reader file, payload;
 	int version, r;
 
-	r = file_read(c->dir_fd, CHECKPOINT_FILE, &bytes);
+	r = file_read_at_most(c->dir_fd, CHECKPOINT_FILE, CHECKPOINT_MAX_SIZE, &bytes);
 	if (r < 0)
 		return r;
 
@@ -152,11 +152,16 @@ static int write_frame(Checkpoint *c, int fd, const Buffer *payload)
 		{ payload->data, payload->size },
 		{ (void *)zeros, padding_of(payload->size) },
 	};
-	ssize_t n = writev(fd, parts, ELEMENTSOF(parts));
+	size_t size = parts[0].iov_len + parts[1].iov_len + parts[2].iov_len;
+	ssize_t n;
 
+	if (c->size + size > CHECKPOINT_MAX_SIZE)
+		return -EFBIG;
+
+	n = writev(fd, parts, ELEMENTSOF(parts));
 	if (n < 0)
 		return negative_errno();
-	if ((size_t)n != parts[0].iov_len + parts[1].iov_len + parts[2].iov_len)
+	if ((size_t)n != size)
 		return -ENOSPC;
 
 	c->size += n;

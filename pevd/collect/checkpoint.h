@@ -14,6 +14,7 @@
 
 #define CHECKPOINT_FILE "checkpoint"
 #define CHECKPOINT_VERSION 3
+#define CHECKPOINT_MAX_SIZE (256 << 20)
 
 typedef struct Checkpoint {
 	int dir_fd; /* borrowed */
@@ -31,6 +32,7 @@ void checkpoint_clear(Checkpoint *c);
  *   -ESTALE           it is from another boot
  *   -EPROTONOSUPPORT  it is in a newer format
  *   -EBADMSG          it is damaged
+ *   -EFBIG            it is larger than pevd ever makes it
  * A last batch that was cut short is no error: the rings still hold its records.
  */
 int checkpoint_load(Checkpoint *c, State *state);

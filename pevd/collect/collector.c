@@ -21,6 +21,8 @@ static const char *load_error_text(int error)
 		return "it was written by a newer pevd";
 	case -EBADMSG:
 		return "it is damaged";
+	case -EFBIG:
+		return "it is larger than pevd ever makes it";
 	default:
 		return strerror(-error);
 	}

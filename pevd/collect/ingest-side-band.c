@@ -37,6 +37,14 @@ static int add_module(Profile *profile, const char *name, const char *identity, 
 				  module, identity, size);
 }
 
+static int add_file(Profile *profile, const char *path, const char *identity)
+{
+	if (profile->strings.bytes.size > STATE_MAX_STRING_BYTES)
+		return OBJECT_UNKNOWN;
+
+	return profile_add_object(profile, OBJECT_FILE, path, identity, 0);
+}
+
 static int ingest_mmap(const Ingest *in)
 {
 	bool is_module = (in->item.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
@@ -57,7 +65,7 @@ static int ingest_mmap(const Ingest *in)
 	identify(in, &map, time, identity);
 	object = is_module ? add_module(state->profile, name, identity,
 					map.flags & MMAP_SIZE_UNKNOWN ? 0 : map.size) :
-			     profile_add_object(state->profile, OBJECT_FILE, name, identity, 0);
+			     add_file(state->profile, name, identity);
 	if (object < 0)
 		return object;
 

@@ -53,6 +53,18 @@ void rare_log_encode(const RareLog *log, Buffer *out)
 	buffer_put_blob(out, log->items.data, log->items.size);
 }
 
+static bool is_whole(const RareLog *log)
+{
+	uint64_t next = log->first;
+	RareHit hit;
+
+	for (Reader walk = rare_log_walk(log); walk.left > 0; next++)
+		if (!rare_log_next(&walk, &hit) || hit.sequence != next)
+			return false;
+
+	return next == log->end;
+}
+
 int rare_log_decode(RareLog *log, Reader *in)
 {
 	Reader items;
@@ -62,5 +74,8 @@ int rare_log_decode(RareLog *log, Reader *in)
 	items = reader_blob(in);
 	buffer_put(&log->items, items.data, items.left);
 
-	return in->error ?: log->items.error;
+	if (in->error || log->items.error)
+		return in->error ?: log->items.error;
+
+	return is_whole(log) ? 0 : -EBADMSG;
 }

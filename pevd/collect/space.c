@@ -85,18 +85,17 @@ int space_decode(Space *space, Reader *in, uint32_t n_objects)
 {
 	Reader regions = reader_blob(in);
 
-	while (regions.left > 0) {
+	for (uint64_t end = 0; regions.left > 0;) {
 		Region region;
-		int r;
 
 		reader_get(&regions, &region, sizeof(region));
-		if (regions.error || region.object >= n_objects)
+		if (regions.error || region.object >= n_objects || region.start < end ||
+		    region.start >= region.end)
 			return -EBADMSG;
 
-		r = space_map(space, &region);
-		if (r < 0)
-			return r;
+		buffer_put(&space->regions, &region, sizeof(region));
+		end = region.end;
 	}
 
-	return in->error;
+	return in->error ?: space->regions.error;
 }

@@ -108,13 +108,21 @@ static void allow_more_strings(State *state)
 	state->max_string_bytes = 2 * state->profile->strings.bytes.size + SPARE_STRING_BYTES;
 }
 
+static bool strings_are_due(const State *state, uint64_t boottime)
+{
+	size_t size = state->profile->strings.bytes.size;
+
+	/* While they are at their limit they do not grow, but some may have fallen out of use. */
+	return size > state->max_string_bytes ||
+	       (size > STATE_MAX_STRING_BYTES && boottime > state->trimmed + NSEC_PER_MINUTE);
+}
+
 int state_trim(State *state, uint64_t boottime)
 {
 	CLEANUP(profile_freep) Profile *smaller = NULL;
 	int r;
 
-	if (!fold_is_due(state->profile, &state->limits) &&
-	    state->profile->strings.bytes.size <= state->max_string_bytes)
+	if (!fold_is_due(state->profile, &state->limits) && !strings_are_due(state, boottime))
 		return 0;
 
 	r = fold_profile(state->profile, &state->limits, profile_minute(boottime), &smaller) ?:
@@ -125,6 +133,7 @@ int state_trim(State *state, uint64_t boottime)
 	profile_free(state->profile);
 	state->profile = TAKE_PTR(smaller);
 	memo_clear(&state->memo);
+	state->trimmed = boottime;
 	allow_more_strings(state);
 	return 0;
 }
@@ -178,6 +187,11 @@ int state_decode(State *state, Reader *in, int version)
 	}
 	if (r != 0)
 		return r;
+
+	/* Version 1 has no initcalls for them to be in. */
+	for (uint32_t i = 0; version < 2 && i < state->profile->entries.n; i++)
+		if (profile_entry(state->profile, i)->key.initcall != 0)
+			return -EBADMSG;
 
 	for (uint32_t i = 0; i < state->cgroups.n; i++)
 		if (((Cgroup *)table_at(&state->cgroups, i))->unit >=

@@ -11,6 +11,8 @@
 /* All that has been made of this boot's records. It does no I/O; see batch.h for its input. */
 
 #define STATE_MAX_EVENTS 256
+/* Any user can map files with long paths. Past this, new mappings are unknown until there is room. */
+#define STATE_MAX_STRING_BYTES (16 << 20)
 
 /* The numbers are part of the checkpoint's format. */
 typedef enum TallyField {
@@ -71,6 +73,7 @@ typedef struct State {
 	Memo memo;
 	FoldLimits limits;
 	size_t max_string_bytes;
+	uint64_t trimmed; /* CLOCK_BOOTTIME */
 	bool has_new_files; /* some Object has a `pid` and is not `kept` */
 } State;
 

@@ -19,6 +19,7 @@ executable(
   'manager.c',
   'off-cpu.c',
   'private.c',
+  'reading-format.c',
   'reading.c',
   'summary.c',
   dependencies: [collect_dep, config_dep, system_dep],

@@ -7,38 +7,26 @@
 #include "daemon/drain.h"
 
 #define FILE_NAME "summary"
-#define FILE_FORMAT "pevd-summary"
-#define FILE_VERSION 1
+/* Over five times what the task names of a full profile take, if each is escaped throughout. */
+#define MAX_FILE_SIZE (64 << 20)
 
 static const PmuEvent *event_at(const Manager *m, uint32_t i)
 {
 	return m->collector->state->tallies[i].event;
 }
 
-void reading_clear(Reading *reading)
+static int name_events(const Manager *m, Reading *out)
 {
-	for (uint32_t i = 0; i < reading->n; i++)
-		ranking_clear(&reading->events[i].tasks);
-	free(reading->events);
-	*reading = (Reading){};
-}
+	int r = reading_init(out, m->collector->state->n_tallies);
 
-static int reading_init(const Manager *m, Reading *out)
-{
-	uint32_t n = m->collector->state->n_tallies;
-
-	out->events = calloc(n + 1, sizeof(*out->events));
-	if (!out->events)
-		return -ENOMEM;
-
-	while (out->n < n)
-		ranking_init(&out->events[out->n++].tasks);
-	return 0;
+	for (uint32_t i = 0; i < out->n; i++)
+		out->events[i].name = event_at(m, i)->name;
+	return r;
 }
 
 int reading_take(Manager *m, Reading *out)
 {
-	int r = drain_now(m) ?: reading_init(m, out) ?: sources_update(m->sources);
+	int r = drain_now(m) ?: name_events(m, out) ?: sources_update(m->sources);
 
 	if (r < 0)
 		return r;
@@ -79,64 +67,23 @@ int reading_save(const Manager *m, const Reading *reading)
 	if (dir_fd < 0)
 		return negative_errno();
 
-	buffer_put_string(&out, FILE_FORMAT);
-	buffer_put_u64(&out, FILE_VERSION);
-	buffer_put(&out, &m->boot_id, sizeof(m->boot_id));
-	buffer_put_u64(&out, reading->time);
-
-	for (uint32_t i = 0; i < reading->n; i++) {
-		const EventReading *event = &reading->events[i];
-		CLEANUP(buffer_clear) Buffer tasks = {};
-
-		ranking_encode(&event->tasks, &tasks);
-		if (tasks.error)
-			return tasks.error;
-
-		buffer_put_string(&out, event_at(m, i)->name);
-		buffer_put_u64(&out, event->count);
-		buffer_put_u64(&out, event->samples);
-		buffer_put_u64(&out, event->lost);
-		buffer_put_blob(&out, tasks.data, tasks.size);
-	}
-
+	reading_encode(reading, m->boot_id.bytes, &out);
 	return out.error ?: file_replace_at(dir_fd, FILE_NAME, out.data, out.size);
 }
 
 int reading_load(const Manager *m, Reading *out)
 {
 	CLEANUP(buffer_clear) Buffer file = {};
-	int r = file_read(m->dir_fd, FILE_NAME, &file) ?: reading_init(m, out);
-	Reader in = reader_of(file.data, file.size);
-	sd_id128_t boot_id;
+	int r = file_read_at_most(m->dir_fd, FILE_NAME, MAX_FILE_SIZE, &file);
 
+	if (r == 0)
+		r = name_events(m, out);
+	if (r == 0)
+		r = reading_decode(out, m->boot_id.bytes, reader_of(file.data, file.size));
 	if (r < 0)
-		return r;
-	if (!streq(reader_string(&in), FILE_FORMAT) || reader_u64(&in) != FILE_VERSION)
-		return -EBADMSG;
+		return r == -ESTALE ? -ENOENT : r;
 
-	reader_get(&in, &boot_id, sizeof(boot_id));
-	out->time = reader_u64(&in);
-	if (!in.error && !sd_id128_equal(boot_id, m->boot_id))
-		return -ENOENT;
-
-	/* Events may have been added since. */
-	for (uint32_t i = 0; i < out->n && in.left > 0; i++) {
-		EventReading *event = &out->events[i];
-		Reader tasks;
-
-		if (!streq(reader_string(&in), event_at(m, i)->name))
-			return -EBADMSG;
-
-		event->count = reader_u64(&in);
-		event->samples = reader_u64(&in);
-		event->lost = reader_u64(&in);
-		tasks = reader_blob(&in);
-		r = ranking_decode(&event->tasks, &tasks);
-		if (r < 0)
-			return r;
-	}
-
-	return in.error || in.left > 0 || out->time > m->sources->status.boottime ? -EBADMSG : 0;
+	return out->time > m->sources->status.boottime ? -EBADMSG : 0;
 }
 
 const EventReading *reading_event(const Reading *reading, uint32_t i)

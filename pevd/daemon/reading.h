@@ -2,26 +2,7 @@
 #pragma once
 
 #include "daemon/manager.h"
-#include "model/ranking.h"
-
-/*
- * Where every event stood at one moment, counted from boot. A summary is the difference of two
- * readings, so it is right whatever became of the daemon in between. A zeroed one is the boot's
- * first moment.
- */
-
-typedef struct EventReading {
-	uint64_t count, samples, lost;
-	Ranking tasks;
-} EventReading;
-
-typedef struct Reading {
-	uint64_t time; /* CLOCK_BOOTTIME */
-	EventReading *events; /* as manager_event() numbers them */
-	uint32_t n;
-} Reading;
-
-void reading_clear(Reading *reading);
+#include "daemon/reading-format.h"
 
 /* These two fill a zeroed one. The first drains. */
 int reading_take(Manager *m, Reading *out);

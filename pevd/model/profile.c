@@ -129,12 +129,15 @@ static bool ids_are_valid(const Profile *p)
 
 	if (n_strings < N_FIXED_STRINGS || p->objects.n < N_FIXED_OBJECTS || p->stacks.n == 0)
 		return false;
+	/* Or else a real frame could be taken for the root. */
+	if (profile_stack(p, STACK_ROOT)->key.object != UINT32_MAX)
+		return false;
 
 	for (uint32_t i = 0; i < p->objects.n; i++) {
 		const struct ObjectKey *key = &profile_object(p, i)->key;
 
 		if (key->kind >= N_OBJECT_KINDS || key->name >= n_strings ||
-		    key->identity >= n_strings)
+		    key->identity >= n_strings || (i < N_FIXED_OBJECTS && key->kind != i))
 			return false;
 	}
 

@@ -121,11 +121,15 @@ static bool ids_are_valid(const Timeline *t, const Profile *p)
 {
 	uint32_t n_strings = pool_size(&p->strings);
 
+	if (timeline_n_initcalls(t) > TIMELINE_MAX_INITCALLS)
+		return false;
+
 	for (uint32_t i = 0; i < timeline_n_initcalls(t); i++) {
 		const Initcall *call = timeline_initcall(t, i);
 
 		if (call->object >= p->objects.n || call->unit >= n_strings ||
-		    call->phase >= N_BOOT_PHASES)
+		    call->phase >= N_BOOT_PHASES ||
+		    (call->state == INITCALL_RETURNED && call->end < call->start))
 			return false;
 	}
 

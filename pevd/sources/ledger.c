@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "base/file.h"
+#include "config/parameters.h"
 
 #define FILE_NAME "ledger"
 #define TEMPORARY_FILE FILE_NAME ".new"
@@ -13,12 +14,48 @@
 
 /* Beside one for each event and CPU. */
 #define MAX_GAPS 1024
+/* All events on 8,192 CPUs, each with its gap, take 96 MiB. */
+#define MAX_FILE_SIZE (128 << 20)
 
 void ledger_clear(Ledger *l)
 {
 	buffer_clear(&l->events);
 	buffer_clear(&l->counts);
 	buffer_clear(&l->gaps);
+}
+
+/* All that pevd puts there is printable ASCII, and D-Bus gets it as it is. */
+static bool is_text(const char *s, size_t size)
+{
+	size_t n = 0;
+
+	while (n < size && s[n] >= ' ' && s[n] <= '~')
+		n++;
+	return n < size && s[n] == '\0';
+}
+
+#define IS_TEXT(array) is_text(array, sizeof(array))
+
+static bool is_valid(const Ledger *l)
+{
+	const Gap *gaps = (const Gap *)l->gaps.data;
+
+	for (uint32_t i = 0; i < ledger_size(l); i++) {
+		const LedgerEvent *e = ledger_event(l, i);
+		uint32_t first = ledger_event(l, 0)->event.id;
+
+		/* The IDs follow those of the kernel's events. */
+		if (first == 0 || first > PARAMETER_MAX_EVENTS + 1 || e->event.id != first + i ||
+		    !IS_TEXT(e->event.name) || !IS_TEXT(e->event.definition) ||
+		    !IS_TEXT(e->event.error) || !IS_TEXT(e->fallback))
+			return false;
+	}
+
+	for (size_t i = 0; i < l->gaps.size / sizeof(*gaps); i++)
+		if (gaps[i].cpu >= l->head.n_cpus || gaps[i].start > gaps[i].end)
+			return false;
+
+	return true;
 }
 
 static int decode(Ledger *l, Reader in)
@@ -30,7 +67,7 @@ static int decode(Ledger *l, Reader in)
 	if (!streq(reader_string(&in), FILE_FORMAT))
 		return -EBADMSG;
 	if (reader_u64(&in) != FILE_VERSION)
-		return -EPROTONOSUPPORT;
+		return in.error ?: -EPROTONOSUPPORT;
 
 	crc = reader_u64(&in);
 	if (in.error || crc != crc32(0, in.data, in.left))
@@ -48,10 +85,11 @@ static int decode(Ledger *l, Reader in)
 			return parts[i]->error;
 	}
 
-	if (in.error || head.n_cpus != l->head.n_cpus || head.phase > PHASE_RUNTIME ||
-	    l->events.size % sizeof(LedgerEvent) != 0 || ledger_size(l) > LEDGER_MAX_EVENTS ||
+	if (in.error || in.left > 0 || head.n_cpus != l->head.n_cpus ||
+	    head.phase > PHASE_RUNTIME || l->events.size % sizeof(LedgerEvent) != 0 ||
+	    ledger_size(l) > LEDGER_MAX_EVENTS ||
 	    l->counts.size != sizeof(LedgerCount) * ledger_size(l) * head.n_cpus ||
-	    l->gaps.size % sizeof(Gap) != 0)
+	    l->gaps.size % sizeof(Gap) != 0 || !is_valid(l))
 		return -EBADMSG;
 
 	l->head = head;
@@ -61,7 +99,8 @@ static int decode(Ledger *l, Reader in)
 int ledger_load(Ledger *l, int dir_fd)
 {
 	CLEANUP(buffer_clear) Buffer file = {};
-	int r = file_read(dir_fd, FILE_NAME, &file) ?: decode(l, reader_of(file.data, file.size));
+	int r = file_read_at_most(dir_fd, FILE_NAME, MAX_FILE_SIZE, &file) ?:
+			decode(l, reader_of(file.data, file.size));
 
 	if (r < 0)
 		ledger_clear(l);

@@ -5,6 +5,9 @@
 
 #include "base/file.h"
 
+/* Some twenty times that of a distribution's kernel. */
+#define MAX_FILE_SIZE (256 << 20)
+
 typedef struct Line {
 	uint64_t address;
 	const char *name, *module; /* in `text`; the module is "" for the core kernel */
@@ -102,7 +105,7 @@ int kallsyms_load(const char *path, Kallsyms **out)
 	if (!k)
 		return -ENOMEM;
 
-	r = file_read(AT_FDCWD, path, &k->text);
+	r = file_read_at_most(AT_FDCWD, path, MAX_FILE_SIZE, &k->text);
 	if (r < 0)
 		return r;
 

@@ -10,6 +10,8 @@
 #include "symbols/identity.h"
 #include "symbols/sysroot.h"
 
+#define MAX_UNPACKED_SIZE (256 << 20)
+
 DEFINE_CLEANUP(ZSTD_DCtx *, ZSTD_freeDCtx)
 
 /* Not from modules.dep, which lists one file for each name, and only once depmod has run. */
@@ -71,6 +73,8 @@ static int unpack_zstd(ElfFile *f)
 		if (ZSTD_isError(left) || (left > 0 && out.pos == 0 && in.pos == in.size))
 			return -ENOEXEC;
 		image.size -= out.size - out.pos;
+		if (image.size > MAX_UNPACKED_SIZE)
+			return -EFBIG;
 	}
 
 	f->image = TAKE_PTR(image.data);

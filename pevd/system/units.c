@@ -6,6 +6,8 @@
 #include "base/clock.h"
 
 #define HEADER "pevd-units 1"
+/* As systemd has it. */
+#define MAX_NAME 255
 #define UNIT_PATH SYSTEMD_PATH "/unit"
 
 void units_init(Units *u)
@@ -156,8 +158,9 @@ static bool take_number(char **text, uint64_t *out)
 	if (!*text || word[0] < '0' || word[0] > '9')
 		return false;
 
+	errno = 0;
 	*out = strtoull(word, &end, 10);
-	return *end == '\0';
+	return *end == '\0' && errno == 0;
 }
 
 int units_decode(Units *u, char *text)
@@ -172,7 +175,8 @@ int units_decode(Units *u, char *text)
 		int id;
 
 		if (!text || !take_number(&line, &start) || !take_number(&line, &end) ||
-		    !take_number(&line, &critical) || (end != 0 && end < start))
+		    !take_number(&line, &critical) || start == 0 || (end != 0 && end < start) ||
+		    !line[0] || strlen(line) > MAX_NAME)
 			return -EBADMSG;
 
 		id = add(u, line, &is_new);

@@ -8,6 +8,7 @@
 
 /* systemd forgets the initramfs's units at switch-root, so pevd-units saves them here. */
 #define INITRD_UNITS_FILE PEVD_RUNTIME_DIR "/initrd-units"
+#define INITRD_UNITS_MAX_SIZE (16 << 20)
 
 typedef struct UnitStart {
 	uint64_t start; /* 0 if it was never started */

@@ -14,6 +14,7 @@ sanitized = static_library(
   base_sources, model_sources, kernel_sources, collect_sources, system_sources,
   config_sources, sources_sources,
   '../../pevd/cli/arguments.c',
+  '../../pevd/daemon/reading-format.c',
   unit_helpers,
   c_args: sanitize,
   override_options: ['optimization=0'],
@@ -24,6 +25,7 @@ sanitized = static_library(
 foreach name : [
   'read-checkpoint',
   'read-ledger',
+  'read-summary',
   'test-arguments',
   'test-base',
   'test-checkpoint',
@@ -33,6 +35,7 @@ foreach name : [
   'test-merge',
   'test-model',
   'test-processes',
+  'test-properties',
   'test-system',
   'test-timeline',
 ]

@@ -1,5 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "collect/checkpoint.h"
 #include "records.h"
+#include "sources/ledger.h"
 
 TEST(two_million_random_samples_stay_in_bounds_and_add_up)
 {
@@ -60,4 +68,64 @@ TEST(the_names_of_programs_that_were_never_sampled_do_not_pile_up)
 		apply(state);
 		assert_in_range(state->profile->strings.bytes.size, 0, 1 << 20);
 	}
+}
+
+TEST(long_paths_fill_no_more_than_their_share_and_give_it_back)
+{
+	CLEANUP(state_freep) State *state = new_state();
+	const uint32_t n = 2 * STATE_MAX_STRING_BYTES / PATH_MAX;
+	char path[PATH_MAX];
+
+	for (uint32_t pid = 1; pid <= n; pid++) {
+		snprintf(path, sizeof(path), "/%0*u", PATH_MAX - 2, pid);
+		put_exec(pid, path, 0x1000);
+		apply(state);
+	}
+	assert_in_range(state->profile->strings.bytes.size, 0,
+			STATE_MAX_STRING_BYTES + 2 * PATH_MAX);
+
+	put_hit((Hit){ .pid = n, .ip = 0x1010 });
+	apply(state);
+	assert_string_equal(stack_text(state->profile, last_entry(state)), "[unknown]+0x10");
+
+	status.time = status.boottime = 2 * NSEC_PER_MINUTE;
+	put_note(NOTE_RESCAN, (Note){});
+	apply(state);
+	put_exec(1, "/bin/a", 0x1000);
+	put_hit((Hit){ .pid = 1, .ip = 0x1010 });
+	apply(state);
+	assert_string_equal(stack_text(state->profile, last_entry(state)), "/bin/a+0x10");
+}
+
+static void put_vast_file(int dir_fd, const char *name)
+{
+	CLEANUP(closep) int fd = openat(dir_fd, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+	assert_ok(ftruncate(fd, (off_t)1 << 32));
+}
+
+TEST(a_vast_or_endless_file_is_refused_under_a_memory_cap)
+{
+	CLEANUP(checkpoint_clear) Checkpoint checkpoint = { .fd = -1 };
+	CLEANUP(ledger_clear) Ledger ledger = {};
+	CLEANUP(state_freep) State *state = new_state();
+	CLEANUP(buffer_clear) Buffer endless = {};
+	CLEANUP(closep) int dir_fd = scratch_dir();
+	struct rlimit old;
+
+	put_vast_file(dir_fd, CHECKPOINT_FILE);
+	put_vast_file(dir_fd, "ledger");
+	checkpoint_init(&checkpoint, dir_fd, ledger.head.boot_id);
+
+	assert_ok(getrlimit(RLIMIT_AS, &old));
+	assert_ok(setrlimit(RLIMIT_AS, &(struct rlimit){ 64 << 20, old.rlim_max }));
+	assert_int_equal(checkpoint_load(&checkpoint, state), -EFBIG);
+	assert_int_equal(ledger_load(&ledger, dir_fd), -EFBIG);
+	assert_int_equal(file_read_at_most(AT_FDCWD, "/dev/zero", 1 << 20, &endless), -EFBIG);
+	assert_ok(setrlimit(RLIMIT_AS, &old));
+
+	/* Nor is a pipe waited for. */
+	assert_ok(unlinkat(dir_fd, CHECKPOINT_FILE, 0));
+	assert_ok(mkfifoat(dir_fd, CHECKPOINT_FILE, 0600));
+	assert_int_equal(checkpoint_load(&checkpoint, state), -EBADMSG);
 }

@@ -55,3 +55,16 @@ def test_a_checkpoint_from_a_real_boot_opens_whole(build_dir, tmp_path, version)
         least = events[name].get("samples") or 0
         assert int(in_profile) == int(tallied) >= least
         assert int(tallied) == least or not name.startswith("initcall_")
+
+
+def test_a_summary_from_a_real_boot_has_the_figures_that_the_journal_got(build_dir, tmp_path):
+    fixture = HERE.parent / "fixtures/summary-v1"
+    shutil.copy(fixture / "summary", tmp_path)
+    entry = json.loads((fixture / "entry.json").read_text())
+    names = re.findall(r" (\w+)=", entry["MESSAGE"].partition("Totals:")[2])
+
+    time, *rows = run(build_dir, tmp_path, "read-summary", entry["_BOOT_ID"], *names).splitlines()
+
+    assert time == entry["PEVD_TIME_NS"] and len(names) == 14
+    assert {f"{name} {entry['PEVD_COUNT_' + name.upper()]}" for name in names} < set(rows)
+    assert {f"cpu_clock {row}" for row in entry["PEVD_TOP_CPU_CLOCK"].splitlines()} < set(rows)
