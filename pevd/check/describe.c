@@ -12,7 +12,7 @@ static const char *const kind_names[] = {
 
 static void set_time(json_object *to, const char *key, double ns)
 {
-	json_set(to, key, isnan(ns) ? NULL : json_object_new_int64((int64_t)ns));
+	json_set(to, key, isfinite(ns) ? json_object_new_int64((int64_t)ns) : NULL);
 }
 
 static json_object *summarize(const Findings *f, const Finding *finding)

@@ -124,9 +124,10 @@ static int add_side(Growth *g, Side side, BootRecord *const *records, size_t n,
 	for (size_t i = n > MAX_PROFILES ? n - MAX_PROFILES : 0; i < n; i++) {
 		int r = boot_record_need(records[i], BOOT_RECORD_ALL);
 
-		if (r < 0)
+		/* It has been named. The verdict does not depend on stacks, so it stands. */
+		if (r == -ENOMEM)
 			return r;
-		if (growth_add(g, side, records[i], filter) < 0)
+		if (r == 0 && growth_add(g, side, records[i], filter) < 0)
 			return log_error(-ENOMEM, "Out of memory.");
 	}
 

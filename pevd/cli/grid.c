@@ -7,6 +7,8 @@
 #include "base/log.h"
 
 #define GAP "  "
+/* A cell that is wider stands out of its column, and pads no other. */
+#define MAX_WIDTH 256
 
 void grid_clear(Grid *grid)
 {
@@ -60,14 +62,17 @@ int grid_print(const Grid *grid)
 		return log_error(-ENOMEM, "Out of memory.");
 
 	for (const char *cell = first; cell < end; cell += strlen(cell) + 1) {
-		widths[column] = MAX(widths[column], width_of(cell));
+		int width = width_of(cell);
+
+		if (width <= MAX_WIDTH)
+			widths[column] = MAX(widths[column], width);
 		column = (column + 1) % grid->n_columns;
 	}
 
 	for (const char *cell = first; cell < end; cell += strlen(cell) + 1) {
 		bool left = column < 64 && grid->left_aligned >> column & 1;
 		bool last = column == grid->n_columns - 1;
-		int padding = widths[column] - width_of(cell);
+		int padding = MAX(widths[column] - width_of(cell), 0);
 
 		printf("%*s%s%*s%s", left ? 0 : padding, "", cell, left && !last ? padding : 0, "",
 		       last ? "\n" : GAP);

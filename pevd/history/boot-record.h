@@ -9,7 +9,7 @@
  * documented key's type and range, so what has been read can be used without further checks.
  * Every string and key is text. A list or a map that the file leaves out is there and empty, but
  * for "off_cpu" and the phases of "counts" and "functions". Times are within 2^60 of 0, and each
- * event's counts and weights add up to less than 2^63.
+ * event's counts and weights add up to at most 2^61.
  */
 
 #define BOOT_RECORD_FORMAT "pevd-boot"

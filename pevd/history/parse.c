@@ -8,23 +8,48 @@
 #define MAX_DEPTH 32
 #define MAX_STRING (256 << 10)
 /* json-c spends about 800 bytes on an object and 80 on a value, however short their text. */
-#define MAX_OBJECTS 500000
-#define MAX_VALUES 16000000
+#define MAX_OBJECTS 250000
+#define MAX_VALUES 4000000
 
-/* It also counts what is in strings, which errs on the safe side. */
-static bool is_too_much(const char *text, size_t size)
+/* Returns the position of the closing quote, or at least `size`. */
+static size_t skip_string(const char *text, size_t size, size_t quote)
+{
+	size_t i = quote + 1;
+
+	while (i < size && text[i] != '"')
+		i += text[i] == '\\' ? 2 : 1;
+	return i;
+}
+
+int parse_check_limits(const char *text, size_t size, Why *why)
 {
 	size_t objects = 0, values = 0;
 
-	if (size <= MAX_OBJECTS)
-		return false;
+	if (size <= MIN(MAX_STRING, MAX_OBJECTS))
+		return 0;
 
 	for (size_t i = 0; i < size; i++) {
+		size_t start = i;
+
+		/* json-c takes a key in these, which could hide what follows from this count. */
+		if (text[i] == '\'')
+			return why_set(why, -EBADMSG, "it is not JSON (a single quote at byte %zu)",
+				       i);
+
 		objects += text[i] == '{';
 		values += text[i] == ',' || text[i] == '[' || text[i] == ':';
+		if (objects > MAX_OBJECTS || values > MAX_VALUES)
+			return why_set(why, -EFBIG, "it has more than %d objects or %d values",
+				       MAX_OBJECTS, MAX_VALUES);
+
+		if (text[i] == '"')
+			i = skip_string(text, size, i);
+		if (i - start > MAX_STRING + 1)
+			return why_set(why, -E2BIG, "it has a string of more than %d KiB",
+				       MAX_STRING >> 10);
 	}
 
-	return objects > MAX_OBJECTS || values > MAX_VALUES;
+	return 0;
 }
 
 static bool is_plain(const char *s, size_t length)
@@ -43,8 +68,6 @@ static int tidy_string(json_object *value)
 	CLEANUP(freep) char *text = NULL;
 	char *p;
 
-	if (length > MAX_STRING)
-		return -E2BIG;
 	if (is_plain(s, length))
 		return 0;
 
@@ -98,14 +121,13 @@ static int tidy_object(json_object *object, json_object **replacement)
 
 	json_object_object_foreach(object, key, value) {
 		json_object *better = NULL;
-		size_t length = strlen(key);
-		int r = length > MAX_STRING ? -E2BIG : tidy(value, &better);
+		int r = tidy(value, &better);
 
 		if (r < 0)
 			return r;
 		if (better)
 			json_set(object, key, better);
-		plain = plain && is_plain(key, length);
+		plain = plain && is_plain(key, strlen(key));
 	}
 
 	return plain ? 0 : escape_keys(object, replacement);
@@ -149,10 +171,14 @@ static int parse(json_tokener *tokener, const char *text, size_t size, json_obje
 	size_t end;
 
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+	errno = 0;
 	*out = json_tokener_parse_ex(tokener, text, (int)size);
 	error = json_tokener_get_error(tokener);
 	end = json_tokener_get_parse_end(tokener);
 
+	/* json-c has no error for this, and the user must not be told to remove a good file. */
+	if (errno == ENOMEM && (error != json_tokener_success || end < size))
+		return why_set_errno(why, -ENOMEM);
 	if (error == json_tokener_continue)
 		return why_set(why, -EBADMSG, size > 0 ? "it is cut short" : "it is empty");
 	if (error != json_tokener_success || end < size)
@@ -176,9 +202,9 @@ int parse_untrusted(const char *text, size_t size, json_object **out, Why *why)
 		size -= strlen(BYTE_ORDER_MARK);
 	}
 
-	if (is_too_much(text, size))
-		return why_set(why, -EFBIG, "it has more than %d objects or %d values", MAX_OBJECTS,
-			       MAX_VALUES);
+	r = parse_check_limits(text, size, why);
+	if (r < 0)
+		return r;
 
 	tokener = json_tokener_new_ex(MAX_DEPTH);
 	if (!tokener)
@@ -190,8 +216,6 @@ int parse_untrusted(const char *text, size_t size, json_object **out, Why *why)
 		return r;
 
 	r = tidy(json, &better);
-	if (r == -E2BIG)
-		return why_set(why, r, "it has a string of more than %d KiB", MAX_STRING >> 10);
 	if (r < 0)
 		return why_set_errno(why, r);
 

@@ -9,10 +9,21 @@
 #define MAX_TIME (INT64_C(1) << 60)
 /* json-c gives INT64_MAX for any number above that. */
 #define MAX_COUNT (INT64_MAX - 1)
+/* So that the difference of two totals fits too, also after rounding to a double. */
+#define MAX_TOTAL (INT64_C(1) << 61)
 #define MAX_EVENTS 4096
+/* Twice as many as can run, on as many CPUs as Linux can be built for. */
+#define MAX_RUNNING 512
+#define MAX_CPUS 8192
 #define MAX_OWNERS 100000
 /* What fits in a record of perf's. */
 #define MAX_STACK_DEPTH 8192
+/*
+ * Stacks share their callers, so a small record can stand for a vast profile. These bound it as it
+ * would be with each sample's stack written out.
+ */
+#define MAX_SPELT_FRAMES (16 << 20)
+#define MAX_SPELT_BYTES (1 << 30)
 
 /* clang-format off */
 #define INTEGER(from, to) { SHAPE_INTEGER, .min = (from), .max = (to) }
@@ -57,7 +68,7 @@ static const Shape
 		       { "end_ns", &instant, REQUIRED },
 		       { "counted_until_ns", &instant, OPTIONAL }),
 	phases = LIST(phase, N_BOOT_PHASES),
-	per_cpu = LIST(count, CPU_FOLDED),
+	per_cpu = LIST(count, MAX_CPUS),
 	counts = BY_PHASE(per_cpu),
 	gap = TUPLE({ "cpu", &count, REQUIRED }, { "start_ns", &span, REQUIRED },
 		    { "end_ns", &span, REQUIRED }),
@@ -71,7 +82,7 @@ static const Shape
 		       { "samples", &count, OPTIONAL },
 		       { "lost", &count, OPTIONAL },
 		       { "unlisted", &count, OPTIONAL }),
-	events = MAP(event, MAX_EVENTS),
+	events = MAP(event, MAX_RUNNING),
 	off_cpu = OBJECT({ "since_ns", &instant, OPTIONAL },
 			 { "until_ns", &instant, OPTIONAL },
 			 { "gap_ns", &span, OPTIONAL },
@@ -88,6 +99,8 @@ static const Shape
 			  { "start_ns", &instant, REQUIRED },
 			  { "duration_ns", &span, OPTIONAL },
 			  { "running_ns", &span, OPTIONAL },
+			  { "waiting_ns", &span, OPTIONAL },
+			  { "blocked_ns", &span, OPTIONAL },
 			  { "result", &integer, OPTIONAL },
 			  { "module", &string, OPTIONAL },
 			  { "unit", &string, OPTIONAL }),
@@ -210,7 +223,7 @@ static int check_phases(json_object *list, Why *why)
 
 static bool add_overflows(int64_t *total, int64_t n)
 {
-	return __builtin_add_overflow(*total, n, total);
+	return __builtin_add_overflow(*total, n, total) || *total > MAX_TOTAL;
 }
 
 static int check_counts(json_object *map, Why *why)
@@ -231,27 +244,62 @@ static int check_counts(json_object *map, Why *why)
 	return 0;
 }
 
+/* Those of one name are added up, and one that has not ended lasts until the boot does. */
+static int check_owners(json_object *json, const char *key, Why *why)
+{
+	static const char *const times[] = { "duration_ns", "running_ns", "waiting_ns" };
+	json_object *list = json_get(json, key), *marks = json_get(json, "phases");
+	int64_t end = json_signed(json_at(marks, json_length(marks) - 1), "end_ns");
+	int64_t totals[ELEMENTSOF(times)] = {};
+
+	for (size_t i = 0; i < json_length(list); i++) {
+		json_object *item = json_at(list, i);
+
+		for (size_t k = 0; k < ELEMENTSOF(times); k++) {
+			json_object *time = json_get(item, times[k]);
+			int64_t ns = json_object_get_int64(time);
+
+			if (k == 0 && !time && json_get(item, "start_ns"))
+				ns = llabs(end - json_signed(item, "start_ns"));
+			if (add_overflows(&totals[k], ns))
+				return why_set(why, -EBADMSG, "the times of its %s overflow", key);
+		}
+	}
+
+	return 0;
+}
+
 static bool is_in(json_object *item, size_t column, json_object *list)
 {
 	return number_at(item, column) < (int64_t)json_length(list);
 }
 
-static int check_calls(json_object *list, json_object *strings, Why *why)
+typedef struct Extent {
+	uint64_t frames, bytes;
+} Extent;
+
+static size_t length_of(json_object *strings, json_object *item, size_t column)
 {
-	CLEANUP(freep) uint16_t *depths = calloc(json_length(list) + 1, sizeof(*depths));
+	return json_object_get_string_len(json_at(strings, number_at(item, column)));
+}
 
-	if (!depths)
-		return why_set_errno(why, -ENOMEM);
-
+/* Sets stacks[i + 1] to the extent of call i with its callers. */
+static int check_calls(json_object *list, json_object *strings, Extent *stacks, Extent *total,
+		       Why *why)
+{
 	for (size_t i = 0; i < json_length(list); i++) {
 		json_object *item = json_at(list, i);
 		int64_t caller = number_at(item, CALL_CALLER);
+		size_t length;
 
 		if (caller >= (int64_t)i || !is_in(item, CALL_NAME, strings))
 			return why_set(why, -EBADMSG, "profile.calls[%zu] refers to nothing", i);
 
-		depths[i + 1] = depths[caller + 1] + 1;
-		if (depths[i + 1] > MAX_STACK_DEPTH)
+		length = length_of(strings, item, CALL_NAME);
+		total->bytes += length;
+		stacks[i + 1] = (Extent){ stacks[caller + 1].frames + 1,
+					  stacks[caller + 1].bytes + length };
+		if (stacks[i + 1].frames > MAX_STACK_DEPTH)
 			return why_set(why, -EBADMSG, "it has a stack of more than %d frames",
 				       MAX_STACK_DEPTH);
 	}
@@ -263,10 +311,21 @@ static int check_profile(json_object *object, json_object *owners, Why *why)
 {
 	json_object *sampled = json_get(object, "events"), *strings = json_get(object, "names");
 	json_object *frames = json_get(object, "calls"), *list = json_get(object, "samples");
+	CLEANUP(freep) Extent *stacks = calloc(json_length(frames) + 1, sizeof(*stacks));
 	int64_t weight = 0, n = 0;
+	Extent total = {};
+	int r;
+
+	if (!stacks)
+		return why_set_errno(why, -ENOMEM);
+
+	r = check_calls(frames, strings, stacks, &total, why);
+	if (r < 0)
+		return r;
 
 	for (size_t i = 0; i < json_length(list); i++) {
 		json_object *item = json_at(list, i);
+		const Extent *stack;
 
 		if (!is_in(item, SAMPLE_EVENT, sampled) || !is_in(item, SAMPLE_CALL, frames) ||
 		    !is_in(item, SAMPLE_TASK, strings) || !is_in(item, SAMPLE_UNIT, strings) ||
@@ -275,9 +334,17 @@ static int check_profile(json_object *object, json_object *owners, Why *why)
 		if (add_overflows(&weight, number_at(item, SAMPLE_WEIGHT)) ||
 		    add_overflows(&n, number_at(item, SAMPLE_SAMPLES)))
 			return why_set(why, -EBADMSG, "the weights of its profile overflow");
+
+		stack = &stacks[number_at(item, SAMPLE_CALL) + 1];
+		total.frames += stack->frames;
+		total.bytes += stack->bytes + length_of(strings, item, SAMPLE_TASK) +
+			       length_of(strings, item, SAMPLE_UNIT);
 	}
 
-	return check_calls(frames, strings, why);
+	if (total.frames > MAX_SPELT_FRAMES || total.bytes > MAX_SPELT_BYTES)
+		return why_set(why, -EFBIG, "its stacks add up to more than %d frames or %d MiB",
+			       MAX_SPELT_FRAMES, MAX_SPELT_BYTES >> 20);
+	return 0;
 }
 
 int record_format_check(json_object *json, BootRecordPart part, Why *why)
@@ -290,6 +357,8 @@ int record_format_check(json_object *json, BootRecordPart part, Why *why)
 		r = check_phases(json_get(json, "phases"), why);
 	if (r == 0)
 		r = check_counts(json_get(json, "events"), why);
+	if (r == 0 && part >= BOOT_RECORD_OWNERS)
+		r = check_owners(json, "initcalls", why) ?: check_owners(json, "units", why);
 	if (r == 0 && part == BOOT_RECORD_ALL)
 		r = check_profile(json_get(json, "profile"), json_get(json, "initcalls"), why);
 

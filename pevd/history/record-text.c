@@ -133,7 +133,8 @@ int record_text_pack(json_object *json, Buffer *out)
 	if (text.size > RECORD_MAX_SIZE)
 		r = why_set(&why, -EFBIG, "it holds more than %d MiB", RECORD_MAX_SIZE >> 20);
 	else
-		r = record_format_check(json, BOOT_RECORD_ALL, &why);
+		r = parse_check_limits((const char *)text.data, text.size, &why) ?:
+			    record_format_check(json, BOOT_RECORD_ALL, &why);
 	if (r < 0)
 		return log_error(r, "The record is not written, as it would not read back: %s.",
 				 why.text);

@@ -6,7 +6,7 @@
 
 /* A record as text: one line for each of its parts. */
 
-#define RECORD_MAX_SIZE (128 << 20)
+#define RECORD_MAX_SIZE (64 << 20)
 
 /*
  * Parse and check a record's text, up to `part`. Only if it `is_whole`, as a checksum shows, may

@@ -100,7 +100,7 @@ static void scan(Skimmer *s)
 			s->done = s->depth-- <= 1;
 			if (s->depth == 0)
 				end_member(s);
-		} else if (s->depth == 1 && c == ':') {
+		} else if (s->depth == 1 && c == ':' && !s->has_key) {
 			take_key(s);
 		} else if (s->depth == 1 && c == ',') {
 			end_member(s);

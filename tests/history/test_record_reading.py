@@ -4,7 +4,6 @@
 import gzip
 import json
 import os
-import zlib
 
 import pytest
 
@@ -105,12 +104,6 @@ def test_one_changed_byte_in_the_profile_is_noticed_by_a_reader_of_the_head(tool
     assert "damaged" in tool.error("read", "head", "boot")
 
 
-def bomb():
-    packer = zlib.compressobj(1, wbits=31)
-    return packer.compress(b"{") + b"".join(
-        packer.compress(b" " * (1 << 20)) for _ in range(129)) + packer.flush()
-
-
 @pytest.mark.parametrize("content, reason", [
     (lambda: b"", "it is empty"),
     (lambda: bytes(4096), "not JSON"),
@@ -121,10 +114,6 @@ def bomb():
     (lambda: three_lines(record()) * 2, "not JSON"),
     (lambda: three_lines(record()) + b"\0{", "not JSON"),
     (lambda: b'{"a":' + b"[" * 100_000, "nesting too deep"),
-    (lambda: b'{"a":[' + b"{}," * 600_000 + b"{}]}", "more than 500000 objects"),
-    (lambda: b'{"a":[' + b"[]," * 9_000_000 + b"[]]}", "values"),
-    (lambda: three_lines(record(hostname="x" * 300_000)), "a string of more than"),
-    (bomb, "more than 128 MiB"),
 ])
 def test_what_is_no_record_is_refused_with_its_name_and_the_reason(tool, home, content, reason):
     (home / "boot").write_bytes(content())

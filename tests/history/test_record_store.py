@@ -135,6 +135,7 @@ def test_a_write_that_fails_half_way_loses_nothing(store, tool, folder):
 
 @pytest.mark.parametrize("fault, message", [
     ("fsync:error=ENOSPC", "No space left"), ("fsync:error=EIO", "Input/output error"),
+    ("write:error=ENOSPC:when=1", "No space left"),
     ("/^rename:error=EROFS", "Read-only file system")])
 def test_a_full_or_failing_disk_loses_nothing(store, tool, folder, fault, message):
     store(record(1))
