@@ -28,6 +28,9 @@ static int add_budget(Loader *l, BudgetKind kind, const char *pattern, uint64_t 
 	Budget *budget;
 
 	remove_budgets(l->settings, kind, pattern);
+	if (loader_check_room(l, l->settings->n_budgets, "budgets") < 0)
+		return -EINVAL;
+
 	budget = copy ? LOADER_APPEND(l, l->settings->budgets, l->settings->n_budgets) : NULL;
 	if (budget)
 		*budget = (Budget){ kind, TAKE_PTR(copy), limit };

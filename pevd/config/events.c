@@ -203,6 +203,9 @@ static void keep_draft(Loader *l)
 		return;
 	}
 
+	if (!place && loader_check_room(l, l->settings->n_events, "events") < 0)
+		return;
+
 	place = place ?: LOADER_APPEND(l, l->settings->events, l->settings->n_events);
 	if (place) {
 		event_setting_clear(place);

@@ -9,6 +9,7 @@
 #include "config/loader.h"
 
 #define MAX_FILE_SIZE (1 << 20)
+#define MAX_DROP_INS 1000
 
 /* Of two files of one name, that in the earlier folder hides the other. */
 static const char *const folders[] = {
@@ -63,7 +64,9 @@ void loader_read_file(Loader *l, const char *path)
 
 	l->file = *name;
 	l->line = 0;
-	if (r < 0)
+	if (r == -EFBIG)
+		(void)loader_problem(l, "It is larger than %d MiB.", MAX_FILE_SIZE >> 20);
+	else if (r < 0)
 		(void)loader_problem(l, "Cannot read it: %s.", strerror(-r));
 	else
 		loader_parse(l, (const char *)text.data, text.size);
@@ -82,6 +85,7 @@ static void read_found_file(Loader *l, const char *path)
 
 static void find_drop_ins(Loader *l, Search *search, const char *folder, size_t rank)
 {
+	size_t first = search->n_drop_ins;
 	DIR *dir = opendir(folder);
 	const struct dirent *entry;
 
@@ -91,7 +95,7 @@ static void find_drop_ins(Loader *l, Search *search, const char *folder, size_t 
 		return;
 	}
 
-	while ((entry = readdir(dir))) {
+	while (search->n_drop_ins - first <= MAX_DROP_INS && (entry = readdir(dir))) {
 		const char *suffix = strrchr(entry->d_name, '.');
 		DropIn *drop_in;
 		char *path;
@@ -112,6 +116,14 @@ static void find_drop_ins(Loader *l, Search *search, const char *folder, size_t 
 	}
 
 	closedir(dir);
+
+	/* None of them, for which ones were found first is chance. */
+	if (search->n_drop_ins - first > MAX_DROP_INS) {
+		loader_problem_at(l, folder, 0, "It has more than %d files, and none is read.",
+				  MAX_DROP_INS);
+		while (search->n_drop_ins > first)
+			free(search->drop_ins[--search->n_drop_ins].path);
+	}
 }
 
 static void search_folder(Loader *l, Search *search, const char *root, size_t rank)

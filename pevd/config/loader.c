@@ -23,6 +23,15 @@ void loader_problem_at(Loader *l, const char *file, unsigned int line, const cha
 		l->error = -ENOMEM;
 }
 
+int loader_check_room(Loader *l, size_t n, const char *what)
+{
+	if (n < LOADER_MAX_ITEMS)
+		return 0;
+
+	return loader_problem(l, "There can be no more than %d %s. Remove some.", LOADER_MAX_ITEMS,
+			      what);
+}
+
 char *loader_copy(Loader *l, const char *s)
 {
 	char *copy = s ? strdup(s) : NULL;

@@ -12,6 +12,9 @@
 
 typedef struct Loader Loader;
 
+/* Of budgets, of events and of globs. Each new one is compared with all before it. */
+#define LOADER_MAX_ITEMS 4096
+
 typedef struct Key {
 	const char *name;
 	/* The value is trimmed and can be written to. An empty one asks for the default. */
@@ -53,6 +56,9 @@ extern const Settings settings_defaults;
 #define loader_problem(l, ...) (loader_problem_at(l, (l)->file, (l)->line, __VA_ARGS__), -EINVAL)
 void loader_problem_at(Loader *l, const char *file, unsigned int line, const char *format, ...)
 	PRINTF(4, 5);
+
+/* For a list that is about to grow. Returns -EINVAL, and adds a problem, if it is full. */
+int loader_check_room(Loader *l, size_t n, const char *what);
 
 /* NULL for NULL, and after a failure. */
 char *loader_copy(Loader *l, const char *s);

@@ -146,6 +146,9 @@ static void add_timed_function(Loader *l, const char *glob)
 		if (streq(s->timed_functions[i], glob))
 			return;
 
+	if (loader_check_room(l, s->n_timed_functions, "globs") < 0)
+		return;
+
 	item = LOADER_APPEND(l, s->timed_functions, s->n_timed_functions);
 	if (item)
 		*item = loader_copy(l, glob);

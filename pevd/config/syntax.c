@@ -11,6 +11,8 @@
 
 #define MAX_LINE 4096
 #define MAX_KEYS 16
+/* Of one file. Each becomes a line in the journal, at every start. */
+#define MAX_PROBLEMS 100
 #define BOM "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -30,6 +32,7 @@ typedef struct Parser {
 	const char *rest;
 	const Section *section; /* NULL before the first heading, and after a bad one */
 	bool had_heading;
+	size_t n_problems; /* before this file */
 	Assignment *assignments; /* the section's row of the next */
 	Assignment all_assignments[ELEMENTSOF(sections)][MAX_KEYS];
 } Parser;
@@ -195,12 +198,18 @@ static char *next_line(char *out, int size, void *userdata)
 
 	if (!*line)
 		return NULL;
+	if (p->l->settings->n_problems - p->n_problems >= MAX_PROBLEMS) {
+		(void)loader_problem(p->l, "After %d problems, the rest of the file is left out.",
+				     MAX_PROBLEMS);
+		return NULL;
+	}
 
 	p->rest = startswith(line + length, "\r\n") ?: line + length + (line[length] != '\0');
 	p->l->line++;
 
 	copy_line(out, line, too_long ? (size_t)size - 3 : length);
-	start = out + strspn(out, BLANKS);
+	/* All that inih skips, or it would take the heading for itself. */
+	start = out + strspn(out, BLANKS "\f\v");
 
 	if (too_long && *start != '#' && *start != ';')
 		(void)loader_problem(p->l, "The line is longer than %d bytes.", size - 3);
@@ -215,7 +224,7 @@ static char *next_line(char *out, int size, void *userdata)
 
 void loader_parse(Loader *l, const char *text, size_t size)
 {
-	Parser p = { .l = l, .rest = text };
+	Parser p = { .l = l, .rest = text, .n_problems = l->settings->n_problems };
 
 	if (strlen(text) != size || startswith(text, "\xff\xfe") || startswith(text, "\xfe\xff")) {
 		(void)loader_problem(l, "It is UTF-16, or not text at all. Save it as UTF-8.");
