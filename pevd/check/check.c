@@ -35,7 +35,7 @@ static void add_count_change(const Metrics *m, const char *event, json_object *c
 	size_t n = m->sizes.baseline;
 	double counts[MAX_BOOTS] = {}, before, after;
 	json_object *change;
-	char text[160];
+	CLEANUP(buffer_clear) Buffer text = {};
 
 	for (size_t boot = 0; boot < m->sizes.boots; boot++)
 		counts[boot] = metrics_count(m, boot, event, PHASE_RANGE_ALL);
@@ -48,10 +48,10 @@ static void add_count_change(const Metrics *m, const char *event, json_object *c
 		if (after > before ? counts[boot] >= after : counts[boot] <= after)
 			return;
 
-	snprintf(text, sizeof(text), "%.64s: %.0f -> %.0f", event, before, after);
+	buffer_printf(&text, "%s: %.0f -> %.0f", event, before, after);
 	change = json_append(changes, json_object_new_object());
 	json_set_string(change, "what", "count");
-	json_set_string(change, "text", text);
+	json_set_string(change, "text", (const char *)text.data ?: "");
 	json_set_string(change, "name", event);
 	json_set_number(change, "before", (uint64_t)before);
 	json_set_number(change, "after", (uint64_t)after);

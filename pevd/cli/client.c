@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "system/bus-names.h"
 #include "system/peer.h"
 
@@ -47,6 +48,13 @@ static int report(const sd_bus_error *error, int r)
 	return log_error(r, "%s", error->message ?: strerror(-r));
 }
 
+static int append_text(sd_bus_message *call, const char *key, const char *bytes)
+{
+	CLEANUP(freep) char *text = text_escape(bytes);
+
+	return text ? sd_bus_message_append(call, "{sv}", key, "s", text) : -ENOMEM;
+}
+
 static int append_options(sd_bus_message *call, const Arguments *args)
 {
 	const char *const strings[][2] = {
@@ -57,7 +65,7 @@ static int append_options(sd_bus_message *call, const Arguments *args)
 
 	for (size_t i = 0; i < ELEMENTSOF(strings) && r >= 0; i++)
 		if (strings[i][1])
-			r = sd_bus_message_append(call, "{sv}", strings[i][0], "s", strings[i][1]);
+			r = append_text(call, strings[i][0], strings[i][1]);
 
 	if (r >= 0 && args->given & ARG_LAST)
 		r = sd_bus_message_append(call, "{sv}", "LastNs", "t", args->last_ns);

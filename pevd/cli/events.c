@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/grid.h"
@@ -15,6 +16,7 @@ static void add_symbols(json_object *events)
 
 	for (size_t i = 0; i < json_length(events); i++) {
 		json_object *fields = json_get(json_at(events, i), "fields");
+		CLEANUP(freep) char *text = NULL;
 		const char *name;
 
 		if (!json_object_is_type(json_get(fields, "func"), json_type_int))
@@ -23,8 +25,9 @@ static void add_symbols(json_object *events)
 			return;
 
 		name = kallsyms_name(kallsyms, json_number(fields, "func"));
-		if (name)
-			json_object_object_add(fields, "symbol", json_object_new_string(name));
+		text = name ? text_escape(name) : NULL;
+		if (text)
+			json_set_string(fields, "symbol", text);
 	}
 }
 

@@ -73,13 +73,22 @@ void verdict_put_headline(json_object *finding, Buffer *out)
 	buffer_printf(out, ".");
 }
 
+/* As in folded stacks. */
+static void put_frame(const char *name, Buffer *out)
+{
+	for (; *name; name++)
+		buffer_printf(out, *name == ';' ? "\\x%02x" : "%c", *name);
+}
+
 void verdict_put_stack(json_object *finding, Buffer *out)
 {
 	json_object *stack = json_get(finding, "stack"), *frames = json_get(stack, "frames");
 
-	buffer_printf(out, "%s", json_string(stack, "task"));
-	for (size_t i = 0; i < json_length(frames); i++)
-		buffer_printf(out, ";%s", json_object_get_string(json_at(frames, i)));
+	put_frame(json_string(stack, "task"), out);
+	for (size_t i = 0; i < json_length(frames); i++) {
+		buffer_printf(out, ";");
+		put_frame(json_object_get_string(json_at(frames, i)), out);
+	}
 }
 
 static void put_frames(json_object *stack, Buffer *out)

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "model/query.h"
 
+#include <limits.h>
+
+#include "base/text.h"
+
 Query query_of_event(uint16_t event)
 {
 	return (Query){
@@ -12,6 +16,15 @@ Query query_of_event(uint16_t event)
 	};
 }
 
+/* D-Bus carries only text, so a unit has to be found by the name that it is shown under. */
+static bool is_unit(const char *wanted, const char *bytes)
+{
+	char text[TEXT_SIZE(NAME_MAX)];
+
+	return streq(wanted, bytes) || (strstr(wanted, "\\x") && strlen(bytes) <= NAME_MAX &&
+					streq(wanted, text_escape_into(text, bytes)));
+}
+
 bool query_matches(const Query *q, const Profile *p, const Entry *entry)
 {
 	const struct EntryKey *key = &entry->key;
@@ -19,7 +32,7 @@ bool query_matches(const Query *q, const Profile *p, const Entry *entry)
 	return key->event == q->event && key->phase >= q->phases.first &&
 	       key->phase <= q->phases.last && key->minute >= q->first_minute &&
 	       (q->cpu < 0 || key->cpu == q->cpu) &&
-	       (!q->unit[0] || streq(q->unit, profile_string(p, key->unit)));
+	       (!q->unit[0] || is_unit(q->unit, profile_string(p, key->unit)));
 }
 
 void query_encode(const Query *q, Buffer *out)

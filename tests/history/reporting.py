@@ -10,7 +10,7 @@ from selenium.webdriver.support.select import Select
 from recording import MS, initcall, phases, profile, record, save, stored_name, unit
 
 HOSTILE = ("</script><script>window.ran=1</script><!--<script>\"'&amp;</noscript></pre>"
-           "<img src=x onerror=window.ran=1>{scripts}%s\u200f\u05d0")
+           "<img src=x onerror=window.ran=1>{scripts}%s\u05d0")
 
 
 def boot(n, slow=False, name="net.service"):

@@ -69,6 +69,20 @@ TEST(a_ranking_is_by_weight_then_name_of_what_the_query_selects)
 	assert_ranking(state->profile, query, RANK_BY_UNIT, "");
 }
 
+TEST(a_unit_of_any_bytes_is_selected_by_the_name_that_it_is_shown_under)
+{
+	CLEANUP(state_freep) State *state = new_state();
+	Query query = query_of_event(CLOCK);
+
+	put_record(PERF_RECORD_CGROUP, 0, &(uint64_t){ 9 }, sizeof(uint64_t), "/\xff\\x2d.service");
+	put_hit((Hit){ .cgroup = 9 });
+	put_hit((Hit){});
+	apply(state);
+
+	query.unit = "\\xff\\x2d.service";
+	assert_ranking(state->profile, query, RANK_BY_UNIT, "\\xff\\x2d.service=1 ");
+}
+
 static const FoldLimits tiny = { { 2, 8 }, { 2, 8 }, { 2, 8 }, 4, { 0, 0 } };
 
 TEST(folding_keeps_the_most_sampled_whole_and_the_totals_of_tasks)
