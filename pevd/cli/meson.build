@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-executable(
+pevctl = executable(
   'pevctl',
   'arguments.c',
   'blame.c',

@@ -12,7 +12,8 @@ BUILD = [
     "libdw-dev", "libelf-dev", "libiberty-dev", "libzstd-dev",
     "libbpf-dev", "libinih-dev", "libxxhash-dev", "clang",
 ]
-PRODUCT = [*BUILD, "libcmocka-dev", "scdoc"]
+PRODUCT = [*BUILD, "git", "libcmocka-dev", "scdoc"]
+FUZZ = [*PRODUCT, "libclang-rt-dev", "llvm"]
 PACKAGE = ["build-essential", "debhelper", "scdoc"]
 SOURCE = [KERNEL_SOURCE, "git", "xz-utils"]
 KERNEL = [

@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The input is one byte that chooses a row of commands, and a boot record for them to read. The
+ * folders "latest", "earlier" and "fleet" have it among real ones.
+ */
+#include <fcntl.h>
+#include <getopt.h>
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "history/record-text.h"
+#include "history/skim.h"
+#include "json-mutator.h"
+
+#define INPUT "input.json"
+#define BUDGETS " --config budgets.conf"
+
+static const struct {
+	int (*run)(const Arguments *args);
+	const char *words;
+} rows[][5] = {
+	{ { command_counts, "--per-cpu -b " INPUT },
+	  { command_events, "-b " INPUT },
+	  { command_functions, "-b " INPUT },
+	  { command_boots, "-D alone" } },
+	{ { command_blame, INPUT },
+	  { command_diff, "good.json " INPUT },
+	  { command_diff, "--json " INPUT " good.json" } },
+	{ { command_profile, "--json -b " INPUT },
+	  { command_profile, "--format svg -b " INPUT },
+	  { command_profile, "--format pprof --event off_cpu -o binary -b " INPUT },
+	  { command_profile, "--format perf --phase kernel -o binary -b " INPUT } },
+	{ { command_check, "--format junit -D latest" BUDGETS } },
+	{ { command_check, "--format tap -D earlier -2 -1 0" BUDGETS } },
+	{ { command_check, "--json --baseline good.json " INPUT BUDGETS } },
+	{ { command_report, "-o - -D latest" BUDGETS } },
+	{ { command_check, "fleet" BUDGETS } },
+};
+
+static int log_fd;
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+	CLEANUP(closep) int out_fd = memfd_new("stdout");
+
+	/* Descriptor 2 stays, for the fuzzer and the sanitizers. */
+	log_fd = memfd_new("stderr");
+	require(log_fd >= 0 && dup2(out_fd, STDOUT_FILENO) >= 0);
+	stderr = fdopen(log_fd, "w");
+	require(stderr && setenv("PEVD_SYSROOT", ".", 1) == 0 && setenv("TZ", "UTC", 1) == 0);
+	return 0;
+}
+
+static void take_output(FILE *file, Buffer *out)
+{
+	int fd = fileno(file);
+
+	require(fflush(file) == 0 && lseek(fd, 0, SEEK_SET) == 0 && file_read_fd(fd, out) == 0);
+	require(ftruncate(fd, 0) == 0 && lseek(fd, 0, SEEK_SET) == 0);
+}
+
+/* The page and the flame graph have tabs in their scripts. */
+static void drop_tabs(Buffer *text)
+{
+	for (uint8_t *tab = text->data; (tab = memchr(tab, '\t', text->data + text->size - tab));)
+		*tab = ' ';
+}
+
+static void run_command(int (*run)(const Arguments *args), const char *words)
+{
+	CLEANUP(buffer_clear) Buffer out = {};
+	CLEANUP(buffer_clear) Buffer log = {};
+	CLEANUP(freep) char *copy = strdup(words);
+	char *argv[16] = { "pevctl", "command" };
+	Arguments args;
+	int argc = 2, r;
+
+	for (char *rest = copy; rest;)
+		argv[argc++] = strsep(&rest, " ");
+	optind = 1;
+	require(arguments_parse(argc, argv, &args) == 0);
+
+	r = run(&args);
+	take_output(stdout, &out);
+	take_output(stderr, &log);
+	if (run == command_report || strstr(words, "svg"))
+		drop_tabs(&out);
+
+	require(r >= 0 || log.size > 0);
+	require_lines(&out);
+	require_lines(&log);
+	if (r >= 0 && args.given & ARG_JSON) {
+		CLEANUP(json_object_putp) json_object *json = json_tokener_parse((char *)out.data);
+
+		require(json);
+	}
+}
+
+/* What is stored again reads as the same, by each of the ways to read it. */
+static void require_round_trip(const BootRecord *record)
+{
+	CLEANUP(boot_record_freep) BootRecord *again = NULL;
+	CLEANUP(boot_record_freep) BootRecord *skimmed = NULL;
+	CLEANUP(buffer_clear) Buffer packed = {};
+
+	require(record_text_pack(record->json, &packed) == 0);
+	put_file("again", packed.data, packed.size);
+	require(boot_record_read("again", BOOT_RECORD_HEAD, &again) == 0);
+	require(boot_record_need(again, BOOT_RECORD_ALL) == 0);
+	require(boot_record_skim("again", BOOT_RECORD_OWNERS, &skimmed) == 0);
+	require(boot_record_duration(skimmed) == boot_record_duration(record));
+	/* That number is not equal to itself. */
+	require(json_object_equal(again->json, record->json) ||
+		strcasestr(json_object_to_json_string(record->json), "nan"));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	CLEANUP(boot_record_freep) BootRecord *record = NULL;
+	CLEANUP(buffer_clear) Buffer log = {};
+	size_t row = size > 0 ? (uint8_t)(data[0] - '0') % (ELEMENTSOF(rows) + 1) : 0;
+
+	put_file(INPUT, data + (size > 0), size - (size > 0));
+
+	if (row < ELEMENTSOF(rows)) {
+		for (size_t i = 0; rows[row][i].run; i++)
+			run_command(rows[row][i].run, rows[row][i].words);
+		return 0;
+	}
+
+	if (boot_record_skim(INPUT, BOOT_RECORD_OWNERS, &record) == 0)
+		record = boot_record_free(record);
+	if (boot_record_read(INPUT, BOOT_RECORD_ALL, &record) == 0)
+		require_round_trip(record);
+	take_output(stderr, &log);
+	require_lines(&log);
+	return 0;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned int seed)
+{
+	size_t n = size > 1 && seed % 8 > 0 ? json_mutate(data + 1, size - 1, max_size - 1, seed) :
+					      0;
+
+	if (n == 0)
+		return LLVMFuzzerMutate(data, size, max_size);
+
+	if (seed % 8 == 1)
+		data[0] = '0' + seed / 8 % (ELEMENTSOF(rows) + 1);
+	return n + 1;
+}

@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-2.0
+# ./dev soak fuzz has a build of its own, in which clang instruments everything for libFuzzer. In any
+# other, replay.c drives the targets, and they take the parsers from the unit tests' sanitized build.
+if '-fsanitize=fuzzer-no-link' in get_option('c_args')
+  how = {'link_args': ['-fsanitize=fuzzer']}
+  plain = {}
+  parsers = static_library('reading', '../../pevd/daemon/reading-format.c',
+                           include_directories: includes)
+  driver = []
+else
+  how = {'c_args': sanitize, 'link_args': sanitize, 'override_options': ['optimization=0']}
+  plain = how
+  parsers = [sanitized_history, sanitized]
+  driver = static_library('replay', 'replay.c', include_directories: includes)
+endif
+
+kernel_parser = custom_target(
+  output: ['param.c', 'persistent.h', 'perf_persistent.h'],
+  depfile: 'param.d',
+  command: [files('extract-parser.sh'), meson.project_source_root() / 'kernel-patches', '@OUTDIR@'],
+)
+
+shared = static_library(
+  'fuzz',
+  'fuzz.c', 'json-mutator.c', 'states.c',
+  '../../pevd/symbols/kallsyms.c', '../../pevd/symbols/symtab.c',
+  kwargs: plain, include_directories: includes, dependencies: json_c,
+)
+kernel_side = static_library(
+  'kernel-side',
+  'kernel-shim.c', kernel_parser,
+  c_args: plain.get('c_args', []) + ['-include', meson.current_source_dir() / 'kernel-shim.h',
+                                     '-Wno-sign-compare', '-Wno-shadow'],
+  override_options: plain.get('override_options', []),
+)
+commands = static_library('commands', objects: pevctl.extract_all_objects(recursive: false))
+
+targets = {
+  'checkpoint': {'uses': collect_dep},
+  'handover': {'uses': collect_dep},
+  'kallsyms': {'uses': symbols_dep},
+  'parameters': {'uses': base_dep, 'code': kernel_side, 'headers': kernel_parser[1]},
+  'record': {'uses': [report_dep, system_dep], 'code': commands},
+  'ring': {'uses': collect_dep},
+  'settings': {'uses': config_dep},
+}
+
+fuzzers = []
+foreach name, target : targets
+  fuzzers += executable('fuzz-' + name, 'fuzz-' + name + '.c', target.get('headers', []),
+                        link_whole: driver, link_with: [shared, target.get('code', []), parsers],
+                        dependencies: target['uses'], kwargs: how)
+endforeach
+
+fuzzers += executable('make-checkpoint', 'make-checkpoint.c', link_with: [shared, parsers],
+                      dependencies: collect_dep, kwargs: plain)
+alias_target('fuzzers', fuzzers)

@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The short form of ./dev soak fuzz: the seeds, what once failed, and fixed mutations."""
+
+import gzip
+import subprocess
+
+import pytest
+
+from pevdev import fuzz
+
+RUNS = {"ring": 1500, "checkpoint": 2000, "handover": 3000, "record": 150, "settings": 1500,
+        "kallsyms": 1000, "parameters": 1500}
+
+
+@pytest.fixture
+def replay(build_dir, tmp_path):
+    def replay(target, runs, files):
+        with fuzz.workspace(target) as home:
+            done = subprocess.run([build_dir / f"tests/fuzz/fuzz-{target}", str(runs), *files],
+                                  cwd=home, capture_output=True, text=True, errors="replace",
+                                  timeout=600)
+            kept = tmp_path / "last-input"
+            kept.write_bytes((home / "last-input").read_bytes())
+        assert done.returncode == 0, f"{done.stderr[-6000:]}\nThe input is in {kept}"
+        assert done.stderr == f"ran {len(files) + runs} inputs\n"
+
+    return replay
+
+
+@pytest.mark.parametrize("target", fuzz.SEEDS)
+def test_no_input_breaks_a_parser_or_its_promises(replay, build_dir, tmp_path, target):
+    replay(target, RUNS[target],
+           fuzz.write_seeds(target, build_dir / "tests/fuzz", tmp_path / "seeds"))
+
+
+@pytest.mark.parametrize("fixture", sorted(fuzz.FIXTURES.glob("checkpoint-v*")),
+                         ids=lambda p: p.name)
+def test_a_real_checkpoint_round_trips_and_keeps_its_weight_when_folded(replay, tmp_path, fixture):
+    (tmp_path / "real").write_bytes(gzip.decompress((fixture / "checkpoint.gz").read_bytes()))
+    replay("checkpoint", 0, [tmp_path / "real"])
+
+
+def test_a_real_record_round_trips(replay, tmp_path):
+    real = min(fuzz.RECORDS.glob("slow-module/*"))
+    (tmp_path / "real").write_bytes(b"%d%s" % (fuzz.RECORD_ROWS - 1, real.read_bytes()))
+    replay("record", 0, [tmp_path / "real"])

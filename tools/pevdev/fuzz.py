@@ -1,0 +1,227 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The fuzz targets' seeds, cut from the real fixtures, and the folder that a target runs in."""
+
+import gzip
+import json
+import shutil
+import struct
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from . import paths, proc
+
+FIXTURES = paths.TESTS / "fixtures"
+RECORDS = FIXTURES / "records-v1"
+# Each input that has found a fault, in a folder for its target.
+FOUND = paths.TESTS / "fuzz/found"
+
+# See collect/batch.h.
+BATCH_HEADER = 48
+NO_RING = 2**64 - 1
+SAMPLE, KSYMBOL, NOTE_OFF_CPU, NOTE_GAP = 9, 17, 0x10006, 0x1000b
+# The rows of fuzz-record.c, and one more for the round trip.
+RECORD_ROWS = 9
+CULPRIT = "systemd-tmpfiles-setup.service"
+BUDGETS = """[Budget]
+Boot=1s
+Unit=* 20s
+Initcall=* 2s
+Module=* 2s
+Count=sched_switch 1000000
+"""
+
+Record = dict[str, Any]
+
+
+def _batches(version: int) -> Iterator[bytes]:
+    data = gzip.decompress((FIXTURES / f"checkpoint-v{version}/checkpoint.gz").read_bytes())
+    at = first = 32
+    while at < len(data):
+        size, = struct.unpack_from("=I", data, at)
+        if at > first:
+            yield data[at + 8:at + 8 + size]
+        at += 8 + size + -size % 8
+
+
+def _thinned(batch: bytes) -> bytes:
+    """With only the first two records of each kind."""
+    kept, at = [batch[:BATCH_HEADER]], BATCH_HEADER
+    seen: Counter[tuple[int, ...]] = Counter()
+    while at < len(batch):
+        kind, misc, size, event = struct.unpack_from("=IHHQ", batch, at + 8)
+        key = (kind, misc, event if kind == SAMPLE else 0)
+        seen[key] += 1
+        if seen[key] <= 2:
+            kept.append(batch[at:at + 8 + size])
+        at += 8 + size
+    return b"".join(kept)
+
+
+def _item(kind: int, body: bytes, ring: int = NO_RING) -> bytes:
+    body += bytes(8 - len(body) % 8 + 24)
+    return struct.pack("=QIHH", ring, kind, 0, 8 + len(body)) + body
+
+
+def _ring_seeds(programs: Path) -> list[bytes]:
+    real = sorted((_thinned(batch) for version in (1, 2) for batch in _batches(version)), key=len)
+    rare = [_thinned(batch) for batch in _batches(1) if b"[loop" in batch or b".init]" in batch]
+    # The fixtures' batches have none of these.
+    sleep = struct.pack("=6Q2I4H16s2Q", 96, 10**9, 20 * 10**9, 10**9, 10**6, 1, 1, 1, 0, 1, 1, 0,
+                        b"sleep", 0xffffffff81000000, 0x401000)
+    others = [_item(NOTE_OFF_CPU, sleep), _item(KSYMBOL, struct.pack("=QIHH", 1, 9, 1, 0) + b"f"),
+              *(_item(kind, struct.pack("=IIQ", 1, 1, 8))
+                for kind in range(0x10000, NOTE_GAP + 1) if kind != NOTE_OFF_CPU)]
+    return [*real[-4:], real[len(real) // 2], *(batch + others[0] for batch in rare),
+            next(_batches(1))[:BATCH_HEADER] + b"".join(others)]
+
+
+def _checkpoint_seeds(programs: Path) -> list[bytes]:
+    batches, seeds = _ring_seeds(programs), []
+    with workspace("checkpoint") as folder:
+        for first, second in zip(batches, batches[1:] + batches):
+            (folder / "first").write_bytes(first)
+            (folder / "second").write_bytes(second)
+            for names in ["first"], ["first", "second"]:
+                proc.output([programs / "make-checkpoint", *names], cwd=folder)
+                seeds.append((folder / "checkpoint").read_bytes())
+    return seeds
+
+
+def _cut_profile(profile: Record, initcalls: list[int]) -> Record:
+    """The heaviest sample of a few kinds, with the innermost frames of its stack."""
+    def kind(row: list[int]) -> tuple[int, bool, bool]:
+        return row[0], profile["names"][row[4]] == CULPRIT, row[6] in initcalls
+
+    names: dict[str, int] = {}
+    calls: list[list[int]] = []
+    rows = []
+
+    def name(position: int) -> int:
+        return names.setdefault(profile["names"][position], len(names))
+
+    by_weight = sorted(profile["samples"], key=lambda row: int(row[7]))
+    for row in {kind(row): row for row in by_weight}.values():
+        stack, caller = [profile["calls"][row[2]]], -1
+        while stack[0][0] >= 0 and len(stack) < 4:
+            stack.insert(0, profile["calls"][stack[0][0]])
+        for _, function, kernel in stack:
+            calls.append([caller, name(function), kernel])
+            caller = len(calls) - 1
+        rows.append([*row[:2], caller, name(row[3]), name(row[4]), row[5],
+                     initcalls.index(row[6]) if row[6] in initcalls else -1, *row[7:]])
+    return {"events": profile["events"], "names": list(names), "calls": calls, "samples": rows}
+
+
+def _cut(path: Path) -> Record:
+    """A real record of a few kilobytes."""
+    record: Record = json.loads(gzip.decompress(path.read_bytes()))
+    initcalls = [i for i, call in enumerate(record["initcalls"])
+                 if call["name"] in ("acpi_init", "pev_delay_init") or "module" in call][:4]
+    if "profile" in record:
+        record["profile"] = _cut_profile(record["profile"], initcalls)
+    return {
+        **record,
+        "events": {name: record["events"][name]
+                   for name in ("sched_switch", "cpu_clock", "module_load")},
+        "initcalls": [record["initcalls"][i] for i in initcalls],
+        "units": [unit for unit in record["units"]
+                  if unit["name"] in (CULPRIT, "sysroot.mount", "systemd-udevd.service")],
+        "functions": {"kernel": [dict(name="f", calls=1, total_ns=3, self_ns=2, sleep_ns=1)]},
+        "recorded": [hit for hit in record.get("recorded", []) if hit["name"] == "module_load"][:2],
+    }
+
+
+def _text(record: Record) -> bytes:
+    return json.dumps(record, separators=(",", ":")).encode()
+
+
+def _real(case: str) -> list[Path]:
+    return sorted((RECORDS / case).glob("*.json.gz"))
+
+
+def _record_seeds(programs: Path) -> list[bytes]:
+    texts = [_text(_cut(_real(case)[-1])) for case in ("sleeping-unit", "slow-module")]
+    laid_out = texts[0].replace(b',"initcalls":', b',\n"initcalls":').replace(
+        b',"functions":', b',\n"functions":') + b"\n"
+    return [*(b"%d%s" % (row, text) for row in range(RECORD_ROWS) for text in texts),
+            b"%d%s" % (RECORD_ROWS - 1, gzip.compress(laid_out, mtime=0))]
+
+
+def _put_records(folder: Path) -> None:
+    usual = [_cut(path) for path in _real("unchanged")[10:20]]
+    slow = [_cut(path) for path in _real("sleeping-unit")]
+    other = [{**record, "machine_id": "ab" * 16, "hostname": "other", "boot_id": f"{n:032x}"}
+             for n, record in enumerate(usual[:3] + slow)]
+    histories: dict[str, list[Record | None]] = {
+        "alone": [None],
+        "latest": [*usual, *slow[:2], None],
+        "earlier": [*usual, None, *slow[:2], {**slow[2], "boot_id": "c" * 32}],
+        "fleet": [*other, *usual, *slow[:2], None],
+    }
+    for name, records in histories.items():
+        (folder / name).mkdir()
+        for n, record in enumerate(records):
+            if record:
+                (folder / f"{name}/{n}.json").write_bytes(_text(record))
+            else:
+                (folder / f"{name}/{n}.json").symlink_to("../input.json")
+    (folder / "good.json").write_bytes(_text(usual[-1]))
+    (folder / "budgets.conf").write_text(BUDGETS)
+
+
+def _files(*patterns: str) -> Callable[[Path], list[bytes]]:
+    return lambda _: [path.read_bytes() for pattern in patterns
+                      for path in sorted(paths.CHECKOUT.glob(pattern))]
+
+
+def _settings_seeds(programs: Path) -> list[bytes]:
+    files = _files("config/profiles/*.conf", "tests/settings/everything.conf")(programs)
+    return [files[-1], *(b"".join(line for line in text.splitlines(True) if line[:1] != b"#")
+                         for text in files[:-1])]
+
+
+def _parameter_seeds(programs: Path) -> list[bytes]:
+    real = json.loads((FIXTURES / "ledger-v1/status.json").read_text())["events"].values()
+    return [line.encode() for line in [
+        " ".join(f"perf_persistent={event['definition']}" for event in real),
+        "perf_persistent=clear perf_persistent=sched:sched_waking,name=w,period=9,stack,addr=pid",
+        'perf_persistent="ftrace:function,func=vfs_*,name=vfs" perf_persistent=cycles,hz=99',
+        "perf-persistent-ring=1M perf_persistent_graph=acpi_*,pci_* perf_persistent_graph=a",
+        "perf_persistent=off perf_persistent=on perf_persistent=task-clock,period=100000 -- x",
+    ]]
+
+
+SEEDS: dict[str, Callable[[Path], list[bytes]]] = {
+    "ring": _ring_seeds,
+    "checkpoint": _checkpoint_seeds,
+    "handover": _files("tests/fixtures/ledger-v*/ledger", "tests/fixtures/summary-v*/summary",
+                       "tests/fixtures/initrd-units-v*/initrd-units"),
+    "record": _record_seeds,
+    "settings": _settings_seeds,
+    "kallsyms": _files("tests/fixtures/kallsyms"),
+    "parameters": _parameter_seeds,
+}
+
+
+def write_seeds(target: str, programs: Path, folder: Path) -> list[Path]:
+    """With the inputs that have found a fault. `programs` is tests/fuzz of a build folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for n, seed in enumerate(SEEDS[target](programs)):
+        (folder / f"seed-{n:02}").write_bytes(seed)
+    for path in FOUND.glob(f"{target}/*"):
+        shutil.copy(path, folder)
+    return sorted(folder.iterdir())
+
+
+@contextmanager
+def workspace(target: str) -> Iterator[Path]:
+    """In memory if that can be, since a target writes each input to a file."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if Path("/dev/shm").is_dir() else None) as name:
+        shutil.copy(FIXTURES / "checkpoint-v2/events.bin", name)
+        if target == "record":
+            _put_records(Path(name))
+        yield Path(name)
