@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The input is a checkpoint. Its checksums are put right, and its boot is taken to be this one. */
 #include <fcntl.h>
-#include <zlib.h>
 
 #include "collect/checkpoint.h"
 #include "states.h"
 
+#define VERSION_OFFSET 8
 #define BOOT_ID_OFFSET 16
 #define HEADER_SIZE 32
 
 static void mend_checksums(Buffer *file)
 {
 	uint32_t frame[2]; /* size, checksum */
+	uint64_t version;
 
 	for (size_t at = HEADER_SIZE; at + sizeof(frame) <= file->size;
 	     at += sizeof(frame) + frame[0] + -frame[0] % 8) {
@@ -19,7 +20,8 @@ static void mend_checksums(Buffer *file)
 		if (frame[0] > file->size - at - sizeof(frame))
 			return;
 
-		frame[1] = crc32(0, file->data + at + sizeof(frame), frame[0]);
+		memcpy(&version, file->data + VERSION_OFFSET, sizeof(version));
+		frame[1] = checkpoint_checksum(version, file->data + at + sizeof(frame), frame[0]);
 		memcpy(file->data + at, frame, sizeof(frame));
 	}
 }
@@ -38,6 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	checkpoint_init(&checkpoint, AT_FDCWD, size >= HEADER_SIZE ? data + BOOT_ID_OFFSET : no_id);
 	r = checkpoint_load(&checkpoint, state);
+	require(r == 0 || may_refuse());
 	if (r == 0)
 		require_sound(state);
 	else

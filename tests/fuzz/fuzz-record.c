@@ -86,7 +86,7 @@ static void run_command(int (*run)(const Arguments *args), const char *words)
 	if (run == command_report || strstr(words, "svg"))
 		drop_tabs(&out);
 
-	require(r >= 0 || log.size > 0);
+	require(r >= 0 || (log.size > 0 && may_refuse()));
 	require_lines(&out);
 	require_lines(&log);
 	if (r >= 0 && args.given & ARG_JSON) {
@@ -132,6 +132,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		record = boot_record_free(record);
 	if (boot_record_read(INPUT, BOOT_RECORD_ALL, &record) == 0)
 		require_round_trip(record);
+	else
+		require(may_refuse());
 	take_output(stderr, &log);
 	require_lines(&log);
 	return 0;

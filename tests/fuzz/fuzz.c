@@ -54,6 +54,11 @@ void require_same(const Buffer *a, const Buffer *b)
 	require(a->size == 0 || memcmp(a->data, b->data, a->size) == 0);
 }
 
+bool may_refuse(void)
+{
+	return !getenv("PEVD_FUZZ_GOOD");
+}
+
 void put_file(const char *path, const void *data, size_t size)
 {
 	CLEANUP(closep) int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);

@@ -23,4 +23,7 @@ void require_text(const char *text);
 void require_lines(const Buffer *text);
 void require_same(const Buffer *a, const Buffer *b);
 
+/* Not if the input is known to be good: a target that refuses everything finds nothing. */
+bool may_refuse(void);
+
 void put_file(const char *path, const void *data, size_t size);

@@ -2,6 +2,7 @@
 """The short form of ./dev soak fuzz: the seeds, what once failed, and fixed mutations."""
 
 import gzip
+import os
 import subprocess
 
 import pytest
@@ -14,11 +15,11 @@ RUNS = {"ring": 1500, "checkpoint": 2000, "handover": 3000, "record": 150, "sett
 
 @pytest.fixture
 def replay(build_dir, tmp_path):
-    def replay(target, runs, files):
+    def replay(target, runs, files, **env):
         with fuzz.workspace(target) as home:
             done = subprocess.run([build_dir / f"tests/fuzz/fuzz-{target}", str(runs), *files],
                                   cwd=home, capture_output=True, text=True, errors="replace",
-                                  timeout=600)
+                                  timeout=600, env={**os.environ, **env})
             kept = tmp_path / "last-input"
             kept.write_bytes((home / "last-input").read_bytes())
         assert done.returncode == 0, f"{done.stderr[-6000:]}\nThe input is in {kept}"
@@ -37,10 +38,16 @@ def test_no_input_breaks_a_parser_or_its_promises(replay, build_dir, tmp_path, t
                          ids=lambda p: p.name)
 def test_a_real_checkpoint_round_trips_and_keeps_its_weight_when_folded(replay, tmp_path, fixture):
     (tmp_path / "real").write_bytes(gzip.decompress((fixture / "checkpoint.gz").read_bytes()))
-    replay("checkpoint", 0, [tmp_path / "real"])
+    replay("checkpoint", 0, [tmp_path / "real"], PEVD_FUZZ_GOOD="1")
 
 
 def test_a_real_record_round_trips(replay, tmp_path):
     real = min(fuzz.RECORDS.glob("slow-module/*"))
     (tmp_path / "real").write_bytes(b"%d%s" % (fuzz.RECORD_ROWS - 1, real.read_bytes()))
-    replay("record", 0, [tmp_path / "real"])
+    replay("record", 0, [tmp_path / "real"], PEVD_FUZZ_GOOD="1")
+
+
+def test_the_cut_records_are_good_enough_for_every_command(replay, build_dir, tmp_path):
+    files = fuzz.write_seeds("record", build_dir / "tests/fuzz", tmp_path / "seeds")
+    replay("record", 0, [path for path in files if path.name.startswith("seed-")][::2],
+           PEVD_FUZZ_GOOD="1")
