@@ -74,8 +74,9 @@ what *pevctl cmdline* prints, and reboot.
 
 *Source=*
 	A tracepoint such as *sched:sched_waking*, a software event such as
-	*page-faults*, or *ftrace:function*. Without it, the section changes the event
-	of that name.
+	*page-faults*, a hardware event such as *cycles*, or *ftrace:function*. The
+	last two run only from the boot parameters that *pevctl cmdline* prints. Without
+	it, the section changes the event of that name.
 
 *Period=*, *Hz=*, *BootHz=*
 	Sample every so many hits, or so many times a second; *BootHz=* holds until the

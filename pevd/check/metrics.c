@@ -260,7 +260,10 @@ double metrics_count(const Metrics *m, size_t boot, const char *event, PhaseRang
 {
 	int64_t count = boot_record_count(m->records[boot], event, phases);
 
-	return count < 0 ? NAN : (double)count;
+	if (count < 0 || share_is_partial(boot_record_share(m->records[boot], event, phases)))
+		return NAN;
+
+	return (double)count;
 }
 
 double metrics_baseline(const Metrics *m, uint32_t id, Measure measure)

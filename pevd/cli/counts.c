@@ -5,8 +5,28 @@
 #include "cli/grid.h"
 #include "cli/stored.h"
 
+/* Only hardware events have one, so the keys are not there without those. */
+static void add_share(json_object *result, const char *name, Share share)
+{
+	if (share.enabled == 0)
+		return;
+
+	if (!json_get(result, "enabled_ns")) {
+		json_set(result, "enabled_ns", json_object_new_object());
+		json_set(result, "running_ns", json_object_new_object());
+	}
+	json_set_number(json_get(result, "enabled_ns"), name, share.enabled);
+	json_set_number(json_get(result, "running_ns"), name, share.running);
+}
+
+static Share share_of(json_object *result, const char *name)
+{
+	return (Share){ json_number(json_get(result, "enabled_ns"), name),
+			json_number(json_get(result, "running_ns"), name) };
+}
+
 static void add_event(json_object *result, const char *name, json_object *per_cpu,
-		      json_object *unit)
+		      json_object *unit, Share share)
 {
 	uint64_t total = 0;
 
@@ -15,6 +35,7 @@ static void add_event(json_object *result, const char *name, json_object *per_cp
 
 	json_object_object_add(json_get(result, "counts"), name, json_object_new_uint64(total));
 	json_share(json_get(result, "units"), name, unit);
+	add_share(result, name, share);
 	if (json_get(result, "per_cpu"))
 		json_share(json_get(result, "per_cpu"), name, per_cpu);
 }
@@ -34,9 +55,10 @@ static size_t count_cpu_columns(json_object *result)
 static int print_counts(json_object *result)
 {
 	size_t n_cpus = count_cpu_columns(result);
-	CLEANUP(grid_clear) Grid grid = { .n_columns = 2 + n_cpus, .left_aligned = 1 };
+	bool has_shares = json_get(result, "enabled_ns");
+	CLEANUP(grid_clear) Grid grid = { .n_columns = 2 + has_shares + n_cpus, .left_aligned = 1 };
 
-	grid_add_headings(&grid, "EVENT COUNT");
+	grid_add_headings(&grid, has_shares ? "EVENT COUNT COUNTED" : "EVENT COUNT");
 	for (size_t cpu = 0; cpu < n_cpus; cpu++)
 		grid_add(&grid, "CPU%zu", cpu);
 
@@ -46,6 +68,10 @@ static int print_counts(json_object *result)
 
 		grid_add(&grid, "%s", name);
 		grid_add_amount(&grid, json_object_get_uint64(total), is_ns);
+		if (share_of(result, name).enabled > 0)
+			grid_add(&grid, "%.2f%%", share_percent(share_of(result, name)));
+		else if (has_shares)
+			grid_add(&grid, "-");
 		for (size_t cpu = 0; cpu < n_cpus; cpu++) {
 			if (json_at(per_cpu, cpu))
 				grid_add_amount(&grid,
@@ -59,15 +85,27 @@ static int print_counts(json_object *result)
 	return grid_print(&grid);
 }
 
+static void add_live_event(json_object *result, json_object *snapshot, json_object *counts,
+			   const char *name, PhaseRange phases)
+{
+	add_event(result, name, json_get(counts, name), json_get(json_get(snapshot, "Units"), name),
+		  boot_record_sum_shares(json_get(json_get(snapshot, "PhaseShares"), name),
+					 phases));
+}
+
 static int fetch_live(const Arguments *args, json_object *result)
 {
 	CLEANUP(json_object_putp) json_object *snapshot = NULL;
 	CLEANUP(json_object_putp) json_object *counts = NULL;
-	int r = client_snapshot(&snapshot) ?: client_call_json("Counts", args, &counts);
-	json_object *units = json_get(snapshot, "Units");
+	/* In this order, so that the shares cover all of the counts. */
+	int r = client_call_json("Counts", args, &counts) ?: client_snapshot(&snapshot);
+	PhaseRange phases = PHASE_RANGE_ALL;
 
 	if (r < 0)
 		return r;
+	/* pevd has accepted it. */
+	if (args->phase)
+		(void)phase_range_parse(args->phase, &phases);
 
 	for (char **name = args->names; *name; name++) {
 		r = client_check_event(snapshot, *name);
@@ -77,12 +115,14 @@ static int fetch_live(const Arguments *args, json_object *result)
 			return log_error(-ENODATA,
 					 "%s was not counted in that phase; try a later one.",
 					 *name);
-		add_event(result, *name, json_get(counts, *name), json_get(units, *name));
+		add_live_event(result, snapshot, counts, *name, phases);
 	}
 
 	if (!args->names[0]) {
-		json_object_object_foreach(counts, name, per_cpu)
-			add_event(result, name, per_cpu, json_get(units, name));
+		json_object_object_foreach(counts, name, per_cpu) {
+			(void)per_cpu;
+			add_live_event(result, snapshot, counts, name, phases);
+		}
 	}
 
 	return 0;
@@ -109,7 +149,8 @@ static bool add_stored_event(json_object *result, const BootRecord *record, cons
 					json_object_get_uint64(json_at(per_cpu, cpu))));
 	}
 
-	add_event(result, name, sums, json_get(event, "unit"));
+	add_event(result, name, sums, json_get(event, "unit"),
+		  boot_record_share(record, name, phases));
 	return true;
 }
 

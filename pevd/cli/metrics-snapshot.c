@@ -18,6 +18,8 @@ static const Family
 
 	hits = { "event_hits_total", "Hits of an event on a CPU." },
 	seconds = { "event_seconds_total", "Time that an event has counted on a CPU." },
+	enabled = { "event_enabled_seconds_total", "Time that a hardware event was on, over all CPUs." },
+	running = { "event_running_seconds_total", "The part of that in which it had a counter." },
 	event_info = { "event_info", "Where an event's counts come from, and its definition." },
 	start = { "event_start_time_seconds", "When an event began to be watched, since 1970." },
 	unavailable = { "event_unavailable", "An event that does not run, and why." },
@@ -122,6 +124,8 @@ static void add_event(json_object *families, json_object *snapshot, const char *
 	if (since)
 		families_add(families, &start, labels, wall_time_of(json_object_get_uint64(since)));
 	add_gaps(families, snapshot, name);
+	families_add_known(families, &enabled, labels, entry_of(snapshot, "EnabledNs", name));
+	families_add_known(families, &running, labels, entry_of(snapshot, "RunningNs", name));
 	families_add_known(families, &samples, labels, entry_of(snapshot, "Samples", name));
 	families_add_known(families, &lost, labels, entry_of(snapshot, "Lost", name));
 	families_add_known(families, &unlisted, labels, entry_of(snapshot, "Unlisted", name));

@@ -81,6 +81,7 @@ static void add_events(const Recorder *rec, json_object *events)
 		{ "Lost", "lost" },
 		{ "Unlisted", "unlisted" },
 		{ "Gaps", "gaps" },
+		{ "PhaseShares", "shares" },
 	};
 
 	json_object_object_foreach(json_get(rec->snapshot, "Counts"), name, unused) {
@@ -90,6 +91,9 @@ static void add_events(const Recorder *rec, json_object *events)
 		for (size_t i = 0; i < ELEMENTSOF(keys); i++)
 			json_share(event, keys[i][1],
 				   json_get(json_get(rec->snapshot, keys[i][0]), name));
+		if (json_get(event, "shares"))
+			json_object_object_del(json_get(event, "shares"),
+					       phase_name(PHASE_RUNTIME));
 		json_set(event, "counts", json_object_new_object());
 	}
 }

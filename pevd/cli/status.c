@@ -4,6 +4,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/grid.h"
+#include "model/share.h"
 
 typedef const char *const KeyMap[][2];
 
@@ -27,9 +28,12 @@ static KeyMap top_keys = {
 };
 
 static KeyMap event_keys = {
-	{ "Counts", "count" },		 { "Units", "unit" },	    { "Sources", "source" },
-	{ "Definitions", "definition" }, { "SinceNs", "since_ns" }, { "Gaps", "gaps" },
-	{ "Samples", "samples" },	 { "Lost", "lost" },	    { "Fallbacks", "fallback" },
+	{ "Counts", "count" },	       { "Units", "unit" },
+	{ "Sources", "source" },       { "Definitions", "definition" },
+	{ "SinceNs", "since_ns" },     { "Gaps", "gaps" },
+	{ "Samples", "samples" },      { "Lost", "lost" },
+	{ "Fallbacks", "fallback" },   { "EnabledNs", "enabled_ns" },
+	{ "RunningNs", "running_ns" },
 };
 
 static json_object *make_status(json_object *snapshot)
@@ -129,6 +133,15 @@ static void print_warnings(json_object *status)
 			printf("Note:    %" PRIu64 " %s\n", json_number(status, warnings[i][0]),
 			       warnings[i][1]);
 
+	json_object_object_foreach(json_get(status, "events"), name, event) {
+		Share share = { json_number(event, "enabled_ns"),
+				json_number(event, "running_ns") };
+
+		if (share_is_partial(share))
+			printf("Note:    %s had a counter for only %.2f%% of the time\n", name,
+			       share_percent(share));
+	}
+
 	if (json_string(status, "checkpoint_error")[0])
 		printf("Note:    the checkpoint cannot be written: %s\n",
 		       json_string(status, "checkpoint_error"));
@@ -167,14 +180,15 @@ static uint64_t gap_time(json_object *gaps)
 	return sum;
 }
 
-/* The events that pevd runs itself. */
+/* Hardware events, and those that pevd runs itself. */
 static int print_late_events(json_object *events)
 {
 	CLEANUP(grid_clear)
 	Grid grid = { .n_columns = 6, .left_aligned = 1 << 0 | 1 << 1 | 1 << 5 };
 
 	json_object_object_foreach(events, name, event) {
-		if (streq(json_string(event, "source"), "persistent"))
+		if (streq(json_string(event, "source"), "persistent") &&
+		    !json_number(event, "since_ns"))
 			continue;
 		if (grid.cells.size == 0) {
 			putchar('\n');

@@ -43,10 +43,21 @@ static bool same_word(const char *a, const char *b)
 	return *a == *b;
 }
 
-/* The first of a software event's names, or NULL. */
+typedef const char *const Aliases[2];
+
+/* The first of an event's names, or NULL. */
+static const char *find_event(const Aliases *names, size_t n, const char *source)
+{
+	for (size_t i = 0; i < n; i++)
+		if (same_word(source, names[i][0]) || same_word(source, names[i][1] ?: names[i][0]))
+			return names[i][0];
+
+	return NULL;
+}
+
 static const char *software_event(const char *source)
 {
-	static const char *const names[][2] = {
+	static Aliases names[] = {
 		{ "cpu-clock" },
 		{ "task-clock" },
 		{ "page-faults", "faults" },
@@ -59,35 +70,30 @@ static const char *software_event(const char *source)
 		{ "cgroup-switches" },
 	};
 
-	for (size_t i = 0; i < ELEMENTSOF(names); i++)
-		if (same_word(source, names[i][0]) || same_word(source, names[i][1] ?: names[i][0]))
-			return names[i][0];
-
-	return NULL;
+	return find_event(names, ELEMENTSOF(names), source);
 }
 
-static bool is_hardware(const char *source)
+static const char *hardware_event(const char *source)
 {
-	static const char *const names[] = {
-		"cycles",
-		"cpu-cycles",
-		"instructions",
-		"cache-references",
-		"cache-misses",
-		"branches",
-		"branch-instructions",
-		"branch-misses",
-		"bus-cycles",
-		"ref-cycles",
-		"stalled-cycles-frontend",
-		"stalled-cycles-backend",
+	static Aliases names[] = {
+		{ "cycles", "cpu-cycles" },
+		{ "instructions" },
+		{ "cache-references" },
+		{ "cache-misses" },
+		{ "branches", "branch-instructions" },
+		{ "branch-misses" },
+		{ "bus-cycles" },
+		{ "stalled-cycles-frontend", "idle-cycles-frontend" },
+		{ "stalled-cycles-backend", "idle-cycles-backend" },
+		{ "ref-cycles" },
 	};
 
-	for (size_t i = 0; i < ELEMENTSOF(names); i++)
-		if (same_word(source, names[i]))
-			return true;
+	return find_event(names, ELEMENTSOF(names), source);
+}
 
-	return false;
+bool parameter_is_hardware(const char *source)
+{
+	return hardware_event(source);
 }
 
 static bool is_clock(const char *source)
@@ -97,22 +103,25 @@ static bool is_clock(const char *source)
 
 bool parameter_same_source(const char *a, const char *b)
 {
-	return streq(software_event(a) ?: a, software_event(b) ?: b);
+	return streq(software_event(a)	       ?:
+			     hardware_event(a) ?:
+						 a,
+		     software_event(b)	       ?:
+			     hardware_event(b) ?:
+						 b);
 }
 
 const char *parameter_source_fault(const char *source)
 {
 	const char *colon = source + strspn(source, WORD);
 
-	if (software_event(source))
+	if (software_event(source) || hardware_event(source))
 		return NULL;
-	if (is_hardware(source))
-		return "Hardware events cannot be persistent. For a profile, use cpu-clock.";
 	if (strchr(source, ','))
 		return "It takes one event. Each option is a key of its own, such as Period=.";
 	if (colon == source || *colon != ':' || !colon[1] || colon[1 + strspn(colon + 1, WORD)])
-		return "It is neither a software event such as page-faults, nor a tracepoint "
-		       "written as system:name.";
+		return "It is neither a software event such as page-faults, a hardware event such "
+		       "as cycles, nor a tracepoint written as system:name.";
 
 	return NULL;
 }

@@ -19,6 +19,7 @@ const char *parameter_event_fault(const EventSetting *event);
 
 /* Whether both are names of one event, as "faults" and "page-faults" are. */
 bool parameter_same_source(const char *a, const char *b);
+bool parameter_is_hardware(const char *source);
 
 /* Appends what follows "perf_persistent=". */
 void parameter_define(const EventSetting *event, Buffer *out);

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "daemon/drain.h"
 #include "daemon/off-cpu.h"
+#include "daemon/partial.h"
 #include "system/journal.h"
 
 /* Apart from the checkpoint, so that not even its loss repeats the entry. */
@@ -40,6 +41,11 @@ static int add_counts(Manager *m, JournalEntry *entry, Buffer *message)
 		journal_entry_add_number(entry, "PEVD_COUNT_", event->name, count);
 		buffer_printf(message, " %s=%" PRIu64 "%s", event->name, count,
 			      event->flags & PMU_EVENT_NS ? "ns" : "");
+
+		r = partial_note(m->sources, event, (PhaseRange){ PHASE_KERNEL, PHASE_USERSPACE },
+				 entry, message);
+		if (r < 0)
+			return r;
 
 		lost = collector_lost(m->collector, event, &total);
 		if (lost > 0) {

@@ -15,6 +15,7 @@ typedef struct Snapshot {
 	Manager *m;
 	Values v;
 	PmuCount *totals; /* by event ID - 1 */
+	PmuShares *shares; /* likewise */
 } Snapshot;
 
 /* Adds the event's entry to the map that is open. */
@@ -25,10 +26,11 @@ static const PmuCount *total_of(const Snapshot *s, const PmuEvent *event)
 	return &s->totals[event->id - 1];
 }
 
-/* Also notes the total, so that the two agree. */
+/* Also notes the total and the shares, so that they agree with it. */
 static void add_per_cpu(Snapshot *s, const PmuEvent *event)
 {
 	values_fail(&s->v, sources_read_counts(s->m->sources, event, &s->totals[event->id - 1]));
+	values_fail(&s->v, sources_read_shares(s->m->sources, event, &s->shares[event->id - 1]));
 	values_add_per_cpu(&s->v, s->m->sources, event, PHASE_RANGE_ALL);
 }
 
@@ -39,12 +41,39 @@ static void add_count(Snapshot *s, const PmuEvent *event)
 
 static void add_since(Snapshot *s, const PmuEvent *event)
 {
-	const LedgerEvent *own = sources_own_event(s->m->sources, event);
-	const PmuStatus *status = &s->m->sources->status;
-	uint64_t since =
-		event->since ? clock_convert(event->since, status->time, status->boottime) : 0;
+	values_add_number(&s->v, event->name, sources_since(s->m->sources, event));
+}
 
-	values_add_number(&s->v, event->name, own ? own->since : since);
+static void add_enabled(Snapshot *s, const PmuEvent *event)
+{
+	if (event->flags & PMU_EVENT_HARDWARE)
+		values_add_number(&s->v, event->name, s->shares[event->id - 1].now.enabled);
+}
+
+static void add_running(Snapshot *s, const PmuEvent *event)
+{
+	if (event->flags & PMU_EVENT_HARDWARE)
+		values_add_number(&s->v, event->name, s->shares[event->id - 1].now.running);
+}
+
+static void add_phase_shares(Snapshot *s, const PmuEvent *event)
+{
+	const PmuStatus *status = &s->m->sources->status;
+
+	if (!(event->flags & PMU_EVENT_HARDWARE))
+		return;
+
+	values_open(&s->v, SD_BUS_TYPE_DICT_ENTRY, "sa{s(tt)}");
+	values_add(&s->v, "s", event->name);
+	values_open(&s->v, SD_BUS_TYPE_ARRAY, "{s(tt)}");
+	for (Phase phase = 0; phase <= status->phase; phase++) {
+		Share share = pmu_share_in(status, &s->shares[event->id - 1],
+					   (PhaseRange){ phase, phase });
+
+		values_add(&s->v, "{s(tt)}", phase_name(phase), share.enabled, share.running);
+	}
+	values_close(&s->v);
+	values_close(&s->v);
 }
 
 static void add_unit(Snapshot *s, const PmuEvent *event)
@@ -147,12 +176,21 @@ static void add_event_maps(Snapshot *s)
 		const char *key, *type;
 		EventEntry add;
 	} maps[] = {
-		{ "PerCpu", "a{sat}", add_per_cpu },  { "Counts", "a{st}", add_count },
-		{ "SinceNs", "a{st}", add_since },    { "Units", "a{ss}", add_unit },
-		{ "Sources", "a{ss}", add_source },   { "Definitions", "a{ss}", add_definition },
-		{ "Gaps", "a{sa(utt)}", add_gaps },   { "Samples", "a{st}", add_samples },
-		{ "Lost", "a{st}", add_lost },	      { "Top", "a{sa(st)}", add_top },
-		{ "Unlisted", "a{st}", add_dropped }, { "Fallbacks", "a{ss}", add_fallback },
+		{ "PerCpu", "a{sat}", add_per_cpu },
+		{ "Counts", "a{st}", add_count },
+		{ "SinceNs", "a{st}", add_since },
+		{ "Units", "a{ss}", add_unit },
+		{ "Sources", "a{ss}", add_source },
+		{ "Definitions", "a{ss}", add_definition },
+		{ "Gaps", "a{sa(utt)}", add_gaps },
+		{ "Samples", "a{st}", add_samples },
+		{ "Lost", "a{st}", add_lost },
+		{ "Top", "a{sa(st)}", add_top },
+		{ "Unlisted", "a{st}", add_dropped },
+		{ "Fallbacks", "a{ss}", add_fallback },
+		{ "EnabledNs", "a{st}", add_enabled },
+		{ "RunningNs", "a{st}", add_running },
+		{ "PhaseShares", "a{sa{s(tt)}}", add_phase_shares },
 	};
 	const PmuEvent *event;
 
@@ -271,8 +309,9 @@ int method_snapshot(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	Manager *m = userdata;
 	CLEANUP(freep)
 	PmuCount *totals = calloc(m->sources->n_events + 1, sizeof(*totals));
-	Snapshot s = { .m = m, .totals = totals };
-	int r = totals ? drain_now(m) : -ENOMEM;
+	CLEANUP(freep) PmuShares *shares = calloc(m->sources->n_events + 1, sizeof(*shares));
+	Snapshot s = { .m = m, .totals = totals, .shares = shares };
+	int r = totals && shares ? drain_now(m) : -ENOMEM;
 
 	if (r < 0)
 		return r;

@@ -18,6 +18,7 @@ executable(
   'main.c',
   'manager.c',
   'off-cpu.c',
+  'partial.c',
   'private.c',
   'reading-format.c',
   'reading.c',

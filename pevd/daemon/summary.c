@@ -5,6 +5,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/log.h"
+#include "daemon/partial.h"
 #include "daemon/reading.h"
 #include "system/journal.h"
 #include "system/shutdown.h"
@@ -51,7 +52,6 @@ static uint64_t rise_of(uint64_t then, uint64_t now)
 static double add_gaps(Draft *d, const Sources *sources, const PmuEvent *event, uint64_t from,
 		       uint64_t to)
 {
-	const LedgerEvent *own = sources_own_event(sources, event);
 	CLEANUP(buffer_clear) Buffer gaps = {};
 	uint64_t unwatched = 0;
 
@@ -69,7 +69,7 @@ static double add_gaps(Draft *d, const Sources *sources, const PmuEvent *event, 
 			      unwatched);
 	}
 
-	return (double)MAX(rise_of(MAX(from, own ? own->since : 0), to), 1) / NSEC_PER_SEC;
+	return (double)MAX(rise_of(MAX(from, sources_since(sources, event)), to), 1) / NSEC_PER_SEC;
 }
 
 static void add_count(Draft *d, const PmuEvent *event, uint64_t then, uint64_t now, double seconds)
@@ -155,9 +155,12 @@ static int send_entry(const Manager *m, const Reading *now, bool shutdown, uint6
 		add_count(&d, event, a->count, b->count,
 			  add_gaps(&d, m->sources, event, then->time, now->time));
 		add_losses(&d, event, a->lost, b->lost);
-		r = add_tasks(&d, event, a, b);
+		r = partial_note(m->sources, event, PHASE_RANGE_ALL, &d.entry, &d.totals) ?:
+			    add_tasks(&d, event, a, b);
 	}
-	if (r < 0 || d.rates.error || d.tasks.error || d.losses.error || d.totals.error)
+	if (r < 0)
+		return r;
+	if (d.rates.error || d.tasks.error || d.losses.error || d.totals.error)
 		return -ENOMEM;
 
 	buffer_printf(&message,

@@ -187,6 +187,27 @@ int64_t boot_record_count(const BootRecord *record, const char *event, PhaseRang
 	return counted ? total : -1;
 }
 
+Share boot_record_sum_shares(json_object *shares, PhaseRange phases)
+{
+	Share sum = {};
+
+	for (Phase phase = phases.first; phase <= phases.last; phase++) {
+		json_object *pair = json_get(shares, phase_name(phase));
+
+		sum.enabled += json_object_get_uint64(json_at(pair, 0));
+		sum.running += json_object_get_uint64(json_at(pair, 1));
+	}
+
+	return sum;
+}
+
+Share boot_record_share(const BootRecord *record, const char *event, PhaseRange phases)
+{
+	phases.last = MIN(phases.last, PHASE_USERSPACE);
+	return boot_record_sum_shares(
+		json_get(json_get(json_get(record->json, "events"), event), "shares"), phases);
+}
+
 const char *boot_record_module_of(json_object *initcall)
 {
 	if (json_get(initcall, "module"))

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "model/profile.h"
+#include "model/share.h"
 
 /*
  * One boot's file; docs/records.md has the format. It stays JSON in memory. Reading checks every
@@ -53,6 +54,10 @@ json_object *boot_record_phase(const BootRecord *record, Phase phase);
 uint64_t boot_record_duration(const BootRecord *record);
 /* An event's count in these phases, over all CPUs. It is -1 if it was counted in none of them. */
 int64_t boot_record_count(const BootRecord *record, const char *event, PhaseRange phases);
+
+/* `shares` is an event's, or one of Snapshot's PhaseShares, or NULL. */
+Share boot_record_sum_shares(json_object *shares, PhaseRange phases);
+Share boot_record_share(const BootRecord *record, const char *event, PhaseRange phases);
 /* Of an item of "initcalls": its module's name, or NULL if it is built in. */
 const char *boot_record_module_of(json_object *initcall);
 

@@ -251,7 +251,10 @@ static int64_t count_of(const BootRecord *record, const char *event)
 {
 	int64_t count = boot_record_count(record, event, PHASE_RANGE_ALL);
 
-	return count < 0 ? UNKNOWN : count;
+	if (count < 0 || share_is_partial(boot_record_share(record, event, PHASE_RANGE_ALL)))
+		return UNKNOWN;
+
+	return count;
 }
 
 static void add_count(json_object *rows, const char *name, json_object *event, int64_t before,

@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 
 #include "model/phase.h"
+#include "model/share.h"
 
 #define PMU_SYSFS "/sys/bus/event_source/devices/persistent"
 
@@ -20,6 +21,7 @@ typedef enum PmuView {
 	PMU_VIEW_SAMPLES,
 	PMU_VIEW_RARE,
 	PMU_VIEW_FUNCTIONS,
+	PMU_VIEW_TIMES,
 } PmuView;
 
 typedef enum RingKind {
@@ -41,6 +43,7 @@ typedef struct PmuStatus {
 
 #define PMU_EVENT_NS 0x1
 #define PMU_EVENT_RARE 0x2
+#define PMU_EVENT_HARDWARE 0x4
 
 typedef struct PmuEvent {
 	uint32_t id; /* counts from 1; 0 if it does not run */
@@ -54,6 +57,10 @@ typedef struct PmuCount {
 	uint64_t value, phase_end[N_BOOT_PHASES], written, lost;
 	uint64_t reserved[2];
 } PmuCount;
+
+typedef struct PmuShares {
+	Share now, phase_end[N_BOOT_PHASES];
+} PmuShares;
 
 typedef enum PmuTime {
 	PMU_TIME_CALLS,

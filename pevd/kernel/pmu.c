@@ -43,9 +43,10 @@ static int read_view(int fd, void *out, size_t size)
 	return (size_t)n == size ? 0 : -EBADMSG;
 }
 
-static int read_table(const Pmu *pmu, PmuView view, size_t n, size_t size, void **out)
+static int read_table(const Pmu *pmu, PmuView view, uint32_t event, size_t n, size_t size,
+		      void **out)
 {
-	CLEANUP(closep) int fd = pmu_open_view(pmu, view, 0);
+	CLEANUP(closep) int fd = pmu_open_view(pmu, view, event);
 	CLEANUP(freep) void *table = calloc(n + 1, size);
 	int r;
 
@@ -77,8 +78,8 @@ int pmu_new(Pmu **out)
 		return pmu->status_fd;
 
 	r = pmu_update(pmu) ?:
-			      read_table(pmu, PMU_VIEW_EVENTS, pmu->status.n_events, sizeof(PmuEvent),
-					 &events);
+		    read_table(pmu, PMU_VIEW_EVENTS, 0, pmu->status.n_events, sizeof(PmuEvent),
+			       &events);
 	if (r != 0)
 		return r;
 	pmu->events = events;
@@ -123,21 +124,67 @@ int pmu_read_counts(Pmu *pmu, uint32_t position, PmuCount *counts)
 	return *fd < 0 ? *fd : read_view(*fd, counts, pmu->status.n_cpus * sizeof(*counts));
 }
 
+static void add_share(Share *sum, Share share)
+{
+	sum->enabled += share.enabled;
+	sum->running += share.running;
+}
+
+int pmu_read_shares(const Pmu *pmu, const PmuEvent *event, PmuShares *total)
+{
+	CLEANUP(freep) void *table = NULL;
+	int r = read_table(pmu, PMU_VIEW_TIMES, event->id, pmu->status.n_cpus, sizeof(PmuShares),
+			   &table);
+
+	*total = (PmuShares){};
+	for (uint32_t cpu = 0; table && cpu < pmu->status.n_cpus; cpu++) {
+		const PmuShares *shares = (const PmuShares *)table + cpu;
+
+		add_share(&total->now, shares->now);
+		for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
+			add_share(&total->phase_end[phase], shares->phase_end[phase]);
+	}
+
+	return r;
+}
+
+Share pmu_share_in(const PmuStatus *status, const PmuShares *shares, PhaseRange phases)
+{
+	uint64_t enabled[N_BOOT_PHASES], running[N_BOOT_PHASES];
+
+	for (Phase phase = 0; phase < N_BOOT_PHASES; phase++) {
+		enabled[phase] = shares->phase_end[phase].enabled;
+		running[phase] = shares->phase_end[phase].running;
+	}
+
+	return (Share){ phase_range_rise(phases, status->phase, enabled, shares->now.enabled),
+			phase_range_rise(phases, status->phase, running, shares->now.running) };
+}
+
 int pmu_read_functions(const Pmu *pmu, PmuFunction **out)
 {
 	void *functions = NULL;
-	int r = read_table(pmu, PMU_VIEW_FUNCTIONS, pmu->status.n_functions, sizeof(PmuFunction),
+	int r = read_table(pmu, PMU_VIEW_FUNCTIONS, 0, pmu->status.n_functions, sizeof(PmuFunction),
 			   &functions);
 
 	*out = functions;
 	return r;
 }
 
+/* The records' clock stands still in a suspend, and any suspend came after the boot. */
+static uint64_t moment_of_boot(const PmuStatus *status, uint64_t time)
+{
+	return clock_convert(time, status->time + clock_time_suspended(), status->boottime);
+}
+
+uint64_t pmu_event_since(const PmuStatus *status, const PmuEvent *event)
+{
+	return event->since ? MAX(moment_of_boot(status, event->since), 1) : 0;
+}
+
 uint64_t pmu_phase_end(const PmuStatus *status, Phase phase)
 {
-	/* The records' clock stands still in a suspend, and any suspend came after the boot. */
-	return clock_convert(status->phase_end[phase], status->time + clock_time_suspended(),
-			     status->boottime);
+	return moment_of_boot(status, status->phase_end[phase]);
 }
 
 int pmu_end_phase(Phase phase)

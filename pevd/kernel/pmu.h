@@ -23,16 +23,22 @@ int pmu_new(Pmu **out);
 Pmu *pmu_free(Pmu *pmu);
 DEFINE_CLEANUP(Pmu *, pmu_free)
 
-/* Returns a descriptor. `event` is 0 for all but PMU_VIEW_COUNTS. */
+/* Returns a descriptor. `event` is 0 for all but PMU_VIEW_COUNTS and PMU_VIEW_TIMES. */
 int pmu_open_view(const Pmu *pmu, PmuView view, uint32_t event);
 
 int pmu_update(Pmu *pmu);
 
 /* For each CPU, of the event at this position. */
 int pmu_read_counts(Pmu *pmu, uint32_t position, PmuCount *counts);
+/* Of a hardware event, added up over the CPUs. */
+int pmu_read_shares(const Pmu *pmu, const PmuEvent *event, PmuShares *total);
 /* Allocates status.n_functions of them. */
 int pmu_read_functions(const Pmu *pmu, PmuFunction **out);
 
+Share pmu_share_in(const PmuStatus *status, const PmuShares *shares, PhaseRange phases);
+
+/* By CLOCK_BOOTTIME; 0 is perf init. */
+uint64_t pmu_event_since(const PmuStatus *status, const PmuEvent *event);
 /* When a phase before status->phase ended, by CLOCK_BOOTTIME. */
 uint64_t pmu_phase_end(const PmuStatus *status, Phase phase);
 /* Takes PHASE_INITRD or PHASE_USERSPACE. Ending one twice does no harm. */

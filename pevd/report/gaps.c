@@ -116,6 +116,11 @@ static void add_events(json_object *gaps, const BootRecord *record, json_object 
 	json_object *unavailable = json_get(record->json, "unavailable");
 
 	json_object_object_foreach(events, name, event) {
+		Share share = boot_record_share(record, name, PHASE_RANGE_ALL);
+
+		if (share_is_partial(share))
+			report_add_gap(gaps, true, "%s had a counter for only %.2f%% of the time.",
+				       name, share_percent(share));
 		add_count(gaps, event, "lost", "Lost samples of ", name);
 		add_count(gaps, event, "unlisted", "Hits too old to be listed, of ", name);
 		add_spans(gaps, name, json_get(event, "gaps"), seconds(last_phase, "end_ns"));

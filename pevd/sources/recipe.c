@@ -112,6 +112,11 @@ int recipe_make(const EventSetting *setting, Recipe *out, PmuEvent *event)
 		return refuse(
 			event, -EINVAL,
 			"only the patched kernel has func= and addr=, from its boot parameters");
+	/* An ordinary event on every CPU would come before those of "perf stat CMD", for good. */
+	if (parameter_is_hardware(setting->source))
+		return refuse(
+			event, -EINVAL,
+			"only the patched kernel has hardware events, from its boot parameters");
 	if (software < 0)
 		r = find_tracepoint(setting->source, &id);
 	if (r == -ENOENT)

@@ -311,6 +311,20 @@ int sources_read_counts(Sources *s, const PmuEvent *event, PmuCount *total)
 	return r;
 }
 
+int sources_read_shares(const Sources *s, const PmuEvent *event, PmuShares *total)
+{
+	*total = (PmuShares){};
+	return s->pmu && event->flags & PMU_EVENT_HARDWARE ? pmu_read_shares(s->pmu, event, total) :
+							     0;
+}
+
+uint64_t sources_since(const Sources *s, const PmuEvent *event)
+{
+	const LedgerEvent *own = sources_own_event(s, event);
+
+	return own ? own->since : pmu_event_since(&s->status, event);
+}
+
 void sources_read_gaps(const Sources *s, const PmuEvent *event, Buffer *out)
 {
 	int position = position_of(s, event);

@@ -49,6 +49,10 @@ const LedgerEvent *sources_own_event(const Sources *s, const PmuEvent *event);
 
 /* Fills s->counts, and `total` with their sum. */
 int sources_read_counts(Sources *s, const PmuEvent *event, PmuCount *total);
+/* Read it after the count, so that it covers all of that. */
+int sources_read_shares(const Sources *s, const PmuEvent *event, PmuShares *total);
+/* When it began, by CLOCK_BOOTTIME; 0 is perf init. */
+uint64_t sources_since(const Sources *s, const PmuEvent *event);
 /* Append the event's Gaps. */
 void sources_read_gaps(const Sources *s, const PmuEvent *event, Buffer *out);
 /* Whether it began only after these phases, so that it has no count in them. */

@@ -131,3 +131,17 @@ def test_the_table_keeps_small_new_ones_and_says_how_many_it_leaves_out(diff, pe
 @pytest.mark.parametrize("words", [[], ["0"], ["0", "0", "0"]])
 def test_it_takes_two_boots(pevctl, words):
     assert "takes two boots" in pevctl.error("diff", *words)
+
+
+def test_a_partial_hardware_count_is_shown_as_such_and_not_compared(diff, pevctl, home):
+    def boot(running):
+        shares = {"kernel": [MS, MS], "initrd": [10**6 * MS, running]}
+        return record(events={"cycles": event("cycles", [[1, 2]] * 3, shares=shares)})
+
+    whole, partial = boot(10**6 * MS), boot(10**6 * MS - 1)
+    assert [row["change"] for row in diff(whole, whole)["counts"]] == [0]
+    assert [row["change"] for row in diff(whole, partial)["counts"]] == [None]
+
+    assert re.search(r"cycles +9 +99\.99%", pevctl("counts", "--boot", home / "b"))
+    assert re.search(r"cycles +3 +100\.00%",
+                     pevctl("counts", "--boot", home / "b", "--phase", "kernel"))

@@ -17,7 +17,7 @@ REASONS = {
     "nothing": "matches no traceable function",
     "sched_process_exit": "neither a number nor a pointer",
     "irq_work_exit": "counted, but not sampled",
-    "cycles": "hardware events",
+    "cycles": "no PMU for hardware events",
     "total": "is reserved",
     "perf_persistent_ring": "takes a size",
 }
