@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pevdev import kerneltree, proc, series, source
+from pevdev import kerneltree, paths, proc, series, source
 from pevdev.ui import DevError
 
 
@@ -65,6 +65,17 @@ def test_export_removes_the_patch_of_a_dropped_commit(patches, tree):
     kerneltree.export(tree, patches)
 
     assert [patch.name for patch in series.read(patches)] == ["0001-perf-Change-core.c.patch"]
+
+
+def test_the_cover_letter_is_kept_and_is_no_patch(linux, patches, tree):
+    letter = Path(shutil.copy(paths.PATCHES / "0000-cover-letter.txt", patches))
+    kerneltree.create(linux, patches, tree)
+    kerneltree.export(tree, patches)
+    assert letter.exists()
+
+    git(tree, "reset", "--hard", "origin/base")
+    proc.output(["sh", "-c", "git am ../patches/*.patch"], cwd=tree, env=source.PLAIN_GIT)
+    assert (tree / "new.c").read_text() == "new\n"
 
 
 def test_unexported_work_is_not_clobbered(linux, patches, tree):

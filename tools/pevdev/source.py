@@ -42,8 +42,8 @@ class WorkTree:
             **PLAIN_GIT, "GIT_DIR": str(self.repository), "GIT_WORK_TREE": str(self.path),
             "GIT_INDEX_FILE": str(index or self.index)})
 
-    def check_out(self, patches: Sequence[Patch]) -> None:
-        """Make the files equal to the pristine source plus these patches."""
+    def write(self, patches: Sequence[Patch]) -> str:
+        """Store the pristine source plus these patches, and return that tree's ID."""
         self.path.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as scratch:
             index = Path(scratch, "index")
@@ -53,7 +53,11 @@ class WorkTree:
                     self.git("apply", "--cached", stdin=patch.text, index=index)
                 except DevError as error:
                     raise DevError(f"{patch.name} does not apply: {error}") from None
-            tree = self.git("write-tree", index=index).strip()
+            return self.git("write-tree", index=index).strip()
+
+    def check_out(self, patches: Sequence[Patch]) -> None:
+        """Make the files equal to the pristine source plus these patches."""
+        tree = self.write(patches)
         self.git("update-index", "-q", "--refresh")
         self.git("read-tree", "--reset", "-u", tree)
 
@@ -88,6 +92,12 @@ class Source:
         with cache.locked(home / "lock"):
             tree.check_out(patches)
             yield tree
+
+    def extract(self, patches: Sequence[Patch], names: Sequence[str], out: Path) -> None:
+        """Put only these files and folders of the patched source into out. It takes no lock."""
+        with tempfile.TemporaryDirectory() as scratch:
+            tree = WorkTree(self.repository(), out, Path(scratch, "index"))
+            tree.git("restore", f"--source={tree.write(patches)}", "--", *names)
 
     def _unpack(self) -> None:
         say(f"unpacking Linux {self.version}")

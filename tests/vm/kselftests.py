@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The series' own selftests, built by their own Makefile and run in a guest."""
+
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from pevdev import proc, series, source
+
+FOLDER = "tools/testing/selftests"
+HEADER = "include/uapi/linux/perf_persistent.h"
+SOURCES = [HEADER, *(f"{FOLDER}/{name}" for name in (
+    "perf_persistent", "lib.mk", "kselftest.h", "kselftest_harness.h"))]
+
+
+def build(out, compiler="gcc"):
+    with tempfile.TemporaryDirectory() as name:
+        tree = Path(name)
+        source.installed().extract(series.read(), SOURCES, tree)
+        proc.run(["make", "-C", tree / FOLDER / "perf_persistent", f"CC={compiler} -Werror",
+                  f"KHDR_INCLUDES=-I{tree}/include/uapi"])
+        shutil.copy(tree / FOLDER / "perf_persistent/views", out)
+
+
+def skipped_in(guest):
+    """Run them from the shared folder. None may fail; returns the names of those that skipped."""
+    tap = guest.run("""
+        systemctl stop pevd
+        trap 'systemctl start pevd' EXIT
+        /mnt/share/views""", timeout=600).stdout
+    passed = re.findall(r"(?m)^ok \d+ persistent\.(\w+)( # SKIP)?", tap)
+
+    assert len(passed) == int(re.search(r"(?m)^1\.\.(\d+)$", tap)[1]) > 0, tap
+    return [name for name, skip in passed if skip]
