@@ -59,8 +59,8 @@ def require_clean_kernel_log(running):
 
 
 @pytest.fixture(scope="session")
-def boot(pytestconfig):
-    """`with boot(...) as guest:` gives a fresh guest whose boot has finished."""
+def boot_any(pytestconfig):
+    """As `boot`, but nothing is built before a guest needs it."""
     default = pytestconfig.getoption("kernel")
 
     @functools.cache
@@ -88,6 +88,13 @@ def boot(pytestconfig):
                 # Also after a failure, which the kernel's report may explain.
                 require_clean_kernel_log(running)
 
-    # Here, so that a broken build is tried once and not for each test.
-    image_for(default, image.Setup())
+    boot.image_for = image_for
     return boot
+
+
+@pytest.fixture(scope="session")
+def boot(pytestconfig, boot_any):
+    """`with boot(...) as guest:` gives a fresh guest whose boot has finished."""
+    # Here, so that a broken build is tried once and not for each test.
+    boot_any.image_for(pytestconfig.getoption("kernel"), image.Setup())
+    return boot_any
