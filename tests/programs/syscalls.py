@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""perf_event_open() and bpf() for x86-64, written from the kernel's documentation, not pevd."""
+"""perf_event_open() and bpf() written from the kernel's documentation and not from pevd."""
 
 import ctypes
 import os
@@ -14,6 +14,7 @@ ENABLE, DISABLE, REFRESH, RESET = 0x2400, 0x2401, 0x2402, 0x2403
 PERIOD, SET_OUTPUT, SET_FILTER = 0x40082404, 0x2405, 0x40082406
 SET_BPF, PAUSE_OUTPUT, MODIFY = 0x40042408, 0x40042409, 0x4008240b
 
+_PERF_EVENT_OPEN, _BPF = {"x86_64": (298, 321), "aarch64": (241, 280)}[os.uname().machine]
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -24,10 +25,10 @@ def _call(*args):
     return result
 
 
-def perf_open(config, cpu=-1, pmu=None, pid=-1, group=-1, period=0, flags=0):
+def perf_open(config, cpu=-1, pmu=None, pid=-1, group=-1, period=0, flags=0, read_format=0):
     pmu = int((PMU / "type").read_text()) if pmu is None else pmu
-    attr = struct.pack("IIQQQQQ", pmu, 128, config, period, 0, 0, flags).ljust(128, b"\0")
-    return _call(298, ctypes.create_string_buffer(attr), pid, cpu, group, 0)
+    attr = struct.pack("IIQQQQQ", pmu, 128, config, period, 0, read_format, flags)
+    return _call(_PERF_EVENT_OPEN, ctypes.create_string_buffer(attr, 128), pid, cpu, group, 0)
 
 
 def read_count(fd):
@@ -65,7 +66,7 @@ def bpf_load(kind, name, program):
     code, licence = ctypes.create_string_buffer(program), ctypes.create_string_buffer(b"GPL")
     attr = struct.pack("IIQQ24x16s", kind, len(program) // 8, ctypes.addressof(code),
                        ctypes.addressof(licence), name.encode())
-    return _call(321, 5, ctypes.create_string_buffer(attr), len(attr))
+    return _call(_BPF, 5, ctypes.create_string_buffer(attr), len(attr))
 
 
 def bpf_spin(name, seconds):
@@ -75,5 +76,5 @@ def bpf_spin(name, seconds):
     end = time.thread_time() + seconds
     while time.thread_time() < end:
         attr = struct.pack("IIIIQQII", fd, 0, 64, 0, ctypes.addressof(packet), 0, 2000, 0)
-        _call(321, 10, ctypes.create_string_buffer(attr), len(attr))
+        _call(_BPF, 10, ctypes.create_string_buffer(attr), len(attr))
     os.close(fd)

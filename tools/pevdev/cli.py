@@ -51,6 +51,8 @@ def _add_kernel(parser: argparse.ArgumentParser) -> None:
 def _add_machine(parser: argparse.ArgumentParser) -> None:
     _add_kernel(parser)
     add = parser.add_argument
+    add("--arch", choices=["x86_64", "arm64"], default="x86_64",
+        help="arm64 has hardware events, and only the patched kernel (default: x86_64)")
     add("--kernel-package", type=Path, metavar="DEB",
         help="boot the kernel in this linux-image package")
     add("--initramfs", choices=packages.INITRAMFS, default="dracut", help="default: dracut")
@@ -156,6 +158,10 @@ def _run_script(machine: qemu.Machine, script: bytes, timeout: int | None = None
 
 
 def _vm(args: argparse.Namespace, qemu_args: list[str]) -> int:
+    if args.arch == "arm64":
+        if args.kernel != "patched" or args.kvm:
+            raise DevError("--arch arm64 goes with neither --kernel nor --kvm")
+        args.kernel = kernel.ARM64_FLAVOUR
     setup = image.Setup(args.initramfs, args.bus, kernel_package=args.kernel_package)
     machine = qemu.Machine(kernel=args.kernel, setup=setup, cpus=args.cpus,
                            append=" ".join(args.append), share=args.share, overlay=args.overlay,

@@ -192,7 +192,7 @@ def _boot_once(machine: qemu.Machine, image: Image,
             "-chardev", f"file,id=console,path={qemu.escape(scratch / 'console.log')}",
             "-serial", "chardev:console",
             "-chardev", f"socket,id=agent,fd={theirs.fileno()}",
-            "-device", "virtio-serial-pci,max_ports=2",
+            "-device", f"virtio-serial-{machine.board.virtio},max_ports=2",
             "-device", "virtserialport,chardev=agent,name=dev-agent",
         ], ["systemd.getty_auto=no", "systemd.wants=dev-agent.service"])
         with subprocess.Popen(command, env=proc.environment(), stdin=subprocess.DEVNULL,

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import (apt, cache, debian, kernel, kernelpackage, overlay, package, packages, paths, proc,
-               product)
-from .ui import say
+from . import (apt, arm64, cache, debian, kernel, kernelpackage, overlay, package, packages, paths,
+               proc, product)
+from .ui import DevError, say
 
 DISK_SIZE = "2G"
 TEST_PROGRAMS = "usr/libexec/pevd-tests"
@@ -66,6 +66,9 @@ class Setup:
 
 
 def build(flavour: str, setup: Setup = Setup()) -> Image:
+    if flavour == kernel.ARM64_FLAVOUR:
+        return _build_arm64(setup)
+
     # All that needs sudo comes first, for its ticket would not outlast a kernel build.
     apt.install([*packages.IMAGE, *packages.VM, *product.needs(setup.lean),
                  *([] if setup.lean else packages.PACKAGE)])
@@ -92,6 +95,33 @@ def build(flavour: str, setup: Setup = Setup()) -> Image:
                         cache.tree_key(installed if setup.pevd else installed / TEST_PROGRAMS),
                         setup.initramfs, setup.bus, *setup.extra, recipe_key())
         return Image(linux, cache.artefact("image", key, assemble, 12))
+
+
+def _build_arm64(setup: Setup) -> Image:
+    """No program of the guest's can install a package, so this is always lean."""
+    if setup != Setup():
+        raise DevError("the arm64 guest has no other initramfs, bus, kernel or packages")
+
+    apt.install([*packages.KERNEL, *product.needs(lean=True)])
+    base, linux = arm64.root(), kernel.get(kernel.ARM64_FLAVOUR)
+    with tempfile.TemporaryDirectory() as name:
+        installed = Path(name)
+        product.install(installed, lean=True, cross=True)
+        (installed / TEST_PROGRAMS).mkdir()
+        shutil.copy(paths.TESTS / "programs/syscalls.py", installed / TEST_PROGRAMS)
+
+        def assemble(out: Path) -> None:
+            say("making the initramfs and the disk")
+            make_root(base, linux, out / "root")
+            overlay.lay(installed, out / "root")
+            (out / "initrd").mkdir()
+            arm64.make_initramfs(out / "root", out / "initrd")
+            _pack_initrd(out / "initrd", out / "initrd.img")
+            _pack_disk(out / "root", out / "disk.img")
+
+        key = cache.key(base.parent.name, linux.modules.name, cache.tree_key(installed),
+                        Path(arm64.__file__).read_bytes(), recipe_key())
+        return Image(linux, cache.artefact("image-arm64", key, assemble, 2))
 
 
 def recipe_key() -> str:

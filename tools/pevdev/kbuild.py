@@ -2,6 +2,7 @@
 """Configuring the kernel and running its make."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,22 @@ from .source import WorkTree
 from .ui import DevError, say
 
 IDENTITY = {"KBUILD_BUILD_USER": "pevd", "KBUILD_BUILD_HOST": "pevd"}
+
+
+@dataclass(frozen=True)
+class Arch:
+    image: str  # within the build folder
+    make_args: Sequence[str] = ()
+    compiler: Sequence[str] = ()
+
+
+X86_64 = Arch("arch/x86/boot/bzImage")
+ARM64 = Arch("arch/arm64/boot/Image", [
+    "ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-",
+    # Linux 6.12 does not link without CONFIG_INET, which arm64.config saves itself. This empties
+    # the file at fault, which only TCP uses.
+    "CFLAGS_request_sock.o=-fwhole-program",
+], packages.ARM64_COMPILER)
 
 
 def parse_config(text: str) -> dict[str, str]:
@@ -29,14 +46,15 @@ def unmet(requested: str, config: str) -> list[str]:
 class Build:
     tree: WorkTree
     folder: Path
+    arch: Arch = X86_64
 
     def make(self, *args: str, env: proc.Env | None = None) -> str:
         return proc.run(["make", "-C", self.tree.path, f"O={self.folder}", f"-j{proc.JOBS}",
-                         *args], env={**IDENTITY, **(env or {})})
+                         *self.arch.make_args, *args], env={**IDENTITY, **(env or {})})
 
     def configure(self, requested: str) -> None:
         """Merge the options over tinyconfig. An unchanged .config keeps its time stamp."""
-        apt.install(packages.KERNEL)
+        apt.install([*packages.KERNEL, *self.arch.compiler])
         self.folder.mkdir(parents=True, exist_ok=True)
         config, stamp = self.folder / ".config", self.folder / ".config.inputs"
         kconfigs = self.tree.git("ls-files", "--stage", "*Kconfig*")

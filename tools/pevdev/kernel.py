@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import apt, cache, packages, paths, proc, series, source
-from .kbuild import Build
+from .kbuild import ARM64, X86_64, Build
 from .ui import DevError, say
 
 STOCK = {"stock": packages.STOCK_KERNEL, "stock-6.1": "linux-image-amd64"}
@@ -18,6 +18,9 @@ FRAGMENTS = {
     "unpatched": ["kernel.config"],
 }
 FLAVOURS = (*FRAGMENTS, *STOCK)
+# The patched kernel again. It is chosen by --arch, and so is not among those.
+ARM64_FLAVOUR = "arm64"
+FRAGMENTS[ARM64_FLAVOUR] = ["arm64.config"]
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,8 @@ def requested_config(flavour: str) -> str:
 def configured(flavour: str, patches: Sequence[series.Patch], config: str) -> Iterator[Build]:
     """Hold the flavour's lock, with its build folder ready for make."""
     with source.installed().patched(patches, "" if flavour == "patched" else flavour) as tree:
-        build = Build(tree, tree.path.with_name("build"))
+        arch = ARM64 if flavour == ARM64_FLAVOUR else X86_64
+        build = Build(tree, tree.path.with_name("build"), arch)
         build.configure(config)
         yield build
 
@@ -59,12 +63,12 @@ def _built(flavour: str) -> Kernel:
     def make(out: Path) -> None:
         with configured(flavour, patches, config) as build:
             say(f"building the {flavour} kernel (the first time, about 20 minutes on two cores)")
-            for line in build.make("bzImage", "modules").splitlines():
+            for line in build.make(Path(build.arch.image).name, "modules").splitlines():
                 if "warning:" in line:
                     say(line)
             build.make("modules_install", f"INSTALL_MOD_PATH={out}")
             (Kernel(out).modules / "build").unlink()
-            shutil.copy(build.folder / "arch/x86/boot/bzImage", out / "vmlinuz")
+            shutil.copy(build.folder / build.arch.image, out / "vmlinuz")
             shutil.copy(build.folder / "System.map", out)
 
     name = cache.key(source.installed().version, config, *(patch.diff for patch in patches))

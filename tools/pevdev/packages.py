@@ -25,6 +25,9 @@ KERNEL_PACKAGE = [
 ]
 IMAGE = ["cpio", "e2fsprogs", "kmod", "mmdebstrap", "mount"]
 VM = ["qemu-system-x86"]
+ARM64_COMPILER = ["gcc-aarch64-linux-gnu"]
+# qemu-user registers no binfmt handler, unlike qemu-user-static.
+ARM64 = [*ARM64_COMPILER, "qemu-system-arm", "qemu-user", "systemd"]
 TEST = [
     "git", "python3-pytest", "systemd",
     "binutils", "chromium", "chromium-driver", "fonts-dejavu-core", "g++", "golang-go",

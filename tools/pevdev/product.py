@@ -3,7 +3,7 @@
 
 from pathlib import Path
 
-from . import apt, cache, packages, paths, proc
+from . import apt, arm64, cache, packages, paths, proc
 from .ui import say
 
 OPTIONS = ["--prefix=/usr", "-Dtests=true", "-Dwerror=true", "-Dbuildtype=debugoptimized",
@@ -16,10 +16,12 @@ def needs(lean: bool) -> list[str]:
     return packages.BUILD if lean else packages.PRODUCT
 
 
-def build(lean: bool = False) -> Path:
-    """Bring the build folder up to date and return it."""
+def build(lean: bool = False, cross: bool = False) -> Path:
+    """Bring the build folder up to date and return it. A cross build is for arm64."""
     apt.install(needs(lean))
     options = LEAN_OPTIONS if lean else OPTIONS
+    if cross:
+        options = [*options, "-Dwerror=true", f"--cross-file={arm64.cross_file()}"]
     # meson ties a build folder to its source's path, so each checkout has its own.
     home = cache.artefact("meson", cache.key(str(paths.CHECKOUT), *options), lambda _: None, 8)
     folder = home / "build"
@@ -32,7 +34,7 @@ def build(lean: bool = False) -> Path:
     return folder
 
 
-def install(destination: Path, lean: bool = False) -> None:
-    folder = build(lean)
+def install(destination: Path, lean: bool = False, cross: bool = False) -> None:
+    folder = build(lean, cross)
     with cache.locked(folder.parent / "lock"):
         proc.run(["meson", "install", "-C", folder, "--no-rebuild", "--destdir", destination])

@@ -9,15 +9,33 @@ from pathlib import Path
 
 from . import apt, packages, paths
 from .image import Image, Setup
+from .kernel import ARM64_FLAVOUR
 
 KERNEL_ARGS = [
     "root=/dev/vda", "rootfstype=ext4", "rw",
-    "console=ttyS0", "quiet", "loglevel=5", "log_buf_len=4M",
+    "quiet", "loglevel=5", "log_buf_len=4M",
     "panic=-1",  # With -no-reboot, a panic ends QEMU.
     "rd.shell=0", "rd.emergency=poweroff",  # So does an initramfs that gives up.
-    "no_timer_check",  # The check fails at random on a busy host.
-    "pty.legacy_count=0", "8250.nr_uarts=1",  # Fewer devices for udev.
 ]
+
+
+@dataclass(frozen=True)
+class Board:
+    program: str
+    args: Sequence[str]
+    virtio: str  # how the names of its virtio devices end
+    kernel_args: Sequence[str]
+
+
+Q35 = Board("qemu-system-x86_64",
+            ["-machine", "q35,sata=off,smbus=off", "-device", "virtio-rng-pci"], "pci", [
+                "console=ttyS0",
+                "no_timer_check",  # The check fails at random on a busy host.
+                "pty.legacy_count=0", "8250.nr_uarts=1",  # Fewer devices for udev.
+            ])
+# Its PMU has seven counters. They count a cycle each nanosecond, and with -icount instructions.
+VIRT = Board("qemu-system-aarch64", ["-machine", "virt,gic-version=3", "-cpu", "cortex-a72"],
+             "device", ["console=ttyAMA0"])
 
 
 @dataclass(frozen=True)
@@ -36,7 +54,11 @@ class Machine:
     @property
     def slowness(self) -> int:
         """What to multiply a timeout by."""
-        return (5 if self.kernel == "debug" else 1) * (3 if self.icount else 1)
+        return {"debug": 5, ARM64_FLAVOUR: 3}.get(self.kernel, 1) * (3 if self.icount else 1)
+
+    @property
+    def board(self) -> Board:
+        return VIRT if self.kernel == ARM64_FLAVOUR else Q35
 
 
 def escape(path: Path) -> str:
@@ -55,23 +77,25 @@ def command(machine: Machine, image: Image, scratch: Path, devices: Sequence[str
     """The caller's devices say where the console goes."""
     apt.install(packages.VM)
     disk = image.disk(machine.overlay, scratch)
-    append = [*KERNEL_ARGS, *kernel_args]
+    board = machine.board
+    append = [*KERNEL_ARGS, *board.kernel_args, *kernel_args]
     args = [
         "setpriv", "--pdeathsig", "KILL",  # No guest outlives ./dev.
-        "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
-        "-machine", "q35,sata=off,smbus=off", "-nic", "none",
+        board.program, "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
+        *board.args, "-nic", "none",
         "-smp", str(machine.cpus), "-m", "2G" if machine.kernel == "debug" else "1G",
         "-kernel", str(image.kernel.image),
         "-initrd", str(image.initrd(machine.initrd_overlay, scratch)),
-        "-drive", f"file={escape(disk)},format=raw,if=virtio,snapshot=on",
-        "-device", "virtio-rng-pci",
+        "-drive", f"file={escape(disk)},format=raw,if=none,id=root,snapshot=on",
+        "-device", f"virtio-blk-{board.virtio},drive=root",
         *(["-accel", "kvm", "-cpu", "host"] if machine.kvm else ["-accel", "tcg"]),
         *devices,
     ]
     if machine.icount:
         args += ["-icount", "shift=0,sleep=off"]
     if machine.share:
-        args += ["-virtfs", f"local,path={escape(machine.share)},mount_tag=share,"
-                            "security_model=none,multidevs=remap"]
+        args += ["-fsdev", f"local,id=share,path={escape(machine.share)},"
+                           "security_model=none,multidevs=remap",
+                 "-device", f"virtio-9p-{board.virtio},fsdev=share,mount_tag=share"]
         append.append("systemd.wants=mnt-share.mount")
     return [*args, "-append", " ".join([*append, machine.append]).strip(), *machine.qemu_args]

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 from . import apt, guest, image, packages, paths, proc
 from .ui import DevError, say
 
-ON_REQUEST = {"install", "series"}
+ON_REQUEST = {"arm64", "install", "series"}
 
 Tally = tuple[int, int]
 

@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The arm64 guests. QEMU's PMU has seven counters, and one cycle is one nanosecond."""
+
+import functools
+
+import pytest
+
+from pevdev import image, kernel
+
+# An NMI every five seconds. On a busy host, so short a threshold would find soft lockups.
+WATCHDOG = ("irqchip.gicv3_pseudo_nmi=1 watchdog_thresh=1 nosoftlockup "
+            "perf_persistent=ftrace:function,func=watchdog_overflow_callback,name=watchdog")
+
+
+def defining(*definitions):
+    return " ".join(f"perf_persistent={definition}" for definition in definitions)
+
+
+@pytest.fixture(scope="session")
+def boot_arm64(boot_any):
+    boot_any.image_for(kernel.ARM64_FLAVOUR, image.Setup())
+    return functools.partial(boot_any, kernel=kernel.ARM64_FLAVOUR)
+
+
+@pytest.fixture(scope="module")
+def crowded(boot_arm64):
+    """Ten events for the six counters that the watchdog leaves. Its boot is recorded."""
+    events = defining(*(f"cycles,name=c{n}" for n in range(10)))
+    with boot_arm64(append=f"{WATCHDOG} {events}", record=True) as guest:
+        yield guest
