@@ -61,13 +61,8 @@ static int write_profile(const char *path, const Buffer *profile)
 	return log_error_errno(r, "Cannot write %s", path ?: "the output");
 }
 
-static uint64_t count_lost(const char *event)
+static uint64_t count_lost(json_object *snapshot, const char *event)
 {
-	CLEANUP(json_object_putp) json_object *snapshot = NULL;
-
-	if (client_snapshot(&snapshot) < 0)
-		return 0;
-
 	return streq(event, "off_cpu") ? json_number(json_get(snapshot, "OffCpu"), "lost") :
 					 json_number(json_get(snapshot, "Lost"), event);
 }
@@ -75,7 +70,9 @@ static uint64_t count_lost(const char *event)
 static int fetch_live(const Arguments *args, Buffer *profile, uint64_t *lost)
 {
 	CLEANUP(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+	CLEANUP(json_object_putp) json_object *snapshot = NULL;
 	int fd, r = client_call("Profile", args, &reply);
+	const char *unnamed;
 
 	if (r < 0)
 		return r;
@@ -86,7 +83,13 @@ static int fetch_live(const Arguments *args, Buffer *profile, uint64_t *lost)
 	if (r < 0)
 		return log_error_errno(r, "Cannot read the profile");
 
-	*lost = count_lost(args->event ?: PEVD_DEFAULT_EVENT);
+	if (client_snapshot(&snapshot) < 0)
+		return 0;
+
+	unnamed = json_string(json_get(snapshot, "Unavailable"), PEVD_KERNEL_SYMBOLS);
+	if (unnamed[0])
+		log_warning("The kernel's frames have no names: %s.", unnamed);
+	*lost = count_lost(snapshot, args->event ?: PEVD_DEFAULT_EVENT);
 	return 0;
 }
 

@@ -30,3 +30,9 @@ void batch_put_note(Buffer *batch, NoteType type, Note note)
 {
 	batch_put(batch, type, &note, sizeof(note), "", 0);
 }
+
+void batch_put_suspends(Buffer *batch, const Suspends *suspends)
+{
+	batch_put(batch, NOTE_SUSPENDS, suspends,
+		  offsetof(Suspends, before) + suspends->n * sizeof(Moment), "", 0);
+}

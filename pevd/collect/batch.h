@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/record.h"
+#include "kernel/suspends.h"
 
 /*
  * A batch is the only way in which the collected state changes: a BatchHeader, and then records in
@@ -39,6 +40,7 @@ typedef enum NoteType {
 	NOTE_OFF_CPU_LOST, /* the programs have lost `value` records since their start */
 	NOTE_OFF_CPU_STOP, /* they end at `value` */
 	NOTE_GAP, /* samples went unseen; and side band if `subject`, and modules if `field` */
+	NOTE_SUSPENDS, /* no Note, but the Suspends that the rest of the batch may lie before */
 } NoteType;
 
 typedef struct Note {
@@ -54,3 +56,4 @@ bool batch_is_empty(const Buffer *batch);
 void batch_put(Buffer *batch, uint32_t type, const void *fixed, size_t size, const char *name,
 	       uint64_t time);
 void batch_put_note(Buffer *batch, NoteType type, Note note);
+void batch_put_suspends(Buffer *batch, const Suspends *suspends);

@@ -220,6 +220,7 @@ static ssize_t take_records(Collector *c)
 	const PmuStatus *status = &c->sources->status;
 	ssize_t bytes = 0;
 	bool more = true;
+	Suspends suspends;
 	int r = begin_merge(c, &merge);
 
 	if (r < 0)
@@ -233,16 +234,22 @@ static ssize_t take_records(Collector *c)
 	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
 		note_side_band_loss(c, kind, false);
 	note_off_cpu_loss(c);
+	suspend_log_read(c->sources->clocks.suspends, &suspends);
 
 	while (more && r == 0) {
+		if (suspends.n > 0)
+			batch_put_suspends(&c->batch, &suspends);
 		more = merge_fill(&merge, &c->batch, BATCH_SIZE);
 		bytes += (ssize_t)(c->batch.size - sizeof(BatchHeader));
 		for (RingKind kind = 0; kind < N_RING_KINDS && !more; kind++)
 			note_side_band_loss(c, kind, true);
 		r = commit(c);
 	}
+	if (r < 0)
+		return r;
 
-	return r < 0 ? r : bytes;
+	suspend_log_release(c->sources->clocks.suspends, status->time);
+	return bytes;
 }
 
 static void put_tally(Collector *c, const PmuEvent *event, TallyField field, uint64_t value)
@@ -364,7 +371,8 @@ int collector_stop_off_cpu(Collector *c)
 		return (int)r;
 
 	c->off_cpu = off_cpu_free(c->off_cpu);
-	batch_put_note(&c->batch, NOTE_OFF_CPU_STOP, (Note){ .value = until });
+	batch_put_note(&c->batch, NOTE_OFF_CPU_STOP,
+		       (Note){ .value = until + clock_time_suspended() });
 	r = commit(c);
 	off_cpu_unpin();
 	return (int)r;

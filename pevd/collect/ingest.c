@@ -89,18 +89,29 @@ static int ingest_note(const Ingest *in)
 	}
 }
 
+static int ingest_suspends(Ingest *in)
+{
+	uint64_t n = reader_u64(&in->body);
+
+	in->suspends = n <= MAX_SUSPENDS ? reader_take(&in->body, n * sizeof(Moment)) : NULL;
+	in->n_suspends = in->suspends ? n : 0;
+	return in->suspends ? 0 : -EBADMSG;
+}
+
 static bool is_ring(const State *state, uint64_t ring)
 {
 	return ring == NO_RING || ring < state->n_rings ||
 	       ring - OWN_RING < state->n_rings / N_RING_KINDS;
 }
 
-static int ingest_item(const Ingest *in)
+static int ingest_item(Ingest *in)
 {
 	if (in->item.ring < OWN_RING)
 		in->state->positions[in->item.ring] += in->item.header.size;
 	else if (in->item.header.type == NOTE_OFF_CPU)
 		return ingest_off_cpu(in);
+	else if (in->item.header.type == NOTE_SUSPENDS)
+		return ingest_suspends(in);
 	else if (in->item.header.type >= NOTE_SEEK)
 		return ingest_note(in);
 

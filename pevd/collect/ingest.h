@@ -9,6 +9,8 @@
 typedef struct Ingest {
 	State *state;
 	BatchHeader batch;
+	const Moment *suspends; /* the last moment before each, oldest first */
+	size_t n_suspends;
 	BatchItem item;
 	Reader body;
 } Ingest;
@@ -28,5 +30,9 @@ Phase ingest_phase(const Ingest *in, uint64_t time);
 
 static inline uint64_t ingest_boottime(const Ingest *in, uint64_t time)
 {
+	for (size_t i = 0; i < in->n_suspends; i++)
+		if (time <= in->suspends[i].time)
+			return clock_convert(time, in->suspends[i].time, in->suspends[i].boottime);
+
 	return clock_convert(time, in->batch.time, in->batch.boottime);
 }

@@ -43,7 +43,7 @@ typedef struct Progress {
 	uint64_t unsettled; /* records were missed, and are not yet counted as such */
 } Progress;
 
-/* Times are CLOCK_MONOTONIC. The programs can be run more than once. */
+/* Times are CLOCK_BOOTTIME. The programs can be run more than once. */
 typedef struct OffCpuTally {
 	uint64_t since; /* 0 if they have never run */
 	uint64_t until; /* 0 while they run */

@@ -2,7 +2,6 @@
 
 /* The method Boot: what a boot's record needs of the samples, named. */
 
-#include "base/clock.h"
 #include "daemon/bus-object.h"
 #include "daemon/bus-options.h"
 #include "daemon/jobs.h"
@@ -18,12 +17,13 @@ static void put_request(const Manager *m, Buffer *out)
 		.start = status->start,
 		.n_ended = status->phase,
 		.has_clock = clock && clock->id != 0 && clock->sample_type != 0,
-		.clock_offset =
-			state->timeline.has_clock_offset ?
-				state->timeline.clock_offset :
-				(int64_t)(status->time + clock_time_suspended() - status->boottime),
+		.clock_offset = state->timeline.clock_offset,
 	};
+	const Moment *init = &m->sources->clocks.phase_end[PHASE_KERNEL];
 	Query query;
+
+	if (!state->timeline.has_clock_offset && m->mode == MODE_PERSISTENT)
+		facts.clock_offset = (int64_t)(init->time - init->boottime);
 
 	memcpy(facts.phase_end, status->phase_end, sizeof(facts.phase_end));
 	buffer_put(out, &facts, sizeof(facts));

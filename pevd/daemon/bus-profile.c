@@ -16,14 +16,14 @@
 #define DEFAULT_LIMIT 10
 
 /* When a phase began, or the present if it has not. */
-static uint64_t start_of(const PmuStatus *status, uint32_t phase)
+static uint64_t start_of(const Sources *sources, uint32_t phase)
 {
 	if (phase == PHASE_KERNEL)
 		return 0;
-	if (phase > status->phase)
-		return status->boottime;
+	if (phase > sources->status.phase)
+		return sources->status.boottime;
 
-	return pmu_phase_end(status, phase - 1);
+	return sources->clocks.phase_end[phase - 1].boottime;
 }
 
 static int select_last(const PmuStatus *status, uint64_t span, Query *query, sd_bus_error *error)
@@ -101,8 +101,8 @@ static int make_query(Manager *m, const Options *options, const PmuEvent **event
 
 	*query = options_query_of(*event);
 	query->phases = options->phases;
-	query->from_ns = start_of(status, options->phases.first);
-	query->to_ns = start_of(status, options->phases.last + 1);
+	query->from_ns = start_of(m->sources, options->phases.first);
+	query->to_ns = start_of(m->sources, options->phases.last + 1);
 	query->unit = options->unit ?: "";
 	if (*event && sources_began_after(m->sources, *event, options->phases))
 		return sd_bus_error_setf(error, PEVD_ERROR_UNAVAILABLE,

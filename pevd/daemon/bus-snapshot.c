@@ -8,6 +8,7 @@
 #include "daemon/bus-values.h"
 #include "daemon/drain.h"
 #include "daemon/off-cpu.h"
+#include "system/bus-names.h"
 
 #define TOP_TASKS 10
 
@@ -202,6 +203,28 @@ static void add_event_maps(Snapshot *s)
 	}
 }
 
+/* What the kernel's hardening takes away, beside events. */
+static void add_forbidden(const Manager *m, Values *v)
+{
+	CLEANUP(buffer_clear) Buffer level = {};
+	int error = m->sources->clocks.suspends_error;
+	char reason[160];
+
+	if (file_read(AT_FDCWD, "/proc/sys/kernel/kptr_restrict", &level) == 0 &&
+	    level.data[0] == '2' && !sources_find_event(m->sources, PEVD_KERNEL_SYMBOLS))
+		values_add(
+			v, "{ss}", PEVD_KERNEL_SYMBOLS,
+			"kernel.kptr_restrict is 2, which hides the addresses in /proc/kallsyms even from root; 1 hides them from other users");
+
+	if (error < 0 && !sources_find_event(m->sources, "suspend_times")) {
+		snprintf(
+			reason, sizeof(reason),
+			"the last records before a suspend are dated after it; cannot load and pin BPF: %s",
+			strerror(-error));
+		values_add(v, "{ss}", "suspend_times", reason);
+	}
+}
+
 static void add_unavailable(const Manager *m, Values *v)
 {
 	static const char *const patched_only[][2] = {
@@ -219,6 +242,8 @@ static void add_unavailable(const Manager *m, Values *v)
 	/* Not collecting it is no fault. */
 	if (m->collector && m->off_cpu_error[0] && off_cpu_unavailable(m))
 		values_add(v, "{ss}", OFF_CPU_EVENT, m->off_cpu_error);
+	if (m->collector)
+		add_forbidden(m, v);
 
 	for (uint32_t i = 0; i < m->sources->n_events; i++) {
 		const PmuEvent *event = &m->sources->events[i];
@@ -242,7 +267,8 @@ static void add_phases(const Manager *m, Values *v)
 	values_add_entry(v, "Phase", "s", phase_name(status->phase));
 	open_map(v, "PhaseEndNs", "a{st}");
 	for (Phase phase = m->mode == MODE_STOCK ? PHASE_INITRD : 0; phase < status->phase; phase++)
-		values_add(v, "{st}", phase_name(phase), pmu_phase_end(status, phase));
+		values_add(v, "{st}", phase_name(phase),
+			   m->sources->clocks.phase_end[phase].boottime);
 	close_map(v);
 }
 

@@ -3,7 +3,7 @@
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
 
 bpf_headers = []
-foreach name : ['counter', 'off-cpu']
+foreach name : ['counter', 'off-cpu', 'suspends']
   object = custom_target(
     input: name + '.bpf.c',
     output: name + '.bpf.o',
@@ -35,6 +35,7 @@ kernel_sources = files(
   'pmu.c',
   'record.c',
   'rings.c',
+  'suspends.c',
   'tracefs.c',
 ) + bpf_headers
 

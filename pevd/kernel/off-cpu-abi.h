@@ -29,6 +29,6 @@ typedef struct OffCpuRecord {
 } OffCpuRecord;
 
 typedef struct OffCpuTotals {
-	__u64 started;
+	__u64 started; /* CLOCK_BOOTTIME */
 	__u64 lost; /* records, for want of room in the ring or for the task */
 } OffCpuTotals;

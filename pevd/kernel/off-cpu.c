@@ -84,8 +84,7 @@ static int pin_all(struct bpf_object *object)
 		r = pin_link(object, link_names[i]);
 	if (r == 0)
 		r = bpf_map_update_elem(totals_fd, &(uint32_t){ 0 },
-					&(OffCpuTotals){ .started = clock_now(CLOCK_MONOTONIC) },
-					0);
+					&(OffCpuTotals){ .started = clock_now(CLOCK_BOOTTIME) }, 0);
 	if (r == 0)
 		r = bpf_obj_pin(totals_fd, NEW_PINS "/totals");
 	if (r == 0)

@@ -4,9 +4,7 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "kernel/record.h"
 
 static int read_type(uint32_t *type)
 {
@@ -169,22 +167,6 @@ int pmu_read_functions(const Pmu *pmu, PmuFunction **out)
 
 	*out = functions;
 	return r;
-}
-
-/* The records' clock stands still in a suspend, and any suspend came after the boot. */
-static uint64_t moment_of_boot(const PmuStatus *status, uint64_t time)
-{
-	return clock_convert(time, status->time + clock_time_suspended(), status->boottime);
-}
-
-uint64_t pmu_event_since(const PmuStatus *status, const PmuEvent *event)
-{
-	return event->since ? MAX(moment_of_boot(status, event->since), 1) : 0;
-}
-
-uint64_t pmu_phase_end(const PmuStatus *status, Phase phase)
-{
-	return moment_of_boot(status, status->phase_end[phase]);
 }
 
 int pmu_end_phase(Phase phase)

@@ -37,10 +37,6 @@ int pmu_read_functions(const Pmu *pmu, PmuFunction **out);
 
 Share pmu_share_in(const PmuStatus *status, const PmuShares *shares, PhaseRange phases);
 
-/* By CLOCK_BOOTTIME; 0 is perf init. */
-uint64_t pmu_event_since(const PmuStatus *status, const PmuEvent *event);
-/* When a phase before status->phase ended, by CLOCK_BOOTTIME. */
-uint64_t pmu_phase_end(const PmuStatus *status, Phase phase);
 /* Takes PHASE_INITRD or PHASE_USERSPACE. Ending one twice does no harm. */
 int pmu_end_phase(Phase phase);
 

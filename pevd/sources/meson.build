@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 sources_sources = files(
+  'clocks.c',
   'ledger.c',
   'own.c',
   'perf-cpu.c',

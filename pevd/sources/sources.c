@@ -71,6 +71,7 @@ static int open_own(Sources *s, int dir_fd, const uint8_t boot_id[16], const Set
 	if (r < 0)
 		return log_error_errno(r, "Cannot set up pevd's own events");
 
+	clocks_init(&s->clocks, dir_fd, s->status.time);
 	ledger = &s->own->ledger;
 	if (!s->pmu && ledger->head.start == 0) {
 		ledger->head.start = clock_now(CLOCK_MONOTONIC);
@@ -130,6 +131,7 @@ Sources *sources_free(Sources *s)
 	if (!s)
 		return NULL;
 
+	clocks_clear(&s->clocks);
 	own_free(s->own);
 	pmu_free(s->pmu);
 	free(s->events);
@@ -244,6 +246,8 @@ int sources_update(Sources *s)
 	}
 	if (head && s->own->options.side_band)
 		s->status.side_band_lost[RING_SAMPLES] = head->side_band_lost;
+	if (head)
+		clocks_update(&s->clocks, &s->status);
 	return 0;
 }
 
@@ -322,7 +326,11 @@ uint64_t sources_since(const Sources *s, const PmuEvent *event)
 {
 	const LedgerEvent *own = sources_own_event(s, event);
 
-	return own ? own->since : pmu_event_since(&s->status, event);
+	if (own)
+		return own->since;
+
+	/* 0 is perf init, so no later start may become that. */
+	return event->since ? MAX(clocks_date_early(&s->clocks, event->since), 1) : 0;
 }
 
 void sources_read_gaps(const Sources *s, const PmuEvent *event, Buffer *out)

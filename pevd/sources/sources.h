@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/pmu.h"
+#include "sources/clocks.h"
 #include "sources/own.h"
 
 /*
@@ -15,6 +16,7 @@ typedef struct Sources {
 	Pmu *pmu; /* NULL on a stock kernel */
 	Own *own; /* NULL if the boot parameters turn everything off */
 	PmuStatus status; /* as of the last sources_update() */
+	Clocks clocks; /* likewise; unused without `own` */
 
 	/* With those that do not run. More can be added, and none moves. */
 	PmuEvent *events;

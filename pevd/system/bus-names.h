@@ -12,6 +12,9 @@
 #define PEVD_ERROR_UNAVAILABLE "org.pevd.Error.Unavailable"
 #define PEVD_ERROR_NO_SUCH_EVENT "org.pevd.Error.NoSuchEvent"
 
+/* In Unavailable while the kernel's frames cannot be named. */
+#define PEVD_KERNEL_SYMBOLS "kernel_symbols"
+
 /* What Profile and Top are about unless they are told. */
 #define PEVD_DEFAULT_EVENT "cpu_clock"
 /* The most rows that Top returns, which keeps a reply far below what the bus allows. */

@@ -171,6 +171,32 @@ TEST(samples_that_arrive_while_a_loss_is_counted_do_not_hide_it)
 	assert_false(c->state->progress.unsettled);
 }
 
+TEST(samples_keep_their_minute_though_they_are_drained_after_two_suspends)
+{
+	CLEANUP(collector_freep) Collector *c = boot();
+	SuspendLog log = {};
+	uint64_t asleep = 0;
+
+	/* More than a batch of each. */
+	fake.clocks.suspends = &log;
+	for (; log.head < 2; asleep += 20 * NSEC_PER_MINUTE) {
+		sample(1000);
+		log.before[log.head++] = (Moment){ fake.status.time, fake.status.time + asleep };
+	}
+	sample(1000);
+	fake.status.boottime = fake.status.time + asleep;
+	assert_drained(c, 0);
+	assert_int_equal(log.tail, 2);
+
+	/* Also as the checkpoint has them. */
+	restart(&c);
+	assert_int_equal(c->state->profile->entries.n, 3);
+	for (uint32_t i = 0; i < 3; i++) {
+		assert_int_equal(profile_entry(c->state->profile, i)->key.minute, 1 + 20 * i);
+		assert_int_equal(profile_entry(c->state->profile, i)->samples, 1000);
+	}
+}
+
 TEST(a_program_whose_unloading_may_have_been_lost_is_forgotten)
 {
 	CLEANUP(collector_freep) Collector *c = boot();

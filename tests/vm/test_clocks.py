@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Time stamps and windows across a suspend and a step of the wall clock."""
+
+import pytest
+
+from driving import PROGRAMS, eventually, pevctl, python, snapshot, top
+
+pytestmark = pytest.mark.slow
+
+LOAD = """
+def load():
+    before = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+    subprocess.run(["modprobe", "loop", "max_loop=0"], check=True)
+    after = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+    subprocess.run(["rmmod", "loop"], check=True)
+    return [before, after]
+
+def suspend(seconds):
+    # QEMU can wake a guest at once if it has slept before.
+    asleep = lambda: time.clock_gettime(time.CLOCK_BOOTTIME) - time.monotonic()
+    before = asleep()
+    for _ in range(4):
+        Path("/sys/class/rtc/rtc0/wakealarm").write_text("0")
+        Path("/sys/class/rtc/rtc0/wakealarm").write_text(f"+{seconds}")
+        Path("/sys/power/mem_sleep").write_text("deep")
+        Path("/sys/power/state").write_text("mem")
+        if asleep() > before + 2:
+            break
+
+# A stock kernel's events outlive a suspend only on this CPU.
+os.sched_setaffinity(0, [0])
+"""
+
+
+@pytest.fixture(scope="module", params=[None, "stock"], ids=["patched", "stock"])
+def sleepy(boot, request):
+    with boot(kernel=request.param) as guest:
+        eventually(guest, lambda: snapshot(guest)["Phase"] == "runtime")
+        guest.booted = snapshot(guest)
+        yield guest
+
+
+def asleep(guest):
+    return python(guest, "print(time.clock_gettime(time.CLOCK_BOOTTIME) - time.monotonic())")
+
+
+def assert_loads_lie_within(guest, spans):
+    times = [event["time_ns"] for event in pevctl(guest, "events module_load")["events"]
+             if event["fields"]["name"] == "loop"][-len(spans):]
+    print(spans, times)
+    for time, (before, after) in zip(times, spans, strict=True):
+        assert before <= time <= after
+
+
+def assert_the_boot_has_not_moved(guest):
+    for _ in "the same process", "the next":
+        now = snapshot(guest)
+        assert [now[key] for key in ("PhaseEndNs", "SinceNs", "OffCpu")] == [
+            guest.booted[key] for key in ("PhaseEndNs", "SinceNs", "OffCpu")]
+        guest.run("systemctl restart pevd")
+
+
+def test_records_keep_their_time_and_minute_though_drained_after_a_suspend(sleepy):
+    spans = python(sleepy, LOAD + f"""
+subprocess.run("cp {PROGRAMS}/alpha /run/earlier; cp {PROGRAMS}/beta /run/later; "
+               "systemctl service-watchdogs no; pkill -STOP -x pevd; /run/earlier burn 1",
+               shell=True, check=True)
+spans = [load()]
+suspend(75)
+spans.append(load())
+subprocess.run("/run/later burn 1; pkill -CONT -x pevd", shell=True, check=True)
+print(spans)""")
+    recent, hour = top(sleepy, "--last 1s --by task"), top(sleepy, "--last 1h --by task")
+
+    assert asleep(sleepy) > 62
+    assert_loads_lie_within(sleepy, spans)
+    assert "earlier" not in recent and min(hour["earlier"], hour["later"]) > 0.5e9
+    assert_the_boot_has_not_moved(sleepy)
+
+
+def test_so_they_do_across_two_suspends_with_no_daemon(sleepy):
+    """A stock kernel has no records from such a time, so there pevd is only held up."""
+    stop, start = (("pkill -STOP -x pevd", "pkill -CONT -x pevd") if sleepy.kernel == "stock"
+                   else ("systemctl stop pevd", "systemctl start pevd"))
+    before = asleep(sleepy)
+    sleepy.run(stop)
+    spans = python(sleepy, LOAD + "print([load(), suspend(8) or load(), suspend(8) or load()])")
+    sleepy.run(start)
+
+    assert asleep(sleepy) > before + 4
+    assert_loads_lie_within(sleepy, spans)
+
+
+@pytest.mark.parametrize("step", ["+ 400 days", "- 800 days"])
+def test_a_step_of_the_wall_clock_moves_nothing(sleepy, step):
+    sleepy.run(f"cp {PROGRAMS}/alpha /run/stepped; taskset -c 0 /run/stepped burn 1")
+    weight = top(sleepy, "--last 1h --by task")["stepped"]
+    spans = python(sleepy, LOAD + f"""
+print([load(), subprocess.check_output(["date", "-s", "now {step}"]) and load()])""")
+
+    assert_loads_lie_within(sleepy, spans)
+    assert top(sleepy, "--last 1h --by task")["stepped"] == weight
+    assert_the_boot_has_not_moved(sleepy)
