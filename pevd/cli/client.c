@@ -15,6 +15,15 @@
 /* One connection, for as long as the process lives. */
 static sd_bus *bus;
 
+/* A pevd that cannot write to its folder has no socket there. This does not start a stopped one. */
+static bool connect_if_on_bus(void)
+{
+	if (sd_bus_open_system(&bus) >= 0 && sd_bus_get_name_creds(bus, PEVD_BUS_NAME, 0, NULL) < 0)
+		bus = sd_bus_close_unref(bus);
+
+	return bus;
+}
+
 int client_connect_private(uint64_t patience_ns)
 {
 	uint64_t end = clock_now(CLOCK_MONOTONIC) + patience_ns;
@@ -22,7 +31,7 @@ int client_connect_private(uint64_t patience_ns)
 	while (!bus && geteuid() == 0) {
 		int r = peer_connect(PEVD_PRIVATE_SOCKET, &bus);
 
-		if (r < 0 && clock_now(CLOCK_MONOTONIC) >= end)
+		if (r < 0 && clock_now(CLOCK_MONOTONIC) >= end && !connect_if_on_bus())
 			return log_error(r, "pevd does not answer: %s. See systemctl status pevd.",
 					 strerror(-r));
 		if (r < 0)

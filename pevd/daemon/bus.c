@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "daemon/announce.h"
 #include "daemon/boot.h"
+#include "daemon/bus-backlog.h"
 #include "daemon/bus-object.h"
 #include "daemon/bus-values.h"
 #include "daemon/drain.h"
@@ -62,7 +63,10 @@ static int on_name(sd_bus_message *reply, void *userdata, sd_bus_error *unused)
 static int on_connected(sd_bus_message *signal, void *userdata, sd_bus_error *error)
 {
 	Manager *m = userdata;
-	int r = sd_bus_request_name_async(m->bus, NULL, PEVD_BUS_NAME, 0, on_name, m);
+	/* A bus that had stopped reading may not have noticed the end of our last connection. */
+	int r = sd_bus_request_name_async(
+		m->bus, NULL, PEVD_BUS_NAME,
+		SD_BUS_NAME_ALLOW_REPLACEMENT | SD_BUS_NAME_REPLACE_EXISTING, on_name, m);
 
 	if (r >= 0)
 		r = boot_connect(m);
@@ -95,6 +99,8 @@ static int connect_bus(Manager *m)
 		r = sd_bus_start(m->bus);
 	if (r >= 0)
 		r = sd_bus_attach_event(m->bus, m->loop, SD_EVENT_PRIORITY_NORMAL);
+	if (r >= 0)
+		r = backlog_watch(m->bus);
 	if (r >= 0)
 		r = sd_bus_add_object_vtable(m->bus, NULL, PEVD_BUS_PATH, PEVD_BUS_INTERFACE,
 					     bus_object_vtable, m);

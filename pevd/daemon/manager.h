@@ -52,7 +52,7 @@ typedef struct Manager {
 	bool has_name;
 	/* private.c */
 	sd_event_source *private_source;
-	sd_bus *peers[8];
+	sd_bus *peers[256];
 	/* boot.c */
 	BootWatch boot_watch;
 	sd_event_source *boot_timer;

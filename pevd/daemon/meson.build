@@ -4,6 +4,7 @@ executable(
   'announce.c',
   'backoff.c',
   'boot.c',
+  'bus-backlog.c',
   'bus-boot.c',
   'bus-object.c',
   'bus-options.c',

@@ -6,6 +6,7 @@
 #include <sys/un.h>
 
 #include "base/log.h"
+#include "daemon/bus-backlog.h"
 #include "daemon/bus-object.h"
 #include "system/bus-names.h"
 
@@ -41,6 +42,11 @@ static int serve(Manager *m, int *fd, sd_bus **out)
 		r = sd_bus_start(bus);
 	if (r >= 0)
 		r = sd_bus_attach_event(bus, m->loop, SD_EVENT_PRIORITY_NORMAL);
+	/* That would wait for the client to read. */
+	if (r >= 0)
+		r = sd_bus_set_close_on_exit(bus, false);
+	if (r >= 0)
+		r = backlog_watch(bus);
 	if (r >= 0)
 		*out = TAKE_PTR(bus);
 	return r;
@@ -50,7 +56,7 @@ static int on_connection(sd_event_source *source, int listener, uint32_t events,
 {
 	CLEANUP(closep) int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	sd_bus **slot = free_slot(userdata);
-	int r = fd >= 0 && slot ? serve(userdata, &fd, slot) : 0;
+	int r = fd < 0 ? 0 : slot ? serve(userdata, &fd, slot) : -EUSERS;
 
 	if (r < 0)
 		log_warning_errno(r, "Cannot serve a private connection");
@@ -64,7 +70,8 @@ int private_start(Manager *m)
 	int r;
 
 	/* The folder's mode is what keeps other users out. */
-	unlink(address.sun_path);
+	if (unlink(address.sun_path) < 0 && errno != ENOENT)
+		return negative_errno();
 	if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
 	    listen(fd, ELEMENTSOF(m->peers)) < 0)
 		return negative_errno();
