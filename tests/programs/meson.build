@@ -12,13 +12,15 @@ foreach name : ['alpha', 'beta', 'early']
   )
 endforeach
 
-executable(
-  'busy-loop',
-  'busy-loop.c',
-  dependencies: system_dep,
-  install: true,
-  install_dir: test_programs_dir,
-)
+foreach name : ['bus-clients', 'busy-loop', 'pmu-calls', 'stress']
+  executable(
+    name,
+    name + '.c',
+    dependencies: system_dep,
+    install: true,
+    install_dir: test_programs_dir,
+  )
+endforeach
 
 # For the tests' Python in the guest.
 install_data('syscalls.py', install_dir: test_programs_dir)

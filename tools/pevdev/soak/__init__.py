@@ -7,11 +7,12 @@ from pathlib import Path
 
 from .. import judging
 from ..ui import DevError, say
-from . import check, fuzz
+from . import check, faults, fuzz
 from .request import Request, Run
 
 RUNS: dict[str, Run] = {
     **check.RUNS,
+    **faults.RUNS,
     **fuzz.RUNS,
 }
 

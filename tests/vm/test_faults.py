@@ -1,0 +1,185 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Faults around the daemon: each gets a clear message, and what can still work does."""
+
+from collections import Counter
+
+import pytest
+
+from driving import CALL, PROGRAMS, eventually, folded, snapshot, weight_in
+from pevdev.soak import faults
+from pevdev.soak.books import HITS, kept, under_load
+
+LIMITS_EXCEEDED = "org.freedesktop.DBus.Error.LimitsExceeded"
+PEVD = "$(systemctl show -P MainPID pevd)"
+slow = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def rough(boot):
+    """For the tests that cannot leave a guest as they found it."""
+    with boot(append=HITS) as guest:
+        yield guest
+
+
+def hit(guest, books, n):
+    guest.run(f"{PROGRAMS}/alpha hit {n}")
+    books.made += n
+
+
+def said(guest, text):
+    return eventually(guest, lambda: text in guest.run("journalctl -u pevd -o cat").stdout)
+
+
+def peak_kib(guest):
+    return int(guest.run(f"grep VmHWM /proc/{PEVD}/status").stdout.split()[1])
+
+
+def answers(guest, arguments):
+    snapshot(guest)  # It may be starting.
+    return Counter(guest.run(f"{PROGRAMS}/bus-clients {arguments}", 400).stdout.split())
+
+
+@slow
+def test_a_full_or_read_only_var_costs_no_stored_record(plain):
+    old = "00000001-" + 32 * "a" + ".json.gz"
+    full, read_only = plain.run(f"""
+        mkdir -p /var/lib/pevd; mount -t tmpfs -o size=64k small /var/lib/pevd
+        trap 'cd /; umount /var/lib/pevd' EXIT
+        mkdir /var/lib/pevd/boots; cd /var/lib/pevd/boots; echo earlier >{old}
+        cat /dev/zero >../filler 2>/dev/null || :
+        try() {{ pevctl record 2>&1 || echo $?; ls -A; cat {old}; }}
+        try; echo ---; rm ../filler; mount -o remount,ro /var/lib/pevd; try""").stdout.split("---")
+
+    for text, cause in (full, "No space left"), (read_only, "Read-only file system"):
+        assert f"Cannot store the record in /var/lib/pevd/boots: {cause}" in text
+        assert text.split()[-3:] == ["2", old, "earlier"]
+
+
+def test_hidden_kernel_addresses_are_explained_and_the_rest_is_named(configured):
+    level = configured.run("sysctl -n kernel.kptr_restrict").stdout
+    configured.run("sysctl -q kernel.kptr_restrict=2")
+    try:
+        profile = configured.run(f"{PROGRAMS}/alpha hit 3; pevctl profile --event hits")
+        reason = snapshot(configured)["Unavailable"]["kernel_symbols"]
+        unnamed = configured.run("pevctl profile --event blkdev --phase kernel").stdout
+    finally:
+        configured.run(f"sysctl -q kernel.kptr_restrict={level}")
+
+    assert "kptr_restrict is 2" in reason and reason in profile.stderr
+    assert ";alpha_hit;" in profile.stdout
+    assert ";[kernel]+0x" in unnamed and "register_blkdev" not in unnamed
+    assert weight_in(folded(configured, "--event blkdev --phase kernel"), "__register_blkdev")
+
+
+@slow
+def test_a_read_only_run_stops_only_the_checkpoint(rough):
+    with kept(rough) as books:
+        hit(rough, books, 100)
+        snapshot(rough)
+        stored = rough.run("""
+            systemctl stop pevd; mount --bind -o ro /run/pevd /run/pevd
+            sha256sum /run/pevd/checkpoint; systemctl start pevd""").stdout
+        try:
+            hit(rough, books, 200)
+            assert "Read-only file system" in snapshot(rough)["CheckpointError"]
+            said(rough, "Cannot listen on the private socket: Read-only file system")
+            rough.run("pevctl record -o /var/tmp/record.json.gz; pevctl blame /var/tmp/record.*")
+            assert rough.run("sha256sum /run/pevd/checkpoint").stdout == stored
+        finally:
+            rough.run("systemctl stop pevd; umount -l /run/pevd; systemctl start pevd")
+
+    # What was drained meanwhile had nowhere to go.
+    assert (books.samples, books.lost) == (100, 200)
+
+
+@slow
+@pytest.mark.parametrize("offset, why", [
+    (8, "it was written by a newer pevd"),
+])
+def test_a_checkpoint_that_cannot_be_used_is_set_aside_whole(rough, offset, why):
+    with kept(rough) as books:
+        hit(rough, books, 50)
+        before = snapshot(rough)
+        rough.run(f"""
+            systemctl stop pevd
+            printf WRONG | dd of=/run/pevd/checkpoint bs=1 seek={offset} conv=notrunc status=none
+            cp /run/pevd/checkpoint /run/copy; systemctl start pevd""")
+        hit(rough, books, 7)
+    after = snapshot(rough)
+
+    said(rough, f"Cannot use the checkpoint: {why}")
+    rough.run("cmp /run/copy /run/pevd/checkpoint.rejected")
+    assert after["Samples"]["hits"] == 7 and after["PhaseEndNs"] == before["PhaseEndNs"]
+
+
+@pytest.mark.parametrize("call, error", [
+    ("Snapshot s now", "InvalidArgs"),
+    ("Top", "InvalidArgs"),
+    ("Top 'a{ss}' 1 By unit", "InvalidArgs"),
+    ("Top 'a{sv}' 1 LastNs t 0", "InvalidArgs"),
+    ("Profile 'a{sv}' 1 Cpu t 18446744073709551615", "InvalidArgs"),
+    ("Counts 'a{sv}' 1 Event s $(printf %0100000d 0)", "org.pevd.Error.NoSuchEvent"),
+    ("Dance", "UnknownMethod"),
+])
+def test_wrong_arguments_get_a_named_error(plain, call, error):
+    text = plain.run(f"SYSTEMD_LOG_LEVEL=debug {CALL} -- {call} 2>&1 | grep -o 'error-name=\\S*'",
+                     check=False).stdout
+    assert text.split()[-1].endswith(error)
+
+
+@pytest.mark.parametrize("bus, method", [
+    ("system", "Counts"),
+])
+def test_200_clients_at_once_each_get_an_answer_and_draining_goes_on(configured, bus, method):
+    before = peak_kib(configured)
+    with under_load(configured, 1) as books:
+        got = answers(configured, f"crowd {bus} 200 {method}")
+    print(got, books, f"{peak_kib(configured) - before} KiB more")
+
+    assert got["ok"] >= 64 and got["ok"] + got[LIMITS_EXCEEDED] == 200
+    assert books.lost == 0 and peak_kib(configured) - before < 8192
+
+
+@slow
+def test_a_client_that_reads_late_finds_its_later_calls_refused(rough):
+    got = answers(rough, "late private 400 Snapshot")
+    print(got)
+    assert set(got) <= {"ok", LIMITS_EXCEEDED, "org.freedesktop.DBus.Error.NoReply"}
+    assert 64 <= got["ok"] < 400 and got[LIMITS_EXCEEDED] > 0
+
+
+@slow
+@pytest.mark.parametrize("bus, calls, method, who", [
+    ("private", 400, "Snapshot", "A client"), ("system", 300, "Profile", "The bus"),
+])
+def test_a_client_that_never_reads_is_cut_off_and_others_are_served(rough, bus, calls, method, who):
+    pid, before = rough.run(f"echo {PEVD}").stdout, peak_kib(rough)
+    with under_load(rough, 1) as books:
+        deaf = rough.run(f"""
+            rm -f /run/deaf; {PROGRAMS}/bus-clients deaf {bus} {calls} {method} >/run/deaf & echo $!
+            until [ -s /run/deaf ]; do kill -0 $!; sleep 0.5; done""", 400).stdout
+        try:
+            eventually(rough, lambda: rough.run(f"{CALL} Snapshot", check=False).returncode == 0)
+            said(rough, f"{who} has not read pevd's last")
+        finally:
+            rough.run(f"kill {deaf}")
+    print(books, f"{peak_kib(rough) - before} KiB more")
+
+    assert rough.run(f"echo {PEVD}").stdout == pid
+    assert books.lost == 0 and peak_kib(rough) - before < 8192
+
+
+def test_a_short_soak_of_random_calls_and_forks(configured):
+    """Those that leave a guest as it was."""
+    with under_load(configured, 7):
+        configured.run(f"{faults.CALLS} root 7 5000; {faults.CALLS} user 8 5000")
+    print(faults.forks(configured, 7, 100))
+
+
+@slow
+@pytest.mark.parametrize("fault, size", [
+    (faults.kills, 6), (faults.restarts, 1), (faults.overflow, 2),
+    (faults.calls, 20000), (faults.flood, 20000),
+], ids=lambda value: getattr(value, "__name__", ""))
+def test_a_short_soak(rough, fault, size):
+    print(fault(rough, 7, size))
