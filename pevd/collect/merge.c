@@ -52,20 +52,22 @@ static bool peek(const Merge *merge, MergeCursor *cursor)
 	return cursor->position < cursor->first_head || cursor->time <= merge->until;
 }
 
-static void sift_down(Merge *merge, uint32_t i)
+static void sift_down(Merge *merge, size_t i)
 {
-	MergeCursor *heap = merge->heap, parent;
+	MergeCursor *heap = merge->heap, sinking;
+	size_t n = merge->n;
 
-	for (uint32_t child; (child = 2 * i + 1) < merge->n; i = child) {
-		if (child + 1 < merge->n && heap[child + 1].time < heap[child].time)
-			child++;
-		if (heap[i].time <= heap[child].time)
+	if (2 * i + 1 >= n)
+		return;
+
+	sinking = heap[i];
+	for (size_t child; (child = 2 * i + 1) < n; i = child) {
+		child += child + 1 < n && heap[child + 1].time < heap[child].time;
+		if (sinking.time <= heap[child].time)
 			break;
-
-		parent = heap[i];
 		heap[i] = heap[child];
-		heap[child] = parent;
 	}
+	heap[i] = sinking;
 }
 
 void merge_start(Merge *merge, uint64_t now)

@@ -18,26 +18,26 @@ SOURCES = ["base/buffer.c", "base/pool.c", "base/span.c", "base/table.c", "base/
            "model/fold.c", "model/phase.c", "model/profile.c"]
 COMPILE = (f"cd /run/src; printf '%s\\n' {' '.join(SOURCES)} | "
            "xargs -P4 -n1 gcc -O2 -I. -D_GNU_SOURCE -c")
-ROUNDS = {"switch": 40_000, "fork": 2_000, "fault": 200_000, "nap": 10_000}
+ROUNDS = {"switch": 20_000, "fork": 1_000, "fault": 100_000, "nap": 5_000}
 
 # The defaults that are only counted. With no ring of samples, the kernel writes no side band.
-COUNTED = [*(name for name in TRACEPOINTS if name.startswith(("sched", "irq", "block"))),
-           "page-faults"]
-COUNTS_ALONE = " ".join(f"perf_persistent={name}" for name in ["clear", *COUNTED])
+COUNTED = [name for name in TRACEPOINTS if name.startswith(("sched", "irq", "block"))]
+FAULTS = [name for name in TRACEPOINTS if name.startswith("exceptions")]
+COUNTS_ALONE = " ".join(f"perf_persistent={name}" for name in ["clear", "page-faults", *COUNTED])
 
 Costs = dict[str, Figure]
 
 
 def _hits(guest: Metered, script: str) -> int:
-    """Of the counted defaults, according to ftrace and the kernel's own count of faults."""
-    folders = " ".join(f"{hits.TRACING}/events/{name.replace(':', '/')}" for name in COUNTED[:-1])
+    """Of the counted defaults, according to ftrace."""
+    folders = " ".join(name.replace(":", "/") for name in [*COUNTED, *FAULTS])
     printed = guest.run(f"""
+        cd {hits.TRACING}/events
         for event in {folders}; do echo hist:keys=common_cpu >$event/trigger; done
-        grep pgfault /proc/vmstat; {script}; grep pgfault /proc/vmstat
+        {script}
         for event in {folders}; do cat $event/hist; echo '!hist:keys=common_cpu' >$event/trigger
         done""")
-    before, after = map(int, re.findall(r"pgfault (\d+)", printed))
-    return after - before + sum(map(int, re.findall(r"Hits: (\d+)", printed)))
+    return sum(map(int, re.findall(r"Hits: (\d+)", printed)))
 
 
 def _measure(title: str, append: str, share: Path, options: Options) -> Costs:
