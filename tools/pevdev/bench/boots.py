@@ -49,6 +49,7 @@ class Case:
     title: str
     machine: qemu.Machine
     proof: str = ""  # A script that fails unless the boot did what it is measured for.
+    reading: str = ""  # What it then takes to get the data out.
 
 
 def _write(path: Path, text: str) -> None:
@@ -111,7 +112,8 @@ def _cases(folder: Path) -> dict[str, Case]:
         "record": Case("pevctl record", machine("", record=True), "pevctl blame"),
         "ftrace": Case("ftrace", machine(f"{OFF} {traced}", NO_PEVD),
                        "grep -x 'overrun: 0' /sys/kernel/tracing/per_cpu/cpu0/stats; "
-                       "grep -m1 initcall_finish /sys/kernel/tracing/trace"),
+                       "grep -m1 initcall_finish /sys/kernel/tracing/trace",
+                       "cat /sys/kernel/tracing/trace >/run/trace"),
         "perf": Case("perf record", machine(
             OFF, NO_PEVD, root=_stopper(folder / "perf", "systemctl stop perf.service"),
             initrd=_with_perf(folder / "perf-initrd")),
@@ -128,27 +130,27 @@ def _cases(folder: Path) -> dict[str, Case]:
     }
 
 
-def _boot(case: Case, options: Options) -> int:
+def _boot(case: Case, options: Options) -> tuple[int, int]:
+    """Without the reading, and with it."""
     with meter.boot(f"a boot with {case.title}", case.machine, options) as guest:
         if case.proof:
             guest.run(case.proof)
-        return guest.boot
+        return guest.boot, guest.boot + (guest.cost(case.reading) if case.reading else 0)
 
 
-def measure(names: list[str] | None, options: Options) -> dict[str, Figure]:
-    options = dataclasses.replace(options, kvm=False)
+def _measure(options: Options) -> dict[str, Figure]:
     with tempfile.TemporaryDirectory() as folder:
-        cases = {name: case for name, case in _cases(Path(folder)).items()
-                 if not names or name in names}
+        cases = _cases(Path(folder))
         for case in cases.values():
             meter.built(case.machine.kernel, case.machine.setup)
         totals = options.map([functools.partial(_boot, case, options)
                               for _ in range(options.repeats) for case in cases.values()])
-    return {name: Figure.of(totals[i::len(cases)]) for i, name in enumerate(cases)}
+    return {name + suffix: Figure.of(total[which] for total in totals[i::len(cases)])
+            for i, name in enumerate(cases) for which, suffix in enumerate(["", " read"])}
 
 
 def run(options: Options) -> list[Row]:
-    total = measure(None, options)
+    total = _measure(dataclasses.replace(options, kvm=False))
 
     def percent(name: str, less: str = "off", of: str = "off") -> Figure:
         return (total[name] - total[less]) / total[of].median * 100
@@ -161,7 +163,9 @@ def run(options: Options) -> list[Row]:
         return f"{total[name].median / 1e6:,.0f} M"
 
     pevd = percent("pevd").median
-    peers = {"ftrace": ("ftrace of the same events", "off"), "perf": ("`perf record -a -g`", "off"),
+    peers = {"ftrace": ("ftrace of the same events, unread", "off"),
+             "ftrace read": ("ftrace, once the trace is read", "off"),
+             "perf": ("`perf record -a -g`", "off"),
              "bootchart": ("systemd-bootchart, on Debian's kernel", "stock")}
     return [
         Row("a boot, with the daemon", rise("pevd"), f"off, and no pevd: {whole('off')}", "≤ 2%",

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .. import kernel, paths, qemu, series
+from .. import image, kernel, paths, qemu, series
 from ..ui import DevError
 from . import meter
 from .meter import CPUTIME, LOOP, PROGRAMS, Metered, Options
@@ -36,8 +36,9 @@ Costs = dict[str, Figure]
 
 
 @contextmanager
-def bare_guest(title: str, append: str, options: Options) -> Iterator[Metered]:
-    machine = qemu.Machine(cpus=1, append=f"{meter.BARE} {append}")
+def bare_guest(title: str, append: str, options: Options,
+               setup: image.Setup = image.Setup()) -> Iterator[Metered]:
+    machine = qemu.Machine(setup=setup, cpus=1, append=f"{meter.BARE} {append}")
     with meter.boot(title, machine, options) as guest:
         yield guest
 
@@ -61,14 +62,19 @@ def added(options: Options, plain: Costs) -> Costs:
             "timed": rise["getgid"] - rise["getppid"].median}
 
 
-def drain(guest: Metered) -> Figure:
-    """The daemon's CPU time for each sample, in a guest booted with SAMPLING."""
-    pid = guest.number("""
+def start_daemon(guest: Metered) -> int:
+    """In a bare guest, as it runs once the boot has finished. Returns its PID."""
+    return guest.number("""
         echo 1 >/sys/bus/event_source/devices/persistent/boot_done
         mkdir /run/dbus; dbus-daemon --system --fork
         /usr/libexec/pevd/pevd &>/run/pevd.log & echo $!
         for _ in {1..20}; do pevctl counts &>/dev/null && exit; sleep 0.5; done
         cat /run/pevd.log >&2; exit 1""")
+
+
+def drain(guest: Metered) -> Figure:
+    """The daemon's CPU time for each sample, in a guest booted with SAMPLING."""
+    pid = start_daemon(guest)
 
     def cost(script: str) -> int:
         before, after = guest.run(f"{CPUTIME} {pid}; {script}; pevctl counts >/dev/null; "

@@ -3,22 +3,18 @@
 
 import functools
 import re
-import shutil
-import tempfile
-from pathlib import Path
 
-from .. import image, paths, qemu
+from .. import image, paths, proc
 from . import hits, meter
 from .boots import TRACEPOINTS
-from .meter import LOOP, OFF, WITHOUT_RECORD, Metered, Options
+from .meter import LOOP, OFF, Metered, Options
 from .table import Figure, Row
 
-COMPILER = ("gcc", "libc6-dev")
-SOURCES = ["base/buffer.c", "base/pool.c", "base/span.c", "base/table.c", "base/text.c",
-           "model/fold.c", "model/phase.c", "model/profile.c"]
+WITH_COMPILER = image.Setup(extra=("gcc", "libc6-dev"))
+SOURCES = ["base/buffer.c", "base/pool.c", "base/span.c", "base/text.c", "model/phase.c"]
 COMPILE = (f"cd /run/src; printf '%s\\n' {' '.join(SOURCES)} | "
            "xargs -P4 -n1 gcc -O2 -I. -D_GNU_SOURCE -c")
-ROUNDS = {"switch": 20_000, "fork": 1_000, "fault": 100_000, "nap": 5_000}
+ROUNDS = {"switch": 20_000, "fork": 2_000, "fault": 100_000, "nap": 5_000}
 
 # The defaults that are only counted. With no ring of samples, the kernel writes no side band.
 COUNTED = [name for name in TRACEPOINTS if name.startswith(("sched", "irq", "block"))]
@@ -40,13 +36,19 @@ def _hits(guest: Metered, script: str) -> int:
     return sum(map(int, re.findall(r"Hits: (\d+)", printed)))
 
 
-def _measure(title: str, append: str, share: Path, options: Options) -> Costs:
-    machine = qemu.Machine(setup=image.Setup(pevd=append != OFF, extra=COMPILER), cpus=1,
-                           append=f"{append} {WITHOUT_RECORD}", share=share)
-    with meter.boot(f"loads with {title}", machine, options) as guest:
+def _copy_sources(guest: Metered) -> None:
+    packed = proc.output(["sh", "-c", "tar -cz base model | base64"], cwd=paths.CHECKOUT / "pevd")
+    guest.run(f"mkdir /run/src; base64 -d <<<'{packed}' | tar -xzC /run/src")
+
+
+def _measure(title: str, append: str, options: Options) -> Costs:
+    with hits.bare_guest(f"loads with {title}", append, options, WITH_COMPILER) as guest:
+        if append != OFF:
+            hits.start_daemon(guest)
         costs = {kind: guest.each(f"{LOOP} {kind} {{n}}", n) for kind, n in ROUNDS.items()}
         if append != COUNTS_ALONE:
-            guest.run(f"cp -r /mnt/share /run/src; {COMPILE}")
+            _copy_sources(guest)
+            guest.run(COMPILE)
             costs["compile"] = guest.repeat(lambda: guest.cost(COMPILE))
         for kind, n in ROUNDS.items() if append == OFF else ():
             costs[f"{kind} hits"] = guest.each(f"{LOOP} {kind} {{n}}", n // 4,
@@ -55,12 +57,10 @@ def _measure(title: str, append: str, share: Path, options: Options) -> Costs:
 
 
 def run(options: Options) -> list[Row]:
-    with tempfile.TemporaryDirectory() as name:
-        for folder in "base", "model":
-            shutil.copytree(paths.CHECKOUT / "pevd" / folder, Path(name, folder))
-        off, defaults, counts = options.map([
-            functools.partial(_measure, title, append, Path(name), options) for title, append in
-            [("no pevd", OFF), ("the defaults", ""), ("their counts alone", COUNTS_ALONE)]])
+    meter.built("patched", WITH_COMPILER)
+    off, defaults, counts = options.map([
+        functools.partial(_measure, title, append, options) for title, append in
+        [("no pevd", OFF), ("the defaults", ""), ("their counts alone", COUNTS_ALONE)]])
     increment = hits.bare_increment(options).median
 
     percent = (defaults["compile"] - off["compile"]) / off["compile"].median * 100
@@ -76,5 +76,5 @@ def run(options: Options) -> list[Row]:
             f"{title}, of {off[kind].median:,.0f}",
             f"counts {counting.text()}; {ratio.text('×', 2)}. "
             f"{rest.capitalize()} {(defaults[kind] - counts[kind]).text()} more",
-            f"{n_hits:.1f} hits × {increment:.0f}", "≤ 1.3×", ratio.median <= 1.3))
+            f"{n_hits:.1f} hits × {increment:.0f}", "≤ 1.3×", 0 < ratio.median <= 1.3))
     return rows

@@ -123,7 +123,7 @@ class Metered:
         """Of one round of a command that takes their number as {n}, without its start and end."""
         cost = measure or self.cost
         cost(command.format(n=1))  # Fills the caches.
-        fixed = cost(command.format(n=1))
+        fixed = min(cost(command.format(n=1)) for _ in range(self._repeats))
         return self.repeat(lambda: (cost(command.format(n=n + 1)) - fixed) / n)
 
 
@@ -154,7 +154,8 @@ def boot(title: str, machine: qemu.Machine, options: Options) -> Iterator[Metere
             if KERNEL_ALONE not in machine.append:
                 state = running.run("systemctl is-system-running", check=False).stdout.strip()
                 if state != "running":
-                    raise DevError(f"{title}: the guest fell idle while it was {state}")
+                    failed = running.run("systemctl status --failed", check=False).stdout
+                    raise DevError(f"{title}: the guest fell idle while it was {state}\n{failed}")
 
         machine = dataclasses.replace(
             machine, kvm=options.kvm, append=f"nokaslr norandmaps {machine.append}",
