@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import debian, image, overlay, qemu
+from ..ui import DevError, say
 from . import meter
 from .meter import NO_PEVD, OFF, WITHOUT_RECORD, Options
 from .table import Figure, Row
@@ -35,12 +36,13 @@ PERF_RECORD = """
     [Service]
     ExecStart=@/usr/bin/perf @perf record -a -g -F 499 --no-buildid -o /run/perf.data
     KillSignal=SIGINT
+    SuccessExitStatus=SIGINT SIGTERM
     """
-STOPPER = """
+STOP_PERF = """
     [Unit]
     After=multi-user.target
     [Service]
-    ExecStart={command}
+    ExecStart=systemctl stop perf.service
     """
 
 
@@ -63,11 +65,6 @@ def _add_unit(root: Path, name: str, text: str, target: str) -> Path:
     (units / f"{target}.wants").mkdir(exist_ok=True)
     (units / f"{target}.wants" / name).symlink_to(f"../{name}")
     return root
-
-
-def _stopper(root: Path, command: str) -> Path:
-    return _add_unit(root, "stop-peer.service", STOPPER.format(command=command),
-                     "graphical.target")
 
 
 def _with_perf(folder: Path) -> Path:
@@ -95,6 +92,9 @@ def _cases(folder: Path) -> dict[str, Case]:
     on_cpu = folder / "on-cpu"
     _write(on_cpu / "etc/pevd/pevd.conf.d/bench.conf", "[Daemon]\nOffCpu=no\n")
     _write(folder / "perf/etc/systemd/system/perf.service", PERF_RECORD)
+    # Three seconds, which is about what follows switch-root. It would take twenty.
+    _write(folder / "bootchart/etc/systemd/bootchart.conf", "[Bootchart]\nSamples=75\n")
+    _add_unit(folder / "perf", "stop-perf.service", STOP_PERF, "graphical.target")
     alone = f"{OFF} {meter.KERNEL_ALONE}"
     absent = "! pgrep -x pevd"
     sampled = ".events.cpu_clock | .samples > 0 and .lost == 0"
@@ -115,14 +115,13 @@ def _cases(folder: Path) -> dict[str, Case]:
                        "grep -m1 initcall_finish /sys/kernel/tracing/trace",
                        "cat /sys/kernel/tracing/trace >/run/trace"),
         "perf": Case("perf record", machine(
-            OFF, NO_PEVD, root=_stopper(folder / "perf", "systemctl stop perf.service"),
-            initrd=_with_perf(folder / "perf-initrd")),
+            OFF, NO_PEVD, root=folder / "perf", initrd=_with_perf(folder / "perf-initrd")),
             "perf report -i /run/perf.data --stats | grep SAMPLE"),
         # systemd-bootchart needs schedstats, which only Debian's kernel has.
         "stock": Case("Debian's kernel", machine("", BOOTCHART, "stock"), absent),
         "bootchart": Case("systemd-bootchart", machine(
             "init=/lib/systemd/systemd-bootchart", BOOTCHART, "stock",
-            root=_stopper(folder / "bootchart", "pkill -HUP systemd-bootcha")),
+            root=folder / "bootchart"),
             "test -s /run/log/bootchart-*.svg"),
         "stock pevd": Case("pevd on Debian's kernel", machine(
             "", dataclasses.replace(BOOTCHART, pevd=True), "stock", on_cpu, on_cpu),
@@ -131,10 +130,19 @@ def _cases(folder: Path) -> dict[str, Case]:
 
 
 def _boot(case: Case, options: Options) -> tuple[int, int]:
-    """Without the reading, and with it."""
+    """Without the reading, and with it. One bad boot need not cost all the others."""
+    try:
+        return _boot_once(case, options)
+    except DevError as error:
+        say(f"{error}\nbooting it again")
+        return _boot_once(case, options)
+
+
+def _boot_once(case: Case, options: Options) -> tuple[int, int]:
     with meter.boot(f"a boot with {case.title}", case.machine, options) as guest:
         if case.proof:
             guest.run(case.proof)
+        say(f"{case.title}: {guest.boot / 1e6:,.1f} M")
         return guest.boot, guest.boot + (guest.cost(case.reading) if case.reading else 0)
 
 
