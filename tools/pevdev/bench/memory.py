@@ -82,6 +82,16 @@ def _kernel_text(running: guest.Guest) -> str:
             f"kept symbols {mebibytes(stored)}")
 
 
+def _after_quick_boot() -> Row:
+    """Counting instructions, a guest boots in about the time of a real machine."""
+    machine = qemu.Machine(append=WITHOUT_RECORD)
+    with meter.boot("memory after a quick boot", machine, meter.Options()) as metered:
+        use, samples = _use(metered.guest), _status(metered.guest, ".events.cpu_clock.samples")
+    return Row(f"the daemon's resident memory on 2 CPUs, after a boot of {samples:,} samples",
+               f"{mebibytes(use.resident)}, of which {mebibytes(use.anonymous)} anonymous", "",
+               "≤ 6 MiB", use.resident <= LIMIT)
+
+
 def run(_: meter.Options) -> list[Row]:
     with _boot(2, hits.SAMPLING) as running:
         booted, keeper = _after_boot(running), _use(running, "$(pgrep -x pevd-keep)")
@@ -91,7 +101,8 @@ def run(_: meter.Options) -> list[Row]:
         full = _status(running, ".cost.checkpoint_bytes")
 
     return [
-        Row("the daemon's resident memory after boot, on 2 CPUs",
+        _after_quick_boot(),
+        Row("after a slow boot, by the host's clock",
             f"{mebibytes(booted.resident)}, of which {mebibytes(booted.anonymous)} anonymous",
             _peers(), "≤ 6 MiB", booted.resident <= LIMIT),
         Row(f"after one and ten million samples of {STACKS:,} stacks",

@@ -96,10 +96,10 @@ class Metered:
     def __init__(self, running: guest.Guest, monitor: Monitor | None, boot: int,
                  repeats: int) -> None:
         self.boot = boot  # Instructions from power-on until it fell idle.
-        self._guest, self._monitor, self._repeats = running, monitor, repeats
+        self.guest, self._monitor, self._repeats = running, monitor, repeats
 
     def run(self, script: str) -> str:
-        return self._guest.run(script, SCRIPT_SECONDS).stdout
+        return self.guest.run(script, SCRIPT_SECONDS).stdout
 
     def number(self, script: str) -> int:
         return int(self.run(script))
