@@ -127,13 +127,11 @@ def test_wrong_arguments_get_a_named_error(plain, call, error):
     assert text.split()[-1].endswith(error)
 
 
-@pytest.mark.parametrize("bus, method", [
-    ("system", "Counts"),
-])
-def test_200_clients_at_once_each_get_an_answer_and_draining_goes_on(configured, bus, method):
+@slow
+def test_200_clients_at_once_each_get_an_answer_and_draining_goes_on(configured):
     before = peak_kib(configured)
     with under_load(configured, 1) as books:
-        got = answers(configured, f"crowd {bus} 200 {method}")
+        got = answers(configured, "crowd system 200 Counts")
     print(got, books, f"{peak_kib(configured) - before} KiB more")
 
     assert got["ok"] >= 64 and got["ok"] + got[LIMITS_EXCEEDED] == 200
@@ -169,11 +167,10 @@ def test_a_client_that_never_reads_is_cut_off_and_others_are_served(rough, bus, 
     assert books.lost == 0 and peak_kib(rough) - before < 8192
 
 
-def test_a_short_soak_of_random_calls_and_forks(configured):
-    """Those that leave a guest as it was."""
-    with under_load(configured, 7):
-        configured.run(f"{faults.CALLS} root 7 5000; {faults.CALLS} user 8 5000")
-    print(faults.forks(configured, 7, 100))
+def test_a_short_soak_of_random_calls_and_forks(rough):
+    with under_load(rough, 7):
+        rough.run(f"{faults.CALLS} root 7 5000; {faults.CALLS} user 8 5000")
+    print(faults.forks(rough, 7, 100))
 
 
 @slow
