@@ -160,6 +160,10 @@ def _install(base: Path, installed: Path, setup: Setup, root: Path) -> None:
     if extra := [*packages.INITRAMFS[setup.initramfs], *packages.BUS[setup.bus], *setup.extra]:
         for deb in debian.download(base, extra):
             shutil.copy(deb, debs)
+    if setup.kernel_package:
+        # Its modules are to be where dpkg puts them.
+        shutil.rmtree(root / "usr/lib/modules")
+        shutil.copy(setup.kernel_package, debs / "kernel.deb")
     if any(debs.iterdir()):
         debian.install(root, debs)
 
