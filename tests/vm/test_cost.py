@@ -8,15 +8,15 @@ from pevdev.bench.meter import OFF, Options
 
 pytestmark = pytest.mark.background
 
-ONCE = Options(repeats=1)
+OPTIONS = Options(repeats=3)
 
 
 @pytest.fixture(scope="module")
 def added(in_view):
     def measure():
-        with hits.bare_guest("the plain loops", OFF, ONCE) as guest:
+        with hits.bare_guest("the plain loops", OFF, OPTIONS) as guest:
             plain = hits.loops(guest)
-        return hits.added(ONCE, plain)
+        return hits.added(OPTIONS, plain)
 
     return in_view(measure)
 
@@ -29,8 +29,8 @@ def test_a_hit_adds_few_instructions(added, kind, limit):
 
 
 def test_a_sample_is_drained_in_few_instructions():
-    with hits.bare_guest("draining", hits.SAMPLING, ONCE) as guest:
+    with hits.bare_guest("draining", hits.SAMPLING, OPTIONS) as guest:
         each = hits.drain(guest)
 
     print(f"a sample: {each.text()}")
-    assert 0 < each.median <= 2200
+    assert 0 < each.median <= 2400

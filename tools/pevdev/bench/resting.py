@@ -38,22 +38,23 @@ def _snapshot(guest: Metered, pid: int) -> Row:
         return int(after) - int(before)
 
     def interrupts_sent(task: str, command: str) -> float:
-        trigger = f'hist:keys=common_cpu if comm == "{task}"'
+        """Calls that it has other CPUs run. Any timer that interrupts it may wake a task there."""
+        trigger = f'hist:keys=func.sym if comm == "{task}"'
         printed = guest.run(f"""
-            cd {TRACING}/events/ipi
-            for event in ipi_send_*; do echo '{trigger}' >$event/trigger; done
+            cd {TRACING}/events/csd/csd_queue_cpu; echo '{trigger}' >trigger
             for _ in {{1..{CALLS}}}; do {command}; done
-            for event in ipi_send_*; do cat $event/hist; echo '!{trigger}' >$event/trigger; done""")
-        return sum(map(int, re.findall(r"Hits: (\d+)", printed))) / CALLS
+            cat hist; echo '!{trigger}' >trigger""")
+        return sum(int(n) for name, n in re.findall(r"\] (\w+).*hitcount: +(\d+)", printed)
+                   if name != "sched_ttwu_pending") / CALLS
 
     # One CPU's clock also runs while another executes, so all the work is put on the first.
     guest.run("for pid in $(ps -eo pid=); do taskset -ap 1 $pid &>/dev/null || true; done")
+    call()  # The first after the move may flush the TLB of the CPU that pevd has left.
     stat = "perf stat -a -o /dev/null true"
     ours_sent, perf_sent = interrupts_sent("pevd", SNAPSHOT), interrupts_sent("perf", stat)
-    call()
     ours, perf = guest.repeat(call), guest.repeat(lambda: guest.number(f"{CPUTIME} -- {stat}"))
     return Row("`Snapshot` on 4 CPUs",
-               f"{(ours / 1e6).text(' M', 2)}; {ours_sent:g} interrupts to other CPUs",
+               f"{(ours / 1e6).text(' M', 2)}; {ours_sent:g} calls to other CPUs",
                f"`perf stat -a true` {(perf / 1e6).text(' M', 1)}; {perf_sent:.0f}",
                "≤ 1 M, and none", ours.median <= 1e6 and ours_sent == 0 < perf_sent)
 
