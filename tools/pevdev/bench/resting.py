@@ -38,18 +38,18 @@ def _snapshot(guest: Metered, pid: int) -> Row:
         return int(after) - int(before)
 
     def interrupts_sent(task: str, command: str) -> float:
-        """Calls that it has other CPUs run. Any timer that interrupts it may wake a task there."""
+        """Calls that it has other CPUs run. The scheduler's come from any tick meanwhile."""
         trigger = f'hist:keys=func.sym if comm == "{task}"'
         printed = guest.run(f"""
             cd {TRACING}/events/csd/csd_queue_cpu; echo '{trigger}' >trigger
             for _ in {{1..{CALLS}}}; do {command}; done
             cat hist; echo '!{trigger}' >trigger""")
         return sum(int(n) for name, n in re.findall(r"\] (\w+).*hitcount: +(\d+)", printed)
-                   if name != "sched_ttwu_pending") / CALLS
+                   if name not in ("sched_ttwu_pending", "nohz_csd_func")) / CALLS
 
     # One CPU's clock also runs while another executes, so all the work is put on the first.
     guest.run("for pid in $(ps -eo pid=); do taskset -ap 1 $pid &>/dev/null || true; done")
-    call()  # The first after the move may flush the TLB of the CPU that pevd has left.
+    call()
     stat = "perf stat -a -o /dev/null true"
     ours_sent, perf_sent = interrupts_sent("pevd", SNAPSHOT), interrupts_sent("perf", stat)
     ours, perf = guest.repeat(call), guest.repeat(lambda: guest.number(f"{CPUTIME} -- {stat}"))
