@@ -19,7 +19,7 @@ CONFIG = Path(__file__).with_name("minimal.config").read_text()
 PATCHES = series.read()
 
 TOUCHED = {name.decode() for patch in PATCHES
-           for name in re.findall(rb"(?m)^\+\+\+ b/(?!kernel/events/)(\S+)\.c$", patch.diff)}
+           for name in re.findall(rb"(?m)^\+\+\+ b/(?!kernel/events/|tools/)(\S+)\.c$", patch.diff)}
 # idle.c is compiled as part of build_policy.c.
 OBJECTS = sorted(f"{name}.o" for name in TOUCHED - {"kernel/sched/idle"} | {"mm/oom_kill"})
 
