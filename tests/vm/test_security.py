@@ -23,7 +23,9 @@ def test_the_running_daemon_cannot_write_to_the_disk_and_has_no_network(plain):
 def test_no_other_user_can_read_the_state_or_a_record(plain):
     files = plain.run("""
         trap 'rm -r /var/lib/pevd/boots/*' EXIT; umask 0; pevctl record
-        find /run/pevd /var/lib/pevd/boots -printf '%m %p\\n'""").stdout.splitlines()
+        # The settings are the administrator's files.
+        find /run/pevd /var/lib/pevd/boots -name 'pevd.conf*' -prune -o -printf '%m %p\\n'
+        """).stdout.splitlines()
     assert any(".json.gz" in line for line in files)
     assert any("checkpoint" in line for line in files)
     assert [line for line in files if not line.split()[0].endswith("00")] == []

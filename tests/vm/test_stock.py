@@ -47,10 +47,10 @@ def stock(boot, build_dir, pytestconfig, tmp_path_factory):
     (root / "etc/udev/rules.d/80-debian-compat.rules").symlink_to("/dev/null")
 
     chosen = pytestconfig.getoption("kernel")
-    # The other two parameters only save time under emulation.
+    # The other parameters only save time under emulation.
     with boot(kernel=chosen if chosen.startswith("stock") else "stock", cpus=3, record=True,
-              append="maxcpus=2 init_on_alloc=0 mitigations=off", overlay=root,
-              initrd_overlay=initrd) as guest:
+              append="maxcpus=2 init_on_alloc=0 mitigations=off modprobe.blacklist=kvm_amd",
+              overlay=root, initrd_overlay=initrd) as guest:
         eventually(guest, lambda: journal(guest, "PEVD_KIND=check"), 300)
         yield guest
 

@@ -16,6 +16,8 @@ KERNEL_ARGS = [
     "quiet", "loglevel=5", "log_buf_len=4M",
     "panic=-1",  # With -no-reboot, a panic ends QEMU.
     "rd.shell=0", "rd.emergency=poweroff",  # So does an initramfs that gives up.
+    # A guest that the host keeps waiting would take that for a lockup of its own.
+    "rcupdate.rcu_cpu_stall_timeout=120", "watchdog_thresh=60",
 ]
 
 

@@ -53,7 +53,7 @@ def _pytest(targets: Sequence[str], options: Sequence[str], log: IO[str] | None 
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "junit.xml")
         status = subprocess.call(
-            [*(["nice", "-n", "10"] if log else []), sys.executable, "-m", "pytest", *targets,
+            [*(["nice", "-n", "5"] if log else []), sys.executable, "-m", "pytest", *targets,
              *options, f"--junitxml={report}"],
             cwd=paths.CHECKOUT, env=proc.environment(), stdout=log, stderr=log)
         junit = report.read_text() if report.exists() else "<testsuite/>"
