@@ -5,7 +5,8 @@ import functools
 
 import pytest
 
-from pevdev import image, kernel
+import kselftests
+from pevdev import arm64, image, kernel
 
 # An NMI every five seconds. On a busy host, so short a threshold would find soft lockups.
 WATCHDOG = ("irqchip.gicv3_pseudo_nmi=1 watchdog_thresh=1 nosoftlockup "
@@ -20,6 +21,17 @@ def defining(*definitions):
 def boot_arm64(boot_any):
     boot_any.image_for(kernel.ARM64_FLAVOUR, image.Setup())
     return functools.partial(boot_any, kernel=kernel.ARM64_FLAVOUR)
+
+
+@pytest.fixture(scope="module")
+def roomy(boot_arm64, tmp_path_factory):
+    """Counters to spare. Of three CPUs, the last has not been up."""
+    share = tmp_path_factory.mktemp("roomy")
+    kselftests.build(share, f"{arm64.TRIPLET}-gcc --sysroot={arm64.root()}")
+    events = defining("cycles", "cycles,name=profile,hz=20,stack", "branch-misses")
+    with boot_arm64(cpus=3, share=share, append=f"maxcpus=2 {WATCHDOG} {events} "
+                    "perf_persistent_graph=do_one_initcall") as guest:
+        yield guest
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,142 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The main job on arm64, and hardware events that each have a counter."""
+
+import re
+
+import kselftests
+from driving import (CALL, PMU, assert_every_switch_is_counted, eventually, folded, pevctl, python,
+                     set_cpu, snapshot, top)
+
+BURN = "timeout 2 sha256sum /dev/zero || :"
+
+
+def assert_whole(guest):
+    now = snapshot(guest)
+    assert now["RunningNs"] == now["EnabledNs"]
+    assert set(now["EnabledNs"]) == {"cycles", "profile"}
+    return now
+
+
+def test_pevd_started_in_the_initramfs_and_answers_on_the_bus(roomy):
+    now = snapshot(roomy)
+    log = roomy.run("journalctl -b -o cat _PID=1").stdout
+
+    assert roomy.run("uname -m").stdout == "aarch64\n"
+    assert log.index("Started pevd.service") < log.index("Switching root")
+    assert (now["Mode"], now["Phase"]) == ("persistent", "runtime")
+    assert set(now["Lost"].values()) == {0}
+    assert any("kernel_init" in frame for stack in folded(roomy, "--phase kernel")
+               for frame in stack)
+    assert_every_switch_is_counted(roomy)
+
+
+def test_every_initcall_is_timed(roomy):
+    timed, = pevctl(roomy, "functions")["functions"]
+    assert timed["calls"] == snapshot(roomy)["Counts"]["initcall_start"] > 100
+
+
+def test_a_hardware_event_begins_when_its_pmu_has_registered(roomy):
+    registered = re.search(r"\[ *([\d.]+)\] hw perfevents: enabled", roomy.run("dmesg").stdout)
+    now = assert_whole(roomy)
+    calls = pevctl(roomy, "events initcall_start")["events"]
+    driver, = (call["time_ns"] for call in calls
+               if call["fields"].get("symbol") == "armv8_pmu_driver_init")
+
+    assert driver < now["SinceNs"]["cycles"] < now["PhaseEndNs"]["kernel"]
+    assert pevctl(roomy, "counts --phase kernel")["counts"]["cycles"] > 0
+    print(f"registered at {registered[1]} s; since {now['SinceNs']['cycles']} ns")
+
+
+def test_the_cycles_are_those_of_the_emulated_clock(roomy):
+    now = assert_whole(roomy)
+    # The driver stops the PMU while it changes events or takes a sample.
+    assert 0.8 < now["Counts"]["cycles"] / now["RunningNs"]["cycles"] < 1.01
+    assert now["PerCpu"]["cycles"][2] == 0
+
+
+def test_a_count_lies_between_those_of_two_ordinary_events(roomy):
+    inner, ours, outer = python(roomy, f"""
+        outer = perf_open(0, cpu=1, pmu=0)
+        view = perf_open(event_id("cycles"), cpu=1)
+        inner = perf_open(0, cpu=1, pmu=0)
+        os.system("{BURN}")
+        print([read_count(fd) for fd in (inner, view, outer)])
+    """)
+    assert 1e9 < inner <= ours <= outer
+
+
+def test_what_the_pmu_lacks_is_unavailable_and_the_rest_is_in_sysfs(roomy):
+    assert snapshot(roomy)["Unavailable"] == {
+        "branch_misses": "the PMU has no such event (branch-misses)"}
+    listed = set(roomy.run(f"ls {PMU}/events").stdout.split())
+    assert listed == set(snapshot(roomy)["Counts"])
+
+
+def test_a_hardware_event_of_the_settings_needs_the_boot_parameter(roomy):
+    roomy.run("""mkdir -p /run/pevd/pevd.conf.d
+        printf '[Event late]\\nSource=cycles\\n' >/run/pevd/pevd.conf.d/late.conf
+        systemctl restart pevd""")
+    reason = snapshot(roomy)["Unavailable"]["late"]
+    roomy.run("rm /run/pevd/pevd.conf.d/late.conf; systemctl restart pevd")
+    assert "from its boot parameters" in reason
+
+
+def test_execs_and_cycles_go_on_across_hotplug_where_perf_stops(roomy):
+    execs, ours, theirs = python(roomy, f"""
+        def run(n):
+            os.sched_setaffinity(0, [1])
+            for _ in range(n):
+                subprocess.run("/bin/true")
+            os.sched_setaffinity(0, [0])
+
+        def pevd():
+            reply = subprocess.check_output("{CALL} Snapshot", shell=True)
+            return json.loads(reply)["data"][0]["PerCpu"]["data"]["sched_process_exec"][1]
+
+        for task in Path("/proc").glob("[0-9]*"):
+            errno_of(os.sched_setaffinity, int(task.name), [0])
+        before = pevd()
+        fds = perf_open(event_id("cycles"), cpu=1), perf_open(0, cpu=1, pmu=0)
+        readings = []
+        for step in (lambda: run(20), lambda: os.system("{set_cpu(1, False)}"), pevd,
+                     lambda: os.system("{set_cpu(1, True)}"), lambda: run(21)):
+            step()
+            readings.append([read_count(fd) for fd in fds])
+        print(json.dumps([pevd() - before, *zip(*readings)]))
+    """)
+    assert execs == 41
+    assert 0 < ours[0] < ours[1] == ours[2] < ours[3] < ours[4]
+    assert 0 < theirs[1] == theirs[4]
+    assert_whole(roomy)
+    assert_every_switch_is_counted(roomy)
+
+
+def test_a_late_cpu_is_counted_and_sampled(roomy):
+    roomy.run(f"{set_cpu(2, True)}; taskset -c 2 {BURN}; {set_cpu(2, False)}")
+    assert assert_whole(roomy)["PerCpu"]["cycles"][2] > 1e9
+    assert top(roomy, "--event profile --cpu 2 --by task")["sha256sum"] > 0
+
+
+def test_samples_keep_to_their_rate_and_add_up_to_the_count(roomy):
+    now = assert_whole(roomy)
+    weight = sum(folded(roomy, "--event profile").values())
+
+    assert 5 < now["Samples"]["profile"] / (now["RunningNs"]["profile"] / 1e9) < 25
+    assert 0.95 * now["Counts"]["profile"] < weight <= snapshot(roomy)["Counts"]["profile"]
+
+
+def test_the_selftests_pass(roomy):
+    assert kselftests.skipped_in(roomy) == []
+
+
+def test_the_last_cpu_goes_on_after_the_machine_has_been_stopped(roomy):
+    """Without swap, hibernation fails once it has stopped everything and made its image."""
+    roomy.run("systemctl stop mnt-share.mount")  # Its driver cannot resume.
+    roomy.run("echo disk >/sys/power/state || :", timeout=300)
+    assert "Image created" in roomy.run("dmesg").stdout
+
+    before = assert_whole(roomy)["PerCpu"]["cycles"]
+    tasks = top(roomy, "--event profile --cpu 0 --by task")
+    eventually(roomy, lambda: top(roomy, "--event profile --cpu 0 --by task") != tasks)
+    after = assert_whole(roomy)["PerCpu"]["cycles"]
+    assert after[0] > before[0] and after[1] > before[1]
