@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from pevdev import cache, proc, series, source
-from pevdev.kbuild import Build
+from pevdev.kbuild import ARM64, X86_64, Build
 
 OPTION = "PERF_PERSISTENT_EVENTS"
 CONFIG = Path(__file__).with_name("minimal.config").read_text()
@@ -48,15 +48,18 @@ def make(build, *targets):
     assert re.findall(r"(?im)^.*\bwarning:.*$", build.make(*targets)) == []
 
 
-def compile_prefix(tree, n, state):
+def compile_objects(build, objects):
     """Returns the global symbols that the objects define, and those that they need."""
-    build = configured(tree, PATCHES[:n], state)
-    make(build, "kernel/events/", *OBJECTS)
-    listing = proc.output(["nm", "--extern-only", "kernel/events/built-in.a", *OBJECTS],
+    make(build, "kernel/events/", *objects)
+    listing = proc.output(["nm", "--extern-only", "kernel/events/built-in.a", *objects],
                           cwd=build.folder)
-    symbols = re.findall(r"(?m)^[0-9a-f ]{16} (\w) (\S+)$", listing)
+    symbols = re.findall(r"(?m)^[0-9a-f ]{8,16} (\w) (\S+)$", listing)
     defined = {name for kind, name in symbols if kind != "U"}
     return defined, {name for _, name in symbols} - defined
+
+
+def compile_prefix(tree, n, state):
+    return compile_objects(configured(tree, PATCHES[:n], state), OBJECTS)
 
 
 @pytest.fixture(scope="module")
@@ -76,3 +79,34 @@ def test_a_patch_compiles_and_needs_no_later_one(tree, new_symbols, last, state)
 def test_a_whole_kernel_links_with_the_option_off(tree):
     """With it on, the guests' kernels show that."""
     make(configured(tree, PATCHES, "off"), "vmlinux")
+
+
+def without(*names):
+    return "".join(f"# CONFIG_{name} is not set\n" for name in names)
+
+
+# The architecture, what differs from minimal.config, the files that such a kernel lacks, and the
+# symbols. On x86 every SMP kernel has hotplug.
+VARIANTS = {
+    "up-32-bit": (X86_64, without("64BIT", "SMP", "HOTPLUG_CPU", "CC_OPTIMIZE_FOR_SIZE")
+                  + "CONFIG_CC_OPTIMIZE_FOR_PERFORMANCE=y\n", (), r"__u?(div|mod)di3|cpus_read_"),
+    "no-hotplug": (ARM64, without("HOTPLUG_CPU"), (), r"cpus_read_"),
+    "no-tracing": (X86_64, without("FTRACE", "FTRACE_SYSCALLS", "EVENT_TRACING", "FUNCTION_TRACER",
+                                   "FUNCTION_GRAPH_TRACER", "DYNAMIC_FTRACE", "MODULES", "CGROUPS"),
+                   ("kernel/trace",), r".*(ftrace|fgraph|tracepoint|perf_trace|module_notifier)"),
+    "preempt": (X86_64, without("PREEMPT_NONE") + "CONFIG_PREEMPT=y\n", (), r"$"),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_the_series_compiles_in_another_kind_of_kernel(tree, variant):
+    arch, options, absent_files, absent_symbols = VARIANTS[variant]
+    tree.check_out(PATCHES)
+    build = Build(tree, tree.path.parent / f"build-{'arm64' if arch == ARM64 else 'other'}", arch)
+    build.configure(f"{CONFIG}CONFIG_{OPTION}=y\n{options}")
+
+    defined, needed = compile_objects(
+        build, [name for name in OBJECTS if not name.startswith(absent_files)])
+    assert "perf_persistent_init" in defined
+    assert [name for name in needed
+            if re.match(f"pev_|_*perf_persistent_|{absent_symbols}", name)] == []
