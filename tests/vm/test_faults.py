@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Faults around the daemon: each gets a clear message, and what can still work does."""
 
+import json
 from collections import Counter
 
 import pytest
 
-from driving import CALL, PROGRAMS, eventually, folded, snapshot, weight_in
+from driving import CALL, PROGRAMS, eventually, folded, journal, pevctl, snapshot, weight_in
 from pevdev.soak import faults
 from pevdev.soak.books import HITS, kept, under_load
 
@@ -94,7 +95,7 @@ def test_a_read_only_run_stops_only_the_checkpoint(rough):
 
 @slow
 @pytest.mark.parametrize("offset, why", [
-    (8, "it was written by a newer pevd"),
+    (8, "it was written by a newer pevd"), (16, "it is from another boot"), (200, "it is damaged"),
 ])
 def test_a_checkpoint_that_cannot_be_used_is_set_aside_whole(rough, offset, why):
     with kept(rough) as books:
@@ -167,6 +168,54 @@ def test_a_client_that_never_reads_is_cut_off_and_others_are_served(rough, bus, 
     assert books.lost == 0 and peak_kib(rough) - before < 8192
 
 
+@slow
+def test_50000_rare_events_become_a_few_lines_and_the_summary_still_arrives(rough):
+    def summaries():
+        return journal(rough, "--all PEVD_KIND=summary")
+
+    # The kernel's own lines about each would keep journald busy for an hour.
+    rough.run(f"""
+        printf '[Daemon]\\nSummaryIntervalSec=5s\\n' >/run/pevd/pevd.conf; systemctl reload pevd
+        mkdir -p /run/systemd/journald.conf.d; dmesg -n 1
+        printf '[Journal]\\nReadKMsg=no\\n' >/run/systemd/journald.conf.d/test.conf
+        systemctl restart systemd-journald
+        {PROGRAMS}/stress checks 1 50000""", 900)
+
+    def told():
+        event = pevctl(rough, "status")["events"]["mce_record"]
+        entries = journal(rough, "PEVD_KIND=event PEVD_EVENT=mce_record")
+        return sum(int(entry.get("PEVD_SUPPRESSED", 1)) for entry in entries) == event[
+            "samples"] and (event, entries)
+
+    event, entries = eventually(rough, told)
+    eventually(rough, lambda: summaries()[-1]["PEVD_COUNT_MCE_RECORD"] == str(event["count"]))
+    rough.run("rm /run/pevd/pevd.conf; systemctl reload pevd; dmesg -n 5")
+    seconds = (int(entries[-1]["__MONOTONIC_TIMESTAMP"])
+               - int(entries[0]["__MONOTONIC_TIMESTAMP"])) / 1e6
+    print(event, f"{len(entries)} lines for {seconds:.0f} s")
+
+    assert event["samples"] + event["lost"] == event["count"] >= 50000
+    assert entries[-1]["PEVD_COUNT_MCE_RECORD"] == str(event["count"])
+    assert len(entries) <= 12 + seconds / 10
+
+
+@slow
+def test_under_lockdown_what_is_left_runs_and_the_rest_has_its_reason(boot):
+    with boot(kernel="stock", append="lockdown=confidentiality sysctl.kernel.kptr_restrict=2 "
+              "init_on_alloc=0 mitigations=off modprobe.blacklist=kvm_amd", record=True) as guest:
+        guest.run(f"{PROGRAMS}/alpha burn 2")
+        now = snapshot(guest)
+        print(guest.run("pevctl status; journalctl -u pevd -u pevd-record").stdout)
+        eventually(guest, lambda: journal(guest, "PEVD_KIND=check"), 300)
+        record = json.loads(guest.run("zcat /var/lib/pevd/boots/*").stdout)
+
+        assert "[confidentiality]" in guest.run("cat /sys/kernel/security/lockdown").stdout
+        assert weight_in(folded(guest), "alpha_seventy") > 0.5e9
+        assert now["Counts"]["page_faults"] > 0
+        assert "lockdown" in now["Unavailable"]["sched_switch"]
+        assert {"sched_switch", "kernel_symbols"} <= set(record["unavailable"])
+
+
 def test_a_short_soak_of_random_calls_and_forks(rough):
     with under_load(rough, 7):
         rough.run(f"{faults.CALLS} root 7 5000; {faults.CALLS} user 8 5000")
@@ -175,7 +224,7 @@ def test_a_short_soak_of_random_calls_and_forks(rough):
 
 @slow
 @pytest.mark.parametrize("fault, size", [
-    (faults.kills, 6), (faults.restarts, 1), (faults.overflow, 2),
+    (faults.hotplug, 10), (faults.kills, 6), (faults.restarts, 1), (faults.overflow, 2),
     (faults.calls, 20000), (faults.flood, 20000),
 ], ids=lambda value: getattr(value, "__name__", ""))
 def test_a_short_soak(rough, fault, size):
