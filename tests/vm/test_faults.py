@@ -8,7 +8,7 @@ import pytest
 
 from driving import CALL, PROGRAMS, eventually, folded, journal, pevctl, snapshot, weight_in
 from pevdev.soak import faults
-from pevdev.soak.books import HITS, kept, under_load
+from pevdev.soak.books import CALLS, HITS, kept, under_load
 
 LIMITS_EXCEEDED = "org.freedesktop.DBus.Error.LimitsExceeded"
 PEVD = "$(systemctl show -P MainPID pevd)"
@@ -218,7 +218,7 @@ def test_under_lockdown_what_is_left_runs_and_the_rest_has_its_reason(boot):
 
 def test_a_short_soak_of_random_calls_and_forks(rough):
     with under_load(rough, 7):
-        rough.run(f"{faults.CALLS} root 7 5000; {faults.CALLS} user 8 5000")
+        rough.run(f"{CALLS} root 7 5000; {CALLS} user 8 5000")
     print(faults.forks(rough, 7, 100))
 
 

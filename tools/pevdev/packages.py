@@ -37,6 +37,7 @@ TEST = [
 # Unpacked into the cache, because installing them would start servers.
 TEST_SERVERS = ["prometheus", "prometheus-node-exporter"]
 INSTALL_TEST = ["lintian"]
+DEBUGGER = ["gdb"]
 BENCH = ["binutils", "time", "valgrind"]
 LINT = ["clang-format", "clang-tidy", "flake8", "git", "mypy", "perl", "shellcheck", "sparse"]
 

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from .. import judging
 from ..ui import DevError, say
-from . import check, faults, fuzz
+from . import allocations, check, faults, fuzz
 from .request import Request, Run
 
 RUNS: dict[str, Run] = {
     **check.RUNS,
     **faults.RUNS,
+    **allocations.RUNS,
     **fuzz.RUNS,
 }
 

@@ -2,7 +2,7 @@
 """What must hold after any fault: each hit is counted, and is a sample or is shown as lost."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +11,8 @@ from ..guest import Guest
 from ..image import TEST_PROGRAMS
 
 PROGRAMS = f"/{TEST_PROGRAMS}"
+STRESS = f"{PROGRAMS}/stress"
+CALLS = f"{PROGRAMS}/pmu-calls"
 # Nothing in a guest makes this system call but the test programs.
 HITS = "perf_persistent=syscalls:sys_enter_sched_rr_get_interval,name=hits,period=1,stack"
 # Every hit of these is a sample.
@@ -31,6 +33,16 @@ def require(condition: object, what: str) -> None:
 
 def pevctl(guest: Guest, arguments: str) -> Any:
     return json.loads(guest.run(f"pevctl --json {arguments}").stdout)
+
+
+def numbers(guest: Guest, script: str, seconds: float) -> list[int]:
+    return [int(word) for word in guest.run(script, 120 + seconds).stdout.split()]
+
+
+def require_whole(events: dict[str, Any], names: Iterable[str]) -> None:
+    for name in names:
+        event = events[name]
+        require(event["samples"] + event["lost"] == event["count"], f"{name} is off: {event}")
 
 
 @dataclass
@@ -55,9 +67,7 @@ def kept(guest: Guest) -> Iterator[Books]:
                  for row in pevctl(guest, "top --event hits --by task --limit 0")["top"])
 
     require(counted == books.made, f"{books.made} hits were made, and {counted} counted")
-    for name in EXACT:
-        event = events[name]
-        require(event["samples"] + event["lost"] == event["count"], f"{name} is off: {event}")
+    require_whole(events, EXACT)
     require(weight == events["hits"]["samples"], f"the profile weighs {weight}: {events['hits']}")
 
 
