@@ -225,6 +225,22 @@ static void add_forbidden(const Manager *m, Values *v)
 	}
 }
 
+/* One entry for all of them, however many. The gaps tell which they are. */
+static void add_unopened_cpus(const Sources *sources, Values *v)
+{
+	const Own *own = sources->own;
+	char reason[160];
+
+	if (!own || own->unopened.n == 0 || sources_find_event(sources, "some_cpus"))
+		return;
+
+	snprintf(reason, sizeof(reason),
+		 "perf cannot open pevd's own events on %" PRIu32 " of the CPUs; on CPU %" PRIu32
+		 ": %s",
+		 own->unopened.n, own->unopened.first, strerror(-own->unopened.error));
+	values_add(v, "{ss}", "some_cpus", reason);
+}
+
 static void add_unavailable(const Manager *m, Values *v)
 {
 	static const char *const patched_only[][2] = {
@@ -244,6 +260,7 @@ static void add_unavailable(const Manager *m, Values *v)
 		values_add(v, "{ss}", OFF_CPU_EVENT, m->off_cpu_error);
 	if (m->collector)
 		add_forbidden(m, v);
+	add_unopened_cpus(m->sources, v);
 
 	for (uint32_t i = 0; i < m->sources->n_events; i++) {
 		const PmuEvent *event = &m->sources->events[i];

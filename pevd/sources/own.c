@@ -262,10 +262,12 @@ static void close_stopped_cpu(Own *o, uint32_t cpu, uint64_t stopped, const PmuS
 /*
  * Nothing tells when a CPU came or went. So a gap begins when it was last seen offline, and one that was
  * under way when it went lasts until that is seen.
+ * Returns why some event cannot be opened on it, or 0.
  */
-static void sync_cpu(Own *o, uint32_t cpu, bool online, const PmuStatus *status)
+static int sync_cpu(Own *o, uint32_t cpu, bool online, const PmuStatus *status)
 {
 	uint64_t stopped = o->cpus[cpu] ? perf_cpu_stopped_at(o->cpus[cpu]) : 0;
+	int error = 0;
 
 	if (stopped)
 		close_stopped_cpu(o, cpu, stopped, status);
@@ -275,16 +277,25 @@ static void sync_cpu(Own *o, uint32_t cpu, bool online, const PmuStatus *status)
 	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
 		LedgerCount *count = ledger_count(&o->ledger, i, cpu);
 		bool was_online = count->online;
+		int r;
 
 		count->online = online;
 		if (is_open(o, i, cpu))
 			continue;
 
-		if (!needs_perf(ledger_event(&o->ledger, i)) || (!online && !was_online))
+		if (!needs_perf(ledger_event(&o->ledger, i)) || (!online && !was_online)) {
 			count->watched = status->boottime;
-		else if (!online || open_on_cpu(o, i, cpu, status) == 0)
+			continue;
+		}
+
+		r = online ? open_on_cpu(o, i, cpu, status) : 0;
+		if (r < 0)
+			error = r;
+		else
 			ledger_end_gap(&o->ledger, i, cpu, clock_now(CLOCK_BOOTTIME));
 	}
+
+	return error;
 }
 
 /* PERF_EVENT_IOC_PERIOD would change a clock's rate, but not the weight that its samples have. */
@@ -345,13 +356,18 @@ int own_sync(Own *o, const PmuStatus *status)
 	if (r < 0)
 		return r;
 
+	o->unopened.n = 0;
 	next = (const uint32_t *)online.data;
 	end = next + online.size / sizeof(*next);
 	for (uint32_t cpu = 0; cpu < n_cpus(o) && ledger_size(&o->ledger) > 0; cpu++) {
 		bool is_online = next < end && *next == cpu;
 
 		next += is_online;
-		sync_cpu(o, cpu, is_online, status);
+		r = sync_cpu(o, cpu, is_online, status);
+		if (r < 0 && o->unopened.n++ == 0) {
+			o->unopened.first = cpu;
+			o->unopened.error = r;
+		}
 	}
 
 	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++)

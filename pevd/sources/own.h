@@ -23,6 +23,11 @@ typedef struct Own {
 	PerfCpu **cpus; /* NULL for one that is offline, and for all while no event needs perf */
 	bool booting; /* boot_hz applies */
 	uint64_t synced; /* when this process last did that, or 0 */
+	/* The CPUs on which some event could not be opened then. */
+	struct {
+		uint32_t n, first;
+		int error; /* of the first */
+	} unopened;
 
 	/* For the collector, which resets them. */
 	Buffer records; /* as from perf_cpu_take() */

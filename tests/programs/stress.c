@@ -10,7 +10,6 @@
  *   hotplug   takes a random online CPU away, and brings it back
  *   kills     SIGKILL for pevd, while it starts or while it runs
  *   hogs      children that take memory until the kernel kills them
- *   checks    injects corrected machine checks
  */
 
 #include <dirent.h>
@@ -165,23 +164,6 @@ static long hogs(long left)
 	return 1;
 }
 
-static long checks(long left)
-{
-	static int status = -1, bank = -1;
-
-	if (bank < 0) {
-		CHECK(chdir("/sys/kernel/debug/mce-inject") == 0);
-		write_file("flags", "sw");
-		status = open("status", O_WRONLY | O_CLOEXEC);
-		bank = open("bank", O_WRONLY | O_CLOEXEC);
-	}
-
-	CHECK(pwrite(status, "0x9c00000000000135", 18, 0) > 0 && pwrite(bank, "2", 1, 0) > 0);
-	/* The kernel logs them from a work item, and drops what its small pool cannot hold. */
-	sched_yield();
-	return 1;
-}
-
 int main(int argc, char *argv[])
 {
 	static const struct {
@@ -190,7 +172,6 @@ int main(int argc, char *argv[])
 	} commands[] = {
 		{ "hits", hits },	{ "flood", flood }, { "forks", forks },
 		{ "hotplug", hotplug }, { "kills", kills }, { "hogs", hogs },
-		{ "checks", checks },
 	};
 
 	for (size_t i = 0; i < ELEMENTSOF(commands) && argc == 4; i++) {

@@ -58,11 +58,29 @@ def weight_in(stacks, frame, task=None):
                if frame in stack[1:] and task in (None, stack[0]))
 
 
-def python(guest, code):
+def python(guest, code, timeout=120):
     """Run code in the guest, with tests/programs/syscalls.py at hand. It prints JSON."""
     return json.loads(guest.run(f"PYTHONPATH={PROGRAMS} python3 -B - <<'END'\n"
                                 "import errno, fcntl, json, mmap, os, struct, subprocess\n"
-                                f"from syscalls import *\n{textwrap.dedent(code)}\nEND").stdout)
+                                f"from syscalls import *\n{textwrap.dedent(code)}\nEND",
+                                timeout).stdout)
+
+
+def inject_machine_checks(guest, least):
+    """The kernel drops those that it has no room for, so go by the tracepoint's count."""
+    return python(guest, f"""
+        import time
+        subprocess.run(["dmesg", "-n", "1"], check=True)
+        count = total_reader("mce_record")
+        flags, status, bank = (os.open(f"/sys/kernel/debug/mce-inject/{{name}}", os.O_WRONLY)
+                               for name in ["flags", "status", "bank"])
+        os.write(flags, b"sw\\n")
+        while count() < {least}:
+            for _ in range(20):
+                os.write(status, b"0x9c00000000000135")
+                os.write(bank, b"2")
+            time.sleep(0.001)
+        print(count())""", 120 + least / 50)
 
 
 def journal(guest, matches):

@@ -6,7 +6,8 @@ from collections import Counter
 
 import pytest
 
-from driving import CALL, PROGRAMS, eventually, folded, journal, pevctl, snapshot, weight_in
+from driving import (CALL, PROGRAMS, eventually, folded, inject_machine_checks, journal, pevctl,
+                     snapshot, weight_in)
 from pevdev.soak import faults
 from pevdev.soak.books import CALLS, HITS, kept, under_load
 
@@ -174,12 +175,12 @@ def test_50000_rare_events_become_a_few_lines_and_the_summary_still_arrives(roug
         return journal(rough, "--all PEVD_KIND=summary")
 
     # The kernel's own lines about each would keep journald busy for an hour.
-    rough.run(f"""
+    rough.run("""
         printf '[Daemon]\\nSummaryIntervalSec=5s\\n' >/run/pevd/pevd.conf; systemctl reload pevd
         mkdir -p /run/systemd/journald.conf.d; dmesg -n 1
         printf '[Journal]\\nReadKMsg=no\\n' >/run/systemd/journald.conf.d/test.conf
-        systemctl restart systemd-journald
-        {PROGRAMS}/stress checks 1 50000""", 900)
+        systemctl restart systemd-journald""")
+    inject_machine_checks(rough, 50000)
 
     def told():
         event = pevctl(rough, "status")["events"]["mce_record"]

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from driving import (CALL, PID, PROGRAMS, eventually, folded, parse_folded, pevctl, python,
-                     snapshot, top, weight_in)
+from driving import (CALL, PROGRAMS, eventually, folded, parse_folded, pevctl, python, snapshot,
+                     top, weight_in)
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 
@@ -113,10 +113,19 @@ def test_a_module_keeps_its_names_through_200_loads_at_a_flat_cost(configured):
             module=$(modinfo -n loop)
             for _ in $(seq {n}); do insmod "$module" max_loop=0; rmmod loop; done""", timeout=400)
         after = snapshot(configured)["Cost"]
-        return after["resident_bytes"] - before["resident_bytes"]
+        return {key: after[key] - before[key] for key in ("cpu_ns", "resident_bytes")}
 
-    cycles(100)
-    assert cycles(100) < 1 << 20
+    first, second = cycles(100), cycles(100)
+    one_reading = python(configured, """
+        import time
+        start = time.thread_time_ns()
+        Path("/proc/kallsyms").read_bytes()
+        print(time.thread_time_ns() - start)
+    """)
+    print(f"{first}, then {second}; reading kallsyms takes {one_reading} ns")
+
+    assert second["resident_bytes"] < 1 << 20
+    assert 0 < second["cpu_ns"] / 100 < one_reading / 2
 
     stacks = folded(configured, "--event blkdev --phase runtime")
     assert {stack[-2:]: weight for stack, weight in stacks.items()} in (
@@ -166,14 +175,16 @@ def test_a_task_name_of_any_bytes_stays_text(plain):
 
 
 def test_a_40_mb_profile_is_delivered_whole(configured):
-    size, stacks, pids = configured.run(f"""
-        pid=$({PID}); {PROGRAMS}/beta deep 512
+    snapshot(configured)  # By its answer, pevd has its name.
+    before, size, stacks, after = configured.run(f"""
+        owner() {{ busctl status org.pevd | grep ^UniqueName=; }}
+        owner; {PROGRAMS}/beta deep 512
         pevctl profile --event deep -o /var/tmp/large
         stat -c %s /var/tmp/large; grep -c '^beta;.*;syscall 1$' /var/tmp/large; rm /var/tmp/large
-        echo "$pid" "$({PID})" """, timeout=300).stdout.splitlines()
+        owner""", timeout=300).stdout.splitlines()
     assert int(size) > 40e6
     assert int(stacks) == 512
-    assert len(set(pids.split())) == 1
+    assert before == after
 
 
 def test_an_export_that_hangs_delays_neither_draining_nor_snapshot(configured):

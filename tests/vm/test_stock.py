@@ -189,6 +189,35 @@ def test_sampling_reopens_on_a_cpu_that_comes_up_and_the_gap_is_shown(stock, cpu
     assert after["Samples"]["tenth"] - before["Samples"]["tenth"] == 20
 
 
+def test_a_cpu_that_cannot_be_opened_has_its_reason_and_the_rest_run(stock):
+    def samples_of_50_hits(cpu):
+        before = snapshot(stock)["Samples"]["hits"]
+        stock.run(f"taskset -c {cpu} {PROGRAMS}/alpha hit 50")
+        return snapshot(stock)["Samples"]["hits"] - before
+
+    pid, limit, allowance = stock.run(f"""
+        pid=$({PID}); echo $pid
+        prlimit --pid $pid --memlock --noheadings --raw -o SOFT
+        sysctl -n kernel.perf_event_mlock_kb""").stdout.split()
+    assert limit == "unlimited"  # or this would befall a large machine
+    try:
+        # The rings that are mapped stay so, and CPU 1 gets no new ones.
+        stock.run(f"""
+            sysctl -q kernel.perf_event_mlock_kb=0; prlimit --pid {pid} --memlock=0:
+            {set_cpu(1, False)}; {set_cpu(1, True)}""")
+        assert [samples_of_50_hits(cpu) for cpu in (0, 1)] == [50, 0]
+        reason = snapshot(stock)["Unavailable"]["some_cpus"]
+        assert reason.endswith("on 1 of the CPUs; on CPU 1: Operation not permitted")
+        assert reason in stock.run("pevctl status").stdout
+    finally:
+        stock.run(f"""
+            sysctl -q kernel.perf_event_mlock_kb={allowance}
+            prlimit --pid {pid} --memlock={limit}:""")
+
+    assert samples_of_50_hits(1) == 50
+    assert "some_cpus" not in snapshot(stock)["Unavailable"]
+
+
 def test_a_gap_is_listed_though_its_cpu_is_offline_by_the_next_start(stock):
     before = snapshot(stock)
     stock.run(f"systemctl stop pevd; {set_cpu(2, False)}; systemctl start pevd")
@@ -201,6 +230,21 @@ def test_samples_have_their_task_stack_and_weight(stock):
         folded(stock, "--event hits"), "beta_hit", "beta"))
     weight = sum(top(stock, "--event tenth --by task").values())
     assert weight == 10 * snapshot(stock)["Samples"]["tenth"]
+
+
+def test_a_reused_pid_has_the_name_of_the_program_that_has_it_now(stock):
+    """Here a sample does not carry its task's name."""
+    lines = stock.run(f"""
+        cp {PROGRAMS}/alpha /run/one; cp {PROGRAMS}/beta /run/two
+        run() {{ echo 5000 >/proc/sys/kernel/ns_last_pid; "/run/$1" hit "$2" & echo "$1" $!; wait; }}
+        for _ in 1 2 3 4 5; do run one 1; run two 2; done""").stdout.splitlines()
+    one, two = ({line.split()[1] for line in lines if line.startswith(task)}
+                for task in ("one", "two"))
+    stacks = folded(stock, "--event hits")
+
+    assert one & two
+    assert [weight_in(stacks, function, task) for task in ("one", "two")
+            for function in ("alpha_hit", "beta_hit")] == [5, 0, 0, 10]
 
 
 def test_what_overflows_a_ring_is_counted(stock):

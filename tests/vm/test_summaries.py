@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import PROGRAMS, eventually, journal, python, snapshot
+from driving import PROGRAMS, eventually, inject_machine_checks, journal, python, snapshot
 
 PROFILES = Path(__file__).parents[2] / "config/profiles"
 DROP_IN = "/run/pevd/pevd.conf.d/test.conf"
@@ -60,23 +60,6 @@ def assert_seamless(entries):
         rise = number(after, "COUNT_SCHED_SWITCH") - number(before, "COUNT_SCHED_SWITCH")
         assert (number(after, "SPAN_NS"), number(after, "DELTA_SCHED_SWITCH")) == (span, rise)
         assert abs(float(after["PEVD_RATE_SCHED_SWITCH"]) - rise / span * 1e9) <= 0.5
-
-
-def inject_machine_checks(guest, least):
-    """The kernel drops those that it has no room for, so go by the tracepoint's count."""
-    return python(guest, f"""
-        import time
-        subprocess.run(["dmesg", "-n", "1"], check=True)
-        count = total_reader("mce_record")
-        flags, status, bank = (os.open(f"/sys/kernel/debug/mce-inject/{{name}}", os.O_WRONLY)
-                               for name in ["flags", "status", "bank"])
-        os.write(flags, b"sw\\n")
-        while count() < {least}:
-            for _ in range(20):
-                os.write(status, b"0x9c00000000000135")
-                os.write(bank, b"2")
-            time.sleep(0.001)
-        print(count())""")
 
 
 def test_summaries_add_up_to_the_work_done_whatever_restarts(configured):
