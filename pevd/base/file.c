@@ -5,9 +5,10 @@
 #include <libgen.h>
 #include <limits.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <time.h>
 
 #define READ_SIZE 16384
+#define SECONDS_PER_DAY 86400
 
 static int read_at_most(int fd, size_t limit, Buffer *out)
 {
@@ -197,4 +198,25 @@ int memfd_seal(int fd)
 		return negative_errno();
 
 	return 0;
+}
+
+bool file_changed_since(const struct stat *st, uint64_t boottime)
+{
+	struct timespec real, boot;
+	int64_t seconds, ns;
+
+	/* In this order, the time between the two calls counts against the file. */
+	clock_gettime(CLOCK_REALTIME, &real);
+	clock_gettime(CLOCK_BOOTTIME, &boot);
+
+	/* The clock has not been set yet, as on a board without an RTC. */
+	if (st->st_ctim.tv_sec > real.tv_sec + SECONDS_PER_DAY)
+		return false;
+
+	seconds = (int64_t)st->st_ctim.tv_sec - real.tv_sec + boot.tv_sec;
+	if (__builtin_mul_overflow(seconds, NSEC_PER_SEC, &ns) ||
+	    __builtin_add_overflow(ns, st->st_ctim.tv_nsec - real.tv_nsec + boot.tv_nsec, &ns))
+		return seconds > 0;
+
+	return ns > 0 && (uint64_t)ns > boottime;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "base/buffer.h"
 
@@ -32,3 +32,6 @@ int file_make_folder(const char *path, mode_t mode);
 int memfd_new(const char *name);
 /* Make it read-only for good, and rewind it. */
 int memfd_seal(int fd);
+
+/* By its ctime, against a time of CLOCK_BOOTTIME. A step of the wall clock since then shifts it. */
+bool file_changed_since(const struct stat *st, uint64_t boottime);

@@ -40,6 +40,7 @@ static void for_each_id(int dir_fd, const char *path, Table *comms,
 static void scan_thread(int dir_fd, uint32_t tid, Table *comms)
 {
 	CLEANUP(buffer_clear) Buffer name = {};
+	const char *worker;
 	char path[32];
 
 	snprintf(path, sizeof(path), "%u/comm", tid);
@@ -47,6 +48,10 @@ static void scan_thread(int dir_fd, uint32_t tid, Table *comms)
 		return;
 
 	name.data[name.size - 1] = '\0';
+	/* /proc adds the queue that a worker last served, but to a rescuer's name that belongs. */
+	worker = startswith((const char *)name.data, "kworker/");
+	if (worker && worker[0] != 'R')
+		name.data[strcspn((const char *)name.data, "+-")] = '\0';
 	set(comms, tid, (const char *)name.data);
 }
 

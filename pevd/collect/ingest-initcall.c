@@ -1,13 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "collect/ingest.h"
 
-/* The raw data of both tracepoints; the result is only in the second's. */
-typedef struct InitcallFields {
-	uint64_t common;
-	unsigned long function;
-	int32_t result;
-} InitcallFields;
-
 static bool is_tracepoint(const PmuEvent *event, const char *name)
 {
 	const char *rest = startswith(event->definition, name);
@@ -35,9 +28,9 @@ static int start(State *state, const Sample *sample, const struct EntryKey *key,
 int ingest_initcall(State *state, const PmuEvent *event, const Sample *sample,
 		    const struct EntryKey *key)
 {
-	InitcallFields fields = {};
+	InitcallFields fields;
 
-	memcpy(&fields, sample->raw, MIN(sample->raw_size, sizeof(fields)));
+	RECORD_FIELDS(event, sample, &fields);
 
 	/* By name too, for a second event on the same tracepoint would report each twice. */
 	if (streq(event->name, "initcall_start") && key->phase != PHASE_RUNTIME &&

@@ -18,7 +18,8 @@ static void identify(const Ingest *in, const MmapRecord *map, uint64_t time,
 		text_hex(out, map->build_id, MIN(map->build_id_size, BUILD_ID_MAX));
 	else if (map->inode != 0)
 		snprintf(out, IDENTITY_SIZE, "inode-%" PRIu64 "-%" PRIu64, map->inode,
-			 ingest_boottime(in, time));
+			 map->flags & MMAP_KNOWN_SINCE ? map->known_since :
+							 ingest_boottime(in, time));
 	else
 		out[0] = '\0';
 }

@@ -10,6 +10,7 @@ collect_sources = files(
   'ingest-side-band.c',
   'ingest-stack.c',
   'ingest.c',
+  'mapped-files.c',
   'memo.c',
   'merge.c',
   'module-scan.c',

@@ -3,32 +3,22 @@
 
 #include "collect/batch.h"
 #include "collect/comms.h"
+#include "collect/mapped-files.h"
 
 typedef struct Stamped {
 	uint64_t time;
 	BatchItem *item;
 } Stamped;
 
-/* The raw data of module_load, and of initcall_start. */
-typedef union RawFields {
-	struct {
-		uint64_t common;
-		uint32_t taints, name; /* its size << 16 | its offset */
-	};
-	struct {
-		uint64_t also_common;
-		unsigned long function;
-	};
-} RawFields;
-
 void own_records_init(OwnRecords *r)
 {
-	*r = (OwnRecords){ .comms = TABLE_OF(Comm) };
+	*r = (OwnRecords){ .comms = TABLE_OF(Comm), .files = TABLE_OF(MappedFile) };
 }
 
 void own_records_clear(OwnRecords *r)
 {
 	table_clear(&r->comms);
+	table_clear(&r->files);
 	module_scan_clear(&r->modules);
 }
 
@@ -64,19 +54,21 @@ static void follow_modules(OwnRecords *r, const PmuEvent *event, const Sample *s
 			   Buffer *items)
 {
 	char name[MODULE_NAME_SIZE];
-	RawFields fields = {};
-	size_t offset;
-
-	memcpy(&fields, sample->raw, MIN(sample->raw_size, sizeof(fields)));
-	offset = MIN(fields.name & 0xffff, sample->raw_size);
+	ModuleLoadFields load;
+	InitcallFields call;
 
 	if (streq(event->name, "module_load")) {
+		size_t offset;
+
+		RECORD_FIELDS(event, sample, &load);
+		offset = MIN(load.name & 0xffff, sample->raw_size);
 		snprintf(name, sizeof(name), "%.*s", (int)(sample->raw_size - offset),
 			 (const char *)sample->raw + offset);
 		module_scan_load(&r->modules, items, sample->time, sample->tid, name);
 	} else if (streq(event->name, "initcall_start")) {
+		RECORD_FIELDS(event, sample, &call);
 		module_scan_initcall_start(&r->modules, items, sample->time, sample->tid,
-					   fields.function);
+					   call.function);
 	} else if (streq(event->name, "initcall_finish")) {
 		module_scan_initcall_finish(&r->modules, items, sample->time, sample->tid);
 	}
@@ -100,6 +92,24 @@ static void put_sample(OwnRecords *r, const Sources *sources, BatchItem *item, B
 	buffer_put(items, item, size_of(item));
 }
 
+static void date_mapping(OwnRecords *r, const Sources *sources, BatchItem *item)
+{
+	const PmuStatus *status = &sources->status;
+	const char *path;
+	MmapRecord map;
+	uint64_t time;
+
+	/* Another profiler's event can have set it. */
+	item->header.misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID;
+	if (record_parse(body_of(item), &map, sizeof(map), &path, &time) < 0)
+		return;
+
+	mapped_files_date(&r->files, &map, path,
+			  clock_convert(time, status->time, status->boottime),
+			  sources->own->options.quirks.own_device);
+	memcpy(item + 1, &map, sizeof(map));
+}
+
 static void put_item(OwnRecords *r, const Sources *sources, Stamped stamped, Buffer *items)
 {
 	BatchItem *item = stamped.item;
@@ -108,6 +118,9 @@ static void put_item(OwnRecords *r, const Sources *sources, Stamped stamped, Buf
 		put_sample(r, sources, item, items);
 		return;
 	}
+
+	if (item->header.type == PERF_RECORD_MMAP2 && sources->own->options.quirks.avoid_build_ids)
+		date_mapping(r, sources, item);
 
 	comms_follow(&r->comms, &item->header, body_of(item));
 	item->ring = NO_RING;

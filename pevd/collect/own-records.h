@@ -10,7 +10,7 @@
  * knows is not stored, for the next process begins after a gap anyway.
  */
 typedef struct OwnRecords {
-	Table comms;
+	Table comms, files;
 	ModuleScan modules;
 } OwnRecords;
 

@@ -44,6 +44,8 @@ typedef struct PmuStatus {
 #define PMU_EVENT_NS 0x1
 #define PMU_EVENT_RARE 0x2
 #define PMU_EVENT_HARDWARE 0x4
+/* Never from the kernel. The PREEMPT_RT patches add a field to those that all tracepoints have. */
+#define PMU_EVENT_LONG_HEADER 0x80000000
 
 typedef struct PmuEvent {
 	uint32_t id; /* counts from 1; 0 if it does not run */

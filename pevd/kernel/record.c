@@ -72,3 +72,15 @@ void record_put(Buffer *out, uint32_t type, const void *fixed, size_t size, cons
 	buffer_put(out, zeros, padding);
 	buffer_put(out, &(RecordId){ .time = time }, sizeof(RecordId));
 }
+
+void record_fields(const PmuEvent *event, const Sample *sample, void *out, size_t size,
+		   size_t alignment)
+{
+	size_t common = event->flags & PMU_EVENT_LONG_HEADER ? 12 : 8;
+	size_t offset = (common + alignment - 1) / alignment * alignment;
+
+	memset(out, 0, size);
+	if (sample->raw_size > offset)
+		memcpy(out, (const uint8_t *)sample->raw + offset,
+		       MIN(sample->raw_size - offset, size));
+}

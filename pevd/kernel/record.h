@@ -71,7 +71,8 @@ typedef struct MmapRecord {
 	union {
 		struct {
 			uint32_t major, minor;
-			uint64_t inode, generation;
+			uint64_t inode,
+				known_since; /* the kernel puts the inode's generation there */
 		};
 		struct { /* with PERF_RECORD_MISC_MMAP_BUILD_ID */
 			uint8_t build_id_size, reserved[3], build_id[BUILD_ID_MAX];
@@ -82,6 +83,8 @@ typedef struct MmapRecord {
 
 /* In the flags of a module's record that pevd has made: `size` is only a bound. */
 #define MMAP_SIZE_UNKNOWN 0x80000000
+/* Likewise of a file's: it has not changed since `known_since`, by CLOCK_BOOTTIME. */
+#define MMAP_KNOWN_SINCE 0x40000000
 
 /* Of PERF_RECORD_KSYMBOL; the name follows. */
 typedef struct KsymbolRecord {
@@ -106,3 +109,20 @@ int record_parse(Reader body, void *fixed, size_t size, const char **name, uint6
 /* Append such a record, header and all. */
 void record_put(Buffer *out, uint32_t type, const void *fixed, size_t size, const char *name,
 		uint64_t time);
+
+/* What follows the common fields in the raw data of initcall_start and initcall_finish. */
+typedef struct InitcallFields {
+	unsigned long function;
+	int32_t result; /* only in the second's */
+} InitcallFields;
+
+/* And of module_load. */
+typedef struct ModuleLoadFields {
+	uint32_t taints, name; /* its size << 16 | its offset */
+} ModuleLoadFields;
+
+/* What the sample is too short for becomes 0. */
+void record_fields(const PmuEvent *event, const Sample *sample, void *out, size_t size,
+		   size_t alignment);
+#define RECORD_FIELDS(event, sample, out) \
+	record_fields(event, sample, out, sizeof(*(out)), _Alignof(typeof(*(out))))

@@ -40,15 +40,19 @@ static void date_phases(Clocks *c, const PmuStatus *status)
 	bool changed = false;
 
 	for (Phase phase = 0; phase < MIN(status->phase, N_BOOT_PHASES); phase++) {
-		uint64_t end = status->phase_end[phase], now = status->time;
+		uint64_t end = status->phase_end[phase], now = status->time, suspended;
 
 		/* This also passes over a file from another boot. */
 		if (c->phase_end[phase].time == end)
 			continue;
 
-		/* If pevd was not there, any suspend is taken to have come after the boot. */
-		if (end < c->started)
-			now += clock_time_suspended();
+		/*
+		 * If pevd was not there, any suspend is taken to have come after the boot. In s2idle
+		 * the records' clock may have gone on.
+		 */
+		suspended = end < c->started ? clock_time_suspended() : 0;
+		if (status->boottime > now + suspended / 2)
+			now += suspended;
 		c->phase_end[phase] = (Moment){ end, clock_convert(end, now, status->boottime) };
 		changed = true;
 	}

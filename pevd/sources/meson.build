@@ -4,6 +4,7 @@ sources_sources = files(
   'ledger.c',
   'own.c',
   'perf-cpu.c',
+  'quirks.c',
   'recipe.c',
   'sources.c',
 )

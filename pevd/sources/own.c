@@ -67,6 +67,8 @@ int own_new(int dir_fd, const uint8_t boot_id[16], uint32_t n, PerfOptions optio
 	if (r < 0)
 		return r;
 
+	quirks_find(&o->options.quirks, options.side_band);
+
 	*out = TAKE_PTR(o);
 	return 0;
 }
@@ -85,6 +87,7 @@ Own *own_free(Own *o)
 	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
 		closep(&o->options.poll_fds[kind]);
 
+	quirks_clear(&o->options.quirks);
 	ledger_clear(&o->ledger);
 	buffer_clear(&o->records);
 	free(o->cpus);
@@ -161,6 +164,15 @@ static int open_on_cpu(Own *o, uint32_t position, uint32_t cpu, const PmuStatus 
 			     ledger_event(&o->ledger, position), o->booting);
 }
 
+/* An isolated CPU is only given a timer by those who ask. Its gap goes on. */
+static bool is_spared(const Own *o, uint32_t position, uint32_t cpu)
+{
+	const LedgerEvent *event = ledger_event(&o->ledger, position);
+
+	return quirks_is_isolated(&o->options.quirks, cpu) &&
+	       recipe_is_default_clock(&event->recipe, &event->event);
+}
+
 static bool is_open(const Own *o, uint32_t position, uint32_t cpu)
 {
 	return o->cpus[cpu] && o->cpus[cpu]->events[position].fd >= 0;
@@ -176,9 +188,14 @@ static int open_new_event(Own *o, uint32_t position, const PmuStatus *status)
 	for (size_t i = 0; i < online.size / sizeof(uint32_t); i++) {
 		uint32_t cpu = ((const uint32_t *)online.data)[i];
 
-		r = cpu < n_cpus(o) ? open_on_cpu(o, position, cpu, status) : -ERANGE;
-		if (r != -ERANGE)
-			ledger_count(&o->ledger, position, cpu)->online = true;
+		if (cpu >= n_cpus(o))
+			continue;
+
+		ledger_count(&o->ledger, position, cpu)->online = true;
+		if (is_spared(o, position, cpu))
+			continue;
+
+		r = open_on_cpu(o, position, cpu, status);
 		any |= r == 0;
 	}
 
@@ -280,7 +297,7 @@ static int sync_cpu(Own *o, uint32_t cpu, bool online, const PmuStatus *status)
 		int r;
 
 		count->online = online;
-		if (is_open(o, i, cpu))
+		if (is_open(o, i, cpu) || (online && is_spared(o, i, cpu)))
 			continue;
 
 		if (!needs_perf(ledger_event(&o->ledger, i)) || (!online && !was_online)) {

@@ -34,7 +34,7 @@ typedef struct Own {
 	bool had_gap; /* before these records, some went unseen */
 } Own;
 
-/* Returns -EBUSY if another process has the folder. The options need no poll_fds. */
+/* Returns -EBUSY if another process has the folder. The options need no poll_fds or quirks. */
 int own_new(int dir_fd, const uint8_t boot_id[16], uint32_t n_cpus, PerfOptions options, Own **out);
 Own *own_free(Own *o);
 DEFINE_CLEANUP(Own *, own_free)

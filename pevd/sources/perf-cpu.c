@@ -25,6 +25,8 @@ static int open_event(const PerfCpu *c, const PerfOptions *options, struct perf_
 	attr.sample_id_all = true;
 	/* This makes the end of a record that is no sample a RecordId. */
 	attr.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	if (options->quirks.legacy_cgroups)
+		attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
 
 	fd = syscall(SYS_perf_event_open, &attr, -1, c->cpu, -1, PERF_FLAG_FD_CLOEXEC);
 	if (fd < 0 && errno == EINVAL && attr.sample_type & PERF_SAMPLE_CGROUP) {
@@ -52,9 +54,9 @@ static int open_ring(PerfCpu *c, const PerfOptions *options, RingKind kind)
 		.task = tasks,
 		.mmap = rest,
 		.mmap2 = rest,
-		.build_id = rest,
+		.build_id = rest && !options->quirks.avoid_build_ids,
 		.ksymbol = rest,
-		.cgroup = rest,
+		.cgroup = rest && !options->quirks.legacy_cgroups,
 	};
 	int r = open_event(c, options, attr, &c->anchors[kind]), fd = c->anchors[kind].fd;
 	uint8_t *p;

@@ -3,6 +3,7 @@
 
 #include "kernel/rings.h"
 #include "sources/ledger.h"
+#include "sources/quirks.h"
 
 /*
  * Ordinary perf events on one CPU, and the rings that they share. They last only as long as this
@@ -14,6 +15,7 @@ typedef struct PerfOptions {
 	bool side_band; /* of mappings and cgroups; that of tasks is always there */
 	uint64_t ring_size[N_RING_KINDS];
 	int poll_fds[N_RING_KINDS]; /* epoll sets for the rings */
+	Quirks quirks;
 } PerfOptions;
 
 typedef struct PerfReading {

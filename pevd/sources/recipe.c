@@ -49,6 +49,14 @@ bool recipe_has_tracepoint(const EventSetting *setting)
 	return find_tracepoint(setting->source, &id) == 0;
 }
 
+static bool has_long_header(const char *source)
+{
+	CLEANUP(buffer_clear) Buffer format = {};
+
+	return tracefs_read(source, "format", &format) == 0 &&
+	       strstr((const char *)format.data, " common_preempt_lazy_count;");
+}
+
 static bool is_rare(const char *source)
 {
 	for (const EventSetting *event = parameter_defaults; event->name; event++)
@@ -86,6 +94,8 @@ static void describe_samples(const EventSetting *setting, Recipe *r, PmuEvent *e
 		(setting->stack ? PERF_SAMPLE_CALLCHAIN : 0) | (setting->raw ? PERF_SAMPLE_RAW : 0);
 	if (is_rare(setting->source))
 		event->flags |= PMU_EVENT_RARE;
+	if (setting->raw && has_long_header(setting->source))
+		event->flags |= PMU_EVENT_LONG_HEADER;
 }
 
 int recipe_make(const EventSetting *setting, Recipe *out, PmuEvent *event)
@@ -154,6 +164,14 @@ bool recipe_tracepoints(const Recipe *r, const PmuEvent *event, char room[static
 	}
 
 	return out[0];
+}
+
+bool recipe_is_default_clock(const Recipe *r, const PmuEvent *event)
+{
+	const EventSetting *setting = parameter_find_default(event->name);
+
+	return setting && recipe_is_clock(r) && r->hz == setting->hz &&
+	       r->boot_hz == setting->boot_hz;
 }
 
 uint64_t recipe_rate(const Recipe *r, bool booting)

@@ -41,3 +41,5 @@ bool recipe_tracepoints(const Recipe *r, const PmuEvent *event, char room[static
 int recipe_attr(const Recipe *r, const PmuEvent *event, bool booting, struct perf_event_attr *out);
 /* The period or, for hz= of what is no clock, the frequency. */
 uint64_t recipe_rate(const Recipe *r, bool booting);
+
+bool recipe_is_default_clock(const Recipe *r, const PmuEvent *event);

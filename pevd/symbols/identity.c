@@ -2,7 +2,8 @@
 #include "symbols/identity.h"
 
 #include <sys/stat.h>
-#include <time.h>
+
+#include "base/file.h"
 
 static bool parse_number(const char **s, char end, uint64_t *out)
 {
@@ -40,23 +41,6 @@ bool identity_is_build_id(const char *identity, const char *build_id)
 	return build_id[0] && rest && !rest[strspn(rest, "0")];
 }
 
-static bool changed_since(const struct stat *st, uint64_t boottime)
-{
-	struct timespec real, boot;
-	int64_t seconds, ns;
-
-	/* In this order, the time between the two calls counts against the file. */
-	clock_gettime(CLOCK_REALTIME, &real);
-	clock_gettime(CLOCK_BOOTTIME, &boot);
-
-	seconds = (int64_t)st->st_ctim.tv_sec - real.tv_sec + boot.tv_sec;
-	if (__builtin_mul_overflow(seconds, NSEC_PER_SEC, &ns) ||
-	    __builtin_add_overflow(ns, st->st_ctim.tv_nsec - real.tv_nsec + boot.tv_nsec, &ns))
-		return seconds > 0;
-
-	return ns > 0 && (uint64_t)ns > boottime;
-}
-
 bool identity_matches(const char *identity, const ElfFile *f)
 {
 	char build_id[BUILD_ID_SIZE];
@@ -66,7 +50,7 @@ bool identity_matches(const char *identity, const ElfFile *f)
 	if (!parse_inode(identity, &inode, &boottime))
 		return identity_is_build_id(identity, elf_build_id(f->elf, build_id));
 
-	return fstat(f->fd, &st) == 0 && st.st_ino == inode && !changed_since(&st, boottime);
+	return fstat(f->fd, &st) == 0 && st.st_ino == inode && !file_changed_since(&st, boottime);
 }
 
 int identity_open(const char *identity, const char *path, ElfFile *f)

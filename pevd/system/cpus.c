@@ -34,11 +34,17 @@ int cpus_parse(const char *list, Buffer *out)
 
 int cpus_read_online(Buffer *out)
 {
+	/* It stays open, for switch-root takes /sys away before the last drain. */
+	static int fd = -1;
 	CLEANUP(buffer_clear) Buffer list = {};
 
 	/* Not each CPU's own file, which one that cannot be unplugged does not have. */
-	return file_read(AT_FDCWD, "/sys/devices/system/cpu/online", &list) ?:
-		       cpus_parse((const char *)list.data, out);
+	if (fd < 0)
+		fd = open("/sys/devices/system/cpu/online", O_RDONLY | O_CLOEXEC);
+	if (fd < 0 || lseek(fd, 0, SEEK_SET) < 0)
+		return negative_errno();
+
+	return file_read_fd(fd, &list) ?: cpus_parse((const char *)list.data, out);
 }
 
 int cpus_watch(void)

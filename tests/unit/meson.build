@@ -32,6 +32,7 @@ foreach name : [
   'test-collector',
   'test-decoder',
   'test-ingest',
+  'test-mapped-files',
   'test-merge',
   'test-model',
   'test-processes',

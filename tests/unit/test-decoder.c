@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "harness.h"
 #include "kernel/decoder.h"
+#include "kernel/record.h"
 
 static const char format[] = "name: example\nID: 7\nformat:\n"
 			     "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
@@ -67,4 +68,20 @@ TEST(what_is_no_format_is_refused)
 	Decoder *decoder = NULL;
 
 	assert_int_equal(decoder_new("nonsense", &decoder), -EBADMSG);
+}
+
+TEST(a_tracepoints_own_fields_follow_the_longer_header_of_preempt_rt)
+{
+	static const uint32_t raw[] = { 1, 2, 3, 4, 5, 6, 7 };
+	const Sample sample = { .raw = raw, .raw_size = sizeof(raw) };
+	const PmuEvent usual = {}, rt = { .flags = PMU_EVENT_LONG_HEADER };
+	ModuleLoadFields load;
+	InitcallFields call;
+
+	RECORD_FIELDS(&usual, &sample, &load);
+	assert_int_equal(load.name, 4);
+	RECORD_FIELDS(&rt, &sample, &load);
+	assert_int_equal(load.name, 5);
+	RECORD_FIELDS(&rt, &sample, &call);
+	assert_int_equal(call.result, sizeof(long) == 8 ? 7 : 5);
 }

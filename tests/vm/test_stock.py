@@ -2,6 +2,7 @@
 """Debian's own kernel. This is its 6.12; `--kernel stock-6.1` runs the same on its 6.1."""
 
 import json
+import re
 
 import pytest
 
@@ -27,7 +28,7 @@ Func=vfs_read
 
 @pytest.fixture(scope="module")
 def stock(boot, build_dir, pytestconfig, tmp_path_factory):
-    """Of three CPUs, the last has not come up. A program burns CPU time in the initramfs."""
+    """The third CPU is isolated, and has not come up. A program burns time in the initramfs."""
     initrd = initrd_unit(tmp_path_factory.mktemp("initrd"), build_dir, """
         [Unit]
         DefaultDependencies=no
@@ -49,7 +50,8 @@ def stock(boot, build_dir, pytestconfig, tmp_path_factory):
     chosen = pytestconfig.getoption("kernel")
     # The other parameters only save time under emulation.
     with boot(kernel=chosen if chosen.startswith("stock") else "stock", cpus=3, record=True,
-              append="maxcpus=2 init_on_alloc=0 mitigations=off modprobe.blacklist=kvm_amd",
+              append="maxcpus=2 nohz_full=2 init_on_alloc=0 mitigations=off "
+                     "modprobe.blacklist=kvm_amd",
               overlay=root, initrd_overlay=initrd) as guest:
         eventually(guest, lambda: journal(guest, "PEVD_KIND=check"), 300)
         yield guest
@@ -189,6 +191,13 @@ def test_sampling_reopens_on_a_cpu_that_comes_up_and_the_gap_is_shown(stock, cpu
     assert after["Samples"]["tenth"] - before["Samples"]["tenth"] == 20
 
 
+def test_an_isolated_cpu_has_no_timer_and_that_is_shown_as_a_gap(stock):
+    stock.run(f"taskset -c 2 {PROGRAMS}/alpha burn 0.5")
+    now = snapshot(stock)
+    assert now["PerCpu"]["cpu_clock"][2] == 0 < now["PerCpu"]["sched_stat_runtime"][2]
+    assert max(end for cpu, _, end in now["Gaps"]["cpu_clock"] if cpu == 2) > now["TimeNs"] - 1e9
+
+
 def test_a_cpu_that_cannot_be_opened_has_its_reason_and_the_rest_run(stock):
     def samples_of_50_hits(cpu):
         before = snapshot(stock)["Samples"]["hits"]
@@ -247,6 +256,22 @@ def test_a_reused_pid_has_the_name_of_the_program_that_has_it_now(stock):
             for function in ("alpha_hit", "beta_hit")] == [5, 0, 0, 10]
 
 
+def test_perf_record_of_a_command_has_its_names_beside_pevd(stock):
+    """Older kernels would flag its records of mappings as they do pevd's."""
+    text = stock.run(f"""
+        cd /tmp; perf record -q -e cpu-clock -B -N --no-bpf-event -o data {PROGRAMS}/alpha burn 0.2
+        perf script -i data -F ip,sym --show-mmap-events""", timeout=300).stdout
+    inode = stock.run(f"stat -c %i {PROGRAMS}/alpha").stdout.strip()
+    assert "alpha_seventy" in text
+    assert re.search(rf"MMAP2 .* \w+:\w+ {inode} \d+\]: r-xp {PROGRAMS}/alpha", text)
+
+
+def test_a_kernel_worker_is_not_named_after_the_queue_that_it_once_served(stock):
+    workers = [task for task in top(stock, "--phase boot --by task") if task.startswith("kworker/")]
+    assert workers
+    assert [task for task in workers if re.match(r"kworker/[^R].*[-+]", task)] == []
+
+
 def test_what_overflows_a_ring_is_counted(stock):
     stock.run(f"pkill -STOP -x pevd; taskset -c 0 {PROGRAMS}/alpha hit 8000; pkill -CONT -x pevd")
     now = snapshot(stock)
@@ -278,6 +303,21 @@ def test_a_reload_starts_a_new_event_and_loses_no_count(stock):
 
     assert now["Counts"]["syncs"] == 2 and now["Counts"]["hits"] == before["Counts"]["hits"]
     assert now["Samples"]["hits"] == before["Samples"]["hits"]
+
+
+def test_with_perf_on_a_legacy_cgroup_hierarchy_a_unit_is_unknown_and_not_none(stock):
+    def units_of_7_hits():
+        before = top(stock, "--event hits --by unit")
+        stock.run(f"{PROGRAMS}/alpha hit 7")
+        return {unit: weight - before.get(unit, 0)
+                for unit, weight in top(stock, "--event hits --by unit").items()
+                if weight != before.get(unit)}
+
+    eventually(stock, lambda: units_of_7_hits() == {"dev-agent.service": 7})
+    stock.run("""
+        systemctl stop pevd; mkdir /run/legacy; mount -t cgroup -o perf_event none /run/legacy
+        systemctl start pevd""")
+    assert units_of_7_hits() == {"[unknown]": 7}
 
 
 def test_without_bpf_perf_counts_and_pevd_says_so(stock):
