@@ -8,6 +8,9 @@
 
 #include "base/log.h"
 
+/* Each owner takes a step for each piece that it spans. This is a second or two. */
+#define MAX_STEPS (UINT64_C(1) << 28)
+
 typedef enum Claim {
 	CLAIM_NONE,
 	/* Such as one that udev loads while the boot has nothing to do but wait for a device. */
@@ -167,6 +170,7 @@ static int share_phase(Split *s)
 	/* By start. The active ones are gathered at its front, in places that have been passed. */
 	CLEANUP(freep) Owner **queue = calloc(s->n + 1, sizeof(*queue));
 	size_t next = 0, n_active = 0;
+	uint64_t steps = 0;
 
 	if (!queue)
 		return -ENOMEM;
@@ -190,6 +194,9 @@ static int share_phase(Split *s)
 		}
 
 		n_active = kept;
+		steps += n_active;
+		if (steps > MAX_STEPS)
+			return -E2BIG;
 		share_piece(queue, n_active, until - now);
 	}
 
@@ -221,6 +228,7 @@ static int blame_phase(const BootRecord *record, json_object *phase, json_object
 		.owners = calloc(json_length(units) + json_length(initcalls) + 1, sizeof(Owner)),
 	};
 	uint64_t remainder = s.end - s.start;
+	int r;
 
 	if (!s.owners)
 		return -ENOMEM;
@@ -231,8 +239,9 @@ static int blame_phase(const BootRecord *record, json_object *phase, json_object
 	s.rows = json_set(out, "owners", json_object_new_array());
 
 	add_owners(&s, units, initcalls);
-	if (share_phase(&s) < 0)
-		return -ENOMEM;
+	r = share_phase(&s);
+	if (r < 0)
+		return r;
 
 	for (const Owner *owner = s.owners; owner < s.owners + s.n; owner++) {
 		json_set_number(owner->json, "share_ns", owner->share);
@@ -256,10 +265,17 @@ int blame_boot(const BootRecord *record, PhaseRange phases, json_object **out)
 
 	for (Phase p = phases.first; p <= phases.last; p++) {
 		json_object *phase = boot_record_phase(record, p);
+		int r = phase ? blame_phase(record, phase,
+					    json_append(list, json_object_new_object())) :
+				0;
 
-		if (phase &&
-		    blame_phase(record, phase, json_append(list, json_object_new_object())) < 0)
-			return log_error(-ENOMEM, "Out of memory.");
+		if (r == -E2BIG)
+			return log_error(
+				r,
+				"Too many owners overlap in the %s phase to share its time among them.",
+				phase_name(p));
+		if (r < 0)
+			return log_error(r, "Out of memory.");
 	}
 
 	*out = TAKE_PTR(result);

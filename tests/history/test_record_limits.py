@@ -75,6 +75,12 @@ def test_a_good_record_that_memory_is_short_for_is_not_called_damaged(pevctl, ho
         "Cannot read boot: Cannot allocate memory.\n")
 
 
+def test_blame_refuses_a_phase_in_which_too_many_owners_overlap(pevctl, home):
+    save(home / "boot", record(units=[unit(f"u{n}", 3000 + n / 100, 900) for n in range(40_000)]))
+    assert "Too many owners overlap in the userspace phase" in pevctl.error(
+        "blame", "boot", preexec_fn=capped())
+
+
 def test_names_do_not_count_as_values_whatever_is_in_them(pevctl, home):
     save(home / "boot", record(later=['{,[:\'"\\' * 20_000] * 20))
     assert pevctl.json("blame", "boot")["boot_id"] == boot_id(1)
