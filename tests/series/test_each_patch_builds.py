@@ -90,7 +90,7 @@ def without(*names):
 VARIANTS = {
     "up-32-bit": (X86_64, without("64BIT", "SMP", "HOTPLUG_CPU", "CC_OPTIMIZE_FOR_SIZE")
                   + "CONFIG_CC_OPTIMIZE_FOR_PERFORMANCE=y\n", (), r"__u?(div|mod)di3|cpus_read_"),
-    "no-hotplug": (ARM64, without("HOTPLUG_CPU"), (), r"cpus_read_"),
+    "no-hotplug": (ARM64, without("HOTPLUG_CPU"), ("arch/x86",), r"cpus_read_"),
     "no-tracing": (X86_64, without("FTRACE", "FTRACE_SYSCALLS", "EVENT_TRACING", "FUNCTION_TRACER",
                                    "FUNCTION_GRAPH_TRACER", "DYNAMIC_FTRACE", "MODULES", "CGROUPS"),
                    ("kernel/trace",), r".*(ftrace|fgraph|tracepoint|perf_trace|module_notifier)"),
