@@ -246,7 +246,9 @@ def test_a_reused_pid_has_the_name_of_the_program_that_has_it_now(stock):
     """Here a sample does not carry its task's name."""
     lines = stock.run(f"""
         cp {PROGRAMS}/alpha /run/one; cp {PROGRAMS}/beta /run/two
-        run() {{ echo 5000 >/proc/sys/kernel/ns_last_pid; "/run/$1" hit "$2" & echo "$1" $!; wait; }}
+        run() {{
+            echo 5000 >/proc/sys/kernel/ns_last_pid; "/run/$1" hit "$2" & echo "$1" $!; wait
+        }}
         for _ in 1 2 3 4 5; do run one 1; run two 2; done""").stdout.splitlines()
     one, two = ({line.split()[1] for line in lines if line.startswith(task)}
                 for task in ("one", "two"))
