@@ -30,7 +30,7 @@ def roomy(boot_arm64, tmp_path_factory):
     kselftests.build(share, f"{arm64.TRIPLET}-gcc --sysroot={arm64.root()}")
     events = defining("cycles", "cycles,name=profile,hz=20,stack", "branch-misses")
     with boot_arm64(cpus=3, share=share, append=f"maxcpus=2 {WATCHDOG} {events} "
-                    "perf_persistent_graph=do_one_initcall") as guest:
+                    "perf_persistent_graph=do_one_initcall perf_persistent_ring=2M") as guest:
         yield guest
 
 

@@ -10,16 +10,19 @@ from driving import (CALL, PMU, assert_every_switch_is_counted, eventually, fold
 BURN = "timeout 2 sha256sum /dev/zero || :"
 
 
+def uncounted(now):
+    return {name: enabled - now["RunningNs"][name] for name, enabled in now["EnabledNs"].items()}
+
+
 def assert_whole(guest):
     now = snapshot(guest)
-    assert now["RunningNs"] == now["EnabledNs"]
-    assert set(now["EnabledNs"]) == {"cycles", "profile"}
+    assert uncounted(now) == {"cycles": 0, "profile": 0}
     return now
 
 
 def test_pevd_started_in_the_initramfs_and_answers_on_the_bus(roomy):
     now = snapshot(roomy)
-    log = roomy.run("journalctl -b -o cat _PID=1").stdout
+    log = roomy.run("journalctl -b -o cat -t systemd").stdout
 
     assert roomy.run("uname -m").stdout == "aarch64\n"
     assert log.index("Started pevd.service") < log.index("Switching root")
@@ -32,7 +35,8 @@ def test_pevd_started_in_the_initramfs_and_answers_on_the_bus(roomy):
 
 def test_every_initcall_is_timed(roomy):
     timed, = pevctl(roomy, "functions")["functions"]
-    assert timed["calls"] == snapshot(roomy)["Counts"]["initcall_start"] > 100
+    # The console's initcall is not called through do_one_initcall().
+    assert timed["calls"] == snapshot(roomy)["Counts"]["initcall_start"] - 1 > 100
 
 
 def test_a_hardware_event_begins_when_its_pmu_has_registered(roomy):
@@ -48,9 +52,14 @@ def test_a_hardware_event_begins_when_its_pmu_has_registered(roomy):
 
 
 def test_the_cycles_are_those_of_the_emulated_clock(roomy):
+    """
+    When one counter overflows, QEMU 7.2 may move another on to the end of its period, for ordinary
+    events too. That is nothing much only for an event with a short period.
+    """
     now = assert_whole(roomy)
     # The driver stops the PMU while it changes events or takes a sample.
-    assert 0.8 < now["Counts"]["cycles"] / now["RunningNs"]["cycles"] < 1.01
+    assert 0.8 < now["Counts"]["profile"] / now["RunningNs"]["profile"] < 1.01
+    assert 0.8 < now["Counts"]["cycles"] / now["RunningNs"]["cycles"]
     assert now["PerCpu"]["cycles"][2] == 0
 
 
@@ -66,8 +75,10 @@ def test_a_count_lies_between_those_of_two_ordinary_events(roomy):
 
 
 def test_what_the_pmu_lacks_is_unavailable_and_the_rest_is_in_sysfs(roomy):
-    assert snapshot(roomy)["Unavailable"] == {
-        "branch_misses": "the PMU has no such event (branch-misses)"}
+    unavailable = snapshot(roomy)["Unavailable"]
+    # This kernel has no BPF.
+    assert set(unavailable) == {"branch_misses", "off_cpu", "suspend_times"}
+    assert unavailable["branch_misses"] == "the PMU has no such event (branch-misses)"
     listed = set(roomy.run(f"ls {PMU}/events").stdout.split())
     assert listed == set(snapshot(roomy)["Counts"])
 
@@ -131,12 +142,15 @@ def test_the_selftests_pass(roomy):
 
 def test_the_last_cpu_goes_on_after_the_machine_has_been_stopped(roomy):
     """Without swap, hibernation fails once it has stopped everything and made its image."""
+    # The selftests have taken the counters away for a while.
+    missed = uncounted(snapshot(roomy))
     roomy.run("systemctl stop mnt-share.mount")  # Its driver cannot resume.
     roomy.run("echo disk >/sys/power/state || :", timeout=300)
     assert "Image created" in roomy.run("dmesg").stdout
 
-    before = assert_whole(roomy)["PerCpu"]["cycles"]
+    before = snapshot(roomy)["PerCpu"]["cycles"]
     tasks = top(roomy, "--event profile --cpu 0 --by task")
     eventually(roomy, lambda: top(roomy, "--event profile --cpu 0 --by task") != tasks)
-    after = assert_whole(roomy)["PerCpu"]["cycles"]
-    assert after[0] > before[0] and after[1] > before[1]
+    now = snapshot(roomy)
+    assert now["PerCpu"]["cycles"][0] > before[0] and now["PerCpu"]["cycles"][1] > before[1]
+    assert uncounted(now) == missed

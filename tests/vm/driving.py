@@ -2,6 +2,7 @@
 """What the guest tests ask a guest, and how they read the answers."""
 
 import json
+import re
 import shutil
 import textwrap
 import time
@@ -112,7 +113,8 @@ def set_cpu(cpu, online):
 
 
 def offlines(guest):
-    return guest.run("dmesg").stdout.count("is now offline")
+    """As x86 and arm64 log them."""
+    return len(re.findall(r"CPU \d+ is now offline|psci: CPU\d+ killed", guest.run("dmesg").stdout))
 
 
 def assert_every_switch_is_counted(guest):
