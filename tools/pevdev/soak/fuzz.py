@@ -7,6 +7,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .. import apt, cache, fuzz, packages, paths, proc
@@ -85,8 +86,13 @@ def run_target(programs: Path, target: str, folder: Path, cpu_seconds: float, se
 
 def _fuzz(request: Request) -> bool:
     programs = build()
-    return all([run_target(programs, target, request.records / "fuzz", request.scaled(CPU_SECONDS),
-                           request.seed) for target in fuzz.SEEDS])
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        runs = [pool.submit(run_target, programs, target, request.records / "fuzz",
+                            request.scaled(CPU_SECONDS), request.seed) for target in fuzz.SEEDS]
+        try:
+            return all([run.result() for run in runs])
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 RUNS: dict[str, Run] = {"fuzz": _fuzz}
