@@ -8,6 +8,7 @@
 
 #include "check/fleet-parts.h"
 #include "history/skim.h"
+#include "history/unwatched.h"
 
 #define FULL_BATCH 64
 
@@ -96,10 +97,23 @@ static void fill_up(Screen *s, Batch *batch)
 			batch->n_lent += add_boot(s, batch, peers[i], false);
 }
 
+static void note_gaps(Fleet *fleet, const Batch *batch)
+{
+	for (size_t i = 0; i < batch->n; i++)
+		if (!batch->is_new[i])
+			unwatched_add(fleet->gaps, batch->records[i], false, NULL);
+
+	for (const Seat *seat = batch->seats; seat < batch->seats + batch->n_seats; seat++)
+		for (size_t i = 0; i < seat->n_after; i++)
+			unwatched_add(fleet->gaps, batch->records[seat->first + seat->n_before + i],
+				      true, seat->member->json);
+}
+
 static int finish(Screen *s, Batch *batch)
 {
 	int r = 0;
 
+	note_gaps(s->fleet, batch);
 	if (batch->n_seats > 0)
 		r = fleet_check_budgets(s->fleet, batch, s->settings);
 	if (r == 0 && batch->n_seats > 0 && count_usual(batch) - !batch->is_pooled >= FEWEST_BOOTS)

@@ -35,6 +35,7 @@ Fleet *fleet_free(Fleet *fleet)
 		buffer_clear(&group->sources);
 	}
 
+	json_object_put(fleet->gaps);
 	pool_clear(&fleet->ids);
 	pool_clear(&fleet->kinds);
 	pool_clear(&fleet->machines);

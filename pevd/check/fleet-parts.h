@@ -113,6 +113,7 @@ struct Fleet {
 	Pool ids, kinds, machines, hostnames, names;
 	Buffer boots, members, groups;
 	size_t n_unlike, n_unreadable;
+	json_object *gaps; /* by event */
 
 	Table causes;
 	Buffer hits, lots, rivals;
@@ -144,7 +145,7 @@ size_t fleet_peers(const Fleet *fleet, const Group *group, const Member *first, 
 /* Names the file in a warning, once, and counts it. */
 void fleet_skip(Fleet *fleet, FleetBoot *boot);
 
-/* fleet-batch.c: reads a group's records, and hands them to the next two in batches. */
+/* fleet-batch.c: reads a group's records, notes their gaps, and hands batches to the next two. */
 int fleet_screen(Fleet *fleet, uint32_t group, const Settings *settings);
 
 #define MAX_BATCH 160

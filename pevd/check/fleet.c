@@ -35,18 +35,6 @@ static void append_all(json_object *to, json_object *from)
 		json_append(to, json_object_get(json_at(from, i)));
 }
 
-static json_object *values_of(json_object *map)
-{
-	json_object *list = json_object_new_array();
-
-	json_object_object_foreach(map, key, value) {
-		(void)key;
-		json_append(list, json_object_get(value));
-	}
-
-	return list;
-}
-
 static void add_count_findings(Group *group)
 {
 	json_object_object_foreach(group->budgets, key, budget) {
@@ -176,7 +164,7 @@ static Verdict describe(const Fleet *fleet, const Group *group, size_t number, j
 	json_set_string(to, "verdict", verdict_names[verdict]);
 	json_set_string(to, "reason", (const char *)reason.data ?: "");
 	json_share(to, "findings", group->findings);
-	json_set(to, "budgets", values_of(group->budgets));
+	json_set(to, "budgets", json_values(group->budgets));
 	json_share(to, "unconfirmed", group->unconfirmed);
 	json_set_number(to, "n_machines", group->n_machines);
 	json_set_number(to, "n_boots", count_readable(group, false) + count_readable(group, true));
@@ -232,8 +220,10 @@ static json_object *make_result(Fleet *fleet)
 	}
 
 	set_verdict(result, counts);
-	json_object_array_sort(json_set(result, "findings", values_of(findings)), compare_findings);
-	json_set(result, "budgets", values_of(budgets));
+	json_object_array_sort(json_set(result, "findings", json_values(findings)),
+			       compare_findings);
+	json_set(result, "budgets", json_values(budgets));
+	json_set(result, "gaps", json_values(fleet->gaps));
 	json_set_number(result, "n_machines", n_machines);
 	json_set_number(result, "n_boots", n_boots);
 
@@ -252,6 +242,7 @@ int fleet_check(Fleet *fleet, const Settings *settings, json_object **out)
 	Group *groups = ITEMS(fleet->groups, Group);
 	size_t n = N_ITEMS(fleet->groups, Group);
 
+	fleet->gaps = json_object_new_object();
 	for (size_t i = 0; i < n && r == 0; i++) {
 		groups[i].findings = json_object_new_array();
 		groups[i].budgets = json_object_new_object();

@@ -133,6 +133,16 @@ void verdict_put_finding(json_object *finding, Buffer *out)
 	}
 }
 
+/* Only in a fleet's result. */
+static void put_machines(json_object *item, Buffer *out)
+{
+	if (!json_get(item, "machines"))
+		return;
+
+	buffer_printf(out, ", on ");
+	verdict_put_machines(json_get(item, "machines"), 3, out);
+}
+
 static void put_budgets(json_object *budgets, Buffer *out)
 {
 	for (size_t i = 0; i < json_length(budgets); i++) {
@@ -147,10 +157,7 @@ static void put_budgets(json_object *budgets, Buffer *out)
 			put_time(out, ": ", budget, "value");
 			put_time(out, ", limit ", budget, "limit");
 		}
-		if (json_get(budget, "machines")) {
-			buffer_printf(out, ", on ");
-			verdict_put_machines(json_get(budget, "machines"), 3, out);
-		}
+		put_machines(budget, out);
 		buffer_printf(out, "\n");
 	}
 }
@@ -166,6 +173,7 @@ void verdict_put_gaps(json_object *gaps, Buffer *out)
 						      "in its samples only");
 		put_time(out, ": ", gap, "before_ns");
 		put_time(out, " -> ", gap, "after_ns");
+		put_machines(gap, out);
 		buffer_printf(out, "\n");
 	}
 }

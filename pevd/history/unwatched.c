@@ -43,8 +43,20 @@ static json_object *row_for(json_object *rows, const char *name)
 	return row;
 }
 
-static void add_record(json_object *rows, const BootRecord *record, const char *side)
+static void add_machine(json_object *row, json_object *machine)
 {
+	json_object *list = json_get(row, "machines");
+
+	if (!list)
+		list = json_set(row, "machines", json_object_new_array());
+	if (json_length(list) == 0 || json_at(list, json_length(list) - 1) != machine)
+		json_append(list, json_object_get(machine));
+}
+
+void unwatched_add(json_object *rows, const BootRecord *record, bool is_after, json_object *machine)
+{
+	const char *side = is_after ? "after_ns" : "before_ns";
+
 	json_object_object_foreach(json_get(record->json, "events"), name, event) {
 		int64_t length = length_of(record, json_get(event, "gaps"));
 		json_object *row = length > 0 ? row_for(rows, name) : NULL;
@@ -56,21 +68,17 @@ static void add_record(json_object *rows, const BootRecord *record, const char *
 		/* A BPF program counts on while the samples have a gap. */
 		if (!streq(json_string(event, "source"), "bpf") || !json_get(event, "samples"))
 			json_set(row, "in_count", json_object_new_boolean(true));
+		if (machine)
+			add_machine(row, machine);
 	}
 }
 
 json_object *unwatched_in(const BootRecord *const *records, size_t n, size_t n_before)
 {
 	CLEANUP(json_object_putp) json_object *rows = json_object_new_object();
-	json_object *list = json_object_new_array();
 
 	for (size_t i = 0; i < n; i++)
-		add_record(rows, records[i], i < n_before ? "before_ns" : "after_ns");
+		unwatched_add(rows, records[i], i >= n_before, NULL);
 
-	json_object_object_foreach(rows, name, row) {
-		(void)name;
-		json_append(list, json_object_get(row));
-	}
-
-	return list;
+	return json_values(rows);
 }

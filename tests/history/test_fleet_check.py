@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from recording import MS, boot_id, initcall, record, save, stored_name, unit
+from recording import MS, boot_id, event, initcall, record, save, stored_name, unit
 from test_check_verdicts import EXITS, HOSTILE, culprits, made, sleeper
 
 
@@ -68,7 +68,7 @@ def test_an_unchanged_fleet_passes_though_its_kinds_differ(fleet, n, boots):
     fleet.add(hosts("slow", n), boots, product="Board", pace=3)
     result = fleet.check()
     assert (verdicts(result), result["findings"]) == ({"PC": "pass", "Board": "pass"}, [])
-    assert (result["n_machines"], result["n_boots"]) == (2 * n, 2 * n * boots)
+    assert (result["n_machines"], result["n_boots"], result["gaps"]) == (2 * n, 2 * n * boots, [])
 
 
 def test_one_machines_lasting_regression_is_found_with_its_stack(fleet):
@@ -169,6 +169,29 @@ def test_a_machine_is_of_the_kind_of_its_latest_boot(fleet):
     fleet.add(["a", "b"], 11)
     result = fleet.check()
     assert (verdicts(result), result["left_out"]["unlike"]) == ({"PC": "pass"}, 4)
+
+
+def unwatched(ms):
+    return {"events": {**record()["events"],
+                       "syncs": event("s", source="perf", gaps=[[0, 3000 * MS, (3000 + ms) * MS]])}}
+
+
+@pytest.mark.parametrize("history", [2, 20])
+@pytest.mark.parametrize("old, new, judged", [("fleet", "fleet", 1), ("old", "new", 3)])
+def test_gaps_are_shown_with_the_machines_whose_judged_boots_have_them(fleet, history, old, new,
+                                                                       judged):
+    fleet.add(hosts("web", 6), history, old)
+    fleet.add(["db"], history, old, product="Board")
+    fleet.add(["web0"], 1, old, **unwatched(100))
+    fleet.add(hosts("web", 5), judged, new)
+    fleet.add(["web5"], judged, new, **unwatched(500))
+    fleet.add(["db"], judged, new, product="Board", **unwatched(300))
+    gap, = fleet.check()["gaps"]
+
+    assert (gap["name"], gap["before_ns"], gap["after_ns"]) == ("syncs", 100 * MS, 500 * MS)
+    assert machines(gap) == ["db", "web5"]
+    assert ("  syncs, so its count is too low: 100.000 ms -> 500.000 ms, on web5, db\n"
+            in fleet.run().stdout)
 
 
 def test_budgets_and_the_deadline_hold_for_each_machine(fleet, home):

@@ -12,6 +12,14 @@ function drawMachines(machines) {
     html("details", {}, html("summary", {}, `${count(rest.length)} more`), names(rest)));
 }
 
+function drawUnwatched(gap) {
+  return html("div", {},
+    html("p", {}, literal(gap.name), ` was not watched for up to ${time(gap.after_ns)} of a judged `,
+      `boot and ${time(gap.before_ns)} of an earlier one, over all CPUs. `,
+      gap.in_count ? "Its count is too low." : "Only its samples are missing."),
+    gap.machines && drawMachines(gap.machines));
+}
+
 function drawFleet({ check }, others, parent) {
   // The articles are in the order of the items, after this one.
   const link = (test) => {
@@ -50,6 +58,7 @@ function drawFleet({ check }, others, parent) {
         `${count(check.groups.length, "group")} of like machines.`,
         leftOut.length > 0 && html("strong", {}, " Records left out: ",
           leftOut.map(([why, n]) => `${count(n)} ${why}`).join(", "), "."))),
+    check.gaps.length > 0 && html("aside.gaps.losses", {}, check.gaps.map(drawUnwatched)),
     section("causes", "Findings", check.findings.length === 0 && html("p.note", {}, "None."),
       shortList(check.findings.map(drawCause), SHOWN_FINDINGS)),
     section("kinds", "Groups", check.groups.map(drawKind))));
