@@ -129,11 +129,18 @@ def assert_every_switch_is_counted(guest):
 
 def assert_untraced_switches(guest, expected):
     """Exactly, but for the debug kernel, where a reading is too slow to fall between switches."""
-    meanwhile, least = python(guest, """
+    patience = 0 if guest.kernel == "debug" else 60
+    meanwhile, least = python(guest, f"""
+        import time
         count, stat = total_reader("sched_switch"), os.open("/proc/stat", os.O_RDONLY)
         ctxt = lambda: int(os.pread(stat, 1 << 16, 0).split(b"ctxt ")[1].split()[0])
-        readings = [(count(), ctxt(), count()) for _ in range(200)]
-        print(list(min((after - before, total - after) for before, total, after in readings)))
+        def best():
+            readings = [(count(), ctxt(), count()) for _ in range(200)]
+            return min((after - before, total - after) for before, total, after in readings)
+        deadline = time.monotonic() + {patience}
+        while (found := best())[0] and time.monotonic() < deadline:
+            time.sleep(0.2)
+        print(list(found))
     """)
     assert least <= expected <= least + meanwhile
     assert meanwhile == 0 or guest.kernel == "debug"
