@@ -59,6 +59,16 @@ class Machine:
         return {"debug": 5, ARM64_FLAVOUR: 3}.get(self.kernel, 1) * (3 if self.icount else 1)
 
     @property
+    def accelerator(self) -> list[str]:
+        """
+        With a thread for each CPU, QEMU 7.2 can miss that one has patched code which another is
+        just translating. On a stock kernel each start of pevd patches code that runs all the time.
+        """
+        if self.kvm:
+            return ["-accel", "kvm", "-cpu", "host"]
+        return ["-accel", "tcg,thread=single" if self.kernel.startswith("stock") else "tcg"]
+
+    @property
     def board(self) -> Board:
         return VIRT if self.kernel == ARM64_FLAVOUR else Q35
 
@@ -90,7 +100,7 @@ def command(machine: Machine, image: Image, scratch: Path, devices: Sequence[str
         "-initrd", str(image.initrd(machine.initrd_overlay, scratch)),
         "-drive", f"file={escape(disk)},format=raw,if=none,id=root,snapshot=on",
         "-device", f"virtio-blk-{board.virtio},drive=root",
-        *(["-accel", "kvm", "-cpu", "host"] if machine.kvm else ["-accel", "tcg"]),
+        *machine.accelerator,
         *devices,
     ]
     if machine.icount:

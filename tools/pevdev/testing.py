@@ -14,6 +14,8 @@ from . import apt, guest, image, packages, paths, proc
 from .ui import DevError, say
 
 ON_REQUEST = {"arm64", "install", "series"}
+# Only for the tests whose guest QEMU has killed.
+RETRIES = 3
 
 Tally = tuple[int, int]
 
@@ -48,7 +50,7 @@ def emulators_victims(junit: str) -> list[str]:
 
 
 def _pytest(targets: Sequence[str], options: Sequence[str], log: IO[str] | None = None,
-            retry: bool = True) -> Tally:
+            retries: int = RETRIES) -> Tally:
     """With a log, it runs in the background."""
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "junit.xml")
@@ -59,9 +61,9 @@ def _pytest(targets: Sequence[str], options: Sequence[str], log: IO[str] | None 
         junit = report.read_text() if report.exists() else "<testsuite/>"
 
     passed, failed = tally(junit)
-    if retry and (victims := emulators_victims(junit)):
+    if retries and (victims := emulators_victims(junit)):
         say(f"QEMU killed the guest of {len(victims)} tests; running those again")
-        again = _pytest(victims, options, log, retry=False)
+        again = _pytest(victims, options, log, retries - 1)
         return passed + again[0], failed - len(victims) + again[1]
     no_tests = status == 5
     return passed, failed or int(status != 0 and not no_tests)
