@@ -118,7 +118,7 @@ def test_only_the_tests_whose_guest_the_emulator_killed_are_run_again(tmp_path, 
 
     assert testing._pytest(["tests/vm"], []) == (1, 2)
     assert [(tmp_path / name).read_text() for name in ("a.b", "always", "wrong")] == [
-        "xx", "xx", "x"]
+        "xx", "x" * (1 + testing.RETRIES), "x"]
 
 
 def test_an_unknown_suite_fails_and_still_ends_with_the_count():
