@@ -16,16 +16,13 @@ def load():
     return [before, after]
 
 def suspend(seconds):
-    # QEMU can wake a guest at once if it has slept before.
-    asleep = lambda: time.clock_gettime(time.CLOCK_BOOTTIME) - time.monotonic()
-    before = asleep()
-    for _ in range(4):
-        Path("/sys/class/rtc/rtc0/wakealarm").write_text("0")
+    # The firmware does not give the chipset its ACPI ports back, and the next suspend needs them.
+    with open("/sys/bus/pci/devices/0000:00:1f.0/config", "r+b") as chipset:
+        ports = os.pread(chipset.fileno(), 8, 0x40)
         Path("/sys/class/rtc/rtc0/wakealarm").write_text(f"+{seconds}")
         Path("/sys/power/mem_sleep").write_text("deep")
         Path("/sys/power/state").write_text("mem")
-        if asleep() > before + 2:
-            break
+        os.pwrite(chipset.fileno(), ports, 0x40)
 
 # A stock kernel's events outlive a suspend only on this CPU.
 os.sched_setaffinity(0, [0])
@@ -87,7 +84,7 @@ def test_so_they_do_across_two_suspends_with_no_daemon(sleepy):
     spans = python(sleepy, LOAD + "print([load(), suspend(8) or load(), suspend(8) or load()])")
     sleepy.run(start)
 
-    assert asleep(sleepy) > before + 4
+    assert asleep(sleepy) > before + 12
     assert_loads_lie_within(sleepy, spans)
 
 
