@@ -24,6 +24,15 @@ def suspend(seconds):
         Path("/sys/power/state").write_text("mem")
         os.pwrite(chipset.fileno(), ports, 0x40)
 
+def lead():
+    # At least and at most, of the clock that stamps the kernel's log over CLOCK_MONOTONIC.
+    with open("/dev/kmsg", "r+b", buffering=0) as log:
+        before = time.monotonic_ns()
+        log.seek(0, os.SEEK_END)
+        log.write(b"<7>now\\n")
+        stamp = int(log.read(8192).split(b",")[2]) * 1000
+        return stamp - time.monotonic_ns(), stamp - before
+
 # A stock kernel's events outlive a suspend only on this CPU.
 os.sched_setaffinity(0, [0])
 """
@@ -81,8 +90,19 @@ def test_so_they_do_across_two_suspends_with_no_daemon(sleepy):
                    else ("systemctl stop pevd", "systemctl start pevd"))
     before = asleep(sleepy)
     sleepy.run(stop)
-    spans = python(sleepy, LOAD + "print([load(), suspend(8) or load(), suspend(8) or load()])")
+    spans, gain = python(sleepy, LOAD + """
+spans, first = [load()], max(lead()[0] for _ in range(5))
+suspend(8)
+spans.append(load())
+gain = min(lead()[1] for _ in range(5)) - first
+suspend(8)
+print([[*spans, load()], gain])""")
     sleepy.run(start)
+
+    # What the persistent events' clock gains in a suspend is known only from the next drain.
+    print(gain)
+    if sleepy.kernel != "stock":
+        spans[1][1] += max(gain, 0)
 
     assert asleep(sleepy) > before + 12
     assert_loads_lie_within(sleepy, spans)
