@@ -106,6 +106,7 @@ def test_two_bpf_programs_in_turn_each_keep_their_samples_and_name(plain):
         assert weight_in(mine, program) > 0.5 * seconds * 1e9
 
 
+@pytest.mark.slow
 def test_a_module_keeps_its_names_through_200_loads_at_a_flat_cost(configured):
     def cycles(n):
         before = snapshot(configured)["Cost"]
