@@ -3,10 +3,13 @@
 
 import functools
 import os
+import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
 
 from pevdev import guest, image, product, qemu, splats
 from pevdev.kernel import FLAVOURS
@@ -49,6 +52,22 @@ def in_view(pytestconfig):
 def build_dir(pytestconfig):
     """The meson build folder, up to date."""
     return build_in_view(pytestconfig, product.build)
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium") or "chromium"
+    for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
+                 "disable-background-networking", "disable-component-update",
+                 "disable-smooth-scrolling", "window-size=1200,900",
+                 f"user-data-dir={tmp_path_factory.mktemp('chromium')}"):
+        options.add_argument(f"--{flag}")
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    with webdriver.Chrome(service=Service("chromedriver"), options=options) as driver:
+        yield driver
 
 
 def require_clean_kernel_log(running):

@@ -1,12 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The flame graph in a real browser."""
 
-import os
-import shutil
-
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
@@ -14,20 +9,6 @@ from selenium.webdriver.common.keys import Keys
 from exporting import FILE, Object, Request, named
 
 MARKUP = "]]></text><script>window.ran=1</script>&amp;\"'"
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium") or "chromium"
-    for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
-                 "disable-background-networking", "disable-component-update",
-                 "window-size=1200,600", f"user-data-dir={tmp_path_factory.mktemp('chromium')}"):
-        options.add_argument(f"--{flag}")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(service=Service("chromedriver"), options=options) as driver:
-        yield driver
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from recording import initcall
 from reporting import HOSTILE
 from test_check_verdicts import sleeper
 from test_fleet_check import Fleet, hosts, unwatched
-from test_report_page import browser, show  # noqa: F401
+from test_report_page import show  # noqa: F401
 
 
 def test_an_overview_leads_to_the_boots_behind_each_finding(show, pevctl, home):  # noqa: F811

@@ -2,35 +2,15 @@
 """The report in a real browser."""
 
 import json
-import os
 import re
-import shutil
 import statistics
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.keys import Keys
 
 from recording import (MS, PHASES, REAL_RECORDS, event, initcall, load, phases, profile, record,
                        save, unit)
 from reporting import HOSTILE, Page, boot, comparison, large_boot, regression, spelled
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium") or "chromium"
-    for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
-                 "disable-background-networking", "disable-component-update",
-                 "disable-smooth-scrolling", "window-size=1200,900",
-                 f"user-data-dir={tmp_path_factory.mktemp('chromium')}"):
-        options.add_argument(f"--{flag}")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(service=Service("chromedriver"), options=options) as driver:
-        yield driver
 
 
 @pytest.fixture

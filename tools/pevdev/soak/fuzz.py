@@ -10,8 +10,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .. import apt, cache, fuzz, packages, paths, proc
-from ..ui import say, tail
+from .. import apt, fuzz, packages, paths, proc, product
+from ..ui import tail
 from .request import Request, Run
 
 CPU_SECONDS = 600
@@ -30,14 +30,8 @@ SANITIZERS = {"ASAN_OPTIONS": "quarantine_size_mb=16:allocator_release_to_os_int
 def build() -> Path:
     """Returns the folder that has the targets."""
     apt.install(packages.FUZZ)
-    home = cache.artefact("fuzz", cache.key(str(paths.CHECKOUT), *OPTIONS), lambda _: None, 2)
-    folder = home / "build"
-    with cache.locked(home / "lock"):
-        say("building the fuzz targets")
-        if not (folder / "build.ninja").exists():
-            cache.remove(folder)
-            proc.run(["meson", "setup", *OPTIONS, folder, paths.CHECKOUT], env={"CC": "clang"})
-        proc.run(["ninja", "-C", folder, "fuzzers"])
+    folder = product.build_with("fuzz", "the fuzz targets", OPTIONS, keep=2, targets=["fuzzers"],
+                                env={"CC": "clang"})
     return folder / "tests/fuzz"
 
 
