@@ -78,7 +78,7 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 
 *--last* _SPAN_
 	For *top* and *profile*: the recent past, as in *5min*. It goes back up to an
-	hour, by whole minutes.
+	hour, by whole minutes, and excludes *--phase*.
 
 *--unit* _UNIT_, *--cpu* _N_
 	For *top* and *profile*: only this systemd unit, or this CPU.
@@ -87,7 +87,7 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 	For *top*: *symbol*, *task*, *unit* or *address*.
 
 *--limit* _N_
-	For *top*, *blame* and *diff*: how many rows.
+	For *top*, *blame* and *diff*: how many rows; *0* for all.
 
 *--per-cpu*
 	For *counts*: each CPU's share.

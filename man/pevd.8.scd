@@ -20,8 +20,9 @@ as *pevd*. It opens no network port. Use *pevctl*(1) to ask it.
 On a kernel with pevd's patches the events run from before the first initcall,
 and the mode is *persistent*. On another kernel the mode is *stock*.
 
-A restart loses nothing: the new process goes on from a checkpoint. The system
-boots with pevd missing, crashing or hung.
+After a restart the new process goes on from a checkpoint. Persistent events lose
+nothing; those that pevd runs itself get a gap. The system boots with pevd
+missing, crashing or hung.
 
 The hooks for *dracut*(8) and *initramfs-tools*(7) put pevd and its settings
 into the initramfs. Where that has no systemd, the helper *pevd-initrd* starts
@@ -52,7 +53,8 @@ pevd, and stops it before the switch to the real root.
 
 # KERNEL COMMAND LINE
 
-These need the patched kernel. *pevctl cmdline* makes them from the settings.
+All but *perf_persistent=off* need the patched kernel. *pevctl cmdline* makes them
+from the settings.
 
 *perf_persistent=*_EVENT_[,_OPTION_...]
 	Add an event. *clear* drops the earlier ones, and *off* turns all off.

@@ -59,7 +59,8 @@ A boot over a budget is a regression, whatever the history.
 # [Kernel]
 
 The patched kernel takes this section and the next from its command line. Add
-what *pevctl cmdline* prints, and reboot.
+what *pevctl cmdline* prints, and reboot. Until then, and on a stock kernel, pevd
+runs a new event itself.
 
 *DefaultEvents=*
 	*no* drops the default events.
@@ -75,8 +76,8 @@ what *pevctl cmdline* prints, and reboot.
 *Source=*
 	A tracepoint such as *sched:sched_waking*, a software event such as
 	*page-faults*, a hardware event such as *cycles*, or *ftrace:function*. The
-	last two run only from the boot parameters that *pevctl cmdline* prints. Without
-	it, the section changes the event of that name.
+	last two, and an event with *Addr=*, run only from the patched kernel's command
+	line. Without *Source=*, the section changes the event of that name.
 
 *Period=*, *Hz=*, *BootHz=*
 	Sample every so many hits, or so many times a second; *BootHz=* holds until the
