@@ -14,6 +14,7 @@
 #include "base/text.h"
 
 #define MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" */
+#define FEATURE_NRCPUS 7
 #define FEATURE_EVENT_DESC 12
 #define RECORD_FINISHED_ROUND 68
 
@@ -37,6 +38,10 @@ typedef struct FileAttr {
 	uint8_t attr[PERF_ATTR_SIZE_VER0];
 	Section ids;
 } FileAttr;
+
+typedef struct CpuCounts {
+	uint32_t available, online;
+} CpuCounts;
 
 typedef struct CommRecord {
 	uint32_t pid, tid;
@@ -188,6 +193,21 @@ static int put_event_description(Buffer *out, const FileAttr *attr, const char *
 	return out->error;
 }
 
+/* Without it perf refuses --cpu, as it should if some samples have lost their CPU. */
+static bool count_cpus(const Selection *s, CpuCounts *out)
+{
+	uint32_t n = 1;
+
+	for (uint32_t i = 0; i < s->n_samples; i++) {
+		if (s->samples[i].entry->key.cpu == CPU_FOLDED)
+			return false;
+		n = MAX(n, s->samples[i].entry->key.cpu + 1U);
+	}
+
+	*out = (CpuCounts){ n, n };
+	return true;
+}
+
 int export_perf(const Selection *s, FILE *out)
 {
 	CLEANUP(buffer_clear) Buffer data = {}, description = {};
@@ -200,7 +220,11 @@ int export_perf(const Selection *s, FILE *out)
 		.data.offset = sizeof(header) + sizeof(attr),
 		.features = { UINT64_C(1) << FEATURE_EVENT_DESC },
 	};
-	Section feature;
+	Section features[2];
+	size_t n_features = 0;
+	CpuCounts cpus;
+	bool has_cpus = count_cpus(s, &cpus);
+	uint64_t offset;
 	int r;
 
 	r = put_records(&data, s) ?:
@@ -209,12 +233,21 @@ int export_perf(const Selection *s, FILE *out)
 		return r;
 
 	header.data.size = data.size;
-	feature = (Section){ header.data.offset + data.size + sizeof(feature), description.size };
+
+	/* The table of features follows the data, in the order of their bits. */
+	offset = header.data.offset + data.size + (1 + has_cpus) * sizeof(*features);
+	if (has_cpus) {
+		header.features[0] |= UINT64_C(1) << FEATURE_NRCPUS;
+		features[n_features++] = (Section){ offset + description.size, sizeof(cpus) };
+	}
+	features[n_features++] = (Section){ offset, description.size };
 
 	fwrite(&header, sizeof(header), 1, out);
 	fwrite(&attr, sizeof(attr), 1, out);
 	fwrite(data.data, 1, data.size, out);
-	fwrite(&feature, sizeof(feature), 1, out);
+	fwrite(features, sizeof(*features), n_features, out);
 	fwrite(description.data, 1, description.size, out);
+	if (has_cpus)
+		fwrite(&cpus, sizeof(cpus), 1, out);
 	return 0;
 }

@@ -95,6 +95,18 @@ def test_perf_script_finds_every_stack(pevd):
     assert perf("script", path).count(" cpu_clock:") == 6
 
 
+def test_perf_selects_by_cpu_unless_a_sample_has_lost_its_own(pevd):
+    request = Request().add(named("a"), 5).add(named("b"), 7, cpu=300)
+    path = pevd.export(request, "perf")
+    assert [perf("script", path, "--fields=period", "--cpu", cpu).split()
+            for cpu in ("0", "1", "300")] == [["5"], [], ["7"]]
+    assert "Event count (approx.): 7\n" in perf("report", path, "--stdio", "--cpu", "300")
+
+    done = subprocess.run(["perf", "report", "--stdio", "--cpu", "0", "--input",
+                           pevd.export(example(), "perf")], capture_output=True, text=True)
+    assert "Requested CPU 0" in done.stderr and "Event count" not in done.stdout
+
+
 def test_perf_report_finds_the_total(pevd):
     report = perf("report", pevd.export(example(), "perf"), "--stdio")
     assert "of event 'cpu_clock'" in report
