@@ -99,6 +99,9 @@ static int connect_bus(Manager *m)
 		r = sd_bus_start(m->bus);
 	if (r >= 0)
 		r = sd_bus_attach_event(m->bus, m->loop, SD_EVENT_PRIORITY_NORMAL);
+	/* That would wait for the bus, before the last drain. */
+	if (r >= 0)
+		r = sd_bus_set_close_on_exit(m->bus, false);
 	if (r >= 0)
 		r = backlog_watch(m->bus);
 	if (r >= 0)
