@@ -17,7 +17,7 @@ _pevctl() {
 		[functions]="--phase $stored"
 		[events]="$stored"
 		[metrics]="--output"
-		[record]="--output --directory --now"
+		[record]="--output --directory --now --once"
 		[boots]="--directory"
 		[blame]="--directory --phase --limit"
 		[diff]="--directory --limit"

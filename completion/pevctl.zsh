@@ -64,7 +64,8 @@ profile) own=('--format=[what to write]:format:(folded pprof perf svg)' $filters
 functions) own=($phase $stored) ;;
 events) own=('*:event:_pevctl_events' $stored) ;;
 metrics) own=($output) ;;
-record) own=('--now[take the boot as it stands]' $output $directory) ;;
+record) own=('--now[take the boot as it stands]' '--once[keep a record of the finished boot]'
+	$output $directory) ;;
 boots) own=($directory) ;;
 blame) own=(':boot:_files' $directory $phase $limit) ;;
 diff) own=('*:boot:_files' $directory $limit) ;;

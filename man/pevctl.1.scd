@@ -108,6 +108,9 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 *--now*
 	For *record*: take the boot as it stands.
 
+*--once*
+	For *record*: store none if the finished boot has its record.
+
 *--baseline* _PATH_
 	For *check* and *report*: compare with this record, or folder of them.
 

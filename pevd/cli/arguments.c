@@ -24,6 +24,7 @@ static const struct option options[] = {
 	{ "baseline", required_argument, NULL, ARG_BASELINE },
 	{ "config", required_argument, NULL, ARG_CONFIG },
 	{ "now", no_argument, NULL, ARG_NOW },
+	{ "once", no_argument, NULL, ARG_ONCE },
 	{ "log", no_argument, NULL, ARG_LOG },
 	{ "help", no_argument, NULL, ARG_HELP },
 	{ "version", no_argument, NULL, ARG_VERSION },

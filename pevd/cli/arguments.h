@@ -24,6 +24,7 @@ typedef enum Argument {
 	ARG_CONFIG = 1 << 17,
 	ARG_NOW = 1 << 18,
 	ARG_LOG = 1 << 19,
+	ARG_ONCE = 1 << 20,
 } Argument;
 
 #define ARG_FILTERS (ARG_EVENT | ARG_PHASE | ARG_LAST | ARG_UNIT | ARG_CPU)

@@ -112,17 +112,28 @@ static int ask_for_samples(Recorder *rec)
 	return rec->boot ? 0 : log_error_errno(r < 0 ? r : -EBADMSG, "Cannot read pevd's reply");
 }
 
-/* After a soft reboot the boot's ID is the same, but systemd's marks are those of the second start. */
+/* After a soft reboot the boot's ID is the same, but systemd's marks may be the second start's. */
 static bool is_soft_reboot(const Recorder *rec)
 {
 	json_object *end = json_get(json_get(rec->snapshot, "PhaseEndNs"), "userspace");
 
-	return end && rec->marks.userspace > json_object_get_uint64(end);
+	return (end && rec->marks.userspace > json_object_get_uint64(end)) ||
+	       (rec->systemd && systemd_soft_reboots(rec->systemd) > 0);
+}
+
+static int report(const Arguments *args, json_object *record)
+{
+	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
+
+	json_share(result, "boot_id", json_get(record, "boot_id"));
+	json_share(result, "end", json_get(record, "end"));
+	if (args->given & ARG_JSON)
+		json_print(result);
+	return 0;
 }
 
 static int store(const Arguments *args, const Settings *settings, json_object *record)
 {
-	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
 	int r = args->output ? boot_record_write(record, args->output) :
 			       boots_store(args->directory ?: BOOTS_DIR, record,
 					   settings->max_records, settings->max_history_bytes);
@@ -132,11 +143,7 @@ static int store(const Arguments *args, const Settings *settings, json_object *r
 	if (streq(json_string(record, "end"), "deadline"))
 		log_warning("The boot has not finished in time, and is recorded as it stands.");
 
-	json_share(result, "boot_id", json_get(record, "boot_id"));
-	json_share(result, "end", json_get(record, "end"));
-	if (args->given & ARG_JSON)
-		json_print(result);
-	return 0;
+	return report(args, record);
 }
 
 int command_record(const Arguments *args)
@@ -152,6 +159,8 @@ int command_record(const Arguments *args)
 	    (args->given & ARG_JSON || isatty(STDOUT_FILENO)))
 		return log_error(-EINVAL,
 				 "A record is compressed; give it a file or a pipe of its own.");
+	if (args->output && args->given & ARG_ONCE)
+		return log_error(-EINVAL, "--once is for the stored record, and not for -o.");
 	if (!args->output && !args->directory && geteuid() != 0)
 		return log_error(-EACCES, "Only root can add to " BOOTS_DIR "; use -o FILE.");
 
@@ -170,6 +179,8 @@ int command_record(const Arguments *args)
 	    boots_find(directory, json_string(rec.snapshot, "BootId"), BOOT_RECORD_OWNERS,
 		       &earlier) == 0)
 		rec.earlier = earlier->json;
+	if (args->given & ARG_ONCE && streq(json_string(rec.earlier, "end"), "finished"))
+		return report(args, rec.earlier);
 
 	return ask_for_samples(&rec)		    ?:
 		       recorder_make(&rec, &record) ?:

@@ -38,3 +38,12 @@ int systemd_boot_marks(sd_bus *bus, BootMarks *out)
 		r = systemd_timestamp(bus, SYSTEMD_PATH, SYSTEMD_MANAGER, "Finish", &out->finish);
 	return r;
 }
+
+uint32_t systemd_soft_reboots(sd_bus *bus)
+{
+	uint32_t n = 0;
+
+	(void)sd_bus_get_property_trivial(bus, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER,
+					  "SoftRebootsCount", NULL, 'u', &n);
+	return n;
+}

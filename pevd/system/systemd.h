@@ -9,6 +9,7 @@
 #define SYSTEMD_PATH "/org/freedesktop/systemd1"
 #define SYSTEMD_MANAGER SYSTEMD ".Manager"
 #define SYSTEMD_UNIT SYSTEMD ".Unit"
+#define SYSTEMD_SERVICE SYSTEMD ".Service"
 
 /* Calls that wait for systemd, which the daemon must not make. Times are CLOCK_MONOTONIC, in ns. */
 
@@ -21,6 +22,8 @@ typedef struct BootMarks {
 } BootMarks;
 
 int systemd_boot_marks(sd_bus *bus, BootMarks *out);
+/* 0 before systemd 256, which does not count them. */
+uint32_t systemd_soft_reboots(sd_bus *bus);
 /* `name` is as in "InactiveExit". */
 int systemd_timestamp(sd_bus *bus, const char *path, const char *interface, const char *name,
 		      uint64_t *out);

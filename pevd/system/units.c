@@ -8,6 +8,8 @@
 #define HEADER "pevd-units 1"
 /* As systemd has it. */
 #define MAX_NAME 255
+/* The default RestartSec=. */
+#define RESTART_DELAY (NSEC_PER_SEC / 10)
 #define UNIT_PATH SYSTEMD_PATH "/unit"
 
 void units_init(Units *u)
@@ -34,11 +36,13 @@ static int add(Units *u, const char *name, bool *is_new)
 	return u->starts.error ?: id;
 }
 
-/* Each question costs PID 1 time, in the initramfs just before switch-root, so they are few. */
-static int ask_times(sd_bus *bus, const char *path, UnitStart *unit)
+/* `since` is the time stamp that its start is taken from. */
+static int ask_span(sd_bus *bus, const char *path, const char *interface, const char *since,
+		    UnitStart *unit)
 {
-	int r = systemd_timestamp(bus, path, SYSTEMD_UNIT, "InactiveExit", &unit->start);
+	int r = systemd_timestamp(bus, path, interface, since, &unit->start);
 
+	unit->end = 0;
 	if (r == 0 && unit->start != 0)
 		r = systemd_timestamp(bus, path, SYSTEMD_UNIT, "ActiveEnter", &unit->end);
 	if (r == 0 && unit->end < unit->start)
@@ -47,6 +51,35 @@ static int ask_times(sd_bus *bus, const char *path, UnitStart *unit)
 		unit->end = 0;
 
 	return r;
+}
+
+/* To systemd, a service that waits out its RestartSec= has begun to start. */
+static int includes_restart_delay(sd_bus *bus, const char *path, const UnitStart *unit)
+{
+	CLEANUP(freep) char *state = NULL;
+	uint32_t restarts = 0;
+	int r = 0;
+
+	if (unit->end == 0)
+		r = sd_bus_get_property_string(bus, SYSTEMD, path, SYSTEMD_UNIT, "SubState", NULL,
+					       &state);
+	else if (unit->end - unit->start >= RESTART_DELAY)
+		r = sd_bus_get_property_trivial(bus, SYSTEMD, path, SYSTEMD_SERVICE, "NRestarts",
+						NULL, 'u', &restarts);
+
+	return r < 0 ? r : restarts > 0 || (state && startswith(state, "auto-restart"));
+}
+
+/* Each question costs PID 1 time, in the initramfs just before switch-root, so they are few. */
+static int ask_times(sd_bus *bus, const char *name, const char *path, UnitStart *unit)
+{
+	const char *type = strrchr(name, '.');
+	int r = ask_span(bus, path, SYSTEMD_UNIT, "InactiveExit", unit);
+
+	if (r == 0 && unit->start != 0 && type && streq(type, ".service"))
+		r = includes_restart_delay(bus, path, unit);
+
+	return r > 0 ? ask_span(bus, path, SYSTEMD_SERVICE, "ExecMainStart", unit) : r;
 }
 
 /* Returns the unit's ID. */
@@ -63,7 +96,7 @@ static int load(Units *u, sd_bus *bus, const char *name)
 
 	r = sd_bus_path_encode(UNIT_PATH, name, &path);
 	if (r >= 0)
-		r = ask_times(bus, path, units_at(u, id));
+		r = ask_times(bus, name, path, units_at(u, id));
 	if (r < 0)
 		*units_at(u, id) = (UnitStart){};
 	return r < 0 ? r : id;

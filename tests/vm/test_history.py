@@ -29,6 +29,9 @@ UNITS = {
     "rivals.service": f"""Type=oneshot
         CPUAffinity=0
         ExecStart=sh -c '{PROGRAMS}/alpha burn 0.4 & {PROGRAMS}/alpha burn 0.4; wait'""",
+    "crashed.service": """ExecStart=false
+        Restart=always
+        RestartSec=1d""",
     "last.service": """Type=oneshot
         RemainAfterExit=yes
         ExecStartPre=sh -c 'until [ -e /run/burnt ] && ! pgrep -x alpha; do sleep 0.3; done'
@@ -166,6 +169,16 @@ def test_simple_units_that_have_exited_and_those_of_the_initramfs_count(recorded
     assert early["critical"]
 
 
+def test_a_service_that_waits_to_be_restarted_is_not_still_starting(recorded):
+    times = shown(recorded, "ExecMainStartTimestampMonotonic,ActiveEnterTimestampMonotonic",
+                  "crashed")
+    start, end = sorted(1000 * time for time in times.values())
+    unit = unit_of(recorded.record, "crashed.service")
+
+    assert recorded.run("systemctl show -P SubState crashed").stdout == "auto-restart\n"
+    assert (unit["start_ns"], unit["duration_ns"]) == (start, end - start)
+
+
 def test_two_tasks_on_one_cpu_wait_for_each_other(recorded):
     rivals = unit_of(recorded.record, "rivals.service")
     assert rivals["running_ns"] > 750 * MS and rivals["waiting_ns"] > 500 * MS
@@ -243,6 +256,18 @@ def test_a_broken_budget_fails_the_check_closes_the_gate_and_is_logged(recorded)
     assert status == "1\n1\ninactive\n"
     assert (entry["PEVD_CULPRIT"], entry["PEVD_ACTIVITY"]) == ("pev_test_module", "waited")
     assert "msleep" in entry["PEVD_STACK"] and "budget of 100.000 ms" in entry["MESSAGE"]
+
+
+def test_the_service_leaves_the_record_alone_when_it_is_started_again(recorded):
+    """As an isolate or a soft reboot would start it."""
+    before = recorded.run(f"ls -i {BOOTS}").stdout
+    recorded.run("""
+        systemctl start pevd-record
+        while systemctl -q is-active pevd-record; do sleep 0.2; done""")
+
+    assert recorded.run("systemctl show -P Result pevd-record").stdout == "success\n"
+    assert pevctl(recorded, "record --once")["end"] == "finished"
+    assert recorded.run(f"ls -i {BOOTS}").stdout == before
 
 
 def test_recording_again_replaces_the_record_and_keeps_a_restarted_units_start(recorded):
