@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "kernel/record.h"
 
+#define KTHREADD_PID 2
+
 /* One that finds no room has no name, which is shown as unknown. */
 static void set(Table *comms, uint32_t tid, const char *name)
 {
@@ -72,6 +74,23 @@ void comms_rescan(Table *comms)
 	for_each_id(AT_FDCWD, "/proc", comms, scan_process);
 }
 
+/* A kernel thread is made with a name of its own, of which no record need tell. */
+static void follow_fork(Table *comms, const TaskRecord *task)
+{
+	const Comm *parent = table_find(comms, &(uint64_t){ task->parent_tid });
+	CLEANUP(closep) int proc_fd = -1;
+
+	if (task->parent_tid != KTHREADD_PID) {
+		set(comms, task->tid, parent ? parent->name : "");
+		return;
+	}
+
+	set(comms, task->tid, "");
+	proc_fd = open("/proc", O_PATH | O_CLOEXEC);
+	if (proc_fd >= 0)
+		scan_thread(proc_fd, task->tid, comms);
+}
+
 void comms_follow(Table *comms, const struct perf_event_header *header, Reader body)
 {
 	const char *name;
@@ -87,11 +106,9 @@ void comms_follow(Table *comms, const struct perf_event_header *header, Reader b
 	    record_parse(body, &task, sizeof(task), NULL, NULL) < 0)
 		return;
 
-	known = table_find(comms, &(uint64_t){ header->type == PERF_RECORD_FORK ? task.parent_tid :
-										  task.tid });
 	if (header->type == PERF_RECORD_FORK)
-		set(comms, task.tid, known ? known->name : "");
-	else if (known)
+		follow_fork(comms, &task);
+	else if ((known = table_find(comms, &(uint64_t){ task.tid })))
 		known->exited = true;
 }
 

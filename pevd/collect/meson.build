@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 collect_sources = files(
   'batch.c',
+  'bpf-scan.c',
   'checkpoint.c',
   'collector.c',
   'comms.c',

@@ -2,6 +2,7 @@
 #include "collect/own-records.h"
 
 #include "collect/batch.h"
+#include "collect/bpf-scan.h"
 #include "collect/comms.h"
 #include "collect/mapped-files.h"
 
@@ -39,15 +40,21 @@ static int compare_stamped(const void *left, const void *right)
 	return COMPARE(a->time, b->time) ?: COMPARE(a->item, b->item);
 }
 
-static void put_gap(OwnRecords *r, const Sources *sources, Buffer *items, uint64_t time)
+/* `first` is the time of the first record that follows. */
+static void put_gap(OwnRecords *r, const Sources *sources, Buffer *items, uint64_t first)
 {
+	const PmuStatus *status = &sources->status;
 	bool side_band = sources->own->options.side_band;
 
 	comms_rescan(&r->comms);
 	batch_put(items, NOTE_GAP, &(Note){ .subject = side_band, .field = !sources->pmu },
-		  sizeof(Note), "", time);
-	if (!sources->pmu)
-		module_scan_all(&r->modules, items, time);
+		  sizeof(Note), "", 0);
+	if (sources->pmu)
+		return;
+
+	module_scan_all(&r->modules, items, 0);
+	/* Second, for a module's size is only a bound. */
+	bpf_scan_all(items, clock_convert(first, status->time, status->boottime), 0);
 }
 
 static void follow_modules(OwnRecords *r, const PmuEvent *event, const Sample *sample,
@@ -156,7 +163,7 @@ int own_records_read(OwnRecords *r, Sources *sources, Buffer *items)
 	/* Nothing says where among these records the gap was, so it is taken to be before them all. */
 	module_scan_begin(&r->modules);
 	if (own->had_gap)
-		put_gap(r, sources, items, 0);
+		put_gap(r, sources, items, n > 0 ? list[0].time : sources->status.time);
 	else if (n > 0)
 		comms_prune(&r->comms);
 

@@ -35,11 +35,32 @@ static void scan_mapping(Buffer *batch, uint32_t pid, char *line, uint64_t time)
 	batch_put(batch, PERF_RECORD_MMAP2, &map, sizeof(map), name[0] ? name : "//anon", time);
 }
 
+/* A leader that has exited has none, though its process lives on. */
+static void read_maps_of_any_thread(uint32_t pid, Buffer *maps)
+{
+	struct dirent *entry;
+	char path[32];
+	DIR *tasks;
+
+	snprintf(path, sizeof(path), "/proc/%u/task", pid);
+	tasks = opendir(path);
+	if (!tasks)
+		return;
+
+	while (maps->size == 0 && (entry = readdir(tasks))) {
+		snprintf(path, sizeof(path), "%lu/maps", strtoul(entry->d_name, NULL, 10));
+		if (file_read(dirfd(tasks), path, maps) < 0)
+			buffer_clear(maps);
+	}
+	closedir(tasks);
+}
+
 static void scan_process(Buffer *batch, int proc_fd, uint32_t pid, uint64_t time)
 {
 	CLEANUP(buffer_clear) Buffer maps = {};
 	char path[32], *rest;
 	struct stat tasks;
+	uint64_t n_threads;
 
 	snprintf(path, sizeof(path), "%u/task", pid);
 	if (fstatat(proc_fd, path, &tasks, 0) < 0 || tasks.st_nlink <= 2)
@@ -50,7 +71,14 @@ static void scan_process(Buffer *batch, int proc_fd, uint32_t pid, uint64_t time
 		return;
 
 	/* The folder has a link for each thread, beside the usual two. */
-	batch_put_note(batch, NOTE_PROCESS, (Note){ .subject = pid, .value = tasks.st_nlink - 2 });
+	n_threads = tasks.st_nlink - 2;
+	batch_put_note(batch, NOTE_PROCESS, (Note){ .subject = pid, .value = n_threads });
+	if (maps.size == 0 && n_threads > 1) {
+		batch_put(batch, PERF_RECORD_EXIT, &(TaskRecord){ .pid = pid, .tid = pid },
+			  sizeof(TaskRecord), "", time);
+		read_maps_of_any_thread(pid, &maps);
+	}
+
 	for (rest = (char *)maps.data; rest;)
 		scan_mapping(batch, pid, strsep(&rest, "\n"), time);
 }

@@ -69,10 +69,11 @@ def bpf_load(kind, name, program):
     return _call(_BPF, 5, ctypes.create_string_buffer(attr), len(attr))
 
 
-def bpf_spin(name, seconds):
+def bpf_spin(name, seconds, once_loaded=lambda: None):
     """Load a socket filter that counts to 4,000, run it for so long, and unload it."""
     loop = instruction(0xb7, 1) + instruction(0x07, 1, value=1) + instruction(0x55, 1, 0, -2, 4000)
     fd, packet = bpf_load(1, name, loop + RETURN_ZERO), ctypes.create_string_buffer(64)
+    once_loaded()
     end = time.thread_time() + seconds
     while time.thread_time() < end:
         attr = struct.pack("IIIIQQII", fd, 0, 64, 0, ctypes.addressof(packet), 0, 2000, 0)
