@@ -91,25 +91,6 @@ static void add_counts(json_object *families, json_object *snapshot, const char 
 	}
 }
 
-static void add_gaps(json_object *families, json_object *snapshot, const char *name)
-{
-	json_object *list = entry_of(snapshot, "Gaps", name);
-	uint64_t total = 0;
-
-	if (!list)
-		return;
-
-	for (size_t i = 0; i < json_length(list); i++) {
-		uint64_t from = json_object_get_uint64(json_at(json_at(list, i), 1));
-		uint64_t to = json_object_get_uint64(json_at(json_at(list, i), 2));
-
-		total += to - MIN(from, to);
-	}
-
-	families_add(families, &gaps, LABELS("event", name), json_length(list));
-	families_add(families, &gap_time, LABELS("event", name), total);
-}
-
 static void add_event(json_object *families, json_object *snapshot, const char *name)
 {
 	const char *const *labels = LABELS("event", name);
@@ -123,7 +104,8 @@ static void add_event(json_object *families, json_object *snapshot, const char *
 		     1);
 	if (since)
 		families_add(families, &start, labels, wall_time_of(json_object_get_uint64(since)));
-	add_gaps(families, snapshot, name);
+	families_add_known(families, &gaps, labels, entry_of(snapshot, "GapCount", name));
+	families_add_known(families, &gap_time, labels, entry_of(snapshot, "GapNs", name));
 	families_add_known(families, &enabled, labels, entry_of(snapshot, "EnabledNs", name));
 	families_add_known(families, &running, labels, entry_of(snapshot, "RunningNs", name));
 	families_add_known(families, &samples, labels, entry_of(snapshot, "Samples", name));

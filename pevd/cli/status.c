@@ -33,7 +33,8 @@ static KeyMap event_keys = {
 	{ "SinceNs", "since_ns" },     { "Gaps", "gaps" },
 	{ "Samples", "samples" },      { "Lost", "lost" },
 	{ "Fallbacks", "fallback" },   { "EnabledNs", "enabled_ns" },
-	{ "RunningNs", "running_ns" },
+	{ "RunningNs", "running_ns" }, { "GapCount", "gap_count" },
+	{ "GapNs", "gap_ns" },
 };
 
 static json_object *make_status(json_object *snapshot)
@@ -169,17 +170,6 @@ static int print_events(json_object *events)
 	return grid_print(&grid);
 }
 
-static uint64_t gap_time(json_object *gaps)
-{
-	uint64_t sum = 0;
-
-	for (size_t i = 0; i < json_length(gaps); i++)
-		sum += json_object_get_uint64(json_at(json_at(gaps, i), 2)) -
-		       json_object_get_uint64(json_at(json_at(gaps, i), 1));
-
-	return sum;
-}
-
 /* Hardware events, and those that pevd runs itself. */
 static int print_late_events(json_object *events)
 {
@@ -198,9 +188,10 @@ static int print_late_events(json_object *events)
 		grid_add(&grid, "%s", name);
 		grid_add(&grid, "%s", json_string(event, "source"));
 		grid_add_amount(&grid, json_number(event, "since_ns"), true);
-		grid_add(&grid, "%zu", json_length(json_get(event, "gaps")));
-		if (json_length(json_get(event, "gaps")) > 0)
-			grid_add_amount(&grid, gap_time(json_get(event, "gaps")), true);
+		grid_add(&grid, "%s",
+			 json_get(event, "gap_count") ? json_string(event, "gap_count") : "?");
+		if (json_number(event, "gap_count") > 0)
+			grid_add_amount(&grid, json_number(event, "gap_ns"), true);
 		else
 			grid_add(&grid, "-");
 		grid_add(&grid, "%s",

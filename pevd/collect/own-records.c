@@ -139,7 +139,7 @@ int own_records_read(OwnRecords *r, Sources *sources, Buffer *items)
 {
 	CLEANUP(buffer_clear) Buffer order = {};
 	Own *own = sources->own;
-	int error = own_take_records(own, sources->status.time);
+	int error = own_take_records(own, sources->status.time, &sources->status);
 	const Stamped *list;
 	size_t n;
 

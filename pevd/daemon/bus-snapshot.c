@@ -121,6 +121,23 @@ static void add_gaps(Snapshot *s, const PmuEvent *event)
 	values_close(&s->v);
 }
 
+static GapTotal total_gaps(const Snapshot *s, const PmuEvent *event)
+{
+	CLEANUP(buffer_clear) Buffer gaps = {};
+
+	return sources_read_gaps(s->m->sources, event, &gaps);
+}
+
+static void add_gap_count(Snapshot *s, const PmuEvent *event)
+{
+	values_add_number(&s->v, event->name, total_gaps(s, event).n);
+}
+
+static void add_gap_time(Snapshot *s, const PmuEvent *event)
+{
+	values_add_number(&s->v, event->name, total_gaps(s, event).time);
+}
+
 static void add_samples(Snapshot *s, const PmuEvent *event)
 {
 	const Tally *tally = state_tally(s->m->collector->state, event->id);
@@ -184,6 +201,8 @@ static void add_event_maps(Snapshot *s)
 		{ "Sources", "a{ss}", add_source },
 		{ "Definitions", "a{ss}", add_definition },
 		{ "Gaps", "a{sa(utt)}", add_gaps },
+		{ "GapCount", "a{st}", add_gap_count },
+		{ "GapNs", "a{st}", add_gap_time },
 		{ "Samples", "a{st}", add_samples },
 		{ "Lost", "a{st}", add_lost },
 		{ "Top", "a{sa(st)}", add_top },

@@ -15,5 +15,5 @@ int counter_start(const char *name, const char *const *tracepoints, bool weighte
 
 /* Returns a descriptor, or -ENOENT if it does not run. */
 int counter_open(const char *name);
-/* One value for each possible CPU. */
+/* One value for each possible CPU, with no room left for a number that is not possible. */
 int counter_read(int fd, uint64_t *values);

@@ -10,11 +10,12 @@
 #define FILE_NAME "ledger"
 #define TEMPORARY_FILE FILE_NAME ".new"
 #define FILE_FORMAT "pevd-ledger"
-#define FILE_VERSION 1
+/* Version 1 ends before the joins. */
+#define FILE_VERSION 2
 
 /* Beside one for each event and CPU. */
-#define MAX_GAPS 1024
-/* All events on 8,192 CPUs, each with its gap, take 96 MiB. */
+#define MAX_GAPS(n_cpus) (1024 + 16 * (size_t)(n_cpus))
+/* All events on 8,192 CPUs, with all their gaps, take 99 MiB. */
 #define MAX_FILE_SIZE (128 << 20)
 
 void ledger_clear(Ledger *l)
@@ -22,6 +23,7 @@ void ledger_clear(Ledger *l)
 	buffer_clear(&l->events);
 	buffer_clear(&l->counts);
 	buffer_clear(&l->gaps);
+	buffer_clear(&l->joins);
 }
 
 /* All that pevd puts there is printable ASCII, and D-Bus gets it as it is. */
@@ -60,13 +62,15 @@ static bool is_valid(const Ledger *l)
 
 static int decode(Ledger *l, Reader in)
 {
-	Buffer *parts[] = { &l->events, &l->counts, &l->gaps };
+	Buffer *parts[] = { &l->events, &l->counts, &l->gaps, &l->joins };
 	struct LedgerHead head;
-	uint64_t crc;
+	uint64_t version, crc;
 
 	if (!streq(reader_string(&in), FILE_FORMAT))
 		return -EBADMSG;
-	if (reader_u64(&in) != FILE_VERSION)
+
+	version = reader_u64(&in);
+	if (version < 1 || version > FILE_VERSION)
 		return in.error ?: -EPROTONOSUPPORT;
 
 	crc = reader_u64(&in);
@@ -77,7 +81,7 @@ static int decode(Ledger *l, Reader in)
 	if (memcmp(head.boot_id, l->head.boot_id, sizeof(head.boot_id)) != 0)
 		return -ESTALE;
 
-	for (size_t i = 0; i < ELEMENTSOF(parts); i++) {
+	for (size_t i = 0; i < ELEMENTSOF(parts) - (version == 1); i++) {
 		Reader part = reader_blob(&in);
 
 		buffer_put(parts[i], part.data, part.left);
@@ -85,11 +89,17 @@ static int decode(Ledger *l, Reader in)
 			return parts[i]->error;
 	}
 
+	for (uint32_t i = 0; version == 1 && i < ledger_size(l); i++)
+		buffer_put(&l->joins, &(Joins){}, sizeof(Joins));
+	if (l->joins.error)
+		return l->joins.error;
+
 	if (in.error || in.left > 0 || head.n_cpus != l->head.n_cpus ||
 	    head.phase > PHASE_RUNTIME || l->events.size % sizeof(LedgerEvent) != 0 ||
 	    ledger_size(l) > LEDGER_MAX_EVENTS ||
 	    l->counts.size != sizeof(LedgerCount) * ledger_size(l) * head.n_cpus ||
-	    l->gaps.size % sizeof(Gap) != 0 || !is_valid(l))
+	    l->joins.size != sizeof(Joins) * ledger_size(l) || l->gaps.size % sizeof(Gap) != 0 ||
+	    !is_valid(l))
 		return -EBADMSG;
 
 	l->head = head;
@@ -121,6 +131,7 @@ int ledger_save(const Ledger *l, int dir_fd)
 	buffer_put_blob(&body, l->events.data, l->events.size);
 	buffer_put_blob(&body, l->counts.data, l->counts.size);
 	buffer_put_blob(&body, l->gaps.data, l->gaps.size);
+	buffer_put_blob(&body, l->joins.data, l->joins.size);
 
 	buffer_put_string(&header, FILE_FORMAT);
 	buffer_put_u64(&header, FILE_VERSION);
@@ -145,10 +156,11 @@ int ledger_add(Ledger *l, const LedgerEvent *event)
 
 	for (uint32_t cpu = 0; cpu < l->head.n_cpus; cpu++)
 		buffer_put(&l->counts, &(LedgerCount){}, sizeof(LedgerCount));
-	if (!l->counts.error)
+	buffer_put(&l->joins, &(Joins){}, sizeof(Joins));
+	if (!l->counts.error && !l->joins.error)
 		buffer_put(&l->events, event, sizeof(*event));
 
-	return l->counts.error ?: l->events.error;
+	return l->counts.error ?: l->joins.error ?: l->events.error;
 }
 
 void ledger_set_start(Ledger *l, uint32_t position, uint64_t time, uint64_t boottime)
@@ -163,6 +175,7 @@ void ledger_remove_last(Ledger *l)
 {
 	l->events.size -= sizeof(LedgerEvent);
 	l->counts.size -= sizeof(LedgerCount) * l->head.n_cpus;
+	l->joins.size -= sizeof(Joins);
 }
 
 void ledger_end_gap(Ledger *l, uint32_t position, uint32_t cpu, uint64_t now)
@@ -175,9 +188,12 @@ void ledger_end_gap(Ledger *l, uint32_t position, uint32_t cpu, uint64_t now)
 	if (gap.start >= gap.end)
 		return;
 
-	for (size_t i = n; n >= MAX_GAPS && i-- > 0;)
+	for (size_t i = n; n >= MAX_GAPS(l->head.n_cpus) && i-- > 0;)
 		if (gaps[i].event == position && gaps[i].cpu == cpu) {
-			gaps[i].end = now;
+			ledger_joins(l, position)->n++;
+			ledger_joins(l, position)->watched +=
+				gap.start - MIN(gap.start, gaps[i].end);
+			gaps[i].end = MAX(gaps[i].end, now);
 			return;
 		}
 

@@ -34,6 +34,12 @@ typedef struct Gap {
 	uint64_t start, end;
 } Gap;
 
+/* What joining has done to one event's list of gaps. */
+typedef struct Joins {
+	uint64_t n;
+	uint64_t watched; /* the time between them, which the list has as unwatched */
+} Joins;
+
 typedef struct Ledger {
 	struct LedgerHead {
 		uint8_t boot_id[16];
@@ -41,7 +47,7 @@ typedef struct Ledger {
 		uint64_t start, phase_end[N_BOOT_PHASES];
 		uint64_t side_band_lost;
 	} head;
-	Buffer events, counts, gaps;
+	Buffer events, counts, gaps, joins;
 } Ledger;
 
 void ledger_clear(Ledger *l);
@@ -63,6 +69,11 @@ static inline LedgerEvent *ledger_event(const Ledger *l, uint32_t position)
 static inline LedgerCount *ledger_count(const Ledger *l, uint32_t position, uint32_t cpu)
 {
 	return (LedgerCount *)l->counts.data + (size_t)position * l->head.n_cpus + cpu;
+}
+
+static inline Joins *ledger_joins(const Ledger *l, uint32_t position)
+{
+	return (Joins *)l->joins.data + position;
 }
 
 int ledger_add(Ledger *l, const LedgerEvent *event);

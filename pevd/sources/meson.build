@@ -2,6 +2,7 @@
 sources_sources = files(
   'clocks.c',
   'ledger.c',
+  'own-take.c',
   'own.c',
   'perf-cpu.c',
   'quirks.c',

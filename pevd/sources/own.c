@@ -63,7 +63,9 @@ int own_new(int dir_fd, const uint8_t boot_id[16], uint32_t n, PerfOptions optio
 	if (!o->cpus || !o->values || MIN(o->options.poll_fds[0], o->options.poll_fds[1]) < 0)
 		return negative_errno();
 
-	r = open_folder(o);
+	r = cpus_read_possible(&o->possible);
+	if (r == 0)
+		r = cpus_limit(&o->possible) > n ? -ERANGE : open_folder(o);
 	if (r < 0)
 		return r;
 
@@ -90,6 +92,7 @@ Own *own_free(Own *o)
 	quirks_clear(&o->options.quirks);
 	ledger_clear(&o->ledger);
 	buffer_clear(&o->records);
+	buffer_clear(&o->possible);
 	free(o->cpus);
 	free(o->values);
 	free(o);
@@ -140,14 +143,18 @@ static int read_counter(Own *o, uint32_t position)
 {
 	int r = counter_read(o->counter_fds[position], o->values);
 
-	for (uint32_t cpu = 0; cpu < n_cpus(o) && r == 0; cpu++) {
+	if (r < 0)
+		return r;
+
+	cpus_spread(&o->possible, o->values);
+	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++) {
 		LedgerCount *count = ledger_count(&o->ledger, position, cpu);
 
 		count->value += o->values[cpu] - count->counter;
 		count->counter = o->values[cpu];
 	}
 
-	return r;
+	return 0;
 }
 
 static int open_on_cpu(Own *o, uint32_t position, uint32_t cpu, const PmuStatus *status)
@@ -260,19 +267,24 @@ static void read_cpu(Own *o, PerfCpu *c, uint64_t until)
 		else if (!c->events[i].is_timed)
 			count->value += rise.lost * recipe_rate(&event->recipe, o->booting);
 		count->lost += rise.lost;
-		count->watched = MAX(count->watched, until);
+		if (!c->events[i].is_throttled)
+			count->watched = MAX(count->watched, until);
 	}
 }
 
 static void close_stopped_cpu(Own *o, uint32_t cpu, uint64_t stopped, const PmuStatus *status)
 {
-	read_cpu(o, o->cpus[cpu],
-		 clock_convert(MIN(stopped, status->time), status->time, status->boottime));
-	(void)own_take_records(o, time_now(status));
+	uint64_t end = clock_convert(MIN(stopped, status->time), status->time, status->boottime);
 
-	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++)
+	/* First, so that the time after a throttling counts as watched. */
+	(void)own_take_records(o, time_now(status), status);
+	read_cpu(o, o->cpus[cpu], end);
+
+	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
+		own_end_throttle(o, o->cpus[cpu], i, end);
 		if (is_open(o, i, cpu))
 			ledger_count(&o->ledger, i, cpu)->online = false;
+	}
 	o->cpus[cpu] = perf_cpu_free(o->cpus[cpu]);
 }
 
@@ -326,7 +338,8 @@ static void end_boot_rate(Own *o, PerfCpu *c, const PmuStatus *status)
 
 		(void)ioctl(c->events[i].fd, PERF_EVENT_IOC_DISABLE, 0);
 		read_cpu(o, c, status->boottime);
-		(void)own_take_records(o, time_now(status));
+		(void)own_take_records(o, time_now(status), status);
+		own_end_throttle(o, c, i, clock_now(CLOCK_BOOTTIME));
 		close(TAKE_FD(c->events[i].fd));
 		(void)perf_cpu_open(c, &o->options, i, event, false);
 	}
@@ -407,48 +420,6 @@ void own_save(Own *o)
 	o->save_error = r;
 }
 
-/* perf's own count of a clock has the idle time too. */
-static void count_clock_sample(Own *o, uint32_t cpu, Reader body)
-{
-	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
-		const LedgerEvent *event = ledger_event(&o->ledger, i);
-		Sample sample;
-
-		if (event->event.id == record_sample_event(body) &&
-		    recipe_is_clock(&event->recipe) &&
-		    record_parse_sample(body, event->event.sample_type, &sample) == 0)
-			ledger_count(&o->ledger, i, cpu)->value += sample.weight;
-	}
-}
-
-int own_take_records(Own *o, uint64_t until)
-{
-	size_t before = o->records.size;
-	Reader fresh;
-
-	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++)
-		if (o->cpus[cpu])
-			perf_cpu_take(o->cpus[cpu], &o->ledger, until, &o->records);
-	if (o->records.error || o->records.size == before)
-		return o->records.error;
-
-	for (fresh = reader_of(o->records.data + before, o->records.size - before);
-	     fresh.left > 0;) {
-		uint32_t cpu = reader_u64(&fresh);
-		struct perf_event_header header;
-		size_t size;
-		Reader body;
-
-		reader_get(&fresh, &header, sizeof(header));
-		size = header.size - sizeof(header);
-		body = reader_of(reader_take(&fresh, size), size);
-		if (header.type == PERF_RECORD_SAMPLE)
-			count_clock_sample(o, cpu, body);
-	}
-
-	return 0;
-}
-
 int own_read_counts(Own *o, uint32_t position, PmuCount *counts)
 {
 	int r = o->counter_fds[position] >= 0 ? read_counter(o, position) : 0;
@@ -465,18 +436,31 @@ int own_read_counts(Own *o, uint32_t position, PmuCount *counts)
 	return r;
 }
 
-void own_read_gaps(const Own *o, uint32_t position, uint64_t now, Buffer *out)
+static void put_gap(Buffer *out, const Gap *gap, GapTotal *total)
 {
+	buffer_put(out, gap, sizeof(*gap));
+	total->n++;
+	total->time += gap->end - gap->start;
+}
+
+GapTotal own_read_gaps(const Own *o, uint32_t position, uint64_t now, Buffer *out)
+{
+	const Joins *joins = ledger_joins(&o->ledger, position);
 	const Gap *gaps = (const Gap *)o->ledger.gaps.data;
+	GapTotal total = { .n = joins->n };
 
 	for (size_t i = 0; i < o->ledger.gaps.size / sizeof(*gaps); i++)
 		if (gaps[i].event == position)
-			buffer_put(out, &gaps[i], sizeof(*gaps));
+			put_gap(out, &gaps[i], &total);
 
 	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++) {
 		Gap gap = { position, cpu, ledger_count(&o->ledger, position, cpu)->watched, now };
 
-		if (!is_open(o, position, cpu) && gap.start < o->synced)
-			buffer_put(out, &gap, sizeof(gap));
+		if (is_open(o, position, cpu) ? o->cpus[cpu]->events[position].is_throttled :
+						gap.start < o->synced)
+			put_gap(out, &gap, &total);
 	}
+
+	total.time -= MIN(total.time, joins->watched);
+	return total;
 }

@@ -17,6 +17,7 @@ typedef struct Own {
 	int save_error; /* the last, so that each is logged once */
 
 	int counter_fds[LEDGER_MAX_EVENTS];
+	Buffer possible; /* the CPUs that a counter has values for */
 	uint64_t *values; /* room to read a counter into */
 
 	PerfOptions options;
@@ -49,9 +50,16 @@ int own_sync(Own *o, const PmuStatus *status);
 void own_save(Own *o);
 
 /* Add what the rings hold up to `until` to `records`. */
-int own_take_records(Own *o, uint64_t until);
+int own_take_records(Own *o, uint64_t until, const PmuStatus *status);
+/* The time for which the kernel throttles an event is a gap. Ends that, if it is under way. */
+void own_end_throttle(Own *o, PerfCpu *c, uint32_t position, uint64_t boottime);
 
 /* By CPU. A counter is read now; the rest is as of the last sync. */
 int own_read_counts(Own *o, uint32_t position, PmuCount *counts);
-/* Append the event's Gaps, with those that have not ended by `now`. */
-void own_read_gaps(const Own *o, uint32_t position, uint64_t now, Buffer *out);
+
+typedef struct GapTotal {
+	uint64_t n, time;
+} GapTotal;
+
+/* Append the event's Gaps, with those that have not ended by `now`. The total is as if none were joined. */
+GapTotal own_read_gaps(const Own *o, uint32_t position, uint64_t now, Buffer *out);

@@ -141,6 +141,15 @@ int perf_cpu_open(PerfCpu *c, const PerfOptions *options, uint32_t position,
 	return r;
 }
 
+int perf_cpu_find(const PerfCpu *c, const Ledger *ledger, uint64_t identifier)
+{
+	for (uint32_t position = 0; position < ledger_size(ledger); position++)
+		if (c->events[position].fd >= 0 && c->events[position].identifier == identifier)
+			return (int)position;
+
+	return -ENOENT;
+}
+
 static int read_totals(const PerfEvent *event, PerfReading *out)
 {
 	ssize_t n = read(event->fd, out, sizeof(*out));
@@ -196,16 +205,13 @@ static bool weigh_by_time(PerfEvent *event, ClockSample *sample)
 static void put_sample(PerfCpu *c, const Ledger *ledger, struct perf_event_header header,
 		       Reader body, Buffer *out)
 {
-	uint64_t identifier = reader_u64(&body), type;
-	uint32_t position = 0;
+	int position = perf_cpu_find(c, ledger, reader_u64(&body));
+	uint64_t type;
 	size_t fixed, added;
 	const void *start;
 	ClockSample clock;
 
-	while (position < ledger_size(ledger) &&
-	       (c->events[position].fd < 0 || c->events[position].identifier != identifier))
-		position++;
-	if (position == ledger_size(ledger))
+	if (position < 0)
 		return;
 
 	type = c->events[position].sample_type;

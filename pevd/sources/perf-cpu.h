@@ -29,6 +29,7 @@ typedef struct PerfEvent {
 	/* Of a clock whose samples are weighed by their times; see recipe_attr(). */
 	bool is_timed;
 	uint64_t last_sample; /* 0 if the one before the next is unknown */
+	bool is_throttled; /* the kernel takes no samples of it until the CPU's next tick */
 } PerfEvent;
 
 typedef struct PerfCpu {
@@ -46,6 +47,9 @@ DEFINE_CLEANUP(PerfCpu *, perf_cpu_free)
 
 int perf_cpu_open(PerfCpu *c, const PerfOptions *options, uint32_t position,
 		  const LedgerEvent *event, bool booting);
+
+/* The position of the open event that has this identifier, or -ENOENT. */
+int perf_cpu_find(const PerfCpu *c, const Ledger *ledger, uint64_t identifier);
 
 /* Gives how far each figure has risen since the last call. */
 int perf_event_read(PerfEvent *event, PerfReading *rise);

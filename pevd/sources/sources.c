@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "config/parameters.h"
-#include "kernel/bpf.h"
 #include "system/boot-watch.h"
+#include "system/cpus.h"
 
 #define DEFAULT_RING_SIZE (512 << 10)
 #define RARE_RING_SIZE (64 << 10)
@@ -30,6 +30,7 @@ static bool is_turned_off(void)
 
 static int open_kernel(Sources *s)
 {
+	CLEANUP(buffer_clear) Buffer possible = {};
 	int r = pmu_new(&s->pmu);
 
 	if (r == 0)
@@ -37,11 +38,12 @@ static int open_kernel(Sources *s)
 	if (r != -EOPNOTSUPP)
 		return r < 0 ? log_error_errno(r, "Cannot open the persistent PMU") : 0;
 
-	r = libbpf_num_possible_cpus();
+	r = cpus_read_possible(&possible);
 	if (r < 0)
 		return log_error_errno(r, "Cannot count the CPUs");
 
-	s->status = (PmuStatus){ .n_cpus = r, .flags = is_turned_off() ? PMU_STATUS_OFF : 0 };
+	s->status = (PmuStatus){ .n_cpus = cpus_limit(&possible),
+				 .flags = is_turned_off() ? PMU_STATUS_OFF : 0 };
 	return 0;
 }
 
@@ -264,7 +266,7 @@ int sources_end_phase(Sources *s, Phase phase)
 	if (r < 0 || !s->own)
 		return r;
 
-	r = own_take_records(s->own, s->status.time);
+	r = own_take_records(s->own, s->status.time, &s->status);
 	ledger_enter_phase(&s->own->ledger, phase + 1, s->status.time);
 	r = r ?: sources_sync(s);
 	own_save(s->own);
@@ -333,12 +335,12 @@ uint64_t sources_since(const Sources *s, const PmuEvent *event)
 	return event->since ? MAX(clocks_date_early(&s->clocks, event->since), 1) : 0;
 }
 
-void sources_read_gaps(const Sources *s, const PmuEvent *event, Buffer *out)
+GapTotal sources_read_gaps(const Sources *s, const PmuEvent *event, Buffer *out)
 {
 	int position = position_of(s, event);
 
-	if (position >= 0)
-		own_read_gaps(s->own, position, s->status.boottime, out);
+	return position < 0 ? (GapTotal){} :
+			      own_read_gaps(s->own, position, s->status.boottime, out);
 }
 
 bool sources_began_after(const Sources *s, const PmuEvent *event, PhaseRange phases)

@@ -47,6 +47,32 @@ int cpus_read_online(Buffer *out)
 	return file_read_fd(fd, &list) ?: cpus_parse((const char *)list.data, out);
 }
 
+int cpus_read_possible(Buffer *out)
+{
+	CLEANUP(buffer_clear) Buffer list = {};
+	int r = file_read(AT_FDCWD, "/sys/devices/system/cpu/possible", &list);
+
+	if (r == 0)
+		r = cpus_parse((const char *)list.data, out);
+	return r == 0 && out->size == 0 ? -ENODATA : r;
+}
+
+uint32_t cpus_limit(const Buffer *cpus)
+{
+	return ((const uint32_t *)(cpus->data + cpus->size))[-1] + 1;
+}
+
+void cpus_spread(const Buffer *cpus, uint64_t *values)
+{
+	const uint32_t *numbers = (const uint32_t *)cpus->data;
+
+	for (size_t i = cpus->size / sizeof(*numbers); i-- > 0 && numbers[i] != i;) {
+		values[numbers[i]] = values[i];
+		for (size_t hole = i > 0 ? numbers[i - 1] + 1 : 0; hole < numbers[i]; hole++)
+			values[hole] = 0;
+	}
+}
+
 int cpus_watch(void)
 {
 	/* Only "online@…" and "offline@…", so that the devices of a boot do not wake us. */

@@ -13,7 +13,8 @@
 #include "system/units.h"
 
 /* Each begins with its format's name, as a blob, and its version. */
-#define LEDGER_CRC_OFFSET (8 + sizeof("pevd-ledger") + 8)
+#define LEDGER_VERSION_OFFSET (8 + sizeof("pevd-ledger"))
+#define LEDGER_CRC_OFFSET (LEDGER_VERSION_OFFSET + 8)
 #define LEDGER_BODY_OFFSET (LEDGER_CRC_OFFSET + 8)
 #define SUMMARY_ID_OFFSET (8 + sizeof("pevd-summary") + 8)
 
@@ -61,8 +62,9 @@ static void try_ledger(const uint8_t *data, size_t size)
 
 	require_usable(&ledger);
 	require(ledger_save(&ledger, AT_FDCWD) == 0 && file_read(AT_FDCWD, "ledger", &again) == 0);
-	/* Its name is a blob, which may go on after a NUL. */
-	if (data[0] == sizeof("pevd-ledger"))
+	/* Its name is a blob, which may go on after a NUL. An older version is written as the new. */
+	if (data[0] == sizeof("pevd-ledger") &&
+	    memcmp(data + LEDGER_VERSION_OFFSET, again.data + LEDGER_VERSION_OFFSET, 8) == 0)
 		require_same(&file, &again);
 }
 

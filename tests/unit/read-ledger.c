@@ -10,6 +10,15 @@
 
 #define N_CPUS 2
 
+static uint64_t count_gaps(const Ledger *ledger, uint32_t position)
+{
+	uint64_t n = ledger_joins(ledger, position)->n;
+
+	for (size_t i = 0; i < ledger->gaps.size / sizeof(Gap); i++)
+		n += ((const Gap *)ledger->gaps.data)[i].event == position;
+	return n;
+}
+
 static int run(const char *boot_id)
 {
 	CLEANUP(ledger_clear) Ledger ledger = { .head.n_cpus = N_CPUS };
@@ -23,10 +32,11 @@ static int run(const char *boot_id)
 		return log_error_errno(r, "Cannot load the ledger");
 
 	for (uint32_t i = 0; i < ledger_size(&ledger); i++)
-		printf("%s %ju %ju\n", ledger_event(&ledger, i)->event.name,
+		printf("%s %ju %ju %ju\n", ledger_event(&ledger, i)->event.name,
 		       (uintmax_t)ledger_event(&ledger, i)->since,
 		       (uintmax_t)(ledger_count(&ledger, i, 0)->value +
-				   ledger_count(&ledger, i, 1)->value));
+				   ledger_count(&ledger, i, 1)->value),
+		       (uintmax_t)count_gaps(&ledger, i));
 	return 0;
 }
 

@@ -4,7 +4,7 @@
 #include "collect/merge.h"
 #include "daemon/reading-format.h"
 #include "records.h"
-#include "sources/ledger.h"
+#include "sources/own.h"
 #include "system/units.h"
 
 #define N_ROUNDS 100
@@ -181,7 +181,40 @@ TEST(any_ledger_round_trips)
 		assert_same(&loaded.events, &saved.events);
 		assert_same(&loaded.counts, &saved.counts);
 		assert_same(&loaded.gaps, &saved.gaps);
+		assert_same(&loaded.joins, &saved.joins);
 	}
+}
+
+TEST(the_total_of_the_gaps_is_whole_however_many_are_joined)
+{
+	PerfCpu *cpus[3] = {};
+	Own own = { .ledger.head.n_cpus = ELEMENTSOF(cpus), .cpus = cpus };
+	GapTotal expected[2] = {};
+	uint64_t now = 0;
+
+	for (size_t i = 0; i < ELEMENTSOF(expected); i++)
+		assert_ok(ledger_add(&own.ledger, &(LedgerEvent){}));
+
+	for (int i = 0; i < 5000; i++) {
+		uint32_t position = random_below(2), cpu = random_below(ELEMENTSOF(cpus));
+		uint64_t length = 1 + random_below(1000);
+
+		now += random_below(1000000);
+		ledger_count(&own.ledger, position, cpu)->watched = now;
+		now += length;
+		ledger_end_gap(&own.ledger, position, cpu, now);
+		expected[position].n++;
+		expected[position].time += length;
+	}
+
+	for (uint32_t position = 0; position < ELEMENTSOF(expected); position++) {
+		CLEANUP(buffer_clear) Buffer list = {};
+		GapTotal total = own_read_gaps(&own, position, now, &list);
+
+		assert_true(list.size / sizeof(Gap) < total.n);
+		assert_memory_equal(&total, &expected[position], sizeof(total));
+	}
+	ledger_clear(&own.ledger);
 }
 
 static void assert_same_event(const EventReading *a, const EventReading *b)

@@ -16,6 +16,18 @@ TEST(a_cpu_list_is_expanded)
 	assert_memory_equal(cpus.data, expected, sizeof(expected));
 }
 
+TEST(values_are_spread_over_cpus_with_holes_between_them)
+{
+	static const uint64_t expected[] = { 10, 11, 0, 0, 12, 13, 0, 14 };
+	uint64_t values[] = { 10, 11, 12, 13, 14, 99, 99, 99 };
+	CLEANUP(buffer_clear) Buffer cpus = {};
+
+	assert_ok(cpus_parse("0-1,4-5,7\n", &cpus));
+	assert_int_equal(cpus_limit(&cpus), ELEMENTSOF(expected));
+	cpus_spread(&cpus, values);
+	assert_memory_equal(values, expected, sizeof(expected));
+}
+
 TEST(a_bad_cpu_list_is_refused)
 {
 	static const char *const lists[] = {

@@ -31,14 +31,15 @@ def test_unit(build_dir, tmp_path, program, name):
     assert f"OK ] {name}\n" in run(build_dir, tmp_path, program, name)
 
 
-def test_a_ledger_from_a_real_boot_opens_whole(build_dir, tmp_path):
-    fixture = HERE.parent / "fixtures/ledger-v1"
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_ledger_from_a_real_boot_opens_whole(build_dir, tmp_path, version):
+    fixture = HERE.parent / f"fixtures/ledger-v{version}"
     shutil.copy(fixture / "ledger", tmp_path)
     status = json.loads((fixture / "status.json").read_text())
 
     assert run(build_dir, tmp_path, "read-ledger", status["boot_id"]).splitlines() == [
-        f"{name} {event['since_ns']} {event['count']}" for name, event in status["events"].items()
-        if event["source"] != "persistent"] != []
+        f"{name} {event['since_ns']} {event['count']} {len(event['gaps'])}"
+        for name, event in status["events"].items() if event["source"] != "persistent"] != []
 
 
 @pytest.mark.parametrize("version", [1, 2, 3])

@@ -21,7 +21,7 @@ def test_snapshot_has_every_key_with_its_type(plain):
         "BootId": "s", "Mode": "s", "TimeNs": "t", "Counts": "a{st}", "PerCpu": "a{sat}",
         "SinceNs": "a{st}", "Units": "a{ss}", "Sources": "a{ss}", "Gaps": "a{sa(utt)}",
         "Samples": "a{st}", "Lost": "a{st}", "Top": "a{sa(st)}", "Unavailable": "a{ss}",
-        "OnlineCpus": "au"}.items()
+        "OnlineCpus": "au", "GapCount": "a{st}", "GapNs": "a{st}"}.items()
 
 
 def test_snapshot_describes_this_boot(plain):

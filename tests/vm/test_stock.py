@@ -308,6 +308,68 @@ def test_a_reload_starts_a_new_event_and_loses_no_count(stock):
     assert now["Samples"]["hits"] == before["Samples"]["hits"]
 
 
+def test_a_new_kernel_thread_has_its_own_name_and_not_its_parents(stock):
+    stock.run("""
+        printf '[Event commits]\\nSource=jbd2:jbd2_start_commit\\nPeriod=1\\n' >>/etc/pevd/pevd.conf
+        systemctl reload pevd""")
+    eventually(stock, lambda: "commits" in snapshot(stock)["Counts"])
+    device = stock.run("""
+        cd /run; mkfs.ext4 -q image 8M >&2; mkdir mounted; mount -o loop image mounted
+        touch mounted/file; sync -f mounted; findmnt -n -o SOURCE mounted""").stdout.strip()
+    tasks = top(stock, "--event commits --by task")
+    stock.run("umount /run/mounted")
+
+    assert f"jbd2/{device.removeprefix('/dev/')}-8" in tasks and "kthreadd" not in tasks
+
+
+def test_a_bpf_program_keeps_its_name_across_a_gap(stock):
+    symbols = python(stock, """
+        def restart():
+            subprocess.run("systemctl restart pevd; until pevctl status; do sleep 0.2; done",
+                           shell=True, check=True, stdout=subprocess.DEVNULL)
+            with open("/proc/kallsyms") as lines:
+                print(json.dumps([line.split()[2] for line in lines if "bpf_prog_" in line]))
+        bpf_spin("earlier", 1.5, restart)""")
+    name, = (symbol for symbol in symbols if symbol.endswith("_earlier"))
+    assert weight_in(folded(stock, "--phase runtime"), name) > 0.5e9
+
+
+def test_a_process_whose_first_thread_has_exited_keeps_its_names_across_a_gap(stock):
+    pid = stock.run("""
+        python3 -c 'if True:
+            import ctypes, os, threading, time
+            def hit():
+                while not os.path.exists("/run/go"): time.sleep(0.1)
+                while True: os.sched_rr_get_interval(0); time.sleep(0.1)
+            open("/proc/self/comm", "w").write("headless")
+            threading.Thread(target=hit).start()
+            ctypes.CDLL(None).syscall(60, 0)' & echo $!
+        until grep -q zombie /proc/$!/status; do sleep 0.1; done
+        systemctl restart pevd; touch /run/go""").stdout
+    try:
+        eventually(stock, lambda: any(
+            stack[0] == "headless" and "sched_rr_get_interval" in stack
+            for stack in folded(stock, "--event hits")), 30)
+    finally:
+        stock.run(f"kill {pid}")
+
+
+def test_the_time_for_which_perf_throttles_the_clock_is_a_gap(stock):
+    """At this limit, each of the clock's samples is the last before the next tick."""
+    before = snapshot(stock)
+    stock.run(f"""
+        limit=kernel.perf_event_max_sample_rate; old=$(sysctl -n $limit); sysctl -q $limit=1
+        trap 'sysctl -q $limit=$old' EXIT; taskset -c 1 {PROGRAMS}/alpha burn 2""")
+    stock.run(f"for cpu in 0 1; do taskset -c $cpu {PROGRAMS}/alpha burn 0.1; done")
+    after = snapshot(stock)
+    gaps = [gap for gap in after["Gaps"]["cpu_clock"] if gap[1] > before["TimeNs"]]
+
+    assert sum(cpu == 1 for cpu, _, _ in gaps) >= 10
+    assert after["GapCount"]["cpu_clock"] - before["GapCount"]["cpu_clock"] == len(gaps)
+    assert snapshot(stock)["GapNs"]["cpu_clock"] == after["GapNs"]["cpu_clock"]
+    assert after["GapNs"]["hits"] == before["GapNs"]["hits"]
+
+
 def test_with_perf_on_a_legacy_cgroup_hierarchy_a_unit_is_unknown_and_not_none(stock):
     def units_of_7_hits():
         before = top(stock, "--event hits --by unit")
