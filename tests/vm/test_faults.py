@@ -144,8 +144,8 @@ def test_200_clients_at_once_each_get_an_answer_and_draining_goes_on(configured)
 def test_a_bus_that_does_not_answer_does_not_hold_up_a_stop(rough):
     assert rough.run("""
         bus=$(systemctl show -P MainPID dbus); trap 'kill -CONT $bus; systemctl start pevd' EXIT
-        systemctl stop pevd; kill -STOP $bus; systemctl start pevd
-        until pevctl status >/dev/null; do sleep 0.2; done; sleep 1
+        systemctl stop pevd; rm -f /run/pevd/private; kill -STOP $bus; systemctl start pevd
+        until [ -e /run/pevd/private ]; do sleep 0.2; done; sleep 3
         systemctl stop pevd; systemctl show -P Result pevd""").stdout == "success\n"
 
 
