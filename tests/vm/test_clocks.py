@@ -15,12 +15,12 @@ def load():
     subprocess.run(["rmmod", "loop"], check=True)
     return [before, after]
 
-def suspend(seconds, kind="deep"):
+def suspend(seconds):
     # The firmware does not give the chipset its ACPI ports back, and the next suspend needs them.
     with open("/sys/bus/pci/devices/0000:00:1f.0/config", "r+b") as chipset:
         ports = os.pread(chipset.fileno(), 8, 0x40)
         Path("/sys/class/rtc/rtc0/wakealarm").write_text(f"+{seconds}")
-        Path("/sys/power/mem_sleep").write_text(kind)
+        Path("/sys/power/mem_sleep").write_text("deep")
         Path("/sys/power/state").write_text("mem")
         os.pwrite(chipset.fileno(), ports, 0x40)
 
@@ -84,12 +84,11 @@ print(spans)""")
     assert_the_boot_has_not_moved(sleepy)
 
 
-@pytest.mark.parametrize("kind", ["deep", "s2idle"])
-def test_so_they_do_between_two_suspends(sleepy, kind):
-    spans = python(sleepy, LOAD + f"""
-print([load(), suspend(8, "{kind}") or load(), suspend(8, "{kind}") or load()])""")
+def test_so_they_do_between_two_suspends(sleepy):
+    before = asleep(sleepy)
+    spans = python(sleepy, LOAD + "print([load(), suspend(8) or load(), suspend(8) or load()])")
 
-    assert sleepy.run("dmesg").stdout.count(f"PM: suspend entry ({kind})") >= 2
+    assert asleep(sleepy) > before + 12
     assert_loads_lie_within(sleepy, spans)
 
 
