@@ -54,13 +54,8 @@ static void name_function(const Program *p, const struct btf *btf, uint32_t i, c
 		 name);
 }
 
-static void put_program(Buffer *batch, const Program *p, uint64_t time)
+static void put_program(Buffer *batch, const Program *p, const struct btf *btf, uint64_t time)
 {
-	CLEANUP(btf__freep) struct btf *btf = NULL;
-
-	if (p->info.nr_func_info > 0)
-		btf = btf__load_from_kernel_by_id(p->info.btf_id);
-
 	for (uint32_t i = 0; i < MAX_FUNCTIONS && p->starts[i] != 0; i++) {
 		KsymbolRecord symbol = { .start = p->starts[i], .size = p->sizes[i] };
 		char name[NAME_SIZE];
@@ -72,9 +67,20 @@ static void put_program(Buffer *batch, const Program *p, uint64_t time)
 
 void bpf_scan_all(Buffer *batch, uint64_t before, uint64_t time)
 {
+	CLEANUP(btf__freep) struct btf *btf = NULL;
+	uint32_t btf_id = 0;
 	Program program;
 
-	for (uint32_t id = 0; bpf_prog_get_next_id(id, &id) == 0;)
-		if (read_program(id, &program) == 0 && program.info.load_time < before)
-			put_program(batch, &program, time);
+	for (uint32_t id = 0; bpf_prog_get_next_id(id, &id) == 0;) {
+		if (read_program(id, &program) < 0 || program.info.load_time >= before)
+			continue;
+
+		/* The programs of one file follow each other, and share it. */
+		if (program.info.nr_func_info > 0 && program.info.btf_id != btf_id) {
+			btf__free(btf);
+			btf_id = program.info.btf_id;
+			btf = btf__load_from_kernel_by_id(btf_id);
+		}
+		put_program(batch, &program, btf, time);
+	}
 }

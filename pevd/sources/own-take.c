@@ -4,20 +4,6 @@
 
 #include "kernel/record.h"
 
-/* perf's own count of a clock has the idle time too. */
-static void count_clock_sample(Own *o, uint32_t cpu, Reader body)
-{
-	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
-		const LedgerEvent *event = ledger_event(&o->ledger, i);
-		Sample sample;
-
-		if (event->event.id == record_sample_event(body) &&
-		    recipe_is_clock(&event->recipe) &&
-		    record_parse_sample(body, event->event.sample_type, &sample) == 0)
-			ledger_count(&o->ledger, i, cpu)->value += sample.weight;
-	}
-}
-
 void own_end_throttle(Own *o, PerfCpu *c, uint32_t position, uint64_t boottime)
 {
 	if (c->events[position].is_throttled)
@@ -25,45 +11,53 @@ void own_end_throttle(Own *o, PerfCpu *c, uint32_t position, uint64_t boottime)
 	c->events[position].is_throttled = false;
 }
 
-static void follow_throttle(Own *o, PerfCpu *c, uint32_t type, Reader body, const PmuStatus *status)
+static void follow_throttle(Own *o, PerfCpu *c, uint32_t type, Reader body, uint64_t time)
 {
-	uint64_t time = clock_convert(reader_u64(&body), status->time, status->boottime);
-	int position = perf_cpu_find(c, &o->ledger, reader_u64(&body));
+	int position;
 
+	(void)reader_u64(&body); /* the time, by the records' clock */
+	position = perf_cpu_find(c, &o->ledger, reader_u64(&body));
 	if (position < 0)
 		return;
 
 	if (type == PERF_RECORD_UNTHROTTLE) {
 		own_end_throttle(o, c, position, time);
-	} else if (!c->events[position].is_throttled) {
-		c->events[position].is_throttled = true;
-		ledger_count(&o->ledger, position, c->cpu)->watched = time;
+		return;
 	}
+
+	if (!c->events[position].is_throttled)
+		ledger_count(&o->ledger, position, c->cpu)->watched = time;
+	c->events[position].is_throttled = true;
+	c->events[position].awaits_last_sample = true;
+}
+
+static void follow_sample(Own *o, PerfCpu *c, Reader body, uint64_t boottime)
+{
+	uint32_t position = record_sample_event(body) - ledger_event(&o->ledger, 0)->event.id;
+	const LedgerEvent *event = ledger_event(&o->ledger, position);
+	Sample sample;
+
+	/* perf's own count of a clock has the idle time too. */
+	if (recipe_is_clock(&event->recipe) &&
+	    record_parse_sample(body, event->event.sample_type, &sample) == 0)
+		ledger_count(&o->ledger, position, c->cpu)->value += sample.weight;
+
+	/* A full ring can lose the record of a throttling's end. */
+	if (!c->events[position].awaits_last_sample)
+		own_end_throttle(o, c, position, boottime);
+	c->events[position].awaits_last_sample = false;
 }
 
 static void follow(Own *o, PerfCpu *c, const struct perf_event_header *header,
 		   const PmuStatus *status)
 {
 	Reader body = reader_of(header + 1, header->size - sizeof(*header));
+	uint64_t time = clock_convert(record_time(header), status->time, status->boottime);
 
-	switch (header->type) {
-	case PERF_RECORD_SAMPLE:
-		count_clock_sample(o, c->cpu, body);
-		break;
-	case PERF_RECORD_THROTTLE:
-	case PERF_RECORD_UNTHROTTLE:
-		follow_throttle(o, c, header->type, body, status);
-		break;
-	case PERF_RECORD_LOST:
-		/* The end of a throttling may be among them. */
-		for (uint32_t i = 0; i < ledger_size(&o->ledger); i++)
-			own_end_throttle(o, c, i,
-					 clock_convert(record_time(header), status->time,
-						       status->boottime));
-		break;
-	default:
-		break;
-	}
+	if (header->type == PERF_RECORD_SAMPLE)
+		follow_sample(o, c, body, time);
+	else if (header->type == PERF_RECORD_THROTTLE || header->type == PERF_RECORD_UNTHROTTLE)
+		follow_throttle(o, c, header->type, body, time);
 }
 
 int own_take_records(Own *o, uint64_t until, const PmuStatus *status)

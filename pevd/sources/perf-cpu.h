@@ -30,6 +30,7 @@ typedef struct PerfEvent {
 	bool is_timed;
 	uint64_t last_sample; /* 0 if the one before the next is unknown */
 	bool is_throttled; /* the kernel takes no samples of it until the CPU's next tick */
+	bool awaits_last_sample; /* the one that got it throttled comes after the record of that */
 } PerfEvent;
 
 typedef struct PerfCpu {
