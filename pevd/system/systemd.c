@@ -39,6 +39,15 @@ int systemd_boot_marks(sd_bus *bus, BootMarks *out)
 	return r;
 }
 
+int systemd_version(sd_bus *bus)
+{
+	CLEANUP(freep) char *text = NULL;
+	int r = sd_bus_get_property_string(bus, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER, "Version",
+					   NULL, &text);
+
+	return r < 0 ? r : (int)strtoul(text + (text[0] == 'v'), NULL, 10);
+}
+
 uint32_t systemd_soft_reboots(sd_bus *bus)
 {
 	uint32_t n = 0;

@@ -22,6 +22,8 @@ typedef struct BootMarks {
 } BootMarks;
 
 int systemd_boot_marks(sd_bus *bus, BootMarks *out);
+/* Returns its major version, or 0 if that is no number. */
+int systemd_version(sd_bus *bus);
 /* 0 before systemd 256, which does not count them. */
 uint32_t systemd_soft_reboots(sd_bus *bus);
 /* `name` is as in "InactiveExit". */

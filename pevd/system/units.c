@@ -36,13 +36,46 @@ static int add(Units *u, const char *name, bool *is_new)
 	return u->starts.error ?: id;
 }
 
-/* `since` is the time stamp that its start is taken from. */
-static int ask_span(sd_bus *bus, const char *path, const char *interface, const char *since,
-		    UnitStart *unit)
+/* To systemd, a service that waits out its RestartSec= has begun to start. */
+static int forget_if_waiting(sd_bus *bus, const char *path, UnitStart *unit)
 {
-	int r = systemd_timestamp(bus, path, interface, since, &unit->start);
+	CLEANUP(freep) char *state = NULL;
+	int r = sd_bus_get_property_string(bus, SYSTEMD, path, SYSTEMD_UNIT, "SubState", NULL,
+					   &state);
 
-	unit->end = 0;
+	if (r >= 0 && startswith(state, "auto-restart"))
+		unit->start = 0;
+	return MIN(r, 0);
+}
+
+/* From version 254 on, it does not stamp the start anew once that wait is over. */
+static int skip_restart_delay(sd_bus *bus, const char *path, UnitStart *unit)
+{
+	uint32_t restarts;
+	uint64_t usec;
+	int r = sd_bus_get_property_trivial(bus, SYSTEMD, path, SYSTEMD_SERVICE, "NRestarts", NULL,
+					    'u', &restarts);
+
+	if (r < 0 || restarts == 0)
+		return MIN(r, 0);
+
+	r = systemd_version(bus);
+	if (r < 254)
+		return MIN(r, 0);
+
+	r = sd_bus_get_property_trivial(bus, SYSTEMD, path, SYSTEMD_SERVICE, "RestartUSec", NULL,
+					't', &usec);
+	if (r >= 0 && usec <= (unit->end - unit->start) / 1000)
+		unit->start += usec * 1000;
+	return MIN(r, 0);
+}
+
+/* Each question costs PID 1 time, in the initramfs just before switch-root, so they are few. */
+static int ask_times(sd_bus *bus, const char *name, const char *path, UnitStart *unit)
+{
+	int r = systemd_timestamp(bus, path, SYSTEMD_UNIT, "InactiveExit", &unit->start);
+	const char *type = strrchr(name, '.');
+
 	if (r == 0 && unit->start != 0)
 		r = systemd_timestamp(bus, path, SYSTEMD_UNIT, "ActiveEnter", &unit->end);
 	if (r == 0 && unit->end < unit->start)
@@ -50,36 +83,12 @@ static int ask_span(sd_bus *bus, const char *path, const char *interface, const 
 	if (unit->end < unit->start)
 		unit->end = 0;
 
-	return r;
-}
-
-/* To systemd, a service that waits out its RestartSec= has begun to start. */
-static int includes_restart_delay(sd_bus *bus, const char *path, const UnitStart *unit)
-{
-	CLEANUP(freep) char *state = NULL;
-	uint32_t restarts = 0;
-	int r = 0;
-
+	if (r < 0 || unit->start == 0 || !type || !streq(type, ".service"))
+		return r;
 	if (unit->end == 0)
-		r = sd_bus_get_property_string(bus, SYSTEMD, path, SYSTEMD_UNIT, "SubState", NULL,
-					       &state);
-	else if (unit->end - unit->start >= RESTART_DELAY)
-		r = sd_bus_get_property_trivial(bus, SYSTEMD, path, SYSTEMD_SERVICE, "NRestarts",
-						NULL, 'u', &restarts);
+		return forget_if_waiting(bus, path, unit);
 
-	return r < 0 ? r : restarts > 0 || (state && startswith(state, "auto-restart"));
-}
-
-/* Each question costs PID 1 time, in the initramfs just before switch-root, so they are few. */
-static int ask_times(sd_bus *bus, const char *name, const char *path, UnitStart *unit)
-{
-	const char *type = strrchr(name, '.');
-	int r = ask_span(bus, path, SYSTEMD_UNIT, "InactiveExit", unit);
-
-	if (r == 0 && unit->start != 0 && type && streq(type, ".service"))
-		r = includes_restart_delay(bus, path, unit);
-
-	return r > 0 ? ask_span(bus, path, SYSTEMD_SERVICE, "ExecMainStart", unit) : r;
+	return unit->end - unit->start < RESTART_DELAY ? 0 : skip_restart_delay(bus, path, unit);
 }
 
 /* Returns the unit's ID. */

@@ -170,13 +170,8 @@ def test_simple_units_that_have_exited_and_those_of_the_initramfs_count(recorded
 
 
 def test_a_service_that_waits_to_be_restarted_is_not_still_starting(recorded):
-    times = shown(recorded, "ExecMainStartTimestampMonotonic,ActiveEnterTimestampMonotonic",
-                  "crashed")
-    start, end = sorted(1000 * time for time in times.values())
-    unit = unit_of(recorded.record, "crashed.service")
-
     assert recorded.run("systemctl show -P SubState crashed").stdout == "auto-restart\n"
-    assert (unit["start_ns"], unit["duration_ns"]) == (start, end - start)
+    assert unit_of(recorded.record, "crashed.service").get("start_ns") is None
 
 
 def test_two_tasks_on_one_cpu_wait_for_each_other(recorded):
