@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "daemon/drain.h"
 
+#include <limits.h>
 #include <sys/epoll.h>
+#include <sys/timerfd.h>
 
+#include "base/log.h"
 #include "daemon/announce.h"
 #include "daemon/keeper.h"
 
@@ -104,14 +107,47 @@ static int on_ring(sd_event_source *source, int fd, uint32_t events, void *userd
 	return set_busy(m, true);
 }
 
+static int on_resume(sd_event_source *source, int fd, uint32_t events, void *userdata)
+{
+	uint64_t expirations;
+
+	if (read(fd, &expirations, sizeof(expirations)) < 0 && errno == ECANCELED)
+		(void)drain_now(userdata);
+	return 0;
+}
+
+/* A resume steps the wall clock, and so cancels a timer that otherwise never ends. */
+static int watch_resumes(Manager *m)
+{
+	const struct itimerspec never = { .it_value.tv_sec = LONG_MAX };
+	CLEANUP(closep) int fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+	int r;
+
+	if (fd < 0 ||
+	    timerfd_settime(fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &never, NULL) < 0)
+		return negative_errno();
+
+	r = sd_event_add_io(m->loop, &m->resume_source, fd, EPOLLIN, on_resume, m);
+	if (r < 0)
+		return r;
+
+	fd = -1;
+	return sd_event_source_set_io_fd_own(m->resume_source, true);
+}
+
 int drain_start(Manager *m)
 {
+	int r = watch_resumes(m);
+
+	if (r < 0)
+		log_warning_errno(r, "Cannot watch for the end of a suspend");
+
 	for (RingKind kind = 0; kind < N_RING_KINDS; kind++) {
 		int fd = m->collector->rings->fds[kind];
-		int r = fd < 0 ? 0 :
-				 sd_event_add_io(m->loop, &m->ring_sources[kind], fd, EPOLLIN,
-						 on_ring, m);
 
+		r = fd < 0 ? 0 :
+			     sd_event_add_io(m->loop, &m->ring_sources[kind], fd, EPOLLIN, on_ring,
+					     m);
 		if (r >= 0)
 			r = sd_event_add_io(m->loop, &m->own_sources[kind],
 					    m->sources->own->options.poll_fds[kind], EPOLLIN,
@@ -137,6 +173,7 @@ void drain_stop(Manager *m)
 		sd_event_source_disable_unref(m->own_sources[kind]);
 	}
 	sd_event_source_disable_unref(m->drain_timer);
+	sd_event_source_disable_unref(m->resume_source);
 }
 
 void drain_last(Manager *m)

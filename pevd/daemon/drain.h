@@ -7,7 +7,8 @@
  * When to drain. On a quiet machine there is no timer at all, and a few records wake the daemon.
  * From then until it is quiet again it drains twice a second, or when a ring is a quarter full.
  * That is often enough to see a program's file while the program still runs. A rare event always
- * wakes it at once.
+ * wakes it at once. So does a resume: the clocks must be compared before the next suspend, and
+ * pevd's own events have stopped on all CPUs but one.
  */
 
 int drain_start(Manager *m);

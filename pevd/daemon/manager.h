@@ -32,6 +32,7 @@ typedef struct Manager {
 
 	/* drain.c */
 	sd_event_source *ring_sources[N_RING_KINDS], *own_sources[N_RING_KINDS], *drain_timer;
+	sd_event_source *resume_source;
 	bool busy;
 	uint64_t next_sync;
 	/* off-cpu.c */

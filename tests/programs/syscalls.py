@@ -69,6 +69,12 @@ def bpf_load(kind, name, program):
     return _call(_BPF, 5, ctypes.create_string_buffer(attr), len(attr))
 
 
+def bpf_pinned(name):
+    path = ctypes.create_string_buffer(f"/sys/fs/bpf/{name}".encode())
+    attr = struct.pack("QII", ctypes.addressof(path), 0, 0)
+    return _call(_BPF, 7, ctypes.create_string_buffer(attr), len(attr))
+
+
 def bpf_spin(name, seconds, once_loaded=lambda: None):
     """Load a socket filter that counts to 4,000, run it for so long, and unload it."""
     loop = instruction(0xb7, 1) + instruction(0x07, 1, value=1) + instruction(0x55, 1, 0, -2, 4000)

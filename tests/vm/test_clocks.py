@@ -116,6 +116,21 @@ print([[*spans, load()], gain])""")
     assert_loads_lie_within(sleepy, spans)
 
 
+def test_a_resume_wakes_a_daemon_that_no_record_would(boot):
+    """Only a drain compares the clocks, and takes a suspend out of the pinned log."""
+    with boot(append="perf_persistent=clear perf_persistent=sched:sched_switch") as guest:
+        eventually(guest, lambda: snapshot(guest)["Phase"] == "runtime")
+        assert python(guest, LOAD + """
+log = mmap.mmap(bpf_pinned("pevd_suspends_1"), mmap.PAGESIZE)
+counts = []
+for _ in range(2):
+    time.sleep(5)
+    suspend(3)
+    time.sleep(5)
+    counts.append(struct.unpack_from("16xQ1024xQ", log))  # noted, and taken
+print(json.dumps(counts))""") == [[1, 1], [2, 2]]
+
+
 @pytest.mark.parametrize("step", ["+ 400 days", "- 800 days"])
 def test_a_step_of_the_wall_clock_moves_nothing(sleepy, step):
     sleepy.run(f"cp {PROGRAMS}/alpha /run/stepped; taskset -c 0 /run/stepped burn 1")
