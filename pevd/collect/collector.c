@@ -234,7 +234,7 @@ static ssize_t take_records(Collector *c)
 	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
 		note_side_band_loss(c, kind, false);
 	note_off_cpu_loss(c);
-	suspend_log_read(c->sources->clocks.suspends, &suspends);
+	suspend_log_read(c->sources->clocks.suspends, status, &suspends);
 
 	while (more && r == 0) {
 		if (suspends.n > 0)

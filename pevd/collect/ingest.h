@@ -30,9 +30,7 @@ Phase ingest_phase(const Ingest *in, uint64_t time);
 
 static inline uint64_t ingest_boottime(const Ingest *in, uint64_t time)
 {
-	for (size_t i = 0; i < in->n_suspends; i++)
-		if (time <= in->suspends[i].time)
-			return clock_convert(time, in->suspends[i].time, in->suspends[i].boottime);
+	const Moment now = { in->batch.time, in->batch.boottime };
 
-	return clock_convert(time, in->batch.time, in->batch.boottime);
+	return suspends_date(in->suspends, in->n_suspends, now, time);
 }

@@ -77,11 +77,18 @@ void suspend_log_set_clock(SuspendLog *log, const PmuStatus *status)
 		log->clock_offset = (int64_t)(status->time + log->suspended - status->boottime);
 }
 
-void suspend_log_read(const SuspendLog *log, Suspends *out)
+void suspend_log_read(const SuspendLog *log, const PmuStatus *status, Suspends *out)
 {
 	out->n = log ? MIN(log->head - log->tail, MAX_SUSPENDS) : 0;
 	for (uint64_t i = 0; i < out->n; i++)
 		out->before[i] = log->before[(log->tail + i) % MAX_SUSPENDS];
+
+	/*
+	 * After the first, the program has assumed that the records' clock stood still, which in s2idle
+	 * it need not. It cannot have fallen further behind by then than it is now.
+	 */
+	for (Moment *m = out->before + 1; m < out->before + out->n; m++)
+		m->time = MAX(m->time, clock_convert(m->boottime, status->boottime, status->time));
 }
 
 void suspend_log_release(SuspendLog *log, uint64_t time)

@@ -48,20 +48,23 @@ static void follow_sample(Own *o, PerfCpu *c, Reader body, uint64_t boottime)
 	c->events[position].awaits_last_sample = false;
 }
 
-static void follow(Own *o, PerfCpu *c, const struct perf_event_header *header,
-		   const PmuStatus *status)
+static void follow(Own *o, PerfCpu *c, const struct perf_event_header *header, uint64_t boottime)
 {
 	Reader body = reader_of(header + 1, header->size - sizeof(*header));
-	uint64_t time = clock_convert(record_time(header), status->time, status->boottime);
 
 	if (header->type == PERF_RECORD_SAMPLE)
-		follow_sample(o, c, body, time);
+		follow_sample(o, c, body, boottime);
 	else if (header->type == PERF_RECORD_THROTTLE || header->type == PERF_RECORD_UNTHROTTLE)
-		follow_throttle(o, c, header->type, body, time);
+		follow_throttle(o, c, header->type, body, boottime);
 }
 
 int own_take_records(Own *o, uint64_t until, const PmuStatus *status)
 {
+	const Moment now = { status->time, status->boottime };
+	Suspends suspends;
+
+	suspend_log_read(o->suspends, status, &suspends);
+
 	for (uint32_t cpu = 0; cpu < o->ledger.head.n_cpus; cpu++) {
 		size_t at = o->records.size;
 
@@ -74,7 +77,9 @@ int own_take_records(Own *o, uint64_t until, const PmuStatus *status)
 			const struct perf_event_header *header =
 				(const void *)(o->records.data + at + sizeof(uint64_t));
 
-			follow(o, o->cpus[cpu], header, status);
+			follow(o, o->cpus[cpu], header,
+			       suspends_date(suspends.before, suspends.n, now,
+					     record_time(header)));
 			at += sizeof(uint64_t) + header->size;
 		}
 	}

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
+#include "kernel/suspends.h"
 #include "sources/perf-cpu.h"
 
 /*
@@ -20,6 +21,7 @@ typedef struct Own {
 	Buffer possible; /* the CPUs that a counter has values for */
 	uint64_t *values; /* room to read a counter into */
 
+	const SuspendLog *suspends; /* borrowed; may be NULL */
 	PerfOptions options;
 	PerfCpu **cpus; /* NULL for one that is offline, and for all while no event needs perf */
 	bool booting; /* boot_hz applies */

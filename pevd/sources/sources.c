@@ -248,8 +248,10 @@ int sources_update(Sources *s)
 	}
 	if (head && s->own->options.side_band)
 		s->status.side_band_lost[RING_SAMPLES] = head->side_band_lost;
-	if (head)
+	if (head) {
 		clocks_update(&s->clocks, &s->status);
+		s->own->suspends = s->clocks.suspends;
+	}
 	return 0;
 }
 

@@ -171,20 +171,27 @@ TEST(samples_that_arrive_while_a_loss_is_counted_do_not_hide_it)
 	assert_false(c->state->progress.unsettled);
 }
 
-TEST(samples_keep_their_minute_though_they_are_drained_after_two_suspends)
+/* Three times: samples, then 15 minutes awake. Between them, 10 minutes asleep. */
+static void assert_minutes_across_two_suspends(bool clock_goes_on)
 {
 	CLEANUP(collector_freep) Collector *c = boot();
+	const uint64_t sleep = 10 * NSEC_PER_MINUTE;
+	uint64_t asleep = 0, gained = 0;
 	SuspendLog log = {};
-	uint64_t asleep = 0;
 
-	/* More than a batch of each. */
 	fake.clocks.suspends = &log;
-	for (; log.head < 2; asleep += 20 * NSEC_PER_MINUTE) {
-		sample(1000);
-		log.before[log.head++] = (Moment){ fake.status.time, fake.status.time + asleep };
+	for (; log.head < 2; asleep += sleep) {
+		uint64_t monotonic;
+
+		sample(1000); /* more than a batch */
+		fake.status.time += 15 * NSEC_PER_MINUTE;
+		monotonic = fake.status.time - gained;
+		log.before[log.head++] = (Moment){ monotonic, monotonic + asleep };
+		gained += clock_goes_on ? sleep : 0;
+		fake.status.time = monotonic + gained;
 	}
 	sample(1000);
-	fake.status.boottime = fake.status.time + asleep;
+	fake.status.boottime = fake.status.time - gained + asleep;
 	assert_drained(c, 0);
 	assert_int_equal(log.tail, 2);
 
@@ -192,9 +199,19 @@ TEST(samples_keep_their_minute_though_they_are_drained_after_two_suspends)
 	restart(&c);
 	assert_int_equal(c->state->profile->entries.n, 3);
 	for (uint32_t i = 0; i < 3; i++) {
-		assert_int_equal(profile_entry(c->state->profile, i)->key.minute, 1 + 20 * i);
+		assert_int_equal(profile_entry(c->state->profile, i)->key.minute, 1 + 25 * i);
 		assert_int_equal(profile_entry(c->state->profile, i)->samples, 1000);
 	}
+}
+
+TEST(samples_keep_their_minute_though_they_are_drained_after_two_suspends)
+{
+	assert_minutes_across_two_suspends(false);
+}
+
+TEST(so_they_do_if_their_clock_goes_on_in_the_suspends)
+{
+	assert_minutes_across_two_suspends(true);
 }
 
 TEST(a_program_whose_unloading_may_have_been_lost_is_forgotten)

@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """Time stamps and windows across a suspend and a step of the wall clock."""
 
+import socket
+import threading
+import time
+
 import pytest
 
 from driving import PROGRAMS, eventually, pevctl, python, snapshot, top
@@ -24,6 +28,16 @@ def suspend(seconds):
         Path("/sys/power/state").write_text("mem")
         os.pwrite(chipset.fileno(), ports, 0x40)
 
+def suspend_to_idle():
+    # QEMU's RTC wakes only a machine that QEMU has stopped, so the host answers on a serial port.
+    import tty
+    with open("/dev/ttyS1", "r+b", buffering=0) as port:
+        tty.setraw(port)
+        Path("/sys/class/tty/ttyS1/power/wakeup").write_text("enabled")
+        port.write(b"?")
+        Path("/sys/power/state").write_text("freeze")
+        port.read(1)
+
 def lead():
     # At least and at most, of the clock that stamps the kernel's log over CLOCK_MONOTONIC.
     with open("/dev/kmsg", "r+b", buffering=0) as log:
@@ -38,9 +52,21 @@ os.sched_setaffinity(0, [0])
 """
 
 
+def answer_late(path, seconds):
+    with socket.socket(socket.AF_UNIX) as port:
+        port.connect(str(path))
+        while port.recv(1):
+            time.sleep(seconds)
+            port.send(b"!")
+
+
 @pytest.fixture(scope="module", params=[None, "stock"], ids=["patched", "stock"])
-def sleepy(boot, request):
-    with boot(kernel=request.param) as guest:
+def sleepy(boot, request, tmp_path_factory):
+    port = tmp_path_factory.mktemp("wake") / "port"
+    with boot(kernel=request.param, append="8250.nr_uarts=2",
+              qemu_args=["-chardev", f"socket,id=wake,path={port},server=on,wait=off",
+                         "-device", "isa-serial,chardev=wake,index=1"]) as guest:
+        threading.Thread(target=answer_late, args=[port, 8 * guest.slowness], daemon=True).start()
         eventually(guest, lambda: snapshot(guest)["Phase"] == "runtime")
         guest.booted = snapshot(guest)
         yield guest
@@ -54,8 +80,8 @@ def assert_loads_lie_within(guest, spans):
     times = [event["time_ns"] for event in pevctl(guest, "events module_load")["events"]
              if event["fields"]["name"] == "loop"][-len(spans):]
     print(spans, times)
-    for time, (before, after) in zip(times, spans, strict=True):
-        assert before <= time <= after
+    for stamp, (before, after) in zip(times, spans, strict=True):
+        assert before <= stamp <= after
 
 
 def assert_the_boot_has_not_moved(guest):
@@ -90,6 +116,16 @@ def test_so_they_do_between_two_suspends(sleepy):
 
     assert asleep(sleepy) > before + 12
     assert_loads_lie_within(sleepy, spans)
+
+
+def test_so_they_do_around_s2idle(sleepy):
+    spans = python(sleepy, LOAD + """
+print([load(), suspend_to_idle() or load(), suspend_to_idle() or load()])""")
+
+    assert sleepy.run("dmesg").stdout.count("PM: suspend entry (s2idle)") == 2
+    assert spans[2][0] - spans[0][1] > 16e9
+    assert_loads_lie_within(sleepy, spans)
+    assert_the_boot_has_not_moved(sleepy)
 
 
 def test_so_they_do_across_two_suspends_with_no_daemon(sleepy):
@@ -129,6 +165,29 @@ for _ in range(2):
     time.sleep(5)
     counts.append(struct.unpack_from("16xQ1024xQ", log))  # noted, and taken
 print(json.dumps(counts))""") == [[1, 1], [2, 2]]
+
+
+def test_a_throttling_keeps_its_time_though_drained_after_a_suspend(boot):
+    with boot(kernel="stock") as guest:
+        eventually(guest, lambda: snapshot(guest)["Phase"] == "runtime")
+        start, end = python(guest, LOAD + f"""
+now = lambda: time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+limit = Path("/proc/sys/kernel/perf_event_max_sample_rate")
+subprocess.run("systemctl service-watchdogs no; pkill -STOP -x pevd", shell=True, check=True)
+start, old = now(), limit.read_text()
+limit.write_text("1")
+subprocess.run(["{PROGRAMS}/alpha", "burn", "2"], check=True)
+limit.write_text(old)
+subprocess.run(["{PROGRAMS}/alpha", "burn", "0.2"], check=True)
+end = now()
+suspend(20)
+subprocess.run("pkill -CONT -x pevd", shell=True, check=True)
+print([start, end])""")
+        ends = [until for cpu, since, until in snapshot(guest)["Gaps"]["cpu_clock"]
+                if cpu == 0 and since > start]
+
+        assert asleep(guest) > 15
+        assert len(ends) >= 10 and max(ends) < end
 
 
 @pytest.mark.parametrize("step", ["+ 400 days", "- 800 days"])
