@@ -31,6 +31,7 @@ kernel_sources = files(
   'bpf.c',
   'counter.c',
   'decoder.c',
+  'lockdown.c',
   'off-cpu.c',
   'pmu.c',
   'record.c',

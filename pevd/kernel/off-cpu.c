@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "kernel/bpf.h"
+#include "kernel/lockdown.h"
 
 #define PINS BPF_FS "/pevd_off_cpu_1"
 /* Renamed when it is complete. */
@@ -119,6 +120,10 @@ static int start(const char **step)
 					     ring_size());
 	if (r == 0)
 		r = bpf_object__load(object);
+	if (r == -EINVAL && lockdown_check() == -EPERM) {
+		*step = "read the kernel's memory under lockdown=confidentiality";
+		return -EPERM;
+	}
 	if (r < 0)
 		return r;
 

@@ -211,6 +211,7 @@ def test_50000_rare_events_become_a_few_lines_and_the_summary_still_arrives(roug
 
 @slow
 def test_under_lockdown_what_is_left_runs_and_the_rest_has_its_reason(boot):
+    """Had pevd mounted tracefs in the initramfs, the kernel would oops at switch-root."""
     with boot(kernel="stock", append="lockdown=confidentiality sysctl.kernel.kptr_restrict=2 "
               "init_on_alloc=0 mitigations=off modprobe.blacklist=kvm_amd", record=True) as guest:
         guest.run(f"{PROGRAMS}/alpha burn 2")
@@ -223,6 +224,7 @@ def test_under_lockdown_what_is_left_runs_and_the_rest_has_its_reason(boot):
         assert weight_in(folded(guest), "alpha_seventy") > 0.5e9
         assert now["Counts"]["page_faults"] > 0
         assert "lockdown" in now["Unavailable"]["sched_switch"]
+        assert "lockdown" in now["Unavailable"]["off_cpu"]
         assert {"sched_switch", "kernel_symbols"} <= set(record["unavailable"])
 
 
