@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import apt, packages, paths
 from .image import Image, Setup
-from .kernel import ARM64_FLAVOUR
+from .kernel import ARM64_FLAVOUR, FRAGMENTS
 
 KERNEL_ARGS = [
     "root=/dev/vda", "rootfstype=ext4", "rw",
@@ -91,6 +91,8 @@ def command(machine: Machine, image: Image, scratch: Path, devices: Sequence[str
     disk = image.disk(machine.overlay, scratch)
     board = machine.board
     append = [*KERNEL_ARGS, *board.kernel_args, *kernel_args]
+    if machine.kernel in FRAGMENTS:  # They slow emulation down. A later mitigations= wins.
+        append.append("mitigations=off")
     args = [
         "setpriv", "--pdeathsig", "KILL",  # No guest outlives ./dev.
         board.program, "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
