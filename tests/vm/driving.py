@@ -7,6 +7,7 @@ import shutil
 import textwrap
 import time
 from collections import Counter
+from contextlib import contextmanager
 
 PROGRAMS = "/usr/libexec/pevd-tests"
 PMU = "/sys/bus/event_source/devices/persistent"
@@ -90,7 +91,7 @@ def journal(guest, matches):
 
 
 def eventually(guest, condition, seconds=120):
-    """What `condition` returns, once that is true."""
+    """What `condition` returns, once that is true. It must not redo the work that is checked."""
     deadline = time.monotonic() + seconds * guest.slowness
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
@@ -98,12 +99,28 @@ def eventually(guest, condition, seconds=120):
     return result
 
 
+class Mistimed(AssertionError):
+    pass
+
+
+@contextmanager
+def timing():
+    """Marks assertions about a time, which the host can spoil by stopping the guest.
+
+    A failure ends the try, so the block comes after the exact checks.
+    """
+    try:
+        yield
+    except AssertionError as error:
+        raise Mistimed(str(error)) from error
+
+
 def best_of(tries, measure):
-    """For a measurement that the host spoils by stopping the guest. A fault spoils every try."""
+    """Calls measure(number) again after a failure in a timing() block. Any other one stands."""
     for number in range(tries - 1):
         try:
             return measure(number)
-        except AssertionError as error:
+        except Mistimed as error:
             print(f"try {number}: {error}")
     return measure(tries - 1)
 

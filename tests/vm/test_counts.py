@@ -7,7 +7,7 @@ import re
 import pytest
 
 from driving import (CALL, DEFAULTS, PMU, PROGRAMS, assert_every_switch_is_counted, best_of,
-                     pevctl, snapshot)
+                     pevctl, snapshot, timing)
 
 
 def test_the_defaults_run_and_sysfs_lists_them(plain):
@@ -84,7 +84,8 @@ def test_runtime_rises_by_the_cpu_time_of_a_busy_loop(plain):
         # pevd drains meanwhile, which takes longer on a slower host.
         ratio = (rise - (after - before)) / cpu_time
         print(f"less pevd's, sched_stat_runtime rose by {ratio:.4f} of the loop's CPU time")
-        assert ratio == pytest.approx(1, abs=0.02)
+        with timing():
+            assert ratio == pytest.approx(1, abs=0.02)
 
     best_of(4, measure)
 

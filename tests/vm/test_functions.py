@@ -3,7 +3,7 @@
 
 import pytest
 
-from driving import PROGRAMS, best_of, pevctl, set_cpu, snapshot
+from driving import PROGRAMS, best_of, pevctl, set_cpu, snapshot, timing
 
 TRIGGER = "/sys/kernel/debug/perf_persistent_test"
 
@@ -29,18 +29,21 @@ def compare_times(guest):
     report = guest.run(f"chrt -f 50 cat {TRIGGER}").stdout.splitlines()
     after = functions(guest)
     outer, inner, recursive = ([int(ns) for ns in line.split()[1:]] for line in report)
+    rises = {name: {key: value - before[f"pev_test_{name}"][key]
+                    for key, value in after[f"pev_test_{name}"].items()}
+             for name in ("outer", "inner", "recursive")}
 
-    for name, calls, total, own, sleep in [
-        ("outer", 1, sum(outer + inner + recursive), sum(outer), outer[1] + inner[1]),
-        ("inner", 2, sum(inner), sum(inner), inner[1]),
-        ("recursive", 3, recursive[0], recursive[0], 0),
+    assert [rise.pop("calls") for rise in rises.values()] == [1, 2, 3]
+    for name, total, own, sleep in [
+        ("outer", sum(outer + inner + recursive), sum(outer), outer[1] + inner[1]),
+        ("inner", sum(inner), sum(inner), inner[1]),
+        ("recursive", recursive[0], recursive[0], 0),
     ]:
-        rise = {key: value - before[f"pev_test_{name}"][key]
-                for key, value in after[f"pev_test_{name}"].items()}
-        print(name, rise, total, own, sleep)
-        assert rise == {"calls": calls, "total_ns": pytest.approx(total, rel=0.05),
-                        "self_ns": pytest.approx(own, rel=0.05),
-                        "sleep_ns": pytest.approx(sleep, rel=0.05, abs=0.01 * total)}
+        print(name, rises[name], total, own, sleep)
+        with timing():
+            assert rises[name] == {"total_ns": pytest.approx(total, rel=0.05),
+                                   "self_ns": pytest.approx(own, rel=0.05),
+                                   "sleep_ns": pytest.approx(sleep, rel=0.05, abs=0.01 * total)}
 
 
 def assert_times_are_right(guest):

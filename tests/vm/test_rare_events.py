@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Machine checks, OOM kills and module loads reach pevctl, a signal and the journal."""
 
-from driving import PROGRAMS, Signals, best_of, eventually, journal, pevctl, snapshot
+from driving import PROGRAMS, Signals, best_of, eventually, journal, pevctl, snapshot, timing
 
 
 def assert_told_everywhere(guest, signals, name, fields):
@@ -30,7 +30,8 @@ def assert_prompt(guest, name, cause):
     def measure(number):
         delay = assert_told_everywhere(guest, signals, name, cause(number))
         print(f"{delay:.3f} s to the journal")
-        assert delay < guest.slowness
+        with timing():
+            assert delay < guest.slowness
 
     with Signals(guest) as signals:
         best_of(6, measure)

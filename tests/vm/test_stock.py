@@ -7,7 +7,7 @@ import re
 import pytest
 
 from driving import (DEFAULTS, KILL_PEVD, PID, PROGRAMS, best_of, eventually, folded, initrd_unit,
-                     journal, pevctl, python, set_cpu, snapshot, top, weight_in)
+                     journal, pevctl, python, set_cpu, snapshot, timing, top, weight_in)
 
 pytestmark = pytest.mark.background
 
@@ -137,8 +137,9 @@ def test_the_metrics_have_the_mode_the_sources_and_the_gaps(stock):
 def test_the_clock_weighs_the_cpu_time_after_the_boot_too(stock):
     def measure(number):
         stock.run(f"cp {PROGRAMS}/beta /run/try{number}; /run/try{number} burn 3")
-        assert top(stock, "--phase runtime --by task")[f"try{number}"] == pytest.approx(3e9,
-                                                                                        rel=0.2)
+        weight = top(stock, "--phase runtime --by task")[f"try{number}"]
+        with timing():
+            assert weight == pytest.approx(3e9, rel=0.2)
 
     best_of(5, measure)
 
@@ -236,8 +237,8 @@ def test_a_gap_is_listed_though_its_cpu_is_offline_by_the_next_start(stock):
 
 
 def test_samples_have_their_task_stack_and_weight(stock):
-    eventually(stock, lambda: stock.run(f"{PROGRAMS}/beta hit 100") and weight_in(
-        folded(stock, "--event hits"), "beta_hit", "beta"))
+    stock.run(f"{PROGRAMS}/beta hit 100")
+    assert weight_in(folded(stock, "--event hits"), "beta_hit", "beta") == 100
     weight = sum(top(stock, "--event tenth --by task").values())
     assert weight == 10 * snapshot(stock)["Samples"]["tenth"]
 
@@ -351,7 +352,7 @@ def test_a_process_whose_first_thread_has_exited_keeps_its_names_across_a_gap(st
             stack[0] == "headless" and "sched_rr_get_interval" in stack
             for stack in folded(stock, "--event hits")), 30)
     finally:
-        stock.run(f"kill {pid}")
+        stock.run(f"kill {pid}; while [ -e /proc/{pid} ]; do sleep 0.1; done")
 
 
 def test_the_time_for_which_perf_throttles_the_clock_is_a_gap(stock):
@@ -378,7 +379,7 @@ def test_with_perf_on_a_legacy_cgroup_hierarchy_a_unit_is_unknown_and_not_none(s
                 for unit, weight in top(stock, "--event hits --by unit").items()
                 if weight != before.get(unit)}
 
-    eventually(stock, lambda: units_of_7_hits() == {"dev-agent.service": 7})
+    assert units_of_7_hits() == {"dev-agent.service": 7}
     stock.run("""
         systemctl stop pevd; mkdir /run/legacy; mount -t cgroup -o perf_event none /run/legacy
         systemctl start pevd""")
@@ -394,16 +395,21 @@ def test_without_bpf_perf_counts_and_pevd_says_so(stock):
             >/run/systemd/system/pevd.service.d/test.conf
         systemctl daemon-reload; systemctl start pevd""")
     now = snapshot(stock)
+    # pevd may run pevd-keep meanwhile, so go by counters of the test's own.
+    ours, theirs = python(stock, f"""
+        tracepoint = int(Path("/sys/kernel/tracing/events/sched/sched_process_exec/id").read_text())
+        counters = [perf_open(tracepoint, cpu, pmu=2) for cpu in {now["OnlineCpus"]}]
+        def read():
+            while True:
+                before = sum(map(read_count, counters))
+                reply = json.loads(subprocess.check_output(["pevctl", "counts", "--json"]))
+                if sum(map(read_count, counters)) == before + 1:  # Only pevctl itself.
+                    return reply["counts"]["sched_process_exec"], before
+        first = read()
+        for _ in range(10): subprocess.call("/bin/true")
+        print([new - old for new, old in zip(read(), first)])""")
 
-    def measure(_):
-        assert python(stock, """
-            count = lambda: json.loads(subprocess.check_output(["pevctl", "counts", "--json"]))
-            before = count()
-            for _ in range(10): subprocess.call("/bin/true")
-            print(count()["counts"]["sched_process_exec"] - before["counts"]["sched_process_exec"])
-        """) == 11
-
-    best_of(5, measure)  # pevd may run pevd-keep meanwhile.
+    assert ours == theirs >= 11
     assert set(now["Sources"].values()) == {"perf"}
     assert "BPF" in now["Fallbacks"]["sched_switch"]
     assert "cannot load and pin BPF" in stock.run("pevctl status").stdout
