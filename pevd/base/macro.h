@@ -63,6 +63,16 @@ static inline const char *startswith(const char *s, const char *prefix)
 	return strncmp(s, prefix, n) == 0 ? s + n : NULL;
 }
 
+static inline bool endswith(const char *s, const char *suffix)
+{
+	return strlen(s) >= strlen(suffix) && streq(s + strlen(s) - strlen(suffix), suffix);
+}
+
+static inline bool is_glob(const char *s)
+{
+	return strpbrk(s, "*?[");
+}
+
 static inline void freep(void *p)
 {
 	free(*(void **)p);

@@ -7,6 +7,7 @@ base_sources = files(
   'span.c',
   'table.c',
   'text.c',
+  'unit-name.c',
 )
 
 base_uses = []

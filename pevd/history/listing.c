@@ -21,11 +21,6 @@ const char *listing_folder(const char *directory, char room[PATH_MAX])
 	return is_default(directory) ? sysroot_path(room, BOOTS_DIR) : directory;
 }
 
-static bool ends_with(const char *s, const char *suffix)
-{
-	return strlen(s) >= strlen(suffix) && streq(s + strlen(s) - strlen(suffix), suffix);
-}
-
 static int add_folder(const char *folder, Buffer *paths, size_t *n_skipped);
 
 /* A link is followed to a file, but not to a folder, where it could make a loop. */
@@ -35,7 +30,7 @@ static int add_entry(const char *folder, const char *name, Buffer *paths, size_t
 	struct stat st;
 	int r;
 
-	if (asprintf(&path, "%s%s%s", folder, ends_with(folder, "/") ? "" : "/", name) < 0) {
+	if (asprintf(&path, "%s%s%s", folder, endswith(folder, "/") ? "" : "/", name) < 0) {
 		path = NULL;
 		return -ENOMEM;
 	}
@@ -49,7 +44,7 @@ static int add_entry(const char *folder, const char *name, Buffer *paths, size_t
 		return 0;
 	}
 
-	if (!ends_with(name, BOOT_RECORD_SUFFIX) && !ends_with(name, ".json"))
+	if (!endswith(name, BOOT_RECORD_SUFFIX) && !endswith(name, ".json"))
 		return 0;
 
 	/* Opening a pipe would wait for ever. Other failures are the reader's to report. */

@@ -43,13 +43,6 @@ void symtab_add(Symtab *t, uint64_t start, uint64_t size, const char *name, bool
 	add(t, start, size, name, penalty_of(name, global));
 }
 
-static bool endswith(const char *s, const char *suffix)
-{
-	size_t n = strlen(s), m = strlen(suffix);
-
-	return n >= m && streq(s + n - m, suffix);
-}
-
 /* The linker's marks for where a section begins or ends. */
 static bool is_boundary(const char *name)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/pool.h"
 #include "base/text.h"
+#include "base/unit-name.h"
 #include "harness.h"
 
 static void assert_escaped(const char *bytes, const char *expected)
@@ -119,4 +120,35 @@ TEST(a_stored_pool_without_its_last_nul_is_refused)
 	buffer_put_blob(&bytes, "a\0b", 3);
 	in = reader_of(bytes.data, bytes.size);
 	assert_int_equal(pool_decode(&pool, &in), -EBADMSG);
+}
+
+/* The expected names are those that `systemd-escape --mangle` prints. */
+TEST(a_units_name_is_completed_as_by_systemctl)
+{
+	static const char *const names[][2] = {
+		{ "dbus", "dbus.service" },
+		{ "dbus.socket", "dbus.socket" },
+		{ "getty@tty1", "getty@tty1.service" },
+		{ "php8.2-fpm", "php8.2-fpm.service" },
+		{ "a b/é", "a\\x20b-\\xc3\\xa9.service" },
+		{ "/", "-.mount" },
+		{ "/var//my-log/", "var-my\\x2dlog.mount" },
+		{ "/.snapshots/./.a", "\\x2esnapshots-.a.mount" },
+		{ "/dev/disk/by-label/x", "dev-disk-by\\x2dlabel-x.device" },
+	};
+
+	for (size_t i = 0; i < ELEMENTSOF(names); i++) {
+		CLEANUP(freep) char *name = unit_name_complete(names[i][0]);
+
+		assert_string_equal(name, names[i][1]);
+	}
+}
+
+TEST(a_glob_of_units_is_left_as_it_is)
+{
+	CLEANUP(freep) char *glob = unit_name_complete("dev-by\\x2d*");
+
+	assert_true(unit_name_matches(glob, "dev-by\\x2dlabel.device"));
+	assert_false(unit_name_matches(glob, "dev-sda.device"));
+	assert_true(unit_name_matches("[none]", "[none]"));
 }
