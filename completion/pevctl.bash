@@ -21,7 +21,7 @@ _pevctl() {
 		[boots]="--directory"
 		[blame]="--directory --phase --limit"
 		[diff]="--directory --limit"
-		[check]="--baseline --config --directory --format --log"
+		[check]="--baseline --config --directory --format --log --budgets-only"
 		[report]="--baseline --config --directory --output"
 		["check-config"]=""
 		[cmdline]="--config"

@@ -69,7 +69,8 @@ record) own=('--now[take the boot as it stands]' '--once[keep a record of the fi
 boots) own=($directory) ;;
 blame) own=(':boot:_files' $directory $phase $limit) ;;
 diff) own=('*:boot:_files' $directory $limit) ;;
-check) own=('--format=[what to print]:format:(text junit tap)' '--log[tell the journal]' $comparison) ;;
+check) own=('--format=[what to print]:format:(text junit tap)' '--log[tell the journal]'
+	'--budgets-only[judge nothing but the budgets]' $comparison) ;;
 report) own=($comparison $output) ;;
 check-config) own=('*:settings:_files') ;;
 cmdline) own=($config) ;;

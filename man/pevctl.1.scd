@@ -117,6 +117,9 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 *--config* _FILE_
 	For *check*, *report* and *cmdline*: read these settings, not the usual ones.
 
+*--budgets-only*
+	Let *check* judge nothing but the budgets.
+
 *--log*
 	For *check*: send the verdict to the journal.
 

@@ -114,6 +114,11 @@ static const char *decide(const Comparison *c, const Outcome *outcome, Buffer *r
 		return "regression";
 	}
 
+	if (c->budgets_only) {
+		buffer_printf(reason, "Nothing is over its budget.");
+		return "pass";
+	}
+
 	if (c->mixed)
 		buffer_printf(reason, "The boots are unlike each other: one has %s.", c->mixed);
 	else if (c->baseline.n < MIN_BASELINE_TO_PASS)
@@ -135,7 +140,7 @@ static int find(Findings *f, const Comparison *c, const Settings *settings, json
 	Sizes sizes = f->metrics->sizes;
 	int r = 0;
 
-	if (!c->mixed && sizes.baseline >= MIN_BASELINE) {
+	if (!c->budgets_only && !c->mixed && sizes.baseline >= MIN_BASELINE) {
 		if (least_p_value(sizes) <= SIGNIFICANCE)
 			r = detect_rises(f);
 
@@ -148,7 +153,7 @@ static int find(Findings *f, const Comparison *c, const Settings *settings, json
 		return log_error_errno(r, "Cannot compare the boots");
 
 	out->n_risen = f->n;
-	out->unfinished = deadline_check(f);
+	out->unfinished = !c->budgets_only && deadline_check(f);
 	budgets_check(f, settings, broken);
 	out->over_budget = json_length(broken) > 0;
 
@@ -226,7 +231,7 @@ int check_run(Comparison *c, const Settings *settings, json_object **out)
 	bool slower;
 	int r = judge(c, settings, &result, &slower);
 
-	if (r == 0 && c->is_latest && c->baseline.n >= MIN_BASELINE_TO_PASS &&
+	if (r == 0 && c->is_latest && !c->budgets_only && c->baseline.n >= MIN_BASELINE_TO_PASS &&
 	    !streq(json_string(result, "verdict"), "regression"))
 		r = look_back(c, settings, &result);
 	if (r < 0)

@@ -9,6 +9,7 @@
 typedef struct Comparison {
 	Boots candidates, baseline; /* each oldest first */
 	bool is_latest; /* no boot was named, so the ones before it may be drawn in */
+	bool budgets_only; /* nothing else makes a regression */
 
 	/* What was left out of the baseline. */
 	size_t n_unlike, n_unfinished, n_unreadable;

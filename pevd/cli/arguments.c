@@ -26,6 +26,7 @@ static const struct option options[] = {
 	{ "now", no_argument, NULL, ARG_NOW },
 	{ "once", no_argument, NULL, ARG_ONCE },
 	{ "log", no_argument, NULL, ARG_LOG },
+	{ "budgets-only", no_argument, NULL, ARG_BUDGETS_ONLY },
 	{ "help", no_argument, NULL, ARG_HELP },
 	{ "version", no_argument, NULL, ARG_VERSION },
 	{},

@@ -25,6 +25,7 @@ typedef enum Argument {
 	ARG_NOW = 1 << 18,
 	ARG_LOG = 1 << 19,
 	ARG_ONCE = 1 << 20,
+	ARG_BUDGETS_ONLY = 1 << 21,
 } Argument;
 
 #define ARG_FILTERS (ARG_EVENT | ARG_PHASE | ARG_LAST | ARG_UNIT | ARG_CPU)

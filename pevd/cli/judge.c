@@ -18,6 +18,10 @@ int judge_fleet(const Arguments *args, Fleet **fleet, json_object **result)
 	if (r < 0 || !*fleet)
 		return r;
 
+	if (args->given & ARG_BUDGETS_ONLY)
+		return log_error(-EINVAL,
+				 "--budgets-only is for one machine, and this is a fleet.");
+
 	return load_settings(args, &settings) ?: fleet_check(*fleet, &settings, result);
 }
 
@@ -29,6 +33,7 @@ int judge(const Arguments *args, Comparison *c, json_object **result)
 	if (r < 0)
 		return r;
 
+	c->budgets_only = args->given & ARG_BUDGETS_ONLY;
 	return comparison_select(c, args->names, args->directory, args->baseline, &settings) ?:
 		       check_run(c, &settings, result);
 }

@@ -23,7 +23,7 @@ static const struct {
 	{ "boots", command_boots, ARG_DIRECTORY },
 	{ "blame", command_blame, ARG_NAMES | ARG_DIRECTORY | ARG_PHASE | ARG_LIMIT },
 	{ "diff", command_diff, ARG_NAMES | ARG_DIRECTORY | ARG_LIMIT },
-	{ "check", command_check, ARG_COMPARISON | ARG_FORMAT | ARG_LOG },
+	{ "check", command_check, ARG_COMPARISON | ARG_FORMAT | ARG_LOG | ARG_BUDGETS_ONLY },
 	{ "report", command_report, ARG_COMPARISON | ARG_OUTPUT },
 	{ "check-config", command_check_config, ARG_NAMES },
 	{ "cmdline", command_cmdline, ARG_CONFIG },
@@ -56,7 +56,7 @@ static const char help[] =
 	"  diff BOOT BOOT [--limit N]\n"
 	"                            What changed from the first to the second\n"
 	"  check [BOOT...] [--baseline PATH] [--config FILE] [--format text|junit|tap] [--log]\n"
-	"                            Is it slower than earlier boots, and why?\n"
+	"        [--budgets-only]    Is it slower than earlier boots, and why?\n"
 	"  report [BOOT...] [--baseline PATH] [--config FILE] -o FILE.html\n"
 	"                            The same as a page, with a timeline and a flame graph\n"
 	"\n"

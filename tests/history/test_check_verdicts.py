@@ -238,3 +238,10 @@ def test_bad_arguments_are_errors_and_not_verdicts(pevctl, home):
     assert "use text, junit or tap" in pevctl.error("check", "--format", "xml", path)
     assert "nowhere" in pevctl.error("check", "--baseline", "nowhere", path)
     assert "no record" in pevctl.error("check", "--baseline", path, "empty")
+
+
+def test_with_budgets_only_nothing_else_is_a_regression(check):
+    only = ["--budgets-only"]
+    assert check(options=only, config="[Budget]\nUnit=u3.* 3s\n", **sleeper()).returncode == 0
+    assert check(options=only, config="[Budget]\nUnit=u3.* 2s\n", **sleeper()).returncode == 1
+    assert check(1, options=only, history=0, end="deadline").returncode == 0
