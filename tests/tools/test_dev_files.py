@@ -121,6 +121,16 @@ def test_only_the_tests_whose_guest_the_emulator_killed_are_run_again(tmp_path, 
         "xx", "x" * (1 + testing.RETRIES), "x"]
 
 
+def test_a_test_that_had_failed_before_the_emulator_killed_its_guest_is_not_run_again():
+    assert testing.emulators_victims(f"""<testsuite>
+        <testcase classname="vm" name="good"/>
+        <testcase classname="vm" name="wrong"><failure message="assert 6 == 7"/></testcase>
+        <testcase classname="vm" name="wrong"><error message="{guest.EMULATOR_FAULT}"/></testcase>
+        <testcase classname="vm" name="hit"><failure message="{guest.EMULATOR_FAULT}"/></testcase>
+        <testcase classname="vm" name="hit"><error message="{guest.EMULATOR_FAULT}"/></testcase>
+    </testsuite>""") == ["vm.py::hit"]
+
+
 def test_an_unknown_suite_fails_and_still_ends_with_the_count():
     done = subprocess.run([paths.CHECKOUT / "dev", "test", "absent"], capture_output=True,
                           text=True)

@@ -44,9 +44,10 @@ def tally(junit: str) -> Tally:
 
 
 def emulators_victims(junit: str) -> list[str]:
-    """The tests whose guest QEMU killed."""
+    """The tests whose guest QEMU killed, and that did not also fail for a reason of their own."""
     return [name for name, items in _outcomes(junit).items()
-            if any(guest.EMULATOR_FAULT in item.get("message", "") for item in items)]
+            if {guest.EMULATOR_FAULT in item.get("message", "") for item in items
+                if item.tag in ("failure", "error")} == {True}]
 
 
 def _pytest(targets: Sequence[str], options: Sequence[str], log: IO[str] | None = None,
