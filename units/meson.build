@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-foreach name : ['pevd', 'pevd-check', 'pevd-gate', 'pevd-metrics', 'pevd-record']
+foreach name : ['pevd', 'pevd-check', 'pevd-gate', 'pevd-metrics', 'pevd-record', 'pevd-units']
   configure_file(
     input: name + '.service.in',
     output: name + '.service',

@@ -9,10 +9,4 @@ foreach name : ['module-setup.sh', 'pevd-start.sh', 'pevd-stop.sh']
   )
 endforeach
 
-configure_file(
-  input: 'pevd-units.service.in',
-  output: 'pevd-units.service',
-  configuration: paths,
-  install_dir: moduledir,
-)
 install_data('initrd-done.conf', install_dir: moduledir)

@@ -103,6 +103,8 @@ static int print_blame(const BootRecord *record, json_object *phases)
 	if (missed > 0)
 		printf("%" PRIu64 " initcalls are missing from the record, and so from this.\n",
 		       missed);
+	if (json_number(json_get(record->json, "faults"), "initrd_units_missed") > 0)
+		puts("When the initramfs's units started is unknown, so their time is in the remainder.");
 	return r;
 }
 

@@ -14,7 +14,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "model/phase.h"
-#include "system/units.h"
+#include "system/unit-watch.h"
 
 static const char *const task_times[] = { "running_ns", "waiting_ns", "blocked_ns" };
 
@@ -24,10 +24,21 @@ typedef struct UnitList {
 	uint64_t userspace_start, end;
 } UnitList;
 
+/* pevd did not watch all of it. Its times stay unknown unless pevd has seen some of it. */
+static void mark_partial(json_object *item)
+{
+	json_set(item, "partial", json_object_new_boolean(true));
+	for (size_t i = 0; i < ELEMENTSOF(task_times); i++)
+		json_set(item, task_times[i], NULL);
+}
+
 /* Makes the item if need be. NULL if out of memory. */
 static json_object *item_of(UnitList *list, const char *phase, const char *name)
 {
-	bool watched = json_get(list->rec->snapshot, "OffCpu");
+	json_object *watched = json_get(list->rec->snapshot, "OffCpu");
+	uint64_t phase_end = streq(phase, phase_name(PHASE_INITRD)) ?
+				     MIN(list->userspace_start, list->end) :
+				     list->end;
 	CLEANUP(freep) char *key = NULL;
 	json_object *item;
 
@@ -49,16 +60,10 @@ static json_object *item_of(UnitList *list, const char *phase, const char *name)
 	json_set(item, "critical", json_object_new_boolean(false));
 	for (size_t i = 0; i < ELEMENTSOF(task_times); i++)
 		json_set(item, task_times[i], watched ? json_object_new_uint64(0) : NULL);
+	if (json_get(watched, "until_ns") && json_number(watched, "until_ns") < phase_end)
+		mark_partial(item);
 
 	return item;
-}
-
-/* It began before pevd watched. Its times stay unknown unless pevd has seen some of it. */
-static void mark_partial(json_object *item)
-{
-	json_set(item, "partial", json_object_new_boolean(true));
-	for (size_t i = 0; i < ELEMENTSOF(task_times); i++)
-		json_set(item, task_times[i], NULL);
 }
 
 /* The first to know a unit's start is believed; another may know how that start ended. */
@@ -87,13 +92,6 @@ static int add_start(UnitList *list, const char *name, const UnitStart *unit)
 	return 0;
 }
 
-static bool takes_time(const char *name)
-{
-	const char *type = strrchr(name, '.') ?: "";
-
-	return streq(type, ".service") || streq(type, ".mount") || streq(type, ".swap");
-}
-
 static int add_starts(UnitList *list, const Units *units)
 {
 	int r = 0;
@@ -101,7 +99,7 @@ static int add_starts(UnitList *list, const Units *units)
 	for (uint32_t i = 0; i < pool_size(&units->names) && r == 0; i++) {
 		const char *name = pool_get(&units->names, i);
 
-		if (takes_time(name) || units_at(units, i)->critical)
+		if (unit_takes_time(name) || units_at(units, i)->critical)
 			r = add_start(list, name, units_at(units, i));
 	}
 
@@ -132,7 +130,7 @@ static int add_earlier(UnitList *list)
 	return r;
 }
 
-static int add_initrd(UnitList *list)
+static int add_initrd(UnitList *list, json_object *faults)
 {
 	CLEANUP(buffer_clear) Buffer text = {};
 	CLEANUP(units_clear) Units units = {};
@@ -149,24 +147,24 @@ static int add_initrd(UnitList *list)
 				  "When the initramfs's units started is unknown: cannot read %s",
 				  INITRD_UNITS_FILE);
 
+	json_set_number(faults, "initrd_units_missed", r < 0);
 	return r < 0 ? 0 : add_starts(list, &units);
 }
 
 static int add_current(UnitList *list)
 {
-	CLEANUP(units_clear) Units units = {};
-	sd_bus *bus = list->rec->systemd;
+	CLEANUP(unit_watch_clear) UnitWatch watch = {};
 	int r;
 
-	if (!bus)
+	if (!list->rec->systemd)
 		return 0;
 
-	units_init(&units);
-	r = units_load(&units, bus);
+	unit_watch_init(&watch, list->rec->systemd);
+	r = unit_watch_load(&watch);
 	if (r == 0 && !streq(json_string(list->rec->earlier, "end"), "finished"))
-		r = units_mark_critical(&units, bus, NULL, list->userspace_start, list->end);
+		r = unit_watch_mark_critical(&watch, NULL, list->userspace_start, list->end);
 
-	return r ?: add_starts(list, &units);
+	return r ?: add_starts(list, &watch.units);
 }
 
 static int add_task_times(UnitList *list)
@@ -207,7 +205,7 @@ int recorder_add_units(const Recorder *rec, json_object *record)
 		.userspace_start = rec->marks.userspace,
 		.end = json_number(json_at(phases, json_length(phases) - 1), "end_ns"),
 	};
-	int r = add_earlier(&list) ?: add_initrd(&list);
+	int r = add_earlier(&list) ?: add_initrd(&list, json_get(record, "faults"));
 
 	if (r == 0)
 		r = add_current(&list) ?: add_task_times(&list);

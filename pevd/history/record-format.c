@@ -95,7 +95,8 @@ static const Shape
 			{ "malformed", &count, OPTIONAL },
 			{ "folded", &count, OPTIONAL },
 			{ "calls_missed", &count, OPTIONAL },
-			{ "initcalls_missed", &count, OPTIONAL }),
+			{ "initcalls_missed", &count, OPTIONAL },
+			{ "initrd_units_missed", &count, OPTIONAL }),
 
 	initcall = OBJECT({ "name", &string, REQUIRED },
 			  { "phase", &boot_phase, REQUIRED },

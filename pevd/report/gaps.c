@@ -53,6 +53,9 @@ static void add_faults(json_object *gaps, json_object *faults)
 			add_count(gaps, faults, kinds[i][0], kinds[i][1], "");
 		else
 			report_add_gap(gaps, false, "%s: unknown.", kinds[i][1]);
+
+	if (json_number(faults, "initrd_units_missed") > 0)
+		report_add_gap(gaps, true, "When the initramfs's units started is unknown.");
 }
 
 /* One sentence for those that began within a millisecond, as all do on a stock kernel. */

@@ -7,6 +7,7 @@ system_sources = files(
   'shutdown.c',
   'peer.c',
   'systemd.c',
+  'unit-watch.c',
   'units.c',
 )
 

@@ -11,15 +11,15 @@ int systemd_connect(sd_bus **out)
 	return MIN(r, 0);
 }
 
-int systemd_timestamp(sd_bus *bus, const char *path, const char *interface, const char *name,
-		      uint64_t *out)
+static int ask_mark(sd_bus *bus, const char *name, uint64_t *out)
 {
 	char property[64];
 	uint64_t usec;
 	int r;
 
 	snprintf(property, sizeof(property), "%sTimestampMonotonic", name);
-	r = sd_bus_get_property_trivial(bus, SYSTEMD, path, interface, property, NULL, 't', &usec);
+	r = sd_bus_get_property_trivial(bus, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER, property, NULL,
+					't', &usec);
 	if (r < 0)
 		return r;
 
@@ -29,14 +29,12 @@ int systemd_timestamp(sd_bus *bus, const char *path, const char *interface, cons
 
 int systemd_boot_marks(sd_bus *bus, BootMarks *out)
 {
-	int r = systemd_timestamp(bus, SYSTEMD_PATH, SYSTEMD_MANAGER, "InitRD", &out->initrd);
+	int r = ask_mark(bus, "InitRD", &out->initrd);
 
 	if (r == 0)
-		r = systemd_timestamp(bus, SYSTEMD_PATH, SYSTEMD_MANAGER, "Userspace",
-				      &out->userspace);
-	if (r == 0)
-		r = systemd_timestamp(bus, SYSTEMD_PATH, SYSTEMD_MANAGER, "Finish", &out->finish);
-	return r;
+		r = ask_mark(bus, "Userspace", &out->userspace);
+
+	return r ?: ask_mark(bus, "Finish", &out->finish);
 }
 
 int systemd_version(sd_bus *bus)

@@ -11,6 +11,9 @@
 #define SYSTEMD_UNIT SYSTEMD ".Unit"
 #define SYSTEMD_SERVICE SYSTEMD ".Service"
 
+/* Its job begins early in the boot, and waits for the others before its main process runs. */
+#define GATE_UNIT "pevd-gate.service"
+
 /* Calls that wait for systemd, which the daemon must not make. Times are CLOCK_MONOTONIC, in ns. */
 
 /* Through its own socket for root, and through the system bus for others. */
@@ -26,6 +29,3 @@ int systemd_boot_marks(sd_bus *bus, BootMarks *out);
 int systemd_version(sd_bus *bus);
 /* 0 before systemd 256, which does not count them. */
 uint32_t systemd_soft_reboots(sd_bus *bus);
-/* `name` is as in "InactiveExit". */
-int systemd_timestamp(sd_bus *bus, const char *path, const char *interface, const char *name,
-		      uint64_t *out);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/pool.h"
-#include "system/systemd.h"
 
 /* When systemd last started each unit. Times are CLOCK_MONOTONIC. */
 
@@ -19,7 +18,6 @@ typedef struct UnitStart {
 typedef struct Units {
 	Pool names;
 	Buffer starts; /* by name */
-	uint64_t deadline; /* unless it is 0, asking fails with -ETIME from then on */
 } Units;
 
 void units_init(Units *u);
@@ -30,15 +28,11 @@ static inline UnitStart *units_at(const Units *u, uint32_t id)
 	return (UnitStart *)u->starts.data + id;
 }
 
-/* All services, mounts and swaps. */
-int units_load(Units *u, sd_bus *bus);
+/* Returns the unit's ID, whether or not it is new. */
+int units_add(Units *u, const char *name);
 
-/*
- * Mark the chain of After= that led to `goal` between two times, each unit being the last that the
- * next one waited for. With NULL it leads to the unit that ended last. Units of other types that are
- * on it are added.
- */
-int units_mark_critical(Units *u, sd_bus *bus, const char *goal, uint64_t from, uint64_t until);
+/* Whether it is a service, a mount or a swap. */
+bool unit_takes_time(const char *name);
 
 /* As text: a line with the version, and then "START END CRITICAL NAME" for each. */
 void units_encode(const Units *u, Buffer *out);

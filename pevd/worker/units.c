@@ -1,45 +1,64 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* pevd-units saves when the initramfs's units started, just before switch-root. */
+/*
+ * pevd-units saves when the initramfs's units started. It runs beside the last steps before
+ * switch-root, and the boot does not wait for it, so it may end on the real root.
+ */
 #include <fcntl.h>
+#include <signal.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/usage.h"
-#include "system/units.h"
+#include "system/boot-watch.h"
+#include "system/unit-watch.h"
 
-#define TEMPORARY_FILE INITRD_UNITS_FILE ".new"
-#define PATIENCE_NS (4 * NSEC_PER_SEC)
+/* It is what starts the switch, once everything else is done. */
+#define GOAL "initrd-cleanup.service"
+#define LAST "initrd-switch-root.service"
+/* systemd hangs up when it executes itself again. */
+#define MAX_CONNECTIONS 20
+#define RECONNECT_USEC (100 * USEC_PER_MSEC)
+
+static int watch_units(Buffer *text)
+{
+	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
+	CLEANUP(unit_watch_clear) UnitWatch watch = {};
+	int r = systemd_connect(&bus);
+
+	if (r < 0)
+		return r;
+
+	unit_watch_init(&watch, bus);
+	r = unit_watch_follow(&watch, GOAL, LAST) ?:
+		    unit_watch_mark_critical(&watch, GOAL, 1, UINT64_MAX);
+	if (r < 0)
+		return r;
+
+	units_encode(&watch.units, text);
+	return text->error;
+}
 
 static int run(void)
 {
-	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
+	/* After switch-root, no path leads there from our root. */
+	CLEANUP(closep) int dir_fd = open(PEVD_RUNTIME_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	CLEANUP(buffer_clear) Buffer text = {};
-	CLEANUP(units_clear) Units units = {};
 	int r;
 
-	units_init(&units);
-	units.deadline = clock_now(CLOCK_MONOTONIC) + PATIENCE_NS;
-	r = systemd_connect(&bus) ?: units_load(&units, bus);
-	/* It is what starts the switch, once everything else is done. */
-	if (r == 0)
-		r = units_mark_critical(&units, bus, "initrd-cleanup.service", 1, UINT64_MAX);
-	if (r < 0)
-		log_warning_errno(
-			r, "Cannot ask systemd for all of its units, so some starts are unknown");
+	if (dir_fd < 0)
+		return log_error_errno(negative_errno(), "Cannot open " PEVD_RUNTIME_DIR);
 
-	/* Nobody else will be left to say when this one ended. */
-	for (uint32_t i = 0; i < pool_size(&units.names); i++)
-		if (streq(pool_get(&units.names, i), "pevd-units.service"))
-			units_at(&units, i)->end = clock_now(CLOCK_MONOTONIC);
+	/* Switch-root sends it to every process, and we may have more to read. */
+	signal(SIGTERM, SIG_IGN);
 
-	units_encode(&units, &text);
-	r = text.error ?:
-			 file_write(AT_FDCWD, TEMPORARY_FILE, O_CREAT | O_TRUNC,
-				    (const char *)text.data);
-	if (r == 0 && rename(TEMPORARY_FILE, INITRD_UNITS_FILE) < 0)
-		r = negative_errno();
+	/* Part of the times would be wrong ones: a unit would seem never to have finished. */
+	for (int n = 1; (r = watch_units(&text)) < 0; n++) {
+		if (n == MAX_CONNECTIONS || !in_initrd())
+			return log_error_errno(r, "Cannot find out when the units started");
+		usleep(RECONNECT_USEC);
+	}
 
+	r = file_replace_at(dir_fd, basename(INITRD_UNITS_FILE), text.data, text.size);
 	return r < 0 ? log_error_errno(r, "Cannot write " INITRD_UNITS_FILE) : 0;
 }
 

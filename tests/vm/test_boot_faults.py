@@ -3,6 +3,7 @@
 
 import pytest
 
+from booting import failed_units, read_record
 from driving import PMU, assert_untraced_switches, eventually, journal, snapshot
 
 DAEMON = "usr/libexec/pevd/pevd"
@@ -11,13 +12,12 @@ SCRIPTS = {"crashing": "kill -SEGV $$", "hung": "trap '' TERM ABRT; while :; do 
 
 def assert_booted_well(guest):
     assert guest.run("systemctl is-active multi-user.target").stdout == "active\n"
-    failed = guest.run("systemctl list-units --failed --plain --no-legend").stdout.splitlines()
-    assert [line for line in failed if not line.startswith("pevd.service")] == []
+    assert failed_units(guest) == []
 
 
-def daemon_overlay(folder, fault):
-    daemon = folder / DAEMON
-    daemon.parent.mkdir(parents=True)
+def daemon_overlay(folder, fault, program=DAEMON):
+    daemon = folder / program
+    daemon.parent.mkdir(parents=True, exist_ok=True)
     if fault == "missing":
         daemon.symlink_to("nowhere")
     else:
@@ -45,10 +45,32 @@ def test_the_system_boots_and_the_kernel_counts_with_a_broken_daemon(boot, tmp_p
         assert guest.run(f"cat {PMU}/initrd_done").stdout == "1\n"
 
 
-@pytest.mark.background
-def test_the_system_boots_with_the_events_off(boot):
-    with boot(cpus=1, append="perf_persistent=off perf_persistent=sched:sched_waking") as guest:
+@pytest.mark.slow
+def test_the_boot_does_not_wait_for_the_initramfs_hung_daemon_though_it_is_masked(boot, tmp_path):
+    with boot(cpus=1, initrd_overlay=daemon_overlay(tmp_path, "hung"),
+              append="systemd.mask=pevd.service") as guest:
         assert_booted_well(guest)
+        assert guest.run("pgrep -cx pevd").stdout == "1\n"
+
+
+@pytest.mark.slow
+def test_nothing_of_pevd_runs_in_a_crash_kernel(boot):
+    with boot(cpus=1, append="elfcorehdr=0", record=True) as guest:
+        assert_booted_well(guest)
+        assert guest.run("find /run /var/lib -maxdepth 1 -name 'pevd*'").stdout == ""
+
+
+@pytest.mark.background
+def test_the_system_boots_with_the_events_off_and_pevd_units_hung(boot, tmp_path):
+    with boot(cpus=1, append="perf_persistent=off perf_persistent=sched:sched_waking",
+              initrd_overlay=daemon_overlay(tmp_path, "hung", f"{DAEMON}-units")) as guest:
+        assert_booted_well(guest)
+        # So the boot has waited neither for it nor for a timeout.
+        assert guest.run("pgrep -cx pevd-units").stdout == "1\n"
+        blame = guest.run("pevctl record; pevctl blame").stdout
+        assert read_record(guest)["faults"]["initrd_units_missed"] == 1
+        assert "When the initramfs's units started is unknown" in blame
+
         now = snapshot(guest)
         counts = guest.run("pevctl counts", check=False)
 
