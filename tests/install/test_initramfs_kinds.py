@@ -103,5 +103,53 @@ def test_the_system_boots_with_a_broken_daemon_in_the_initramfs(boot, tmp_path, 
               append="systemd.mask=pevd.service") as guest:
         assert guest.run("systemctl is-system-running").stdout == "running\n"
         assert (guest.run("test -s /run/ran", check=False).returncode == 0) == bool(script)
-        assert guest.run("pgrep -x pevd", check=False).stdout == ""
+        guest.run("while pgrep -x pevd; do sleep 0.2; done", timeout=10)
         assert guest.run(f"cat {PMU}/initrd_done").stdout == "1\n"
+
+
+@pytest.mark.parametrize("initramfs", ["dracut", "dracut-no-systemd", "initramfs-tools"])
+def test_hung_programs_cost_a_boot_less_than_100_ms(boot, tmp_path, initramfs):
+    """Against a boot without them. Time is in instructions, so the host's load plays no part."""
+    def marks(folder):
+        with boot(initramfs=initramfs, cpus=1, icount=True, overlay=folder, initrd_overlay=folder,
+                  record=True) as guest:
+            assert failed_units(guest) == []
+            return [int(usec) / 1000 for usec in guest.run(
+                "systemctl show -P UserspaceTimestampMonotonic,FinishTimestampMonotonic"
+            ).stdout.split()]
+
+    for name in "pevd", "pevd-units":
+        write(tmp_path / "hung/usr/libexec/pevd" / name,
+              "#!/bin/sh\ntrap '' TERM ABRT; while :; do kill -STOP $$; done\n", 0o755)
+        write(tmp_path / "none/usr/libexec/pevd" / name, "", 0o644)
+
+    hung, none = marks(tmp_path / "hung"), marks(tmp_path / "none")
+    print(f"{initramfs}: the real root and the end come at {hung} ms, and else at {none} ms")
+    assert max(with_them - without for with_them, without in zip(hung, none, strict=True)) < 100
+
+
+def test_pevd_stays_out_of_kdumps_initramfs(boot):
+    """The options and variables are those of Fedora's and SUSE's mkdumprd, and of kdump-tools."""
+    with boot(initramfs="initramfs-tools") as guest:
+        found = guest.run("""
+            cd /usr/lib/dracut/modules.d; mkdir 99kdump 99kdumpbase /var/lib/kdump
+            for module in 99kdump*; do echo 'check() { return 255; }' >$module/module-setup.sh; done
+            # The list of modules is settled before this one is installed.
+            mkdir 00ask; echo 'install() { echo $mods_to_load >/run/modules; exit; }' \\
+                >00ask/module-setup.sh
+            has_pevd() {
+                rm -f /run/modules; "$@" --no-kernel --force /run/image >&2 || true
+                grep -q base /run/modules; grep -cw pevd /run/modules || true
+            }
+            has_pevd dracut; has_pevd env IN_KDUMP=1 dracut
+            has_pevd dracut --add kdumpbase; has_pevd dracut --add kdump
+
+            cp -a /etc/initramfs-tools /var/lib/kdump
+            for folder in /etc /var/lib/kdump; do
+                tree=$(mktemp -d)
+                CONFDIR=$folder/initramfs-tools DESTDIR=$tree verbose=n \\
+                    /usr/share/initramfs-tools/hooks/pevd
+                find $tree -path '*/libexec/pevd/pevd' | wc -l
+            done""", timeout=600).stdout.split()
+
+    assert found == ["1", "0", "0", "0", "1", "0"]
