@@ -17,7 +17,7 @@ _pevctl() {
 		[functions]="--phase $stored"
 		[events]="$stored"
 		[metrics]="--output"
-		[record]="--output --directory --now --once"
+		[record]="--output --directory --now --once --follow"
 		[boots]="--directory"
 		[blame]="--directory --phase --limit"
 		[diff]="--directory --limit"

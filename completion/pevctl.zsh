@@ -65,7 +65,7 @@ functions) own=($phase $stored) ;;
 events) own=('*:event:_pevctl_events' $stored) ;;
 metrics) own=($output) ;;
 record) own=('--now[take the boot as it stands]' '--once[keep a record of the finished boot]'
-	$output $directory) ;;
+	'--follow[wait on after the deadline]' $output $directory) ;;
 boots) own=($directory) ;;
 blame) own=(':boot:_files' $directory $phase $limit) ;;
 diff) own=('*:boot:_files' $directory $limit) ;;

@@ -111,6 +111,10 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 *--once*
 	For *record*: store none if the finished boot has its record.
 
+*--follow*
+	For *record*: check a record that was cut at the deadline, wait for the boot
+	to finish, and replace the record. Try three times to make each record.
+
 *--baseline* _PATH_
 	For *check* and *report*: compare with this record, or folder of them.
 

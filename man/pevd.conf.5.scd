@@ -33,7 +33,8 @@ rebuild it too. Ready drop-ins are in _/usr/share/pevd/profiles_.
 # [History]
 
 *DeadlineSec=*
-	The uptime at which an unfinished boot is recorded as it stands; *10min*.
+	How long after the real root has started an unfinished boot is recorded as it
+	stands; *10min*. If it finishes later, it is recorded again.
 
 *MaxRecords=*, *MaxSize=*
 	How many records are kept, and their total size; *100* and *64M*.

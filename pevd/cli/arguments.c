@@ -25,6 +25,7 @@ static const struct option options[] = {
 	{ "config", required_argument, NULL, ARG_CONFIG },
 	{ "now", no_argument, NULL, ARG_NOW },
 	{ "once", no_argument, NULL, ARG_ONCE },
+	{ "follow", no_argument, NULL, ARG_FOLLOW },
 	{ "log", no_argument, NULL, ARG_LOG },
 	{ "budgets-only", no_argument, NULL, ARG_BUDGETS_ONLY },
 	{ "help", no_argument, NULL, ARG_HELP },

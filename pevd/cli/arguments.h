@@ -26,6 +26,7 @@ typedef enum Argument {
 	ARG_LOG = 1 << 19,
 	ARG_ONCE = 1 << 20,
 	ARG_BUDGETS_ONLY = 1 << 21,
+	ARG_FOLLOW = 1 << 22,
 } Argument;
 
 #define ARG_FILTERS (ARG_EVENT | ARG_PHASE | ARG_LAST | ARG_UNIT | ARG_CPU)

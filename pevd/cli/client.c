@@ -12,7 +12,7 @@
 
 #define RETRY_USEC (100 * USEC_PER_MSEC)
 
-/* One connection, for as long as the process lives. */
+/* One connection for all calls. */
 static sd_bus *bus;
 
 /* A pevd that cannot write to its folder has no socket there. This does not start a stopped one. */
@@ -39,6 +39,11 @@ int client_connect_private(uint64_t patience_ns)
 	}
 
 	return 0;
+}
+
+void client_disconnect(void)
+{
+	bus = sd_bus_close_unref(bus);
 }
 
 static int report(const sd_bus_error *error, int r)

@@ -8,6 +8,7 @@
 
 /* From now on root calls pevd without the bus. It waits so long for pevd to be there. */
 int client_connect_private(uint64_t patience_ns);
+void client_disconnect(void);
 
 int client_snapshot(json_object **out);
 /* Fails, with the reason, unless this event runs. */

@@ -19,7 +19,7 @@ static const struct {
 	{ "functions", command_functions, ARG_PHASE | ARG_STORED },
 	{ "events", command_events, ARG_NAMES | ARG_STORED },
 	{ "metrics", command_metrics, ARG_OUTPUT },
-	{ "record", command_record, ARG_OUTPUT | ARG_DIRECTORY | ARG_NOW | ARG_ONCE },
+	{ "record", command_record, ARG_OUTPUT | ARG_DIRECTORY | ARG_NOW | ARG_ONCE | ARG_FOLLOW },
 	{ "boots", command_boots, ARG_DIRECTORY },
 	{ "blame", command_blame, ARG_NAMES | ARG_DIRECTORY | ARG_PHASE | ARG_LIMIT },
 	{ "diff", command_diff, ARG_NAMES | ARG_DIRECTORY | ARG_LIMIT },
@@ -48,7 +48,7 @@ static const char help[] =
 	"  metrics [-o FILE]         Counts, losses and this boot's verdict, for Prometheus\n"
 	"\n"
 	"Boot history:\n"
-	"  record [-o FILE] [--now] [--once]\n"
+	"  record [-o FILE] [--now] [--once] [--follow]\n"
 	"                            Wait for the boot to finish, and store its record\n"
 	"  boots                     The recorded boots\n"
 	"  blame [BOOT] [--phase P] [--limit N]\n"

@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/inotify.h>
 #include <systemd/sd-daemon.h>
 
 #include "base/clock.h"
@@ -18,6 +22,10 @@
 #define PATIENCE_NS (10 * NSEC_PER_SEC)
 /* For pevd to hear that the boot has finished, which it never does without a system bus. */
 #define NEWS_NS (3 * NSEC_PER_SEC)
+/* Past the deadline we ask less and less often, down to this. */
+#define LATE_POLL_NS (60 * NSEC_PER_SEC)
+#define MAX_TRIES 3
+#define RETRY_SECONDS 2
 
 static void recorder_clear(Recorder *rec)
 {
@@ -63,6 +71,16 @@ static int has_finished(Recorder *rec)
 	return ask_pevd(rec) ?: !pevd_is_in_boot(rec);
 }
 
+/* It runs from the start of the real root, for an initramfs may wait for a passphrase or an fsck. */
+static bool is_past_deadline(const Recorder *rec, uint64_t deadline)
+{
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+	uint64_t from = rec->marks.userspace ?:
+				json_number(json_get(rec->snapshot, "PhaseEndNs"), "initrd");
+
+	return now >= from && now - from >= deadline;
+}
+
 static int wait_for_boot(Recorder *rec, const Arguments *args, uint64_t deadline)
 {
 	bool say = isatty(STDERR_FILENO);
@@ -70,7 +88,7 @@ static int wait_for_boot(Recorder *rec, const Arguments *args, uint64_t deadline
 
 	while ((r = has_finished(rec)) == 0) {
 		rec->end = args->given & ARG_NOW ? "early" : "deadline";
-		if (args->given & ARG_NOW || clock_now(CLOCK_MONOTONIC) >= deadline)
+		if (args->given & ARG_NOW || is_past_deadline(rec, deadline))
 			return ask_pevd(rec);
 
 		if (say)
@@ -146,34 +164,23 @@ static int store(const Arguments *args, const Settings *settings, json_object *r
 	return report(args, record);
 }
 
-int command_record(const Arguments *args)
+/* `is_cut` says whether the boot was still going on, also after a failure. */
+static int record_boot(const Arguments *args, const Settings *settings, bool *is_cut)
 {
 	CLEANUP(boot_record_freep) BootRecord *earlier = NULL;
 	CLEANUP(json_object_putp) json_object *record = NULL;
-	CLEANUP(settings_clear) Settings settings = {};
 	CLEANUP(recorder_clear) Recorder rec = {};
 	const char *directory = args->directory ?: BOOTS_DIR;
-	int r;
+	int r = wait_for_boot(&rec, args, settings->deadline_ns);
 
-	if (args->output && streq(args->output, "-") &&
-	    (args->given & ARG_JSON || isatty(STDOUT_FILENO)))
-		return log_error(-EINVAL,
-				 "A record is compressed; give it a file or a pipe of its own.");
-	if (args->output && args->given & ARG_ONCE)
-		return log_error(-EINVAL, "--once is for the stored record, and not for -o.");
-	if (!args->output && !args->directory && geteuid() != 0)
-		return log_error(-EACCES, "Only root can add to " BOOTS_DIR "; use -o FILE.");
-
-	r = settings_load(&settings);
-	if (r < 0)
-		return log_error_errno(r, "Cannot read the settings");
-
-	r = wait_for_boot(&rec, args, settings.deadline_ns);
+	*is_cut = rec.end && !streq(rec.end, "finished");
 	if (r < 0)
 		return r;
-	if (is_soft_reboot(&rec))
+	if (is_soft_reboot(&rec)) {
+		*is_cut = false;
 		return log_error(args->output ? -EALREADY : 0,
 				 "This is a soft reboot, and only a full one has a record.");
+	}
 
 	if (access(directory, R_OK) == 0 &&
 	    boots_find(directory, json_string(rec.snapshot, "BootId"), BOOT_RECORD_OWNERS,
@@ -184,5 +191,110 @@ int command_record(const Arguments *args)
 
 	return ask_for_samples(&rec)		    ?:
 		       recorder_make(&rec, &record) ?:
-						      store(args, &settings, record);
+						      store(args, settings, record);
+}
+
+/* pevd may be restarted in the middle of a call. */
+static int record_patiently(const Arguments *args, const Settings *settings, bool *is_cut)
+{
+	for (int n = 1;; n++) {
+		int r = record_boot(args, settings, is_cut);
+
+		client_disconnect();
+		if (r == 0 || n == MAX_TRIES)
+			return r;
+		sleep(RETRY_SECONDS);
+	}
+}
+
+/* Not through pevd-check.service, whose job would be one more that the boot has to finish. */
+static void check_in_background(const Arguments *args)
+{
+	pid_t pid;
+
+	fflush(stdout);
+	pid = fork();
+	if (pid == 0)
+		exit(command_check(&(Arguments){ .given = ARG_LOG,
+						 .names = (char *[]){ NULL },
+						 .directory = args->directory }) != 0);
+	if (pid < 0)
+		log_warning_errno(negative_errno(), "Cannot check the unfinished boot");
+
+	signal(SIGCHLD, SIG_IGN);
+}
+
+/* It ends early when pevd has heard that the boot has finished. `fd` may be negative. */
+static void sleep_until_news(int fd, uint64_t span)
+{
+	uint64_t now = clock_now(CLOCK_MONOTONIC), end = now + span;
+	char events[4096];
+
+	for (; now < end; now = clock_now(CLOCK_MONOTONIC))
+		if (poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, (int)((end - now) / 1000000) + 1) >
+			    0 &&
+		    read(fd, events, sizeof(events)) > 0 &&
+		    access(PEVD_RUNTIME_DIR "/" BOOT_LOGGED_FILE, F_OK) == 0)
+			return;
+}
+
+static bool has_finished_by_now(void)
+{
+	CLEANUP(recorder_clear) Recorder rec = {};
+	int r = has_finished(&rec);
+
+	client_disconnect();
+	return r > 0;
+}
+
+/* This may be for as long as the machine runs. */
+static void wait_for_late_boot(void)
+{
+	CLEANUP(closep) int fd = inotify_init1(IN_CLOEXEC);
+
+	(void)inotify_add_watch(fd, PEVD_RUNTIME_DIR, IN_CREATE);
+#ifdef __GLIBC__
+	malloc_trim(0);
+#endif
+	for (uint64_t span = NSEC_PER_SEC; !has_finished_by_now();
+	     span = MIN(2 * span, LATE_POLL_NS))
+		sleep_until_news(fd, span);
+}
+
+static int follow(const Arguments *args, const Settings *settings)
+{
+	bool is_cut;
+	int r = record_patiently(args, settings, &is_cut);
+
+	if (!is_cut)
+		return r;
+	if (r == 0)
+		check_in_background(args);
+
+	wait_for_late_boot();
+	return record_patiently(args, settings, &is_cut);
+}
+
+int command_record(const Arguments *args)
+{
+	CLEANUP(settings_clear) Settings settings = {};
+	bool is_cut;
+	int r;
+
+	if (args->output && streq(args->output, "-") &&
+	    (args->given & ARG_JSON || isatty(STDOUT_FILENO)))
+		return log_error(-EINVAL,
+				 "A record is compressed; give it a file or a pipe of its own.");
+	if (args->output && args->given & (ARG_ONCE | ARG_FOLLOW))
+		return log_error(-EINVAL, "%s is for the stored record, and not for -o.",
+				 args->given & ARG_ONCE ? "--once" : "--follow");
+	if (!args->output && !args->directory && geteuid() != 0)
+		return log_error(-EACCES, "Only root can add to " BOOTS_DIR "; use -o FILE.");
+
+	r = settings_load(&settings);
+	if (r < 0)
+		return log_error_errno(r, "Cannot read the settings");
+
+	return args->given & ARG_FOLLOW ? follow(args, &settings) :
+					  record_boot(args, &settings, &is_cut);
 }

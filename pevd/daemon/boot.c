@@ -11,9 +11,6 @@
 #include "daemon/partial.h"
 #include "system/journal.h"
 
-/* Apart from the checkpoint, so that not even its loss repeats the entry. */
-#define LOGGED_FILE "boot-logged"
-
 static void end_phase(Manager *m, Phase phase)
 {
 	int r = m->sources->status.phase <= phase ? sources_end_phase(m->sources, phase) : 0;
@@ -82,7 +79,7 @@ static int log_boot(sd_event_source *source, uint64_t usec, void *userdata)
 	if (r < 0)
 		return manager_set_timer(m, &m->boot_timer, 5 * USEC_PER_SEC, log_boot);
 
-	r = file_write(m->dir_fd, LOGGED_FILE, O_CREAT, "");
+	r = file_write(m->dir_fd, BOOT_LOGGED_FILE, O_CREAT, "");
 	if (r < 0)
 		log_warning_errno(r, "Cannot note that the boot has been logged");
 	return 0;
@@ -128,7 +125,7 @@ void boot_stop(Manager *m)
 int boot_connect(Manager *m)
 {
 	if (m->boot_finished_ns > 0 || in_initrd() ||
-	    faccessat(m->dir_fd, LOGGED_FILE, F_OK, 0) == 0)
+	    faccessat(m->dir_fd, BOOT_LOGGED_FILE, F_OK, 0) == 0)
 		return 0;
 
 	return boot_watch_start(&m->boot_watch, m->bus);

@@ -14,9 +14,14 @@ static int on_deadline(sd_event_source *source, uint64_t usec, void *userdata)
 	return 0;
 }
 
+/* It runs from the end of the initramfs. Until then it is put off each time that it comes. */
 static uint64_t deadline_of(const Manager *m)
 {
-	return m->settings.deadline_ns + DEADLINE_MARGIN;
+	uint64_t from = m->sources->status.phase > PHASE_INITRD ?
+				m->sources->clocks.phase_end[PHASE_INITRD].boottime :
+				clock_now(CLOCK_MONOTONIC);
+
+	return from + m->settings.deadline_ns + DEADLINE_MARGIN;
 }
 
 static bool is_wanted(Manager *m)

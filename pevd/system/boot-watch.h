@@ -5,6 +5,12 @@
 
 #include "base/macro.h"
 
+/*
+ * The daemon makes this file in its folder once it has logged the end of the boot. It is apart from
+ * the checkpoint, so that not even the loss of that repeats the entry.
+ */
+#define BOOT_LOGGED_FILE "boot-logged"
+
 /* `finished_ns` is systemd's own time for it, in CLOCK_MONOTONIC. */
 typedef void (*BootHandler)(uint64_t finished_ns, void *userdata);
 
