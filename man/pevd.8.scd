@@ -22,7 +22,8 @@ and the mode is *persistent*. On another kernel the mode is *stock*.
 
 After a restart the new process goes on from a checkpoint. Persistent events lose
 nothing; those that pevd runs itself get a gap. The system boots with pevd
-missing, crashing or hung.
+missing, crashing or hung, and does not wait for it. pevd does not start in a
+crash kernel.
 
 The hooks for *dracut*(8) and *initramfs-tools*(7) put pevd and its settings
 into the initramfs. Where that has no systemd, the helper *pevd-initrd* starts
@@ -35,10 +36,15 @@ pevd, and stops it before the switch to the real root.
 	the sandbox of _pevd.service.d/sandbox.conf_.
 
 *pevd-record.service*, *pevd-check.service*
-	Store a record of each boot, and compare it with the last ones.
+	Store a record of each boot, and compare it with the last ones. They do not
+	fail, whatever the verdict.
+
+*pevd-units.service*
+	In the initramfs, saves when its units started.
 
 *pevd-gate.service*
-	If enabled, a boot that is a regression does not reach *boot-complete.target*.
+	If enabled, a boot that is over a budget does not reach *boot-complete.target*.
+	Its helper *pevd-settle* first waits for the rest of the boot.
 
 *pevd-metrics.timer*
 	If enabled, writes the counts for node_exporter's textfile collector.

@@ -7,3 +7,6 @@ executable('pevd-keep', 'keep.c', 'privileges.c', dependencies: store_dep,
 
 executable('pevd-units', 'units.c', dependencies: system_dep,
            install: true, install_dir: libexecdir)
+
+executable('pevd-settle', 'settle.c', dependencies: [config_dep, system_dep],
+           install: true, install_dir: libexecdir)

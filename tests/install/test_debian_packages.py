@@ -22,6 +22,8 @@ def upgrade_loses_nothing(guest):
     state = "systemctl show -P MainPID pevd; dpkg-query -Wf '${Version}' pevd"
     old_pid, old_version = guest.run(state).stdout.split()
     before = snapshot(guest)
+    # As version 0.1 enabled it.
+    guest.run("systemctl add-requires boot-complete.target pevd-gate.service")
     guest.run(f"/usr/libexec/pevd-tests/alpha pace /run/paced & {INSTALL}", timeout=600)
     paced, after = stop_pacing(guest), snapshot(guest)
     pid, version = guest.run(state).stdout.split()
@@ -32,6 +34,7 @@ def upgrade_loses_nothing(guest):
     assert set(after["Lost"].values()) == {0}
     assert all(after["Samples"][name] >= n for name, n in before["Samples"].items())
     assert after["SinceNs"] == before["SinceNs"]
+    guest.run("test -e /etc/systemd/system/multi-user.target.wants/pevd-gate.service")
 
 
 def remove_keeps_the_records_and_stops_all_else(guest):

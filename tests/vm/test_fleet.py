@@ -154,12 +154,12 @@ def test_a_stopped_pevd_is_reported_as_down_and_is_not_started(node, programs):
 def test_a_hung_pevd_is_reported_as_down_before_the_units_timeout(node, programs):
     try:
         result, text = node.run(f"""
-            pkill -STOP -x pevd; systemctl start pevd-metrics || true
+            pkill -STOP -x pevd; systemctl start pevd-metrics
             systemctl show -P Result pevd-metrics; cat {FILE}""").stdout.split("\n", 1)
     finally:
         node.run("pkill -CONT -x pevd")
 
-    assert (result, lint(programs, text)["pevd_up"]) == ("exit-code", 0)
+    assert (result, lint(programs, text)["pevd_up"]) == ("success", 0)
 
 
 def test_the_unit_gives_the_phases_and_the_verdict_of_this_boots_record(node, programs):

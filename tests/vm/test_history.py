@@ -6,19 +6,18 @@ import json
 import re
 import statistics
 import subprocess
-import textwrap
 from pathlib import Path
 
 import pytest
 
+from booting import (BOOTS, GATE_LINKS, MS, failed_units, link_unit, read_record, shown, unit_of,
+                     write)
 from driving import (KILL_PEVD, PROGRAMS, eventually, folded, initrd_unit, journal, pevctl,
-                     snapshot, top, weight_in)
+                     python, snapshot, top, weight_in)
 from pevdev import image, judging, planted, qemu
 from powercut import LoggedDisk
 
-MS = 1_000_000
 TICK = 4 * MS
-BOOTS = "/var/lib/pevd/boots"
 RECORDS = Path(__file__).parent.parent / "fixtures/records-v1"
 
 UNITS = {
@@ -39,27 +38,6 @@ UNITS = {
 }
 
 
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(textwrap.dedent(text) + "\n")
-    return folder
-
-
-def read_record(guest, path=f"{BOOTS}/*"):
-    return json.loads(guest.run(f"zcat {path}").stdout)
-
-
-def unit_of(record, name, phase="userspace"):
-    unit, = (u for u in record["units"] if (u["name"], u["phase"]) == (name, phase))
-    return unit
-
-
-def shown(guest, properties, unit=""):
-    lines = guest.run(f"systemctl show -p {properties} {unit}").stdout.split()
-    return {key: int(value) for key, value in (line.split("=") for line in lines)}
-
-
 @pytest.fixture(scope="module")
 def disk(tmp_path_factory):
     return LoggedDisk(tmp_path_factory.mktemp("disk"))
@@ -67,7 +45,7 @@ def disk(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def recorded(boot, build_dir, tmp_path_factory, disk):
-    """A boot with units of every kind, a slow module, a slow initcall and the gate."""
+    """A boot with units of every kind, a slow module, a slow initcall, and the gate alone."""
     initrd = initrd_unit(tmp_path_factory.mktemp("initrd"), build_dir, """
         [Unit]
         After=pevd.service initrd-fs.target
@@ -76,23 +54,16 @@ def recorded(boot, build_dir, tmp_path_factory, disk):
         Type=oneshot
         ExecStartPre=sh -c 'until [ -e /sys/fs/bpf/pevd_off_cpu_1 ]; do sleep 0.1; done'
         ExecStart=/early burn 1
+        ExecStopPost=sh -c 'systemctl show -p InactiveExitTimestampMonotonic early >/run/early'
         """)
     root = write(tmp_path_factory.mktemp("root"), {
         **{f"etc/systemd/system/{name}": f"[Service]\n{text}" for name, text in UNITS.items()},
         "etc/systemd/system/multi-user.target.d/test.conf":
             f"[Unit]\nWants={' '.join(UNITS)}\nAfter=last.service",
-        "etc/systemd/system/boot-complete.target.d/test.conf": "[Unit]\nRequires=pevd-gate.service",
-        # As systemd-bless-boot.service does.
-        "etc/systemd/system/bless.service": """
-            [Unit]
-            DefaultDependencies=no
-            Requires=boot-complete.target
-            After=boot-complete.target
-            [Service]
-            ExecStart=true""",
         "etc/modules-load.d/test.conf": "pev_test_module",
     })
-    append = ("initcall_debug systemd.wants=bless.service "
+    link_unit(root, "pevd-gate.service", *GATE_LINKS)
+    append = ("initcall_debug "
               "perf_persistent_graph=do_one_initcall "
               "pev_test_initcall.spin_ms=100 pev_test_initcall.sleep_ms=200 "
               "pev_test_module.spin_ms=200 pev_test_module.sleep_ms=600")
@@ -167,6 +138,10 @@ def test_simple_units_that_have_exited_and_those_of_the_initramfs_count(recorded
     assert simple["start_ns"] + simple["running_ns"] < recorded.record["phases"][2]["end_ns"]
     assert early["duration_ns"] > 1000 * MS and early["running_ns"] > 900 * MS
     assert early["critical"]
+    assert recorded.run("cut -d= -f2 /run/early").stdout == f"{early['start_ns'] // 1000}\n"
+    assert recorded.record["faults"]["initrd_units_missed"] == 0
+    # The last to end before switch-root.
+    assert unit_of(recorded.record, "initrd-udevadm-cleanup-db.service", "initrd")["duration_ns"]
 
 
 def test_a_service_that_waits_to_be_restarted_is_not_still_starting(recorded):
@@ -238,19 +213,48 @@ def test_the_check_runs_at_boot_and_being_inconclusive_fails_nothing(recorded):
     assert read_record(recorded, "/run/pevd/gate.json.gz")["end"] == "early"
 
 
-def test_a_broken_budget_fails_the_check_closes_the_gate_and_is_logged(recorded):
+def test_enabling_the_gate_makes_the_links_that_this_boot_had(recorded):
+    links = recorded.run("""
+        systemctl -q --no-reload disable pevd-gate; systemctl -q --no-reload enable pevd-gate
+        cd /etc/systemd/system; ls -d */pevd-gate.service""").stdout.split()
+    assert links == [f"{folder}/pevd-gate.service" for folder in GATE_LINKS]
+
+
+def test_a_broken_budget_is_logged_and_fails_only_the_gate(recorded):
     try:
         status = recorded.run("""
             mkdir -p /etc/pevd; printf '[Budget]\\nModule=pev_* 100ms\\n' >/etc/pevd/pevd.conf
-            for unit in pevd-check pevd-gate; do systemctl restart $unit || echo $?; done
+            systemctl restart pevd-check; systemctl is-system-running
+            systemctl restart pevd-gate || echo $?
             systemctl is-active boot-complete.target || true""").stdout
+        failed = failed_units(recorded)
     finally:
         recorded.run("rm /etc/pevd/pevd.conf; systemctl reset-failed")
 
     entry = eventually(recorded, lambda: journal(recorded, "PEVD_KIND=regression"))[0]
-    assert status == "1\n1\ninactive\n"
+    assert (status, failed) == ("running\n1\ninactive\n", ["pevd-gate.service"])
     assert (entry["PEVD_CULPRIT"], entry["PEVD_ACTIVITY"]) == ("pev_test_module", "waited")
     assert "msleep" in entry["PEVD_STACK"] and "budget of 100.000 ms" in entry["MESSAGE"]
+
+
+@pytest.mark.parametrize("script", ["exit 2", "[ $1 = record ] || kill -SEGV $$",
+                                    "[ $1 = check ] || exit 1"])
+def test_no_unit_fails_of_an_error_of_pevds_own(recorded, script):
+    try:
+        ran = recorded.run(f"""
+            printf '#!/bin/sh\\n%s\\n' '{script}' >/root/broken
+            chmod +x /root/broken; mount --bind /root/broken /usr/bin/pevctl
+            for unit in pevd-gate pevd-metrics pevd-check pevd-record; do
+                systemctl restart $unit
+            done
+            while systemctl show -P ActiveState pevd-record pevd-check | grep -q ^activ; do
+                sleep 0.2
+            done
+            systemctl is-system-running; systemctl is-active boot-complete.target""").stdout
+    finally:
+        recorded.run("umount /usr/bin/pevctl")
+
+    assert ran == "running\nactive\n"
 
 
 def test_the_service_leaves_the_record_alone_when_it_is_started_again(recorded):
@@ -322,34 +326,36 @@ print(time.monotonic_ns() - start)' & napping=$!
         reload("boot")
 
 
-@pytest.mark.background
-def test_a_boot_that_hangs_before_the_bus_is_recorded_at_the_deadline(boot, tmp_path):
-    write(tmp_path, {
-        "etc/pevd/pevd.conf": "[History]\nDeadlineSec=1s",
-        "etc/systemd/system/hang.service": f"""
-            [Unit]
-            DefaultDependencies=no
-            Before=sysinit.target
-            [Service]
-            Type=oneshot
-            ExecStart=sh -c 'touch /run/hanging; until ls {BOOTS}/*.gz; do sleep 5; done'""",
-        # On a slow host, other units could have been starting for longer.
-        "etc/systemd/system/pevd-record.service.d/test.conf": """
-            [Service]
-            TimeoutStartSec=infinity
-            ExecStartPre=sh -c 'until [ -e /run/hanging ] && ! systemctl list-jobs --no-legend | \\
-                grep -v -e hang -e pevd-record | grep -q running; do sleep 1; done; sleep 3'""",
-    })
-    with boot(cpus=1, append="systemd.wants=hang.service", overlay=tmp_path, record=True) as guest:
-        record = read_record(guest)
-        check = guest.run("pevctl check --json", check=False)
-        bus_started = shown(guest, "InactiveExitTimestampMonotonic", "dbus.socket")
+def test_on_a_kernel_older_than_6_1_the_map_of_tasks_is_preallocated(recorded):
+    """There the verifier WARNs of any other. setarch makes the kernel give its release as 2.6."""
+    try:
+        recorded.run("""
+            mkdir -p /run/systemd/system/pevd.service.d; cd $_
+            printf '%s\\n' [Service] LockPersonality=no ExecStart= \\
+                'ExecStart=setarch --uname-2.6 /usr/libexec/pevd/pevd' >old.conf
+            printf '[Daemon]\\nOffCpu=always\\n' >/run/pevd/pevd.conf
+            systemctl daemon-reload; systemctl restart pevd
+            until [ -e /sys/fs/bpf/pevd_off_cpu_1 ]; do sleep 0.2; done
+            cp /bin/sleep /root/dozer; /root/dozer 1""")
+        assert "dozer" in top(recorded, "--event off_cpu --last 1min --by task")
+        flags = python(recorded, """
+            import ctypes
+            BPF, NEXT_ID, FD_BY_ID, HASH = 321, 12, 14, "1"
+            bpf, attr, flags = ctypes.CDLL(None).syscall, (ctypes.c_uint * 3)(), []
+            while bpf(BPF, NEXT_ID, attr, 12) == 0:
+                attr[0], attr[1] = attr[1], 0
+                with open(f"/proc/self/fdinfo/{bpf(BPF, FD_BY_ID, attr, 12)}") as lines:
+                    info = dict(line.split() for line in lines)
+                # systemd has hash maps too, with small values.
+                if info["map_type"] == HASH and int(info["value_size"]) > 900:
+                    flags.append(int(info["map_flags"], 16))
+            print(flags)""")
+    finally:
+        recorded.run("""
+            rm /run/pevd/pevd.conf /run/systemd/system/pevd.service.d/old.conf
+            systemctl daemon-reload; systemctl restart pevd""")
 
-    first = json.loads(check.stdout)["findings"][0]
-    assert record["end"] == "deadline" and unit_of(record, "hang.service")["duration_ns"] is None
-    assert record["phases"][-1]["end_ns"] < bus_started["InactiveExitTimestampMonotonic"] * 1000
-    assert (check.returncode, first["culprit"], first["unfinished"]) == (1, "hang.service", True)
-    assert "do_nanosleep" in first["stack"]["frames"]
+    assert flags == [0]
 
 
 def test_a_busy_initcall_in_fresh_boots_is_found_against_stored_ones(boot, build_dir, tmp_path):
