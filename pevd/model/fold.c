@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#include "model/fold.h"
+#include "model/fold-step.h"
 
 const FoldLimits fold_default_limits = {
 	.boot = { .entries = 24 << 10, .frames = 56 << 10 },
@@ -9,195 +9,190 @@ const FoldLimits fold_default_limits = {
 	.full = { .entries = 80 << 10, .frames = 160 << 10 },
 };
 
-typedef struct Folder {
-	const Profile *from;
-	Profile *to;
-	uint32_t *stacks; /* ID in `from` to ID in `to`; STACK_ROOT if not copied */
-	Buffer path; /* scratch for copy_stack() */
-} Folder;
+/* What each further CPU adds, in so many parts of `recent`: by default 256 entries or 512 frames. */
+#define PARTS 80
 
-static void folder_clear(Folder *f)
+typedef struct Growth {
+	FoldBudget latest, hour, older;
+} Growth;
+
+static const FoldBudget more_whole = { 16, 5 };
+static const FoldBudget more_leaves_by_cpu = { 0, 8 };
+static const Growth more_without_cpu = { .hour = { 1, 1 }, .older = { 1, 1 } };
+static const Growth more_leaves = { { 2, 1 }, { 3, 1 }, { 1, 1 } };
+static const Growth more_tasks = { .hour = { 1 } };
+static const Growth more_cpu_totals = { .latest = { 1 }, .hour = { 1 } };
+/* The sum of all that, and room to grow until the next fold. */
+static const FoldBudget more_full = { 35, 25 };
+
+/* The boot's frames do not depend on the CPUs, and all of it has to fit into a boot record. */
+#define BOOT_GROWS_UP_TO_CPUS 48
+static const FoldBudget more_boot = { 4, 0 };
+
+static uint32_t further_cpus(const Profile *p, uint32_t most)
 {
-	profile_free(f->to);
-	free(f->stacks);
-	buffer_clear(&f->path);
+	return MAX(MIN(p->n_cpus, most), FOLD_BASE_CPUS) - FOLD_BASE_CPUS;
 }
 
-/* Returns the copy's ID, or -ENOSPC if that would take more frames than `budget` has left. */
-static int copy_stack(Folder *f, uint32_t id, FoldBudget *budget)
+static FoldBudget plus(FoldBudget a, FoldBudget b)
 {
-	const uint32_t *path;
-	size_t n;
+	return (FoldBudget){ a.entries + b.entries, a.frames + b.frames };
+}
 
-	f->path.size = 0;
-	for (uint32_t i = id; i != STACK_ROOT && f->stacks[i] == STACK_ROOT;
-	     i = profile_stack(f->from, i)->key.caller)
-		buffer_put(&f->path, &i, sizeof(i));
-	if (f->path.error)
-		return f->path.error;
+static FoldBudget times(const FoldLimits *limits, FoldBudget parts, uint32_t n)
+{
+	return (FoldBudget){ n * parts.entries * limits->recent.entries / PARTS,
+			     n * parts.frames * limits->recent.frames / PARTS };
+}
 
-	path = (const uint32_t *)f->path.data;
-	n = f->path.size / sizeof(*path);
-	if (budget->entries == 0 || n > budget->frames)
-		return -ENOSPC;
-	budget->entries--;
-	budget->frames -= n;
+static FoldBudget grown(const Profile *p, const FoldLimits *limits, FoldBudget parts)
+{
+	return times(limits, parts, further_cpus(p, FOLD_MAX_CPUS));
+}
 
-	while (n-- > 0) {
-		const struct StackKey *key = &profile_stack(f->from, path[n])->key;
-		int object = profile_copy_object(f->to, f->from, key->object);
-		int copy = object < 0 ? object :
-					profile_add_frame(f->to, f->stacks[key->caller], object,
-							  key->offset);
+static FoldBudget boot_growth(const Profile *p, const FoldLimits *limits)
+{
+	return times(limits, more_boot, further_cpus(p, BOOT_GROWS_UP_TO_CPUS));
+}
 
-		if (copy < 0)
-			return copy;
-		f->stacks[path[n]] = copy;
+/* For four events in each minute, however many CPUs there are. */
+static FoldBudget bare_cpu_totals(const Profile *p, const FoldLimits *limits)
+{
+	uint32_t n = p->n_cpus > FOLD_BASE_CPUS ? MIN(p->n_cpus, 8 * FOLD_MAX_CPUS) : 0;
+
+	return times(limits, (FoldBudget){ 1, 0 }, n);
+}
+
+bool fold_is_due(const Profile *p, const FoldLimits *limits)
+{
+	FoldBudget full = plus(plus(limits->full, grown(p, limits, more_full)),
+			       plus(boot_growth(p, limits), bare_cpu_totals(p, limits)));
+
+	return p->entries.n > full.entries || p->stacks.n > full.frames;
+}
+
+/* Returns what the last hour has left over. */
+static FoldBudget keep_whole(Folder *f, const FoldLimits *limits)
+{
+	FoldBudget boot = plus(limits->boot, boot_growth(f->from, limits)), older = limits->older;
+	FoldBudget hour = { limits->recent.entries / 4, limits->recent.frames / 4 };
+	FoldBudget leaves = { 0, limits->recent.frames / 8 };
+	FoldBudget latest = { limits->recent.entries - hour.entries,
+			      limits->recent.frames - hour.frames - leaves.frames };
+	bool lacks_frames;
+
+	latest = plus(latest, grown(f->from, limits, more_whole));
+	leaves = plus(leaves, grown(f->from, limits, more_leaves_by_cpu));
+
+	folder_begin_step(f, &f->samples, LOSE_NOTHING);
+	folder_keep(f, GROUP_BOOT, &boot);
+	folder_keep(f, GROUP_OLDER, &older);
+	lacks_frames = folder_keep(f, GROUP_LATEST, &latest);
+	latest = plus(latest, leaves);
+	if (!lacks_frames) {
+		hour = plus(hour, latest);
+		folder_keep(f, GROUP_HOUR, &hour);
+		return hour;
 	}
 
-	return (int)f->stacks[id];
+	/* A leaf takes one frame at most, and is all that `top` needs. */
+	folder_keep(f, GROUP_HOUR, &hour);
+	latest = plus(latest, hour);
+	folder_begin_step(f, &f->samples, LOSE_CALLERS);
+	folder_keep(f, GROUP_LATEST, &latest);
+	return latest;
 }
 
-/* Add `entry`, whose strings are those of the old profile, with a stack of the new one. */
-static int copy_entry(Folder *f, const Entry *entry, uint32_t stack)
+/* What one group does not need goes to the next. */
+static void keep_thinned(Folder *f, const FoldLimits *limits, const Growth *growth,
+			 FoldBudget *left)
 {
-	int task = profile_copy_string(f->to, f->from, entry->key.task);
-	int unit = profile_copy_string(f->to, f->from, entry->key.unit);
-	struct EntryKey key = entry->key;
-
-	if (task < 0 || unit < 0)
-		return -ENOMEM;
-
-	key.task = task;
-	key.unit = unit;
-	key.stack = stack;
-	return profile_add_entry(f->to, &key, entry->weight, entry->samples);
-}
-
-static int merge_entry(Table *entries, const struct EntryKey *key, const Entry *entry)
-{
-	int position = table_add(entries, key);
-	Entry *sum;
-
-	if (position < 0)
-		return position;
-
-	sum = table_at(entries, position);
-	sum->weight += entry->weight;
-	sum->samples += entry->samples;
-	return 0;
-}
-
-/* By samples, which unlike weights compare across events. Among equals the newer goes first. */
-static int compare_entries(const void *left, const void *right)
-{
-	const Entry *a = left, *b = right;
-
-	return COMPARE(b->samples, a->samples) ?: COMPARE(b->key.minute, a->key.minute);
-}
-
-/* The table can only be walked afterwards. */
-static void sort_entries(Table *entries)
-{
-	if (entries->n > 0)
-		qsort(entries->items.data, entries->n, sizeof(Entry), compare_entries);
-}
-
-static int merge_old_minutes(const Profile *p, uint32_t current_minute, Table *out)
-{
-	int r = 0;
-
-	for (uint32_t i = 0; i < p->entries.n && r >= 0; i++) {
-		const Entry *entry = profile_entry(p, i);
-		struct EntryKey key = entry->key;
-
-		if (key.minute + PROFILE_RECENT_MINUTES < current_minute)
-			key.minute = 0;
-		r = merge_entry(out, &key, entry);
-	}
-
-	return r;
-}
-
-/* Copy the entries that fit their group's budget, and add up the others in `stackless`. */
-static int keep_whole(Folder *f, const Table *entries, FoldLimits left, Table *stackless)
-{
-	int r = 0;
-
-	for (uint32_t i = 0; i < entries->n && r >= 0; i++) {
-		const Entry *entry = table_at(entries, i);
-		struct EntryKey key = entry->key;
-		FoldBudget *budget = key.phase != PHASE_RUNTIME ? &left.boot :
-				     key.minute > 0		? &left.recent :
-								  &left.older;
-		bool folded = profile_stack(f->from, key.stack)->key.object == OBJECT_FOLDED;
-
-		r = folded ? -ENOSPC : copy_stack(f, key.stack, budget);
-		if (r >= 0) {
-			r = copy_entry(f, entry, r);
-		} else if (r == -ENOSPC) {
-			key.stack = STACK_ROOT;
-			key.address = 0;
-			key.initcall = 0;
-			r = merge_entry(stackless, &key, entry);
-		}
-	}
-
-	return r;
+	*left = plus(*left, grown(f->from, limits, growth->latest));
+	folder_keep(f, GROUP_LATEST, left);
+	*left = plus(*left, grown(f->from, limits, growth->hour));
+	folder_keep(f, GROUP_HOUR, left);
+	*left = plus(*left, grown(f->from, limits, growth->older));
+	folder_keep(f, GROUP_HOUR | GROUP_OLDER, left);
 }
 
 /* The boot has first claim on half of the room, since its entries can gain no more samples. */
-static int keep_stackless(Folder *f, const Table *entries, uint32_t limit)
+static FoldBudget keep_stackless_boot(Folder *f, uint32_t limit)
 {
-	int stack = profile_add_frame(f->to, STACK_ROOT, OBJECT_FOLDED, 0);
-	uint32_t reserved = 0, shared;
-	int r = stack;
+	FoldBudget left = { .entries = limit / 2 };
 
-	for (uint32_t i = 0; i < entries->n && reserved < limit / 2; i++)
-		reserved += ((const Entry *)table_at(entries, i))->key.phase != PHASE_RUNTIME;
-	shared = limit - reserved;
+	folder_begin_step(f, &f->samples, LOSE_STACK);
+	folder_keep(f, GROUP_BOOT, &left);
+	left.entries += limit - limit / 2;
+	return left;
+}
 
-	for (uint32_t i = 0; i < entries->n && r >= 0; i++) {
-		Entry entry = *(const Entry *)table_at(entries, i);
+static void keep_nothing_but_weight(Folder *f)
+{
+	folder_begin_step(f, &f->samples, LOSE_CPU | LOSE_STACK | LOSE_TASK);
+	folder_keep(f, GROUP_ALL, &(FoldBudget){ .entries = UINT32_MAX });
+	folder_end_step(f);
+}
 
-		if (entry.key.phase != PHASE_RUNTIME && reserved > 0) {
-			reserved--;
-		} else if (shared > 0) {
-			shared--;
-		} else {
-			entry.key.task = entry.key.unit = STRING_FOLDED;
-			entry.key.cpu = CPU_FOLDED;
-		}
-		r = copy_entry(f, &entry, stack);
-	}
+static void keep_cpu_totals(Folder *f, const FoldLimits *limits, FoldBudget left)
+{
+	CLEANUP(freep) bool *placed = NULL;
+	FoldSource totals = { .entries = &f->cpu_totals };
 
-	return r;
+	totals.placed = placed = calloc(f->cpu_totals.n + 1, sizeof(bool));
+	if (!placed)
+		f->error = -ENOMEM;
+
+	folder_begin_step(f, &totals, LOSE_STACK);
+	keep_thinned(f, limits, &more_cpu_totals, &left);
+
+	left = plus(left, bare_cpu_totals(f->from, limits));
+	folder_begin_step(f, &totals, LOSE_STACK | LOSE_TASK);
+	folder_keep(f, GROUP_ALL, &left);
+	folder_end_step(f);
+}
+
+static void thin_for_few_cpus(Folder *f, const FoldLimits *limits)
+{
+	FoldBudget left = keep_stackless_boot(f, limits->stackless);
+	FoldBudget latest = { .entries = left.entries / 2 };
+
+	left.entries -= latest.entries;
+	folder_keep(f, GROUP_LATEST, &latest);
+	left = plus(left, latest);
+	folder_keep(f, GROUP_ALL, &left);
+	keep_nothing_but_weight(f);
+}
+
+static void thin_for_many_cpus(Folder *f, const FoldLimits *limits, FoldBudget left)
+{
+	folder_begin_step(f, &f->samples, LOSE_CPU);
+	keep_thinned(f, limits, &more_without_cpu, &left);
+	folder_begin_step(f, &f->samples, LOSE_CPU | LOSE_CALLERS);
+	keep_thinned(f, limits, &more_leaves, &left);
+
+	left = plus(left, keep_stackless_boot(f, limits->stackless));
+	folder_begin_step(f, &f->samples, LOSE_CPU | LOSE_STACK);
+	folder_keep(f, GROUP_BOOT, &left);
+	keep_thinned(f, limits, &more_tasks, &left);
+
+	keep_nothing_but_weight(f);
+	keep_cpu_totals(f, limits, left);
 }
 
 int fold_profile(const Profile *p, const FoldLimits *limits, uint32_t current_minute, Profile **out)
 {
-	CLEANUP(folder_clear) Folder f = { .from = p };
-	CLEANUP(table_clear) Table entries = TABLE_OF(Entry);
-	CLEANUP(table_clear) Table stackless = TABLE_OF(Entry);
-	int r;
+	bool has_many_cpus = p->n_cpus > FOLD_BASE_CPUS;
+	CLEANUP(folder_clear) Folder f = {};
+	FoldBudget left;
 
-	f.stacks = calloc(p->stacks.n, sizeof(*f.stacks));
-	if (!f.stacks)
-		return -ENOMEM;
-
-	r = profile_new(&f.to) ?: merge_old_minutes(p, current_minute, &entries);
-	if (r < 0)
-		return r;
-
-	sort_entries(&entries);
-	r = keep_whole(&f, &entries, *limits, &stackless);
-	if (r < 0)
-		return r;
-
-	sort_entries(&stackless);
-	r = keep_stackless(&f, &stackless, limits->stackless);
-	if (r < 0)
-		return r;
+	folder_init(&f, p, current_minute, has_many_cpus);
+	left = keep_whole(&f, limits);
+	if (has_many_cpus)
+		thin_for_many_cpus(&f, limits, left);
+	else
+		thin_for_few_cpus(&f, limits);
+	if (f.error)
+		return f.error;
 
 	*out = TAKE_PTR(f.to);
 	return 0;

@@ -14,6 +14,7 @@ static Profile *profile_alloc(void)
 	p->entries = TABLE_OF(Entry);
 	p->task_weights = TABLE_OF(TaskWeight);
 	p->folded_samples = 0;
+	p->n_cpus = 0;
 	return p;
 }
 
@@ -77,8 +78,10 @@ static int add_to_sums(Profile *p, const struct EntryKey *key, uint64_t weight, 
 		return id;
 
 	((TaskWeight *)table_at(&p->task_weights, id))->weight += weight;
-	if (profile_stack(p, key->stack)->key.object == OBJECT_FOLDED)
+	if (profile_stack_is_folded(p, key->stack) && !event_is_cpu_total(key->event))
 		p->folded_samples += samples;
+	if (key->cpu >= p->n_cpus && key->cpu != CPU_FOLDED)
+		p->n_cpus = key->cpu + 1;
 	return 0;
 }
 

@@ -66,6 +66,21 @@ enum {
 #define OFF_CPU_EVENT_ID UINT16_MAX
 #define OFF_CPU_EVENT "off_cpu"
 
+/*
+ * Where samples have lost their CPU to a fold, their weight is also in entries that have the CPU and
+ * no stack. Only a query for one CPU selects those. They go under an event ID of their own, so that
+ * no other sum counts the samples twice.
+ */
+static inline uint16_t event_cpu_total(uint16_t event)
+{
+	return event ^ 0x8000;
+}
+
+static inline bool event_is_cpu_total(uint16_t event)
+{
+	return event >= event_cpu_total(OFF_CPU_EVENT_ID) && event != OFF_CPU_EVENT_ID;
+}
+
 #define CPU_FOLDED UINT16_MAX
 #define NSEC_PER_MINUTE (60 * NSEC_PER_SEC)
 #define PROFILE_RECENT_MINUTES 60
@@ -101,6 +116,7 @@ typedef struct Profile {
 	/* Sums of the entries, so that a Snapshot's cost does not grow with them. Not stored. */
 	Table task_weights;
 	uint64_t folded_samples;
+	uint32_t n_cpus; /* the highest that has an entry, plus 1 */
 } Profile;
 
 int profile_new(Profile **out);
@@ -125,6 +141,15 @@ static inline const Stack *profile_stack(const Profile *p, uint32_t id)
 static inline const Entry *profile_entry(const Profile *p, uint32_t id)
 {
 	return table_at(&p->entries, id);
+}
+
+/* It is "[folded]", alone or in place of a leaf's callers. */
+static inline bool profile_stack_is_folded(const Profile *p, uint32_t id)
+{
+	const struct StackKey *leaf = &profile_stack(p, id)->key;
+
+	return leaf->object == OBJECT_FOLDED ||
+	       profile_stack(p, leaf->caller)->key.object == OBJECT_FOLDED;
 }
 
 static inline uint32_t profile_minute(uint64_t boottime)

@@ -29,9 +29,10 @@ bool query_matches(const Query *q, const Profile *p, const Entry *entry)
 {
 	const struct EntryKey *key = &entry->key;
 
-	return key->event == q->event && key->phase >= q->phases.first &&
-	       key->phase <= q->phases.last && key->minute >= q->first_minute &&
-	       (q->cpu < 0 || key->cpu == q->cpu) &&
+	return (key->event == q->event ||
+		(q->cpu >= 0 && key->event == event_cpu_total(q->event))) &&
+	       key->phase >= q->phases.first && key->phase <= q->phases.last &&
+	       key->minute >= q->first_minute && (q->cpu < 0 || key->cpu == q->cpu) &&
 	       (!q->unit[0] || is_unit(q->unit, profile_string(p, key->unit)));
 }
 

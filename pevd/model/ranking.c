@@ -45,7 +45,7 @@ static uint64_t key_of(const Profile *p, const Entry *entry, RankBy by)
 		return entry->key.task;
 	if (by == RANK_BY_UNIT)
 		return entry->key.unit;
-	if (profile_stack(p, entry->key.stack)->key.object == OBJECT_FOLDED)
+	if (profile_stack_is_folded(p, entry->key.stack))
 		return ADDRESS_FOLDED;
 	return entry->key.address;
 }

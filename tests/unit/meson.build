@@ -47,3 +47,5 @@ endforeach
 
 # Too much work to do under the sanitizers.
 executable('test-bounds', 'test-bounds.c', unit_helpers, dependencies: [cmocka, collect_dep])
+executable('test-busy-hour', 'test-busy-hour.c', unit_helpers,
+           dependencies: [cmocka, collect_dep, cc.find_library('m')])

@@ -23,7 +23,7 @@ typedef struct Hit {
 	uint64_t event, time, ip, address, weight, cgroup;
 	uint32_t cpu, pid;
 	const char *comm;
-	uint64_t chain[8]; /* up to the first 0 */
+	uint64_t chain[32]; /* up to the first 0 */
 } Hit;
 
 State *new_state(void);

@@ -97,6 +97,48 @@ TEST(long_paths_fill_no_more_than_their_share_and_give_it_back)
 	assert_string_equal(stack_text(state->profile, last_entry(state)), "/bin/a+0x10");
 }
 
+/* The share of a unit's samples that still have their callers. */
+static double whole_share(const State *state, const char *unit)
+{
+	uint64_t all = 0, whole = 0;
+
+	for (uint32_t i = 0; i < state->profile->entries.n; i++) {
+		const Entry *entry = profile_entry(state->profile, i);
+
+		if (!streq(profile_string(state->profile, entry->key.unit), unit))
+			continue;
+
+		all += entry->samples;
+		whole += profile_stack_is_folded(state->profile, entry->key.stack) ? 0 :
+										     entry->samples;
+	}
+
+	return (double)whole / (double)all;
+}
+
+TEST(one_units_flood_of_deep_stacks_leaves_the_others_theirs)
+{
+	CLEANUP(state_freep) State *state = new_state();
+
+	put_record(PERF_RECORD_CGROUP, 0, &(uint64_t){ 8 }, sizeof(uint64_t), "/flood.service");
+	put_record(PERF_RECORD_CGROUP, 0, &(uint64_t){ 9 }, sizeof(uint64_t), "/calm.service");
+	for (uint32_t i = 0; i < 20000; i++) {
+		Hit hit = { .cgroup = i % 20 ? 8 : 9, .chain = { PERF_CONTEXT_KERNEL } };
+
+		for (size_t depth = 1; depth < (hit.cgroup == 8 ? 30 : 5); depth++)
+			hit.chain[depth] = KERNEL_TEXT + random_below(1 << 24);
+
+		/* The flood's entries are also the heavier. */
+		put_hit(hit);
+		if (hit.cgroup == 8)
+			put_hit(hit);
+		apply(state);
+	}
+
+	assert_true(whole_share(state, "flood.service") < 0.5);
+	assert_true(whole_share(state, "calm.service") == 1);
+}
+
 static void put_vast_file(int dir_fd, const char *name)
 {
 	CLEANUP(closep) int fd = openat(dir_fd, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
