@@ -4,7 +4,10 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/vfs.h>
 #include <time.h>
 
 #define READ_SIZE 16384
@@ -105,16 +108,37 @@ static int open_temporary(int dir_fd, const char *name, char out[NAME_MAX + 1])
 	}
 }
 
-int file_replace_at(int dir_fd, const char *name, const void *data, size_t size)
+/* Past the limit a write would end the process, which then could not clean up. */
+static bool exceeds_size_limit(size_t size)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur;
+}
+
+/* What was open to one group is not opened to another. */
+static void copy_access(int fd, const struct stat *old)
+{
+	bool same_group = fchown(fd, old->st_uid, old->st_gid) == 0 ||
+			  fchown(fd, -1, old->st_gid) == 0;
+
+	(void)fchmod(fd, old->st_mode & (same_group ? 0777 : 0707));
+}
+
+static int replace_at(int dir_fd, const char *name, const void *data, size_t size,
+		      const struct stat *like)
 {
 	char temporary[NAME_MAX + 1];
-	CLEANUP(closep) int fd = open_temporary(dir_fd, name, temporary);
+	CLEANUP(closep)
+	int fd = exceeds_size_limit(size) ? -EFBIG : open_temporary(dir_fd, name, temporary);
 	int r;
 
 	if (fd < 0)
 		return fd;
 
 	r = file_write_fd(fd, data, size);
+	if (like)
+		copy_access(fd, like);
 	if (r == 0 && (fsync(fd) < 0 || renameat(dir_fd, temporary, dir_fd, name) < 0))
 		r = negative_errno();
 	if (r < 0) {
@@ -125,39 +149,115 @@ int file_replace_at(int dir_fd, const char *name, const void *data, size_t size)
 	return sync_folder(dir_fd);
 }
 
-static int write_in_place(const char *path, const void *data, size_t size)
+int file_replace_at(int dir_fd, const char *name, const void *data, size_t size)
 {
-	CLEANUP(closep) int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
-
-	return fd < 0 ? negative_errno() : file_write_fd(fd, data, size);
+	return replace_at(dir_fd, name, data, size, NULL);
 }
 
-int file_replace(const char *path, const void *data, size_t size)
+static int write_in_place(const char *path, int flags, const void *data, size_t size)
+{
+	CLEANUP(closep) int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | flags, 0600);
+	struct stat st;
+	int r;
+
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return negative_errno();
+	if (!S_ISREG(st.st_mode))
+		return file_write_fd(fd, data, size);
+	if (exceeds_size_limit(size))
+		return -EFBIG;
+
+	if (size > 0 && fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)size) < 0 &&
+	    errno != EOPNOTSUPP)
+		return negative_errno();
+
+	r = file_write_fd(fd, data, size);
+	return r == 0 && ftruncate(fd, (off_t)size) < 0 ? negative_errno() : r;
+}
+
+/* Opening it anew would lose its offset and the ">>" that it was opened with, and fail for a socket. */
+static int write_to_descriptor(const char *path, const char *name, const struct stat *st,
+			       const void *data, size_t size)
+{
+	int fd = (int)strtol(name, NULL, 10);
+	struct stat ours;
+
+	if (fstat(fd, &ours) == 0 && ours.st_dev == st->st_dev && ours.st_ino == st->st_ino &&
+	    (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+		return file_write_fd(fd, data, size);
+
+	return write_in_place(path, 0, data, size);
+}
+
+/* Anyone can put a file of their own in our way in a folder such as /tmp. */
+static bool may_be_planted(int dir_fd, const struct stat *st)
+{
+	struct stat folder;
+
+	return st->st_uid != geteuid() && (fstat(dir_fd, &folder) < 0 || folder.st_mode & S_ISVTX);
+}
+
+static int overwrite_at(int dir_fd, const char *path, const char *name, const struct stat *old,
+			const void *data, size_t size)
+{
+	int r = dir_fd;
+
+	if (old && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0)
+		return negative_errno();
+	if (old && dir_fd >= 0 && may_be_planted(dir_fd, old))
+		return replace_at(dir_fd, name, data, size, NULL);
+
+	if (dir_fd >= 0)
+		r = replace_at(dir_fd, name, data, size, old);
+	if (r == -EACCES || r == -EPERM || r == -EROFS || r == -EBUSY)
+		return write_in_place(path, O_CREAT, data, size);
+
+	return r;
+}
+
+static int replace(const char *path, const void *data, size_t size, bool overwrite)
 {
 	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 	CLEANUP(buffer_clear) Buffer other = {};
 	CLEANUP(closep) int dir_fd = -1;
 	char link[PATH_MAX] = "";
+	struct statfs fs;
 	struct stat st;
-
 	/* This also refuses a loop of links, and one that protected_symlinks forbids. */
-	if (stat(path, &st) < 0) {
-		if (errno != ENOENT)
-			return negative_errno();
-	} else if (!S_ISREG(st.st_mode) || st.st_nlink == 0) {
-		return write_in_place(path, data, size);
-	}
+	bool exists = stat(path, &st) == 0;
 
-	(void)!readlink(path, link, sizeof(link) - 1);
-	buffer_printf(&other, "%.*s%s", link[0] == '/' ? 0 : (int)(name - path), path,
-		      link[0] ? link : ".");
+	if (!exists && errno != ENOENT)
+		return negative_errno();
+
+	buffer_printf(&other, "%.*s.", (int)(name - path), path);
 	if (other.error)
 		return other.error;
-	if (link[0])
-		return file_replace((const char *)other.data, data, size);
+	if (exists && statfs((const char *)other.data, &fs) == 0 && fs.f_type == PROC_SUPER_MAGIC)
+		return write_to_descriptor(path, name, &st, data, size);
+
+	if (readlink(path, link, sizeof(link) - 1) > 0) {
+		other.size = link[0] == '/' ? 0 : name - path;
+		buffer_printf(&other, "%s", link);
+		return other.error ?: replace((const char *)other.data, data, size, overwrite);
+	}
+	if (exists && !S_ISREG(st.st_mode))
+		return write_in_place(path, 0, data, size);
 
 	dir_fd = open_folder((const char *)other.data);
+	if (overwrite)
+		return overwrite_at(dir_fd, path, name, exists ? &st : NULL, data, size);
+
 	return dir_fd < 0 ? dir_fd : file_replace_at(dir_fd, name, data, size);
+}
+
+int file_replace(const char *path, const void *data, size_t size)
+{
+	return replace(path, data, size, false);
+}
+
+int file_overwrite(const char *path, const void *data, size_t size)
+{
+	return replace(path, data, size, true);
 }
 
 int file_make_folder(const char *path, mode_t mode)

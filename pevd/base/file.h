@@ -23,8 +23,16 @@ int file_write(int dir_fd, const char *path, int flags, const char *text);
  * the old one or the new one, whole; the cut may also leave a temporary file.
  */
 int file_replace_at(int dir_fd, const char *name, const void *data, size_t size);
-/* Likewise for the file that `path` leads to. A device or a pipe is written in place. */
+/*
+ * Likewise for the file that `path` leads to. A device or a pipe is written in place, and so is an
+ * open file that is named by its descriptor, as in /dev/stdout.
+ */
 int file_replace(const char *path, const void *data, size_t size);
+/*
+ * Likewise, but a file that is there must be writable, and keeps its mode and owner. One that cannot
+ * be replaced, as in a folder that is closed to us, is written in place once there is room for it.
+ */
+int file_overwrite(const char *path, const void *data, size_t size);
 /* Returns a descriptor of the folder. What is missing is made durably, and the last with `mode`. */
 int file_make_folder(const char *path, mode_t mode);
 

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/file.h"
@@ -49,11 +48,8 @@ static int convert_to_json(Buffer *profile)
 /* It has the kernel's stacks, so it is as private as a perf.data. */
 static int write_profile(const char *path, const Buffer *profile)
 {
-	CLEANUP(closep)
-	int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
-	int r = path && fd < 0 ?
-			negative_errno() :
-			file_write_fd(path ? fd : STDOUT_FILENO, profile->data, profile->size);
+	int r = path ? file_overwrite(path, profile->data, profile->size) :
+		       file_write_fd(STDOUT_FILENO, profile->data, profile->size);
 
 	if (r == 0 || (r == -EPIPE && !path))
 		return 0;
