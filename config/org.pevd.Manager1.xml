@@ -30,6 +30,12 @@
       <arg name="top" type="a(st)" direction="out"/>
     </method>
 
+    <!-- Why Profile and Top are empty or short. Options: Event, Phase, LastNs, Unit, Cpu. -->
+    <method name="Explain">
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="explanation" type="a{sv}" direction="out"/>
+    </method>
+
     <!-- Name, calls, and total, self and sleeping time. Option: Phase. -->
     <method name="Functions">
       <arg name="options" type="a{sv}" direction="in"/>

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/explain.h"
 #include "cli/grid.h"
 #include "cli/stored.h"
 
@@ -125,6 +126,10 @@ static int fetch_live(const Arguments *args, json_object *result)
 		}
 	}
 
+	if (!explain_future_phase(args, snapshot, result) && json_object_object_length(counts) == 0)
+		explain_set(result, KEY_EMPTY,
+			    "No event was counted%s; pevctl status says which run, and since when.",
+			    phase_range_words(phases));
 	return 0;
 }
 
@@ -193,9 +198,12 @@ int command_counts(const Arguments *args)
 	r = stored_is_wanted(args) ? fetch_stored(args, result) : fetch_live(args, result);
 	if (r < 0)
 		return r;
-	if (!(args->given & ARG_JSON))
-		return print_counts(result);
 
-	json_print(result);
-	return 0;
+	if (args->given & ARG_JSON)
+		json_print(result);
+	else
+		r = print_counts(result);
+
+	explain_tell(result, NULL);
+	return r;
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/explain.h"
 #include "cli/grid.h"
 #include "cli/stored.h"
 #include "symbols/kallsyms.h"
@@ -150,6 +151,24 @@ static int fetch_stored(const Arguments *args, json_object *result)
 	return 0;
 }
 
+static void explain_no_hits(const Arguments *args, json_object *result)
+{
+	const char *when = stored_is_wanted(args) ? "in that boot" : "since boot";
+
+	if (json_length(json_get(result, "events")) > 0)
+		return;
+
+	if (json_object_object_length(json_get(result, "missing")) > 0)
+		explain_set(result, KEY_EMPTY, "All the hits %s are lost, or too old to be listed.",
+			    when);
+	else if (!args->names[0])
+		explain_set(result, KEY_EMPTY, "No rare event%s was recorded %s.",
+			    args->given & ARG_JSON ? "" : " other than an initcall", when);
+	else
+		explain_set(result, KEY_EMPTY, "No hit of %s was recorded %s.",
+			    args->names[1] ? "these events" : args->names[0], when);
+}
+
 int command_events(const Arguments *args)
 {
 	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
@@ -161,8 +180,11 @@ int command_events(const Arguments *args)
 	r = stored_is_wanted(args) ? fetch_stored(args, result) : fetch_live(args, result);
 	if (r < 0)
 		return r;
+
+	explain_no_hits(args, result);
 	if (args->given & ARG_JSON) {
 		json_print(result);
+		explain_tell(result, NULL);
 		return 0;
 	}
 
@@ -175,5 +197,6 @@ int command_events(const Arguments *args)
 			     "For the initcalls, add initcall_start initcall_finish." :
 			     "For the initcalls: pevctl events initcall_start initcall_finish");
 
+	explain_tell(result, NULL);
 	return r;
 }

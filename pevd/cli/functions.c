@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/explain.h"
 #include "cli/grid.h"
 #include "cli/stored.h"
 
@@ -82,21 +83,30 @@ static int fetch_stored(const Arguments *args, json_object **out)
 	return 0;
 }
 
-int command_functions(const Arguments *args)
+static void explain_no_calls(const Arguments *args, json_object *functions, json_object *notes)
+{
+	CLEANUP(json_object_putp) json_object *snapshot = NULL;
+	PhaseRange phases = PHASE_RANGE_ALL;
+
+	/* A call is counted in one phase, and can take time in another. */
+	for (size_t i = 0; i < json_length(functions); i++)
+		if (json_number(json_at(functions, i), "calls") > 0 ||
+		    json_number(json_at(functions, i), "total_ns") > 0)
+			return;
+
+	if (!stored_is_wanted(args) && client_snapshot(&snapshot) == 0 &&
+	    explain_future_phase(args, snapshot, notes))
+		return;
+
+	if (args->phase)
+		(void)phase_range_parse(args->phase, &phases);
+	explain_set(notes, KEY_EMPTY, "None of the timed functions was called%s.",
+		    phase_range_words(phases));
+}
+
+static int print_functions(json_object *functions)
 {
 	CLEANUP(grid_clear) Grid grid = { .n_columns = 5, .left_aligned = 1 };
-	CLEANUP(json_object_putp) json_object *functions = NULL;
-	int r = stored_is_wanted(args) ? fetch_stored(args, &functions) :
-					 fetch_live(args, &functions);
-
-	if (r < 0)
-		return r;
-
-	json_object_array_sort(functions, compare_totals);
-	if (args->given & ARG_JSON) {
-		json_print_as("functions", functions);
-		return 0;
-	}
 
 	grid_add_headings(&grid, "FUNCTION CALLS TOTAL SELF SLEEP");
 	for (size_t i = 0; i < json_length(functions); i++) {
@@ -108,4 +118,25 @@ int command_functions(const Arguments *args)
 	}
 
 	return grid_print(&grid);
+}
+
+int command_functions(const Arguments *args)
+{
+	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
+	json_object *functions = NULL;
+	int r = stored_is_wanted(args) ? fetch_stored(args, &functions) :
+					 fetch_live(args, &functions);
+
+	if (r < 0)
+		return r;
+
+	json_object_array_sort(json_set(result, "functions", functions), compare_totals);
+	explain_no_calls(args, functions, result);
+	if (args->given & ARG_JSON)
+		json_print(result);
+	else
+		r = print_functions(functions);
+
+	explain_tell(result, NULL);
+	return r;
 }

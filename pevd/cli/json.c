@@ -103,11 +103,3 @@ void json_print(json_object *value)
 			(isatty(STDOUT_FILENO) ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED :
 						 0)));
 }
-
-void json_print_as(const char *key, json_object *value)
-{
-	CLEANUP(json_object_putp) json_object *object = json_object_new_object();
-
-	json_share(object, key, value);
-	json_print(object);
-}

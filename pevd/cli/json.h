@@ -14,5 +14,3 @@ int json_from_message(sd_bus_message *message, json_object **out);
 json_object *json_name_columns(json_object *rows, const char *const *keys);
 
 void json_print(json_object *value);
-/* Prints { key: value }. */
-void json_print_as(const char *key, json_object *value);

@@ -11,6 +11,7 @@ pevctl = executable(
   'counts.c',
   'diff.c',
   'events.c',
+  'explain.c',
   'functions.c',
   'grid.c',
   'json.c',

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/explain.h"
 #include "cli/stored-profile.h"
 #include "cli/stored.h"
 #include "system/bus-names.h"
@@ -29,10 +30,9 @@ static json_object *parse_folded_line(char *line)
 	return stack;
 }
 
-/* Replaces folded stacks by the same in JSON. */
-static int convert_to_json(Buffer *profile)
+/* Replaces folded stacks by the same in JSON, beside what `result` has. */
+static int convert_to_json(Buffer *profile, json_object *result)
 {
-	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
 	json_object *stacks = json_object_new_array();
 
 	for (char *rest = (char *)profile->data; rest && *rest;)
@@ -63,11 +63,11 @@ static uint64_t count_lost(json_object *snapshot, const char *event)
 					 json_number(json_get(snapshot, "Lost"), event);
 }
 
-static int fetch_live(const Arguments *args, Buffer *profile, uint64_t *lost)
+static int fetch_live(const Arguments *args, Buffer *profile, uint64_t *lost, json_object *notes)
 {
 	CLEANUP(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
 	CLEANUP(json_object_putp) json_object *snapshot = NULL;
-	int fd, r = client_call("Profile", args, &reply);
+	int fd, r = explain_filters(args, notes) ?: client_call("Profile", args, &reply);
 	const char *unnamed;
 
 	if (r < 0)
@@ -78,6 +78,10 @@ static int fetch_live(const Arguments *args, Buffer *profile, uint64_t *lost)
 		r = file_read_fd(fd, profile);
 	if (r < 0)
 		return log_error_errno(r, "Cannot read the profile");
+
+	/* The first sample may have come in between. */
+	if (profile->size > 0 && streq(args->format ?: "folded", "folded"))
+		json_object_object_del(notes, KEY_EMPTY);
 
 	if (client_snapshot(&snapshot) < 0)
 		return 0;
@@ -91,6 +95,7 @@ static int fetch_live(const Arguments *args, Buffer *profile, uint64_t *lost)
 
 int command_profile(const Arguments *args)
 {
+	CLEANUP(json_object_putp) json_object *notes = json_object_new_object();
 	CLEANUP(buffer_clear) Buffer profile = {};
 	const char *path = args->output && !streq(args->output, "-") ? args->output : NULL;
 	const char *format = args->format ?: "folded";
@@ -103,11 +108,13 @@ int command_profile(const Arguments *args)
 		return log_error(-EINVAL, "The %s format is binary; give it a file with -o.",
 				 format);
 
-	r = stored_is_wanted(args) ? stored_profile_export(args, &profile, &lost) :
-				     fetch_live(args, &profile, &lost);
+	r = stored_is_wanted(args) ? stored_profile_export(args, &profile, &lost, notes) :
+				     fetch_live(args, &profile, &lost, notes);
 	if (r < 0)
 		return r;
-	if (args->given & ARG_JSON && convert_to_json(&profile) < 0)
+
+	explain_tell(notes, NULL);
+	if (args->given & ARG_JSON && convert_to_json(&profile, notes) < 0)
 		return log_error(-ENOMEM, "Out of memory.");
 
 	if (lost > 0)

@@ -5,8 +5,10 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/explain.h"
 #include "cli/stored.h"
 #include "export/export.h"
+#include "model/explanation.h"
 #include "system/bus-names.h"
 
 #define OFF_CPU "off_cpu"
@@ -117,7 +119,38 @@ static int export(const Profile *profile, const Query *query, Exporter *exporter
 	return r;
 }
 
-int stored_profile_export(const Arguments *args, Buffer *out, uint64_t *lost)
+/* A record without any units does not say which there were. */
+static bool lacks_unit(const BootRecord *record, const Query *query)
+{
+	json_object *units = json_get(record->json, "units");
+
+	for (size_t i = 0; i < json_length(units); i++)
+		if (query_matches_unit(query, json_string(json_at(units, i), "name")))
+			return false;
+
+	return json_length(units) > 0;
+}
+
+static int explain(const BootRecord *record, const Profile *profile, const Query *query,
+		   json_object *notes)
+{
+	CLEANUP(explanation_clear) Explanation e = {};
+
+	explanation_of_query(&e, query, profile);
+	if (e.text.error)
+		return log_error(e.text.error, "Out of memory.");
+	if (e.unit_is_unseen && !is_glob(query->unit) && lacks_unit(record, query))
+		return log_error(
+			-ENOENT,
+			"That boot had no unit called %s; pevctl blame --limit 0 lists them.",
+			query->full_unit[0] ? query->full_unit : query->unit);
+
+	if (e.text.size > 0)
+		explain_set(notes, e.is_empty ? KEY_EMPTY : KEY_SHORT, "%s", explanation_text(&e));
+	return 0;
+}
+
+int stored_profile_export(const Arguments *args, Buffer *out, uint64_t *lost, json_object *notes)
 {
 	const char *name = args->event ?: PEVD_DEFAULT_EVENT;
 	Exporter *exporter = exporter_of(args->format ?: "folded");
@@ -157,9 +190,14 @@ int stored_profile_export(const Arguments *args, Buffer *out, uint64_t *lost)
 		return log_error(-ENODATA, "%s was not sampled in that phase; try a later one.",
 				 name);
 
-	query.unit = unit;
+	if (query_set_unit(&query, unit) < 0)
+		return log_error(-ENOMEM, "Out of memory.");
 	if (args->given & ARG_CPU)
 		query.cpu = args->cpu;
+
+	r = explain(record, profile, &query, notes);
+	if (r < 0)
+		return r;
 
 	*lost = json_number(event, "lost");
 	r = export(profile, &query, exporter, out);

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/explain.h"
 #include "cli/grid.h"
 #include "cli/screen.h"
 #include "system/bus-names.h"
@@ -17,6 +18,7 @@ typedef struct Top {
 	Arguments args; /* asks for every row, so that shares are of the whole */
 	bool is_ns;
 	uint64_t lost;
+	json_object *notes;
 } Top;
 
 /* A list of objects with a name and a weight, heaviest first. */
@@ -103,7 +105,7 @@ static json_object *rise_of(json_object *before, json_object *now)
 static int run_live(const Top *top, json_object **rows, size_t limit)
 {
 	CLEANUP(json_object_putp) json_object *shown = json_object_get(*rows);
-	const char *span = "since boot";
+	const char *span = "since boot", *why_empty = json_string(top->notes, KEY_EMPTY);
 	int r;
 
 	screen_enter();
@@ -113,6 +115,10 @@ static int run_live(const Top *top, json_object **rows, size_t limit)
 
 		printf("%s by %s, %s. Press q to leave.\n\n", top->args.event, top->args.by, span);
 		r = print_rows(top, shown, MIN(limit, MAX(lines, OTHER_LINES + 1) - OTHER_LINES));
+		if (json_length(shown) == 0)
+			puts(json_length(*rows) == 0 && why_empty[0] ?
+				     why_empty :
+				     "No sample has come since the last refresh.");
 		if (r < 0 || !screen_show(REFRESH_MSEC))
 			break;
 
@@ -128,6 +134,8 @@ static int run_live(const Top *top, json_object **rows, size_t limit)
 
 	/* The reason for a failure goes with the alternate screen. */
 	screen_leave();
+	json_object_object_del(top->notes, KEY_EMPTY);
+	explain_tell(top->notes, NULL);
 	return r < 0 ? log_error(r, "pevd no longer answers. See systemctl status pevd.") : 0;
 }
 
@@ -143,6 +151,7 @@ static void print_json(const Top *top, json_object *rows, size_t limit)
 	json_object_object_add(result, "unit", json_object_new_string(top->is_ns ? "ns" : "hits"));
 	json_object_object_add(result, "lost", json_object_new_uint64(top->lost));
 	json_share(result, "top", rows);
+	explain_tell(top->notes, result);
 	json_print(result);
 }
 
@@ -150,12 +159,11 @@ int command_top(const Arguments *args)
 {
 	/* A phase or a span is a question about the past, and gets one answer. */
 	bool live = isatty(STDOUT_FILENO) && !(args->given & (ARG_JSON | ARG_PHASE | ARG_LAST));
-	size_t limit = args->given & ARG_LIMIT ? args->limit ?: SIZE_MAX :
-		       live		       ? SIZE_MAX :
-						 DEFAULT_ROWS;
+	CLEANUP(json_object_putp) json_object *notes = json_object_new_object();
 	CLEANUP(json_object_putp) json_object *snapshot = NULL;
 	CLEANUP(json_object_putp) json_object *rows = NULL;
-	Top top = { .args = *args };
+	Top top = { .args = *args, .notes = notes };
+	size_t limit;
 	int r;
 
 	top.args.event = args->event ?: PEVD_DEFAULT_EVENT;
@@ -163,9 +171,12 @@ int command_top(const Arguments *args)
 	top.args.given |= ARG_LIMIT;
 	top.args.limit = PEVD_TOP_MAX_ROWS;
 
-	r = fetch(&top, &rows) ?: client_snapshot(&snapshot);
+	r = explain_filters(args, notes) ?: fetch(&top, &rows) ?: client_snapshot(&snapshot);
 	if (r < 0)
 		return r;
+	/* The first sample may have come in between. */
+	if (json_length(rows) > 0)
+		json_object_object_del(notes, KEY_EMPTY);
 
 	top.is_ns = streq(json_string(json_get(snapshot, "Units"), top.args.event), "ns");
 	top.lost = json_number(json_get(snapshot, "Lost"), top.args.event);
@@ -173,8 +184,11 @@ int command_top(const Arguments *args)
 	if (!json_get(json_get(snapshot, "Counts"), top.args.event)) {
 		top.is_ns = true;
 		top.lost = json_number(json_get(snapshot, "OffCpu"), "lost");
+		/* So is one about an event that has stopped. */
+		live = live && !json_get(json_get(snapshot, "OffCpu"), "until_ns");
 	}
 
+	limit = args->given & ARG_LIMIT ? args->limit ?: SIZE_MAX : live ? SIZE_MAX : DEFAULT_ROWS;
 	if (live)
 		return run_live(&top, &rows, limit);
 	if (args->given & ARG_JSON) {
@@ -186,5 +200,6 @@ int command_top(const Arguments *args)
 	if (top.lost > 0)
 		printf("%" PRIu64 " samples were lost since boot, and are not in this.\n",
 		       top.lost);
+	explain_tell(notes, NULL);
 	return r;
 }

@@ -14,6 +14,8 @@ const sd_bus_vtable bus_object_vtable[] = {
 				SD_BUS_RESULT("h", profile), method_profile, BY_POLICY),
 	SD_BUS_METHOD_WITH_ARGS("Top", SD_BUS_ARGS("a{sv}", options), SD_BUS_RESULT("a(st)", top),
 				method_top, BY_POLICY),
+	SD_BUS_METHOD_WITH_ARGS("Explain", SD_BUS_ARGS("a{sv}", options),
+				SD_BUS_RESULT("a{sv}", explanation), method_explain, BY_POLICY),
 	SD_BUS_METHOD_WITH_ARGS("Functions", SD_BUS_ARGS("a{sv}", options),
 				SD_BUS_RESULT("a(stttt)", functions), method_functions, BY_POLICY),
 	SD_BUS_METHOD_WITH_ARGS("Events", SD_BUS_ARGS("a{sv}", options),

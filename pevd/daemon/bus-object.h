@@ -15,6 +15,7 @@ int method_boot(sd_bus_message *call, void *userdata, sd_bus_error *error);
 /* bus-profile.c */
 int method_profile(sd_bus_message *call, void *userdata, sd_bus_error *error);
 int method_top(sd_bus_message *call, void *userdata, sd_bus_error *error);
+int method_explain(sd_bus_message *call, void *userdata, sd_bus_error *error);
 
 /* bus-tables.c */
 int method_counts(sd_bus_message *call, void *userdata, sd_bus_error *error);

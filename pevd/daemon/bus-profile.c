@@ -1,16 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 
-/* The methods that ask about samples: Profile and Top. */
+/* The methods that ask about samples: Profile, Top and Explain. */
 
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "daemon/bus-object.h"
 #include "daemon/bus-options.h"
 #include "daemon/bus-values.h"
 #include "daemon/jobs.h"
 #include "daemon/off-cpu.h"
+#include "model/explanation.h"
 #include "system/bus-names.h"
+#include "system/cpus.h"
 
 #define FILTERS (OPTION_EVENT | OPTION_PHASE | OPTION_LAST_NS | OPTION_UNIT | OPTION_CPU)
 #define DEFAULT_LIMIT 10
@@ -30,13 +33,13 @@ static int select_last(const PmuStatus *status, uint64_t span, Query *query, sd_
 {
 	if (span == 0)
 		return bus_invalid_args(error, "LastNs must be more than 0.");
-	if (span >= status->boottime)
-		return 0;
 	if (span > PROFILE_RECENT_MINUTES * NSEC_PER_MINUTE)
 		return bus_invalid_args(
 			error,
-			"Only the last %d minutes are kept by time. Ask for less, or for the whole uptime.",
+			"Only the last %d minutes are kept by time. Ask for less, or give no span to get all since boot.",
 			PROFILE_RECENT_MINUTES);
+	if (span >= status->boottime)
+		return 0;
 
 	query->first_minute = profile_minute(status->boottime - span);
 	query->from_ns = (query->first_minute - 1) * NSEC_PER_MINUTE;
@@ -103,7 +106,9 @@ static int make_query(Manager *m, const Options *options, const PmuEvent **event
 	query->phases = options->phases;
 	query->from_ns = start_of(m->sources, options->phases.first);
 	query->to_ns = start_of(m->sources, options->phases.last + 1);
-	query->unit = options->unit ?: "";
+	r = query_set_unit(query, options->unit ?: "");
+	if (r < 0)
+		return r;
 	if (*event && sources_began_after(m->sources, *event, options->phases))
 		return sd_bus_error_setf(error, PEVD_ERROR_UNAVAILABLE,
 					 "%s began only after that phase.", query->event_name);
@@ -198,4 +203,87 @@ int method_top(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	ranking_init(&ranking);
 	return ranking_add_profile(&ranking, m->collector->state->profile, &request.query, by) ?:
 		       reply_ranking(&request, &ranking);
+}
+
+static bool is_offline(uint32_t cpu)
+{
+	CLEANUP(buffer_clear) Buffer online = {};
+
+	if (cpus_read_online(&online) < 0)
+		return false;
+
+	for (size_t i = 0; i < online.size / sizeof(cpu); i++)
+		if (((const uint32_t *)online.data)[i] == cpu)
+			return false;
+
+	return true;
+}
+
+static bool has_cgroup(const State *state, const Query *query)
+{
+	for (uint32_t i = 0; i < state->cgroups.n; i++) {
+		const Cgroup *cgroup = table_at(&state->cgroups, i);
+
+		if (query_matches_unit(query, profile_string(state->profile, cgroup->unit)))
+			return true;
+	}
+
+	return false;
+}
+
+static void explain(const Manager *m, const PmuEvent *event, const Query *query, Explanation *e)
+{
+	const State *state = m->collector->state;
+	Phase phase = m->sources->status.phase;
+
+	if (query->phases.first > phase) {
+		e->is_empty = true;
+		explanation_add(e, PHASE_NOT_BEGUN, phase_name(query->phases.first),
+				phase_name(phase));
+		return;
+	}
+
+	explanation_of_query(e, query, state->profile);
+	e->unit_is_unseen = e->unit_is_unseen && !has_cgroup(state, query);
+
+	if (e->is_empty && query->cpu >= 0 && is_offline(query->cpu))
+		explanation_add(e, "CPU %" PRId32 " is offline.", query->cpu);
+	if (!event && state->off_cpu.until != 0 &&
+	    state->off_cpu.until < start_of(m->sources, query->phases.last + 1))
+		explanation_add(
+			e,
+			"%s stopped %.1f s after the kernel's start, and has nothing later. With OffCpu=always in the settings it goes on after the boot.",
+			query->event_name, (double)state->off_cpu.until / NSEC_PER_SEC);
+}
+
+int method_explain(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	CLEANUP(explanation_clear) Explanation e = {};
+	CLEANUP(freep) char *text = NULL;
+	Manager *m = userdata;
+	Options options = {};
+	const PmuEvent *event;
+	Query query;
+	Values v;
+	int r;
+
+	r = options_begin_call(m, call, FILTERS, &options, error) ?:
+		    make_query(m, &options, &event, &query, error);
+	if (r != 0)
+		return r;
+
+	explain(m, event, &query, &e);
+	text = e.text.error ? NULL : text_escape(explanation_text(&e));
+	if (!text)
+		return -ENOMEM;
+
+	v = values_new_reply(call);
+	values_open(&v, SD_BUS_TYPE_ARRAY, "{sv}");
+	if (text[0])
+		values_add_entry(&v, e.is_empty ? "EmptyReason" : "Shortfall", "s", text);
+	if (e.unit_is_unseen)
+		values_add_entry(&v, "UnseenUnit", "s", query.unit);
+	values_close(&v);
+
+	return values_send(&v);
 }

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 model_sources = files(
+  'explanation.c',
   'fold-step.c',
   'fold.c',
   'phase.c',

@@ -8,6 +8,17 @@ const char *phase_name(Phase phase)
 	return names[phase];
 }
 
+const char *phase_range_words(PhaseRange range)
+{
+	static const char *const words[] = { " in the kernel phase", " in the initrd phase",
+					     " in the userspace phase", " in the runtime phase" };
+
+	if (range.first == range.last)
+		return words[range.first];
+
+	return range.last == PHASE_RUNTIME ? "" : " during the boot";
+}
+
 int phase_range_parse(const char *name, PhaseRange *out)
 {
 	if (streq(name, "boot")) {

@@ -20,8 +20,12 @@ typedef struct PhaseRange {
 
 #define PHASE_RANGE_ALL ((PhaseRange){ PHASE_KERNEL, PHASE_RUNTIME })
 #define PHASE_NAMES "kernel, initrd, userspace, boot or runtime"
+/* Takes the names of that phase and of the current one. */
+#define PHASE_NOT_BEGUN "The %s phase has not begun; the boot is still in its %s phase."
 
 const char *phase_name(Phase phase);
+/* To end a sentence with, as in " in the kernel phase". It is "" for all phases. */
+const char *phase_range_words(PhaseRange range);
 /* Takes any of PHASE_NAMES. Returns -EINVAL for anything else. */
 int phase_range_parse(const char *name, PhaseRange *out);
 

@@ -63,7 +63,9 @@ def test_events_are_listed_with_those_that_are_missing(pevctl, home):
     ([], ["swapper/0;kernel_init;pci_init 280", "mount;main;do_mount 100", "udevd;main;parse 400"]),
     (["--phase", "initrd"], ["mount;main;do_mount 100"]),
     (["--unit", "udev.service", "--cpu", 1], ["udevd;main;parse 100"]),
-    (["--unit", "nothing.service"], []),
+    (["--unit", "udev"], ["udevd;main;parse 400"]),
+    (["--unit", "u*.serv?ce"], ["udevd;main;parse 400"]),
+    (["--unit", "[none]"], ["swapper/0;kernel_init;pci_init 280"]),
     (["--event", "off_cpu"], [f"net;main;do_nanosleep {1494 * MS}"])])
 def test_a_profile_takes_the_filters(pevctl, boot, options, lines):
     assert pevctl("profile", "-b", boot, *options).splitlines() == lines

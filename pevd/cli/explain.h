@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/json.h"
+#include "cli/arguments.h"
+
+/*
+ * An answer that is empty or short says why. That is no error, so the output keeps its form: the
+ * reason goes to stderr, and into the JSON under one of these keys.
+ */
+
+#define KEY_EMPTY "empty_reason"
+#define KEY_SHORT "shortfall"
+
+/* Sets one of the keys in `notes`. */
+void explain_set(json_object *notes, const char *key, const char *format, ...) PRINTF(3, 4);
+/* Logs those that `notes` has, and adds them to `result` if that is another object. */
+void explain_tell(json_object *notes, json_object *result);
+
+/* Asks pevd about the filters. It logs why it fails, as it does for a unit that does not exist. */
+int explain_filters(const Arguments *args, json_object *notes);
+/* Returns whether the phase that was asked for has yet to begin, and then sets KEY_EMPTY. */
+bool explain_future_phase(const Arguments *args, json_object *snapshot, json_object *notes);

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "model/query.h"
+
+/* What a user has to know about the answer to a query: why it is empty, or what it leaves out. */
+typedef struct Explanation {
+	bool is_empty;
+	/* No sample of any event or time is from such a unit, and none has lost its unit. */
+	bool unit_is_unseen;
+	Buffer text; /* whole sentences of raw bytes, or nothing */
+} Explanation;
+
+void explanation_clear(Explanation *e);
+/* Into an empty one. The caller adds what the profile cannot tell. */
+void explanation_of_query(Explanation *e, const Query *q, const Profile *p);
+void explanation_add(Explanation *e, const char *format, ...) PRINTF(2, 3);
+
+static inline const char *explanation_text(const Explanation *e)
+{
+	return e->text.size > 0 ? (const char *)e->text.data : "";
+}
