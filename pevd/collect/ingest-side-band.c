@@ -9,6 +9,8 @@
 
 #define IDENTITY_SIZE 64
 #define MAX_CGROUPS 65536
+#define MANY_CGROUPS 64
+#define LONG_PATH 256
 
 /* See `identity` in model/profile.h. */
 static void identify(const Ingest *in, const MmapRecord *map, uint64_t time,
@@ -38,12 +40,17 @@ static int add_module(Profile *profile, const char *name, const char *identity, 
 				  module, identity, size);
 }
 
-static int add_file(Profile *profile, const char *path, const char *identity)
+/* A rescan is one batch, so long paths must not take the last of the room from those after them. */
+static int add_file(State *state, const char *path, const char *identity)
 {
-	if (profile->strings.bytes.size > STATE_MAX_STRING_BYTES)
-		return OBJECT_UNKNOWN;
+	size_t reserve = strlen(path) > LONG_PATH ? STATE_MAX_STRING_BYTES / 8 : 0;
 
-	return profile_add_object(profile, OBJECT_FILE, path, identity, 0);
+	if (state->profile->strings.bytes.size + reserve > STATE_MAX_STRING_BYTES) {
+		state->n_dropped++;
+		return OBJECT_UNKNOWN;
+	}
+
+	return profile_add_object(state->profile, OBJECT_FILE, path, identity, 0);
 }
 
 static int ingest_mmap(const Ingest *in)
@@ -66,7 +73,7 @@ static int ingest_mmap(const Ingest *in)
 	identify(in, &map, time, identity);
 	object = is_module ? add_module(state->profile, name, identity,
 					map.flags & MMAP_SIZE_UNKNOWN ? 0 : map.size) :
-			     add_file(state->profile, name, identity);
+			     add_file(state, name, identity);
 	if (object < 0)
 		return object;
 
@@ -134,6 +141,42 @@ static int add_unit(Profile *profile, const char *path)
 	return STRING_NONE;
 }
 
+/* A user can make any number of cgroups within their own unit. The unit with the most loses half. */
+static int thin_cgroups(State *state)
+{
+	CLEANUP(freep)
+	uint32_t *counts = calloc(pool_size(&state->profile->strings), sizeof(*counts));
+	Table *cgroups = &state->cgroups;
+	uint64_t largest = 0;
+
+	if (!counts)
+		return -ENOMEM;
+
+	for (uint32_t i = 0; i < cgroups->n; i++) {
+		uint64_t unit = ((const Cgroup *)table_at(cgroups, i))->unit;
+
+		if (++counts[unit] > counts[largest])
+			largest = unit;
+	}
+
+	state->cgroups_are_spread = counts[largest] < MANY_CGROUPS;
+	if (state->cgroups_are_spread)
+		return 0;
+
+	for (uint32_t i = cgroups->n, left = counts[largest] / 2; left > 0;) {
+		Cgroup cgroup = *(const Cgroup *)table_at(cgroups, --i);
+
+		if (cgroup.unit != largest)
+			continue;
+
+		table_remove(cgroups, &cgroup.key);
+		state->n_dropped++;
+		left--;
+	}
+
+	return 0;
+}
+
 static int ingest_cgroup(const Ingest *in)
 {
 	Table *cgroups = &in->state->cgroups;
@@ -153,7 +196,13 @@ static int ingest_cgroup(const Ingest *in)
 	    in->state->progress.blind_until + NSEC_PER_MINUTE < in->batch.time)
 		in->state->progress.blind_until = BLIND;
 
+	if (cgroups->n < MAX_CGROUPS)
+		in->state->cgroups_are_spread = false;
+	else if (path[0] != '\0' && !in->state->cgroups_are_spread && thin_cgroups(in->state) < 0)
+		return -ENOMEM;
+
 	if (path[0] == '\0' || cgroups->n >= MAX_CGROUPS) {
+		in->state->n_dropped += path[0] != '\0';
 		table_remove(cgroups, &id);
 		return 0;
 	}

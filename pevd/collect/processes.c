@@ -20,6 +20,32 @@ static void forget_regions(Processes *p, Process *process)
 	space_clear(&process->space);
 }
 
+static void drop_regions(Processes *p, Process *process)
+{
+	p->n_dropped += space_size(&process->space);
+	forget_regions(p, process);
+}
+
+static Process *find_largest(const Processes *p)
+{
+	Process *largest = table_at(&p->table, 0);
+
+	for (uint32_t i = 1; i < p->table.n; i++) {
+		Process *process = table_at(&p->table, i);
+
+		if (space_size(&process->space) >= space_size(&largest->space))
+			largest = process;
+	}
+
+	return largest;
+}
+
+static void make_room(Processes *p)
+{
+	while (p->n_regions > PROCESSES_MAX_REGIONS)
+		drop_regions(p, find_largest(p));
+}
+
 void processes_clear(Processes *p)
 {
 	for (uint32_t i = 0; i < p->table.n; i++)
@@ -63,13 +89,12 @@ int processes_fork(Processes *p, uint32_t parent_pid, uint32_t pid)
 		return 0;
 	}
 
-	if (p->n_regions + space_size(&parent->space) > PROCESSES_MAX_REGIONS)
-		return 0;
-
 	child = find(p, pid);
 	buffer_put(&child->space.regions, parent->space.regions.data, parent->space.regions.size);
 	p->n_regions += space_size(&child->space);
-	return child->space.regions.error;
+	r = child->space.regions.error;
+	make_room(p);
+	return r;
 }
 
 void processes_exit(Processes *p, uint32_t pid, uint32_t tid)
@@ -101,11 +126,63 @@ int processes_map(Processes *p, uint32_t pid, const Region *region)
 	r = space_map(&process->space, region);
 	p->n_regions += space_size(&process->space);
 
-	if (space_size(&process->space) > PROCESS_MAX_REGIONS ||
-	    p->n_regions > PROCESSES_MAX_REGIONS)
-		forget_regions(p, process);
+	if (space_size(&process->space) > PROCESS_MAX_REGIONS)
+		drop_regions(p, process);
+	make_room(p);
 
 	return r;
+}
+
+typedef struct Holder {
+	Process *process;
+	size_t bytes;
+} Holder;
+
+static int compare_holders(const void *left, const void *right)
+{
+	return COMPARE(((const Holder *)right)->bytes, ((const Holder *)left)->bytes);
+}
+
+static size_t name_bytes(const Profile *profile, uint32_t object)
+{
+	const struct ObjectKey *key = &profile_object(profile, object)->key;
+
+	return strlen(profile_string(profile, key->name)) +
+	       strlen(profile_string(profile, key->identity)) + 2;
+}
+
+int processes_limit_names(Processes *p, const Profile *profile, size_t limit)
+{
+	CLEANUP(freep) Holder *holders = calloc(p->table.n + 1, sizeof(*holders));
+	CLEANUP(freep) uint32_t *uses = calloc(profile->objects.n, sizeof(*uses));
+	size_t total = 0;
+
+	if (!holders || !uses)
+		return -ENOMEM;
+
+	for (uint32_t i = 0; i < p->table.n; i++) {
+		Process *process = holders[i].process = table_at(&p->table, i);
+
+		for (size_t k = 0; k < space_size(&process->space); k++) {
+			uint32_t object = space_at(&process->space, k)->object;
+			size_t bytes = name_bytes(profile, object);
+
+			holders[i].bytes += bytes;
+			total += uses[object]++ == 0 ? bytes : 0;
+		}
+	}
+
+	qsort(holders, p->table.n, sizeof(*holders), compare_holders);
+	for (uint32_t i = 0; i < p->table.n && total > limit; i++) {
+		const Space *space = &holders[i].process->space;
+
+		for (size_t k = 0; k < space_size(space); k++)
+			if (--uses[space_at(space, k)->object] == 0)
+				total -= name_bytes(profile, space_at(space, k)->object);
+		drop_regions(p, holders[i].process);
+	}
+
+	return 0;
 }
 
 void processes_encode(const Processes *p, Buffer *out)

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include "base/table.h"
 #include "collect/space.h"
+#include "model/profile.h"
 
 /*
- * The address space of every live process, followed through its records in time order. A process
- * that would take these past their bounds forgets its regions: its frames become unknown, which is
- * better than wrong.
+ * The address space of every live process, followed through its records in time order. Past these
+ * bounds a process forgets its regions: its frames become unknown, which is better than wrong. It is
+ * the one that takes the most, since any user can fill the room.
  */
 
 #define PROCESS_MAX_REGIONS 8192
@@ -23,6 +23,7 @@ typedef struct Process {
 typedef struct Processes {
 	Table table;
 	size_t n_regions;
+	uint64_t n_dropped; /* regions that were forgotten for want of room */
 } Processes;
 
 void processes_init(Processes *p);
@@ -39,6 +40,8 @@ int processes_fork(Processes *p, uint32_t parent_pid, uint32_t pid);
 /* One of its threads has ended. */
 void processes_exit(Processes *p, uint32_t pid, uint32_t tid);
 int processes_map(Processes *p, uint32_t pid, const Region *region);
+/* Forgets regions until the names of the objects that are still mapped take at most so many bytes. */
+int processes_limit_names(Processes *p, const Profile *profile, size_t limit);
 
 void processes_encode(const Processes *p, Buffer *out);
 int processes_decode(Processes *p, Reader *in, uint32_t n_objects);

@@ -2,6 +2,7 @@
 #include "collect/state.h"
 
 #define SPARE_STRING_BYTES (512 << 10)
+#define CROWDED_STRING_BYTES ((size_t)STATE_MAX_STRING_BYTES / 4 * 3)
 
 int state_add_events(State *state, const PmuEvent *events, uint32_t n_events)
 {
@@ -105,16 +106,20 @@ static int move_names(State *state, Profile *to)
 
 static void allow_more_strings(State *state)
 {
-	state->max_string_bytes = 2 * state->profile->strings.bytes.size + SPARE_STRING_BYTES;
+	size_t size = state->profile->strings.bytes.size;
+
+	state->max_string_bytes = 2 * size + SPARE_STRING_BYTES;
+	if (size + SPARE_STRING_BYTES < CROWDED_STRING_BYTES)
+		state->max_string_bytes = MIN(state->max_string_bytes, CROWDED_STRING_BYTES);
 }
 
 static bool strings_are_due(const State *state, uint64_t boottime)
 {
 	size_t size = state->profile->strings.bytes.size;
 
-	/* While they are at their limit they do not grow, but some may have fallen out of use. */
+	/* Where the last trim could not bring them down, some may have fallen out of use since. */
 	return size > state->max_string_bytes ||
-	       (size > STATE_MAX_STRING_BYTES && boottime > state->trimmed + NSEC_PER_MINUTE);
+	       (size > CROWDED_STRING_BYTES && boottime > state->trimmed + NSEC_PER_MINUTE);
 }
 
 int state_trim(State *state, uint64_t boottime)
@@ -125,6 +130,13 @@ int state_trim(State *state, uint64_t boottime)
 	if (!fold_is_due(state->profile, &state->limits) && !strings_are_due(state, boottime))
 		return 0;
 
+	if (state->profile->strings.bytes.size > CROWDED_STRING_BYTES) {
+		r = processes_limit_names(&state->processes, state->profile,
+					  STATE_MAX_STRING_BYTES / 2);
+		if (r < 0)
+			return r;
+	}
+
 	r = fold_profile(state->profile, &state->limits, profile_minute(boottime), &smaller) ?:
 		    move_names(state, smaller);
 	if (r < 0)
@@ -134,6 +146,7 @@ int state_trim(State *state, uint64_t boottime)
 	state->profile = TAKE_PTR(smaller);
 	memo_clear(&state->memo);
 	state->trimmed = boottime;
+	state->n_trims++;
 	allow_more_strings(state);
 	return 0;
 }
@@ -157,6 +170,10 @@ void state_encode(const State *state, Buffer *out)
 
 	buffer_put(out, &state->off_cpu, sizeof(state->off_cpu));
 	timeline_encode(&state->timeline, out);
+
+	/* The image ends before this as long as nothing has been dropped. */
+	if (state_side_band_dropped(state) > 0)
+		buffer_put_u64(out, state_side_band_dropped(state));
 }
 
 int state_decode(State *state, Reader *in, int version)
@@ -187,6 +204,8 @@ int state_decode(State *state, Reader *in, int version)
 	}
 	if (r != 0)
 		return r;
+
+	state->n_dropped = in->left >= sizeof(uint64_t) ? reader_u64(in) : 0;
 
 	/* Version 1 has no initcalls for them to be in. */
 	for (uint32_t i = 0; version < 2 && i < state->profile->entries.n; i++)

@@ -11,7 +11,10 @@
 /* All that has been made of this boot's records. It does no I/O; see batch.h for its input. */
 
 #define STATE_MAX_EVENTS 256
-/* Any user can map files with long paths. Past this, new mappings are unknown until there is room. */
+/*
+ * Any user can map files with long paths. At three quarters of this, the processes with the most bytes
+ * of names forget their mappings. A single batch that goes past it finds its mappings unknown.
+ */
 #define STATE_MAX_STRING_BYTES (16 << 20)
 
 /* The numbers are part of the checkpoint's format. */
@@ -63,6 +66,7 @@ typedef struct State {
 	Progress progress;
 	Timeline timeline;
 	OffCpuTally off_cpu;
+	uint64_t n_dropped; /* cgroups and mappings without room, beside those of `processes` */
 
 	Tally *tallies; /* by event ID - 1 */
 	uint32_t n_tallies;
@@ -74,7 +78,9 @@ typedef struct State {
 	FoldLimits limits;
 	size_t max_string_bytes;
 	uint64_t trimmed; /* CLOCK_BOOTTIME */
-	bool has_new_files; /* some Object has a `pid` and is not `kept` */
+	uint64_t n_trims;
+	bool has_new_files; /* some Object has a `pid`, and its `kept` is 0 */
+	bool cgroups_are_spread; /* the table is full, and no unit has many */
 } State;
 
 /* The events are borrowed, and may include some that do not run. */
@@ -89,6 +95,11 @@ int state_add_events(State *state, const PmuEvent *events, uint32_t n_events);
 static inline Tally *state_tally(const State *state, uint64_t event_id)
 {
 	return event_id - 1 < state->n_tallies ? &state->tallies[event_id - 1] : NULL;
+}
+
+static inline uint64_t state_side_band_dropped(const State *state)
+{
+	return state->n_dropped + state->processes.n_dropped;
 }
 
 /* The batch must be aligned to 8 bytes. After an error the state must not be used. */

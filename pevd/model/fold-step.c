@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "model/fold-step.h"
 
-/* A new object takes a frame's room for each so many bytes of a name beyond the usual. */
-#define NAME_BYTES_PER_FRAME 64
-#define USUAL_NAME_BYTES 256
+/* A new object takes a frame's room for each so many bytes of its name. */
+#define NAME_BYTES_PER_FRAME 32
 
 typedef struct FoldRank {
 	uint64_t samples;
@@ -218,7 +217,7 @@ static uint32_t cost_of(const Folder *f, uint32_t object)
 		return 1;
 
 	length = strlen(profile_string(f->from, profile_object(f->from, object)->key.name));
-	return 1 + (length - MIN(length, USUAL_NAME_BYTES)) / NAME_BYTES_PER_FRAME;
+	return 1 + length / NAME_BYTES_PER_FRAME;
 }
 
 static int copy_frame(Folder *f, uint32_t caller, const struct StackKey *key)

@@ -70,31 +70,99 @@ TEST(the_names_of_programs_that_were_never_sampled_do_not_pile_up)
 	}
 }
 
-TEST(long_paths_fill_no_more_than_their_share_and_give_it_back)
+static void assert_named(State *state, uint32_t pid, const char *stack)
 {
-	CLEANUP(state_freep) State *state = new_state();
-	const uint32_t n = 2 * STATE_MAX_STRING_BYTES / PATH_MAX;
+	put_hit((Hit){ .pid = pid, .ip = 0x1010 });
+	apply(state);
+	assert_string_equal(stack_text(state->profile, last_entry(state)), stack);
+}
+
+/* As the next process finds it. */
+static uint64_t stored_drops(const State *state)
+{
+	CLEANUP(state_freep) State *next = new_state();
+	CLEANUP(buffer_clear) Buffer image = {};
+	Reader in;
+
+	state_encode(state, &image);
+	in = reader_of(image.data, image.size);
+	assert_ok(state_decode(next, &in, CHECKPOINT_VERSION));
+	return state_side_band_dropped(next);
+}
+
+static void put_long_paths(State *state, bool one_batch)
+{
 	char path[PATH_MAX];
 
-	for (uint32_t pid = 1; pid <= n; pid++) {
+	for (uint32_t pid = 10; pid < 2 * STATE_MAX_STRING_BYTES / PATH_MAX; pid++) {
 		snprintf(path, sizeof(path), "/%0*u", PATH_MAX - 2, pid);
 		put_exec(pid, path, 0x1000);
+		if (one_batch)
+			continue;
+
+		/* Sampled, so that the profile wants the name too. */
+		put_hit((Hit){ .pid = pid, .ip = 0x1010 });
 		apply(state);
+		assert_in_range(state->profile->strings.bytes.size, 0, STATE_MAX_STRING_BYTES);
 	}
-	assert_in_range(state->profile->strings.bytes.size, 0,
-			STATE_MAX_STRING_BYTES + 2 * PATH_MAX);
+}
 
-	put_hit((Hit){ .pid = n, .ip = 0x1010 });
-	apply(state);
-	assert_string_equal(stack_text(state->profile, last_entry(state)), "[unknown]+0x10");
+TEST(long_paths_cost_only_their_own_processes_their_names)
+{
+	for (int one_batch = 0; one_batch < 2; one_batch++) {
+		CLEANUP(state_freep) State *state = new_state();
 
-	status.time = status.boottime = 2 * NSEC_PER_MINUTE;
-	put_note(NOTE_RESCAN, (Note){});
-	apply(state);
+		put_exec(1, "/bin/before", 0x1000);
+		put_long_paths(state, one_batch);
+		put_exec(2, "/bin/after", 0x1000);
+
+		assert_named(state, 1, "/bin/before+0x10");
+		assert_named(state, 2, "/bin/after+0x10");
+		assert_in_range(state->profile->strings.bytes.size, 0, STATE_MAX_STRING_BYTES);
+		assert_in_range(stored_drops(state), 4096, 8192);
+	}
+}
+
+TEST(many_mappings_cost_only_their_own_processes_their_names)
+{
+	CLEANUP(state_freep) State *state = new_state();
+	const uint32_t each = 4096, n = 2 * PROCESSES_MAX_REGIONS / each;
+
+	put_exec(10, "/bin/hog", 0x1000);
+	for (uint64_t i = 1; i < each; i++)
+		put_record(PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER,
+			   &(MmapRecord){ .pid = 10, .start = 0x1000 + (i << 13), .size = 1 },
+			   sizeof(MmapRecord), "//anon");
+	for (uint32_t pid = 11; pid < 10 + n; pid++)
+		put_record(PERF_RECORD_FORK, 0, &(TaskRecord){ .pid = pid, .parent_pid = 10 },
+			   sizeof(TaskRecord), "");
 	put_exec(1, "/bin/a", 0x1000);
-	put_hit((Hit){ .pid = 1, .ip = 0x1010 });
-	apply(state);
-	assert_string_equal(stack_text(state->profile, last_entry(state)), "/bin/a+0x10");
+	put_record(PERF_RECORD_FORK, 0, &(TaskRecord){ .pid = 2, .parent_pid = 1 },
+		   sizeof(TaskRecord), "");
+
+	assert_named(state, 2, "/bin/a+0x10");
+	assert_int_equal(state->processes.n_regions, PROCESSES_MAX_REGIONS - each + 2);
+	assert_int_equal(stored_drops(state), PROCESSES_MAX_REGIONS + each);
+}
+
+TEST(many_cgroups_cost_only_their_own_unit_its_name)
+{
+	CLEANUP(state_freep) State *state = new_state();
+	const uint64_t n = 200000;
+
+	put_record(PERF_RECORD_CGROUP, 0, &(uint64_t){ 2 }, sizeof(uint64_t), "/a.service");
+	for (uint64_t id = 10; id < 10 + n; id++)
+		put_record(PERF_RECORD_CGROUP, 0, &id, sizeof(id), "/user.slice/user@7.service/x");
+	put_record(PERF_RECORD_CGROUP, 0, &(uint64_t){ 3 }, sizeof(uint64_t), "/b.service");
+
+	for (uint64_t id = 2; id <= 3; id++) {
+		put_hit((Hit){ .cgroup = id });
+		apply(state);
+		assert_string_equal(profile_string(state->profile, last_entry(state)->key.unit),
+				    id == 2 ? "a.service" : "b.service");
+	}
+	assert_in_range(state->cgroups.n, 0, 65536);
+	assert_int_equal(state->cgroups.n + stored_drops(state), n + 2);
 }
 
 /* The share of a unit's samples that still have their callers. */
