@@ -77,11 +77,12 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 	*off_cpu* is time spent waiting.
 
 *--last* _SPAN_
-	For *top* and *profile*: the recent past, as in *5min*. It goes back up to an
-	hour, by whole minutes, and excludes *--phase*.
+	For *top* and *profile*: the recent past, as in *5min*. It goes back by whole
+	minutes, and excludes *--phase*. More than an hour is an error.
 
 *--unit* _UNIT_, *--cpu* _N_
-	For *top* and *profile*: only this systemd unit, or this CPU.
+	For *top* and *profile*: only this systemd unit, or this CPU. A unit is named
+	as for *systemctl*(1), so *.service* may be left out, and a glob selects many.
 
 *--by* _WHAT_
 	For *top*: *symbol*, *task*, *unit* or *address*.
@@ -133,6 +134,7 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 # EXIT STATUS
 
 0, or 2 after an error. *check* adds 1 for a regression and 3 for inconclusive.
+An empty answer is not an error; stderr says why it is empty.
 
 # EXAMPLES
 

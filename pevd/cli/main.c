@@ -72,7 +72,7 @@ static const char help[] =
 	"  --event NAME              A sampled event; cpu_clock by default, off_cpu for waits\n"
 	"  --phase P                 kernel, initrd, userspace, boot (those three) or runtime\n"
 	"  --last SPAN               As in 5min; up to an hour, by whole minutes\n"
-	"  --unit UNIT, --cpu N      Only this systemd unit, or this CPU\n"
+	"  --unit UNIT, --cpu N      Only this unit (or glob), or this CPU\n"
 	"\n"
 	"Every command takes --json. The exit status is 0, or 2 after an error; check adds\n"
 	"1 for a regression and 3 for inconclusive.\n"
