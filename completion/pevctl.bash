@@ -22,6 +22,7 @@ _pevctl() {
 		[blame]="--directory --phase --limit"
 		[diff]="--directory --limit"
 		[check]="--baseline --config --directory --format --log --budgets-only"
+		[accept]="--directory"
 		[report]="--baseline --config --directory --output"
 		["check-config"]=""
 		[cmdline]="--config"
@@ -50,7 +51,7 @@ _pevctl() {
 	*,,*) words=${!options[*]} ;;
 	*,*,-*) words="${options[$command]} --json --help" ;;
 	*,counts,* | *,events,*) words=$(_pevctl_events "$1") ;;
-	*,blame,* | *,diff,* | *,check,* | *,report,* | *,check-config,*) compopt -o default ;;
+	*,blame,* | *,diff,* | *,check,* | *,accept,* | *,report,* | *,check-config,*) compopt -o default ;;
 	esac
 
 	# Not compgen -W, which would expand what is in a unit's name.

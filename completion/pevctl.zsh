@@ -26,6 +26,7 @@ local -a commands=(
 	"blame:who had each phase's time"
 	'diff:what changed between two boots'
 	'check:is it slower than earlier boots?'
+	'accept:make a boot the new normal'
 	'report:the check as an HTML page'
 	'check-config:check the settings strictly'
 	'cmdline:the boot parameters for the configured events'
@@ -71,6 +72,7 @@ blame) own=(':boot:_files' $directory $phase $limit) ;;
 diff) own=('*:boot:_files' $directory $limit) ;;
 check) own=('--format=[what to print]:format:(text junit tap)' '--log[tell the journal]'
 	'--budgets-only[judge nothing but the budgets]' $comparison) ;;
+accept) own=(':boot:_files' $directory) ;;
 report) own=($comparison $output) ;;
 check-config) own=('*:settings:_files') ;;
 cmdline) own=($config) ;;

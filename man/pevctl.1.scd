@@ -54,8 +54,12 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 *check* [_BOOT_...]
 	Whether the boots are slower than earlier ones, and why.
 
+*accept* [_BOOT_]
+	Make the speed of that boot, and of those after it, the new normal. Until
+	then, *check* reports a regression for as long as it lasts.
+
 *report* [_BOOT_...] *-o* _FILE_
-	The same as an HTML page, with a timeline and a flame graph.
+	The check as an HTML page, with a timeline and a flame graph.
 
 *check-config* [_FILE_...]
 	Check the settings strictly; see *pevd.conf*(5).

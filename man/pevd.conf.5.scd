@@ -42,7 +42,7 @@ rebuild it too. Ready drop-ins are in _/usr/share/pevd/profiles_.
 # [Check]
 
 *BaselineBoots=*
-	How many earlier boots *pevctl check* compares with; *20*.
+	How many earlier boots *pevctl check* compares with, from 10 up; *20*.
 
 # [Budget]
 
@@ -52,7 +52,8 @@ A boot over a budget is a regression, whatever the history.
 	The longest that the boot, or a phase, may take, as in *2.5s*.
 
 *Initcall=*, *Module=*, *Unit=*
-	A glob, and the longest that each match may take. They repeat.
+	A name or a glob, and the longest that each match may take. They repeat. A
+	unit's name is completed as *systemctl*(1) does it.
 
 *Count=*
 	An event, and its highest count in a boot. It repeats.

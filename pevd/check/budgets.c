@@ -1,13 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "check/findings.h"
 
-#include <fnmatch.h>
 #include <math.h>
-
-static const char *const kind_names[] = {
-	[BUDGET_PHASE] = "phase", [BUDGET_INITCALL] = "initcall", [BUDGET_MODULE] = "module",
-	[BUDGET_UNIT] = "unit",	  [BUDGET_COUNT] = "count",
-};
 
 /* Returns the limit if the value is over it, and otherwise NAN. */
 static double check(const Settings *settings, BudgetKind kind, const char *name, double value,
@@ -17,13 +11,13 @@ static double check(const Settings *settings, BudgetKind kind, const char *name,
 		const Budget *budget = &settings->budgets[i];
 		json_object *item;
 
-		if (budget->kind != kind || fnmatch(budget->pattern, name, FNM_NOESCAPE) != 0)
+		if (budget->kind != kind || !budget_matches(budget, name))
 			continue;
 		if (!(value > (double)budget->limit))
 			return NAN;
 
 		item = json_append(broken, json_object_new_object());
-		json_set_string(item, "kind", kind_names[kind]);
+		json_set_string(item, "kind", budget_kind_name(kind));
 		json_set_string(item, "name", name);
 		json_set_number(item, "limit", budget->limit);
 		json_set_number(item, "value", (uint64_t)value);
@@ -68,13 +62,11 @@ static void check_totals(Findings *f, const Settings *settings, json_object *bro
 	const Metrics *m = f->metrics;
 	BootRecord *const *candidates = m->records + m->sizes.baseline;
 	size_t n = sizes_candidates(m->sizes);
-	double values[MAX_BOOTS], limit;
+	double values[MAX_BOOTS], limit, length = median(m->lengths + m->sizes.baseline, n);
 
-	for (size_t i = 0; i < n; i++)
-		values[i] = (double)boot_record_duration(candidates[i]);
-	limit = check(settings, BUDGET_PHASE, "boot", median(values, n), broken);
+	limit = check(settings, BUDGET_PHASE, "boot", length, broken);
 	if (!isnan(limit))
-		add_excess(f, worst_phase(m), median(values, n) - limit);
+		add_excess(f, worst_phase(m), length - limit);
 
 	json_object_object_foreach(json_get(candidates[n - 1]->json, "events"), name, unused) {
 		(void)unused;

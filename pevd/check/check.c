@@ -1,242 +1,253 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+
+/* Lets the history's course say which boots are to be compared, and has those judged. */
+
 #include "check/check.h"
 
-#include <math.h>
-
 #include "base/log.h"
-#include "check/findings.h"
-#include "history/changes.h"
-#include "history/unwatched.h"
+#include "check/budget-uses.h"
+#include "check/judge.h"
+#include "check/past.h"
+#include "history/kind.h"
 
-/* With fewer boots than the first, nothing is compared. With fewer than the second, nothing passes. */
-#define MIN_BASELINE 5
-#define MIN_BASELINE_TO_PASS 10
+/* A record has turned out to be damaged, so the course has to be found without it. */
+#define TRY_AGAIN 1
 
-/* A count has changed if it has by so much, and beyond all of the baseline. */
-#define MIN_COUNT_CHANGE 0.2
-#define MIN_COUNT_DIFFERENCE 10
+typedef struct Check {
+	Comparison *comparison;
+	const Settings *settings;
+	Past *past;
+	BootRecord *records[MAX_BOOTS]; /* those of the past that have been read whole */
 
-typedef struct Outcome {
-	bool tested; /* those that have risen are no mere suspects */
-	size_t n_risen;
-	bool unfinished, over_budget;
-} Outcome;
+	Choice choice;
+	Judgement judgement;
+} Check;
 
-static void add_boot_ids(json_object *result, const char *key, const Boots *boots)
+static void check_clear(Check *check)
 {
-	json_object *list = json_set(result, key, json_object_new_array());
-
-	for (size_t i = 0; i < boots->n; i++)
-		json_append(list, json_object_get(json_get(boots->records[i]->json, "boot_id")));
+	for (size_t i = 0; i < ELEMENTSOF(check->records); i++)
+		boot_record_free(check->records[i]);
+	past_free(check->past);
+	judgement_clear(&check->judgement);
 }
 
-static void add_count_change(const Metrics *m, const char *event, json_object *changes)
+static int judge_choice(Check *check, const Choice *choice, bool may_test, Judgement *out)
 {
-	size_t n = m->sizes.baseline;
-	double counts[MAX_BOOTS] = {}, before, after;
-	json_object *change;
-	CLEANUP(buffer_clear) Buffer text = {};
+	Comparison view = *check->comparison;
+	const Past *past = check->past;
+	BootRecord *records[MAX_BOOTS];
 
-	for (size_t boot = 0; boot < m->sizes.boots; boot++)
-		counts[boot] = metrics_count(m, boot, event, PHASE_RANGE_ALL);
+	for (size_t i = 0; i < choice->sizes.boots; i++) {
+		size_t boot = choice->boots[i];
 
-	before = median(counts, n);
-	after = median(counts + n, sizes_candidates(m->sizes));
-	if (!(fabs(after - before) >= fmax(MIN_COUNT_DIFFERENCE, MIN_COUNT_CHANGE * before)))
-		return;
-	for (size_t boot = 0; boot < n; boot++)
-		if (after > before ? counts[boot] >= after : counts[boot] <= after)
-			return;
+		if (boot < past->n && !check->records[boot] &&
+		    catalog_read(&check->comparison->catalog, past->entries[boot],
+				 BOOT_RECORD_OWNERS, &check->records[boot]) < 0)
+			return TRY_AGAIN;
 
-	buffer_printf(&text, "%s: %.0f -> %.0f", event, before, after);
-	change = json_append(changes, json_object_new_object());
-	json_set_string(change, "what", "count");
-	json_set_string(change, "text", (const char *)text.data ?: "");
-	json_set_string(change, "name", event);
-	json_set_number(change, "before", (uint64_t)before);
-	json_set_number(change, "after", (uint64_t)after);
-}
-
-static json_object *find_changes(const Metrics *m)
-{
-	const BootRecord *last = m->records[m->sizes.boots - 1];
-	json_object *changes;
-
-	if (m->sizes.baseline == 0)
-		return json_object_new_array();
-
-	changes = changes_between(m->records[m->sizes.baseline - 1], last);
-	json_object_object_foreach(json_get(last->json, "events"), name, event)
-		if (m->sizes.baseline >= MIN_BASELINE && streq(json_string(event, "unit"), "hits"))
-			add_count_change(m, name, changes);
-
-	return changes;
-}
-
-/* A count has no owner, and its size is no time, so these come last. */
-static void add_count_findings(json_object *findings, json_object *broken)
-{
-	for (size_t i = 0; i < json_length(broken); i++) {
-		json_object *budget = json_at(broken, i), *finding;
-
-		if (!streq(json_string(budget, "kind"), "count"))
-			continue;
-
-		finding = json_append(findings, json_object_new_object());
-		json_set_string(finding, "metric", "count");
-		json_share(finding, "culprit", json_get(budget, "name"));
-		json_set_string(finding, "kind", "count");
-		json_share(finding, "count", json_get(budget, "value"));
-		json_share(finding, "budget", json_get(budget, "limit"));
-	}
-}
-
-static void put_too_little(const Comparison *c, Buffer *reason)
-{
-	buffer_printf(reason, "Too little history: the baseline has %zu like %s, and needs %d.",
-		      c->baseline.n, c->baseline.n == 1 ? "boot" : "boots", MIN_BASELINE_TO_PASS);
-	if (c->n_unlike > 0)
-		buffer_printf(reason, " %zu unlike left out, as one with %s.", c->n_unlike,
-			      c->unlike);
-	if (c->n_unfinished > 0)
-		buffer_printf(reason, " %zu unfinished left out.", c->n_unfinished);
-}
-
-static const char *decide(const Comparison *c, const Outcome *outcome, Buffer *reason)
-{
-	bool slower = outcome->tested && outcome->n_risen > 0;
-
-	if (slower || outcome->unfinished || outcome->over_budget) {
-		buffer_printf(reason, "%s",
-			      outcome->unfinished ? "The boot did not finish by the deadline." :
-			      slower		  ? "Slower than the baseline, beyond its noise." :
-						    "Over budget.");
-		return "regression";
+		records[i] = boot < past->n ? check->records[boot] :
+					      view.candidates.records[boot - past->n];
 	}
 
-	if (c->budgets_only) {
-		buffer_printf(reason, "Nothing is over its budget.");
-		return "pass";
-	}
-
-	if (c->mixed)
-		buffer_printf(reason, "The boots are unlike each other: one has %s.", c->mixed);
-	else if (c->baseline.n < MIN_BASELINE_TO_PASS)
-		put_too_little(c, reason);
-	else if (outcome->n_risen > 0)
-		buffer_printf(
-			reason,
-			"There are suspects, but too few boots to tell them from noise. Check more together.");
-	if (reason->size > 0)
-		return "inconclusive";
-
-	buffer_printf(reason, "Nothing is slower than the baseline, beyond its noise.");
-	return "pass";
+	view.is_run = choice->sizes.is_run;
+	view.baseline = (Boots){ .records = records, .n = choice->sizes.baseline };
+	view.candidates = (Boots){ .records = records + view.baseline.n,
+				   .n = sizes_candidates(choice->sizes) };
+	return judge_comparison(&view, check->settings, may_test, out);
 }
 
-static int find(Findings *f, const Comparison *c, const Settings *settings, json_object *broken,
-		Outcome *out)
+static size_t count_of(const Judgement *j, const char *key)
 {
-	Sizes sizes = f->metrics->sizes;
-	int r = 0;
+	return json_length(json_get(j->result, key));
+}
 
-	if (!c->budgets_only && !c->mixed && sizes.baseline >= MIN_BASELINE) {
-		if (least_p_value(sizes) <= SIGNIFICANCE)
-			r = detect_rises(f);
+static bool has_verdict(const Judgement *j, const char *verdict)
+{
+	return streq(json_string(j->result, "verdict"), verdict);
+}
 
-		/* Something else that is slow in a few boots can keep a real rise from standing out. */
-		out->tested = f->n > 0;
-		if (r == 0 && !out->tested)
-			r = detect_suspects(f);
+/* Budgets are for the boot that was asked about, so those of a run must not take their place. */
+static bool says_more(const Judgement *wider, const Judgement *single)
+{
+	if (wider->is_slower)
+		return count_of(wider, "budgets") >= count_of(single, "budgets");
+
+	return has_verdict(wider, "inconclusive") && count_of(wider, "findings") > 0 &&
+	       !has_verdict(single, "regression");
+}
+
+static int judge_run(Check *check, size_t n, bool may_test)
+{
+	CLEANUP(judgement_clear) Judgement wider = {};
+	Choice choice;
+	int r;
+
+	course_choose_run(&check->past->course, n, &choice);
+	r = judge_choice(check, &choice, may_test, &wider);
+	if (r == 0 && says_more(&wider, &check->judgement)) {
+		judgement_clear(&check->judgement);
+		check->judgement = wider;
+		check->choice = choice;
+		wider = (Judgement){};
 	}
-	if (r < 0)
-		return log_error_errno(r, "Cannot compare the boots");
 
-	out->n_risen = f->n;
-	out->unfinished = !c->budgets_only && deadline_check(f);
-	budgets_check(f, settings, broken);
-	out->over_budget = json_length(broken) > 0;
-
-	r = findings_explain(f);
-	if (r == 0 && findings_link(f) < 0)
-		r = log_error(-ENOMEM, "Out of memory.");
 	return r;
 }
 
-static int judge(const Comparison *c, const Settings *settings, json_object **out, bool *slower)
+/* One boot is too few to be significant, but those before it may have been as slow. */
+static int look_back(Check *check)
 {
-	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
-	CLEANUP(json_object_putp) json_object *broken = json_object_new_array();
-	CLEANUP(metrics_freep) Metrics *metrics = NULL;
-	CLEANUP(findings_clear) Findings findings = {};
-	CLEANUP(buffer_clear) Buffer reason = {};
-	Outcome outcome = {};
-	json_object *left_out;
-	int r = metrics_new(c, &metrics);
+	const Course *course = &check->past->course;
+	int r;
 
-	if (r == 0 && findings_init(&findings, metrics) < 0)
-		r = log_error(-ENOMEM, "Out of memory.");
+	if (!course_is_slow(course))
+		return course->n_doubtful > 0 ? judge_run(check, course->n_doubtful, false) : 0;
+
+	r = judge_run(check, SHORTEST_RUN, true);
+	if (r == 0 && !check->judgement.is_slower)
+		r = judge_run(check, LONGEST_RUN, true);
+	return r;
+}
+
+static void add_onset(const Check *check, json_object *finding)
+{
+	const Past *past = check->past;
+	int owner = metrics_find(past->metrics, json_string(finding, "kind"),
+				 finding_owner_name(finding), json_string(finding, "phase"));
+	bool is_cpu = strstr(json_string(finding, "metric"), "_cpu_");
+	json_object *since;
+	Onset onset;
+
+	if (owner < 0 || !json_get(finding, "p_value"))
+		return;
+
+	onset = course_onset(&past->course, &check->choice, owner,
+			     is_cpu ? MEASURE_RUNNING : MEASURE_TIME);
+	if (onset.boot >= past->n)
+		return;
+
+	since = json_set(finding, "since", json_object_new_object());
+	json_set_string(since, "boot_id", past->entries[onset.boot]->boot_id);
+	json_set(since, "realtime_ns",
+		 past->entries[onset.boot]->realtime ?
+			 json_object_new_int64(past->entries[onset.boot]->realtime) :
+			 NULL);
+	json_set(since, "or_earlier",
+		 json_object_new_boolean(past_has_gap_before(past, onset.boot)));
+	json_set(finding, "drift", json_object_new_boolean(onset.is_gradual));
+}
+
+static void add_onsets(const Check *check)
+{
+	json_object *result = check->judgement.result, *findings = json_get(result, "findings");
+
+	for (size_t i = 0; i < json_length(findings); i++)
+		add_onset(check, json_at(findings, i));
+
+	if (json_object_get_boolean(json_get(json_at(findings, 0), "drift")))
+		json_set_string(
+			result, "reason",
+			"The boots have drifted: they have become slower little by little.");
+}
+
+/* Leaves the comparison as the judgement describes it. */
+static int hand_over(Check *check)
+{
+	Comparison *c = check->comparison;
+	Boots named = c->candidates;
+	int r = 0;
+
+	c->candidates = (Boots){};
+	for (size_t i = 0; i < check->choice.sizes.boots && r == 0; i++) {
+		size_t boot = check->choice.boots[i], n = check->past->n;
+		BootRecord **from = boot < n ? &check->records[boot] : &named.records[boot - n];
+
+		r = boots_add(i < check->choice.sizes.baseline ? &c->baseline : &c->candidates,
+			      TAKE_PTR(*from));
+	}
+
+	boots_clear(&named);
+	return r;
+}
+
+static int note_left_out(Comparison *c, const Past *past)
+{
+	CLEANUP(boot_record_freep) BootRecord *unlike = NULL;
+
+	c->n_unlike = past->n_unlike;
+	c->n_unfinished = past->n_unfinished;
+	c->accepted = c->accepted ?: past->accepted;
+	if (!past->unlike)
+		return 0;
+	if (catalog_read(&c->catalog, past->unlike, BOOT_RECORD_HEAD, &unlike) < 0)
+		return TRY_AGAIN;
+
+	return MIN(kinds_differ(c->candidates.records[0], unlike, &c->unlike), 0);
+}
+
+static int check_history(Comparison *c, const Settings *settings, json_object **out)
+{
+	CLEANUP(check_clear) Check check = { .comparison = c, .settings = settings };
+	CLEANUP(freep) char *kind = kind_of_boot(c->candidates.records[0]);
+	CLEANUP(history_clear) History history = {};
+	int r = kind ? history_of(&c->catalog, &history) : log_error(-ENOMEM, "Out of memory.");
+
+	history.n = c->n_earlier;
 	if (r == 0)
-		r = find(&findings, c, settings, broken, &outcome);
+		r = past_read(history, kind, &c->candidates, settings->baseline_boots, &check.past);
+	if (r == 0)
+		r = note_left_out(c, check.past);
 	if (r != 0)
 		return r;
 
-	json_set_string(result, "verdict", decide(c, &outcome, &reason));
-	json_set_string(result, "reason", (const char *)reason.data ?: "");
-	add_count_findings(json_set(result, "findings", findings_describe(&findings)), broken);
-	json_share(result, "budgets", broken);
-	json_set(result, "changes", find_changes(metrics));
-	json_set(result, "gaps",
-		 unwatched_in((const BootRecord *const *)metrics->records, metrics->sizes.boots,
-			      metrics->sizes.baseline));
-	add_boot_ids(result, "candidates", &c->candidates);
-	add_boot_ids(result, "baseline", &c->baseline);
-
-	left_out = json_set(result, "left_out", json_object_new_object());
-	json_set_number(left_out, "unlike", c->n_unlike);
-	json_set_number(left_out, "unfinished", c->n_unfinished);
-	json_set_number(left_out, "unreadable", c->n_unreadable);
-
-	*slower = outcome.tested;
-	*out = TAKE_PTR(result);
-	return 0;
-}
-
-/* One boot is too few to be significant, but the two before it may have been as slow. */
-static int look_back(Comparison *c, const Settings *settings, json_object **result)
-{
-	CLEANUP(json_object_putp) json_object *wider = NULL;
-	BootRecord *records[LOOK_BACK + 1];
-	Comparison view = *c;
-	bool slower = false;
-	int r;
-
-	view.baseline.n -= LOOK_BACK;
-	memcpy(records, c->baseline.records + view.baseline.n, LOOK_BACK * sizeof(*records));
-	records[LOOK_BACK] = c->candidates.records[0];
-	view.candidates = (Boots){ .records = records, .n = ELEMENTSOF(records) };
-
-	r = judge(&view, settings, &wider, &slower);
-	if (r != 0 || !slower)
+	course_choose(&check.past->course, check.past->n, &check.choice);
+	r = judge_choice(&check, &check.choice, true, &check.judgement);
+	if (r == 0 && c->looks_back && !check.judgement.is_unfinished)
+		r = look_back(&check);
+	if (r != 0)
 		return r;
 
-	json_object_put(*result);
-	*result = TAKE_PTR(wider);
-	return comparison_widen(c, LOOK_BACK);
+	add_onsets(&check);
+	*out = TAKE_PTR(check.judgement.result);
+	return hand_over(&check);
+}
+
+static int check_budget_uses(Comparison *c, const Settings *settings, json_object *result)
+{
+	CLEANUP(budget_uses_clear) BudgetUses uses = {};
+	int r = budget_uses_init(&uses, settings);
+
+	if (r < 0)
+		return r;
+
+	for (size_t i = 0; i < c->candidates.n; i++)
+		budget_uses_note(&uses, c->candidates.records[i], true);
+	for (size_t i = 0; i < c->baseline.n; i++)
+		budget_uses_note(&uses, c->baseline.records[i], false);
+
+	/* The gate has not needed the history so far, and does without one that it cannot read. */
+	if (budget_uses_lack_a_name(&uses) && !c->has_baseline)
+		(void)catalog_open(&c->catalog, c->directory);
+	budget_uses_search(&uses, &c->catalog);
+
+	return budget_uses_report(&uses, result);
 }
 
 int check_run(Comparison *c, const Settings *settings, json_object **out)
 {
-	CLEANUP(json_object_putp) json_object *result = NULL;
-	bool slower;
-	int r = judge(c, settings, &result, &slower);
+	CLEANUP(judgement_clear) Judgement judgement = {};
+	int r;
 
-	if (r == 0 && c->is_latest && !c->budgets_only && c->baseline.n >= MIN_BASELINE_TO_PASS &&
-	    !streq(json_string(result, "verdict"), "regression"))
-		r = look_back(c, settings, &result);
+	do
+		r = c->has_baseline || c->budgets_only ?
+			    judge_comparison(c, settings, true, &judgement) :
+			    check_history(c, settings, &judgement.result);
+	while (r == TRY_AGAIN);
+
+	r = r ?: check_budget_uses(c, settings, judgement.result);
 	if (r < 0)
 		return r;
 
-	*out = TAKE_PTR(result);
+	*out = TAKE_PTR(judgement.result);
 	return 0;
 }

@@ -8,10 +8,18 @@
 
 typedef struct Comparison {
 	Boots candidates, baseline; /* each oldest first */
-	bool is_latest; /* no boot was named, so the ones before it may be drawn in */
+	bool is_run; /* as in Sizes */
 	bool budgets_only; /* nothing else makes a regression */
 
-	/* What was left out of the baseline. */
+	/* Unless the user has given the baseline, check_run() takes it from this history. */
+	bool has_baseline;
+	const char *directory; /* NULL for BOOTS_DIR */
+	Catalog catalog;
+	size_t n_earlier; /* the entries that come before the candidates */
+	bool looks_back; /* the candidate is one boot of it, so those before it may be drawn in */
+	const CatalogEntry *accepted; /* the boot that it begins with, or NULL */
+
+	/* What was left out of the baseline. The catalog counts its own unreadable records. */
 	size_t n_unlike, n_unfinished, n_unreadable;
 	char *unlike; /* how the last of the unlike differs, or NULL */
 	char *mixed; /* how the candidates differ among themselves, or NULL */
@@ -24,10 +32,7 @@ void comparison_clear(Comparison *c);
  * fails.
  */
 int comparison_select(Comparison *c, char *const *boots, const char *directory,
-		      const char *baseline, const Settings *settings);
+		      const char *baseline);
 
-/* Make candidates of the baseline's last `n` boots. It logs why it fails. */
-int comparison_widen(Comparison *c, size_t n);
-
-/* What must be equal for two boots to be compared, as one line of text; NULL if out of memory. */
-char *comparison_kind_of(const BootRecord *record);
+/* Logs that a --baseline is empty, and returns the error. */
+int comparison_refuse_baseline(const char *baseline);

@@ -3,13 +3,6 @@
 
 #include <math.h>
 
-static const char *const kind_names[] = {
-	[OWNER_INITCALL] = "initcall",
-	[OWNER_MODULE] = "module",
-	[OWNER_UNIT] = "unit",
-	[OWNER_PHASE] = "phase",
-};
-
 static void set_time(json_object *to, const char *key, double ns)
 {
 	json_set(to, key, isfinite(ns) ? json_object_new_int64((int64_t)ns) : NULL);
@@ -21,11 +14,11 @@ static json_object *summarize(const Findings *f, const Finding *finding)
 	json_object *item = json_object_new_object();
 	char metric[32];
 
-	snprintf(metric, sizeof(metric), "%s_%s", kind_names[owner->key.kind],
+	snprintf(metric, sizeof(metric), "%s_%s", owner_kind_name(owner->key.kind),
 		 finding->measure == MEASURE_TIME ? "time" : "cpu_time");
 	json_set_string(item, "metric", metric);
 	json_set_string(item, "culprit", metrics_name(f->metrics, finding->owner));
-	json_set_string(item, "kind", kind_names[owner->key.kind]);
+	json_set_string(item, "kind", owner_kind_name(owner->key.kind));
 	json_set_string(item, "phase", phase_name(owner->phase));
 	set_time(item, "change_ns",
 		 finding->is_excess && f->metrics->sizes.baseline > 0 ?

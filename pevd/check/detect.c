@@ -106,7 +106,8 @@ int detect_suspects(Findings *f)
 {
 	const Metrics *m = f->metrics;
 	CLEANUP(scores_clear) Scores s = {};
-	double usual[2];
+	bool is_run = sizes_candidates(m->sizes) > LOOK_BACK;
+	double usual[2], length = metrics_length(m);
 	int r = scores_init(&s, m);
 
 	if (r < 0)
@@ -119,7 +120,8 @@ int detect_suspects(Findings *f)
 		double score = candidates_score(s.values + i * m->sizes.boots, m->sizes);
 		bool is_phase = metrics_owner(m, i / N_TESTED)->key.kind == OWNER_PHASE;
 
-		if (excursion(&s, i, score) > SUSPECT_MARGIN * usual[is_phase])
+		if (excursion(&s, i, score) > SUSPECT_MARGIN * usual[is_phase] ||
+		    (is_run && scores_is_plain(s.spreads[i], score, length)))
 			add_finding(f, &s, i);
 	}
 

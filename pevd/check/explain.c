@@ -121,7 +121,8 @@ static void append_frames(const Growth *g, uint32_t id, json_object *stack, json
 static int add_side(Growth *g, Side side, BootRecord *const *records, size_t n,
 		    const GrowthFilter *filter)
 {
-	for (size_t i = n > MAX_PROFILES ? n - MAX_PROFILES : 0; i < n; i++) {
+	/* A retired boot has no stacks, and does not count. */
+	for (size_t i = n; i-- > 0 && g->n_boots[side] < MAX_PROFILES;) {
 		int r = boot_record_need(records[i], BOOT_RECORD_ALL);
 
 		/* It has been named. The verdict does not depend on stacks, so it stands. */

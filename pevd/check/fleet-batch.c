@@ -28,12 +28,13 @@ static void batch_clear(Batch *batch)
 
 static bool add_boot(Screen *s, Batch *batch, FleetBoot *boot, bool is_new)
 {
-	if (boot->damaged ||
-	    boot_record_skim(boot->path, BOOT_RECORD_OWNERS, &batch->records[batch->n]) < 0) {
+	if (boot->damaged || boot_record_skim(boot->entry->path, BOOT_RECORD_OWNERS,
+					      &batch->records[batch->n]) < 0) {
 		fleet_skip(s->fleet, boot);
 		return false;
 	}
 
+	budget_uses_note(&s->fleet->budget_uses, batch->records[batch->n], is_new);
 	batch->is_new[batch->n++] = is_new;
 	batch->n_new += is_new;
 	return true;
@@ -65,7 +66,7 @@ static Member *find_retired(Screen *s)
 static bool has_boot(const Batch *batch, const FleetBoot *boot)
 {
 	for (size_t i = 0; i < batch->n; i++)
-		if (streq(batch->records[i]->path, boot->path))
+		if (streq(batch->records[i]->path, boot->entry->path))
 			return true;
 
 	return false;
@@ -116,7 +117,7 @@ static int finish(Screen *s, Batch *batch)
 	note_gaps(s->fleet, batch);
 	if (batch->n_seats > 0)
 		r = fleet_check_budgets(s->fleet, batch, s->settings);
-	if (r == 0 && batch->n_seats > 0 && count_usual(batch) - !batch->is_pooled >= FEWEST_BOOTS)
+	if (r == 0 && batch->n_seats > 0 && count_usual(batch) - !batch->is_pooled >= MIN_BASELINE)
 		r = fleet_score(s->fleet, batch);
 
 	batch_clear(batch);

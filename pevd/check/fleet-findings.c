@@ -42,7 +42,7 @@ static int add_record(Fleet *fleet, Boots *boots, FleetBoot *boot, bool stacks)
 
 	if (boot->damaged)
 		return 0;
-	if (boot_record_read_or_skip(boot->path, BOOT_RECORD_OWNERS, &record) < 0) {
+	if (boot_record_read_or_skip(boot->entry->path, BOOT_RECORD_OWNERS, &record) < 0) {
 		boot->damaged = true;
 		fleet->n_unreadable++;
 		return 0;
@@ -69,12 +69,12 @@ int fleet_read_member(Fleet *fleet, const Group *group, Member *member, size_t n
 	int r = 0;
 
 	/* Its own come last, so that what has changed is what has changed on it. */
-	if (end < FEWEST_BOOTS)
+	if (end < MIN_BASELINE)
 		n_peers = fleet_peers(fleet, group, member, member, peers,
-				      stacks ? USUAL_BEFORE - end : FEWEST_BOOTS - end);
+				      stacks ? USUAL_BEFORE - end : MIN_BASELINE - end);
 	for (size_t i = 0; i < n_peers && r == 0; i++)
 		r = add_record(fleet, &out->baseline, peers[i], stacks);
-	for (size_t i = end - MIN(end, stacks ? USUAL_BEFORE : FEWEST_BOOTS); i < end && r == 0;
+	for (size_t i = end - MIN(end, stacks ? USUAL_BEFORE : MIN_BASELINE); i < end && r == 0;
 	     i++)
 		r = add_record(fleet, &out->baseline, &member->boots[i], stacks);
 	for (size_t i = first; i < first + n && r == 0; i++)

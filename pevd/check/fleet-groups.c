@@ -2,32 +2,20 @@
 #include "base/log.h"
 #include "check/fleet-parts.h"
 
-static void warn_of(Fleet *fleet, const FleetBoot *boot)
-{
-	CLEANUP(boot_record_freep) BootRecord *record = NULL;
-
-	if (boot_record_read_or_skip(boot->path, BOOT_RECORD_ALL, &record) == 0)
-		log_warning("Skipping %s: it changed while it was being read.", boot->path);
-	fleet->n_unreadable++;
-}
-
 void fleet_skip(Fleet *fleet, FleetBoot *boot)
 {
-	if (!boot->damaged)
-		warn_of(fleet, boot);
+	if (!boot->damaged) {
+		boot_record_warn_of(boot->entry->path);
+		fleet->n_unreadable++;
+	}
 	boot->damaged = true;
-}
-
-static int compare_ages(const FleetBoot *a, const FleetBoot *b)
-{
-	return COMPARE(a->realtime, b->realtime) ?: COMPARE(a->position, b->position);
 }
 
 static int compare_machines(const void *left, const void *right)
 {
 	const FleetBoot *a = left, *b = right;
 
-	return COMPARE(a->damaged, b->damaged) ?: COMPARE(a->machine, b->machine);
+	return COMPARE(a->machine, b->machine) ?: COMPARE(a->position, b->position);
 }
 
 static int compare_boots(const void *left, const void *right)
@@ -42,34 +30,13 @@ static int compare_boots(const void *left, const void *right)
 		return COMPARE(a->is_new, b->is_new);
 
 	/* An unfinished boot is in no baseline, so those are set aside at the front. */
-	return COMPARE(a->finished || a->is_new, b->finished || b->is_new) ?: compare_ages(a, b);
+	return COMPARE(a->finished || a->is_new, b->finished || b->is_new) ?:
+		       COMPARE(a->position, b->position);
 }
 
-/* The store's names say the order even where the clock does not. Other names may say nothing. */
-static void order_machine(const Fleet *fleet, FleetBoot *boots, size_t n)
+static json_object *name_machine(Fleet *fleet, const FleetBoot *boot)
 {
-	bool all_stored = true, all_dated = true;
-	FleetBoot *latest = boots;
-
-	for (size_t i = 0; i < n; i++) {
-		all_stored = all_stored && boots[i].has_stored_name;
-		all_dated = all_dated && boots[i].realtime != 0;
-	}
-
-	for (size_t i = 0; i < n; i++) {
-		if (all_stored || !all_dated)
-			boots[i].realtime = 0;
-		if (compare_ages(&boots[i], latest) > 0)
-			latest = &boots[i];
-	}
-
-	if (!fleet->has_baseline)
-		latest->is_new = true;
-}
-
-static json_object *name_machine(const Fleet *fleet, const FleetBoot *boot)
-{
-	const char *hostname = pool_get(&fleet->hostnames, boot->hostname);
+	const char *hostname = catalog_name(fleet_catalog(fleet, boot), boot->entry->hostname);
 	const char *machine = pool_get(&fleet->machines, boot->machine);
 	json_object *json = json_object_new_object();
 
@@ -138,23 +105,45 @@ static int compare_groups(const void *left, const void *right, void *kinds)
 		       strcmp(pool_get(kinds, a->kind), pool_get(kinds, b->kind));
 }
 
-int fleet_make_groups(Fleet *fleet, size_t max_before)
+static int follow_machines(Fleet *fleet, size_t baseline_boots)
 {
 	FleetBoot *boots = ITEMS(fleet->boots, FleetBoot);
-	size_t n = N_ITEMS(fleet->boots, FleetBoot);
-
-	for (size_t i = 0; i < n; i++)
-		if (boots[i].damaged)
-			warn_of(fleet, &boots[i]);
+	size_t n = N_ITEMS(fleet->boots, FleetBoot), n_left = 0;
 
 	qsort(boots, n, sizeof(*boots), compare_machines);
-	while (boots[n - 1].damaged)
-		n--;
 	for (size_t i = 0, end = 0; i < n; i = end) {
+		size_t n_shown;
+		int r;
+
 		while (end < n && boots[end].machine == boots[i].machine)
 			end++;
-		order_machine(fleet, boots + i, end - i);
+		for (n_shown = end - i; n_shown > 0 && boots[i + n_shown - 1].entry->is_kept;)
+			n_shown--;
+
+		r = n_shown > 0 ? fleet_follow_machine(fleet, boots + i, n_shown, baseline_boots) :
+				  0;
+		if (r < 0)
+			return r;
+
+		memmove(boots + n_left, boots + i, r * sizeof(*boots));
+		n_left += r;
 	}
+
+	fleet->boots.size = n_left * sizeof(*boots);
+	return 0;
+}
+
+int fleet_make_groups(Fleet *fleet, size_t baseline_boots)
+{
+	/* As for one machine, the boots just before the latest are part of its baseline. */
+	size_t max_before = MIN(baseline_boots + LOOK_BACK, MAX_BEFORE), n;
+	FleetBoot *boots = ITEMS(fleet->boots, FleetBoot);
+	int r = fleet->has_baseline ? 0 : follow_machines(fleet, max_before - LOOK_BACK);
+
+	if (r < 0)
+		return r;
+
+	n = N_ITEMS(fleet->boots, FleetBoot);
 	qsort(boots, n, sizeof(*boots), compare_boots);
 
 	/* With room for all, the members never move. */

@@ -6,11 +6,6 @@
 
 #include "base/log.h"
 #include "check/fleet-parts.h"
-#include "history/listing.h"
-#include "history/skim.h"
-
-/* What one comparison takes on each side. */
-#define MAX_SIDE (MAX_BOOTS / 2)
 
 typedef struct Census {
 	size_t n;
@@ -22,8 +17,6 @@ Fleet *fleet_free(Fleet *fleet)
 	if (!fleet)
 		return NULL;
 
-	for (size_t i = 0; i < N_ITEMS(fleet->boots, FleetBoot); i++)
-		free(ITEMS(fleet->boots, FleetBoot)[i].path);
 	for (size_t i = 0; i < N_ITEMS(fleet->members, Member); i++)
 		json_object_put(ITEMS(fleet->members, Member)[i].json);
 	for (size_t i = 0; i < N_ITEMS(fleet->groups, Group); i++) {
@@ -36,10 +29,12 @@ Fleet *fleet_free(Fleet *fleet)
 	}
 
 	json_object_put(fleet->gaps);
+	budget_uses_clear(&fleet->budget_uses);
+	catalog_clear(&fleet->old);
+	catalog_clear(&fleet->new);
 	pool_clear(&fleet->ids);
 	pool_clear(&fleet->kinds);
 	pool_clear(&fleet->machines);
-	pool_clear(&fleet->hostnames);
 	pool_clear(&fleet->names);
 	table_clear(&fleet->causes);
 	buffer_clear(&fleet->boots);
@@ -62,59 +57,37 @@ static Fleet *fleet_new(void)
 	pool_init(&fleet->ids);
 	pool_init(&fleet->kinds);
 	pool_init(&fleet->machines);
-	pool_init(&fleet->hostnames);
 	pool_init(&fleet->names);
 	fleet->causes = TABLE_OF(Cause);
 	return fleet;
 }
 
-/* Returns 0 for a copy of a boot that is known, which would count as two that agree. */
-static int identify(Fleet *fleet, const BootRecord *record, FleetBoot *boot)
+/* A boot that is on both sides would count as two that agree, so it is taken once. */
+static int add_boots(Fleet *fleet, Catalog *catalog, bool is_new)
 {
-	CLEANUP(freep) char *text = comparison_kind_of(record);
-	const char *hostname = json_string(record->json, "hostname");
-	const char *machine_id = json_string(record->json, "machine_id");
-	uint32_t n_known = pool_size(&fleet->ids);
-	int id = pool_add(&fleet->ids, json_string(record->json, "boot_id"));
-	int kind = text ? pool_add(&fleet->kinds, text) : -ENOMEM;
-	int machine = pool_add(&fleet->machines, machine_id[0] ? machine_id : hostname);
-	int name = pool_add(&fleet->hostnames, hostname);
-	StoredName stored;
+	int r = catalog_settle(catalog);
 
-	if (id < 0 || kind < 0 || machine < 0 || name < 0)
-		return -ENOMEM;
+	for (size_t i = 0; i < catalog->n && r == 0; i++) {
+		CatalogEntry *entry = &catalog->entries[i];
+		uint32_t n_known = pool_size(&fleet->ids);
+		int id, kind, machine;
 
-	boot->id = id;
-	boot->kind = kind;
-	boot->machine = machine;
-	boot->hostname = name;
-	boot->realtime = json_signed(record->json, "realtime_ns");
-	boot->finished = streq(json_string(record->json, "end"), "finished");
-	boot->has_stored_name = stored_name_parse(basename(record->path), &stored);
-	return (uint32_t)id == n_known;
-}
+		if (entry->is_kept && fleet->has_baseline)
+			continue;
 
-static int add_file(Fleet *fleet, const char *path, bool is_new)
-{
-	CLEANUP(boot_record_freep) BootRecord *record = NULL;
-	FleetBoot boot = { .position = N_ITEMS(fleet->boots, FleetBoot), .is_new = is_new };
-	int r = 1;
+		id = pool_add(&fleet->ids, entry->boot_id);
+		kind = pool_add(&fleet->kinds, catalog_name(catalog, entry->kind));
+		machine = pool_add(&fleet->machines, catalog_name(catalog, entry->machine));
+		if ((uint32_t)id == n_known)
+			buffer_put(&fleet->boots,
+				   &(FleetBoot){ entry, kind, machine, i, is_new, entry->finished,
+						 false },
+				   sizeof(FleetBoot));
+		if (id < 0 || kind < 0 || machine < 0 || fleet->boots.error)
+			r = log_error(-ENOMEM, "Out of memory.");
+	}
 
-	if (boot_record_skim(path, BOOT_RECORD_HEAD, &record) == 0)
-		r = identify(fleet, record, &boot);
-	else
-		boot.damaged = true;
-	if (r <= 0)
-		return r;
-
-	boot.path = strdup(path);
-	if (boot.path)
-		buffer_put(&fleet->boots, &boot, sizeof(boot));
-	if (boot.path && !fleet->boots.error)
-		return 0;
-
-	free(boot.path);
-	return -ENOMEM;
+	return r;
 }
 
 static bool has_type(const char *path, mode_t type)
@@ -124,22 +97,10 @@ static bool has_type(const char *path, mode_t type)
 	return stat(path, &st) == 0 && (st.st_mode & S_IFMT) == type;
 }
 
-static int add_path(Fleet *fleet, const char *path, bool is_new)
+static int add_path(Catalog *catalog, const char *path)
 {
-	CLEANUP(listing_clear) Listing listing = {};
-	bool is_folder = has_type(path, S_IFDIR);
-	int r = is_folder ? listing_read(path, &listing) : 0;
-
-	if (r < 0)
-		return r;
-
-	fleet->n_unreadable += listing.n_skipped;
-	if (!is_folder)
-		r = add_file(fleet, path, is_new);
-	for (size_t i = 0; i < listing.n && r == 0; i++)
-		r = add_file(fleet, listing.paths[i], is_new);
-
-	return r < 0 ? log_error(r, "Out of memory.") : 0;
+	return has_type(path, S_IFDIR) ? catalog_add_folder(catalog, path) :
+					 catalog_add_file(catalog, path);
 }
 
 static Census census_of(const Fleet *fleet, bool is_new)
@@ -150,7 +111,7 @@ static Census census_of(const Fleet *fleet, bool is_new)
 	for (size_t i = 0; i < N_ITEMS(fleet->boots, FleetBoot); i++) {
 		const FleetBoot *boot = ITEMS(fleet->boots, FleetBoot) + i;
 
-		if (boot->damaged || boot->is_new != is_new)
+		if (boot->entry->is_kept || boot->is_new != is_new)
 			continue;
 
 		first = first ?: boot;
@@ -200,14 +161,22 @@ int fleet_open(char *const *boots, const char *directory, const char *baseline, 
 	if (!fleet)
 		return log_error(-ENOMEM, "Out of memory.");
 
-	/* First, so that a boot which is on both sides is a new one. */
 	fleet->has_baseline = baseline;
 	for (; *boots && r == 0; boots++)
-		r = add_path(fleet, *boots, fleet->has_baseline);
+		r = add_path(baseline ? &fleet->new : &fleet->old, *boots);
 	if (r == 0 && baseline)
-		r = add_path(fleet, baseline, false);
+		r = add_path(&fleet->old, baseline);
 
-	if (r == 0 && is_fleet(fleet))
-		*out = TAKE_PTR(fleet);
-	return r;
+	/* In this order, a boot that is on both sides is a new one. */
+	r = r ?: add_boots(fleet, &fleet->new, true) ?: add_boots(fleet, &fleet->old, false);
+	if (r < 0 || !is_fleet(fleet))
+		return r;
+
+	catalog_warn(&fleet->new);
+	catalog_warn(&fleet->old);
+	if (baseline && fleet->old.n == 0)
+		return comparison_refuse_baseline(baseline);
+
+	*out = TAKE_PTR(fleet);
+	return 0;
 }

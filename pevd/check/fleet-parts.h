@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
+#include "check/budget-uses.h"
 #include "check/findings.h"
 #include "check/fleet.h"
 
@@ -12,8 +13,6 @@
 
 /* A machine with so many earlier boots is its own baseline, and a group with fewer cannot pass. */
 #define ENOUGH_BOOTS 10
-/* With fewer to say what is usual, nothing is compared. */
-#define FEWEST_BOOTS 5
 /* Of one machine, or of its like machines. */
 #define MAX_BEFORE 40
 #define MAX_AFTER 16
@@ -22,11 +21,10 @@
 #define TRIO (LOOK_BACK + 1)
 
 typedef struct FleetBoot {
-	char *path;
-	uint32_t id, kind, machine, hostname; /* in the fleet's pools */
-	uint32_t position; /* in the listing */
-	int64_t realtime; /* 0 if it is unknown, or the names say the order */
-	bool is_new, finished, has_stored_name;
+	CatalogEntry *entry;
+	uint32_t kind, machine; /* in the fleet's pools */
+	uint32_t position; /* it rises with the age of a machine's boots */
+	bool is_new, finished;
 	bool damaged; /* as it turned out later */
 } FleetBoot;
 
@@ -110,7 +108,9 @@ typedef struct Group {
 
 struct Fleet {
 	bool has_baseline;
-	Pool ids, kinds, machines, hostnames, names;
+	Catalog old, new; /* without a baseline, all are in the first */
+	Pool ids, kinds, machines, names;
+	BudgetUses budget_uses;
 	Buffer boots, members, groups;
 	size_t n_unlike, n_unreadable;
 	json_object *gaps; /* by event */
@@ -127,6 +127,11 @@ struct Fleet {
 #define ITEMS(buffer, type) ((type *)(buffer).data)
 #define N_ITEMS(buffer, type) ((buffer).size / sizeof(type))
 
+static inline Catalog *fleet_catalog(Fleet *fleet, const FleetBoot *boot)
+{
+	return boot->is_new && fleet->has_baseline ? &fleet->new : &fleet->old;
+}
+
 static inline size_t member_length(const Member *member)
 {
 	return member->n_before + member->n_after;
@@ -137,8 +142,14 @@ static inline const struct OwnerKey *fleet_cause(const Fleet *fleet, uint32_t ca
 	return table_at(&fleet->causes, cause);
 }
 
+/*
+ * fleet-past.c: of one machine's boots, oldest first, makes the latest new, and leaves out those that
+ * are no baseline for it. Returns how many are left.
+ */
+int fleet_follow_machine(Fleet *fleet, FleetBoot *boots, size_t n, size_t baseline_boots);
+
 /* fleet-groups.c: sorts the boots into members and groups, the largest first. */
-int fleet_make_groups(Fleet *fleet, size_t max_before);
+int fleet_make_groups(Fleet *fleet, size_t baseline_boots);
 /* Up to `n` earlier boots of as many members as there are, but for those from `first` to `last`. */
 size_t fleet_peers(const Fleet *fleet, const Group *group, const Member *first, const Member *last,
 		   FleetBoot **out, size_t n);

@@ -293,7 +293,7 @@ bool fleet_is_still_shared(const Fleet *fleet, const Group *group, uint32_t caus
 static bool may_be_suspect(const Fleet *fleet, const Hit *hit, bool of_phases, bool lasting)
 {
 	/* What a machine has had in each of so many boots is how that machine is. */
-	if (hit->always && hit->member->n_before >= FEWEST_BOOTS)
+	if (hit->always && hit->member->n_before >= MIN_BASELINE)
 		return false;
 
 	return hit->proof <= PROOF_SUSPECT && hit->far_out && (!lasting || hit->n_boots >= TRIO) &&

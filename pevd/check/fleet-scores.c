@@ -85,13 +85,13 @@ static Usual usual_of(const Scoring *s)
 	const Batch *batch = s->batch;
 
 	/* The few lent boots would be lost among the lowest of so many new ones. */
-	if (batch->is_pooled && batch->n_lent >= FEWEST_BOOTS)
-		return (Usual){ batch->n - batch->n_lent, { batch->n_lent, batch->n_lent } };
+	if (batch->is_pooled && batch->n_lent >= MIN_BASELINE)
+		return (Usual){ batch->n - batch->n_lent,
+				{ .boots = batch->n_lent, .baseline = batch->n_lent } };
 
 	return (Usual){ 0, s->metrics->sizes };
 }
 
-/* Most series are too short for any rise to matter, and are left out. */
 static void add_series(Scoring *s, uint32_t id, Measure measure)
 {
 	const double *times = metrics_series(s->metrics, id, measure);
@@ -100,11 +100,11 @@ static void add_series(Scoring *s, uint32_t id, Measure measure)
 	Spread spread, plain;
 	Series *series;
 
-	for (size_t i = 0; i < n; i++)
-		longest = fmax(longest, times[i]);
-	if (spread_score((Spread){ 0, 1 }, longest) == 0 || !scores_apply(s->metrics, id, measure))
+	if (!scores_apply(s->metrics, id, measure))
 		return;
 
+	for (size_t i = 0; i < n; i++)
+		longest = fmax(longest, times[i]);
 	plain = usual_spread(usual_of(s), times);
 	series = spread_score(plain, longest) > 0 ? buffer_extend(&s->series, sizeof(*series)) :
 						    NULL;
@@ -368,7 +368,6 @@ int fleet_score(Fleet *fleet, const Batch *batch)
 	CLEANUP(metrics_freep) Metrics *m = NULL;
 	BootRecord **records = (BootRecord **)batch->records;
 	size_t n_usual = batch->n - count_changed(batch);
-	double lengths[MAX_BATCH];
 	/* The two sides only say how many boots each has. */
 	int r = metrics_new(&(Comparison){ .baseline = { .records = records, .n = n_usual },
 					   .candidates = { .records = records + n_usual,
@@ -378,9 +377,7 @@ int fleet_score(Fleet *fleet, const Batch *batch)
 	if (r != 0)
 		return r;
 
-	for (size_t i = 0; i < batch->n; i++)
-		lengths[i] = (double)boot_record_duration(records[i]);
-	s.length = fmax(median(lengths, batch->n), 1);
+	s.length = metrics_length(m);
 	s.metrics = m;
 
 	for (uint32_t id = 0; id < m->owners.n; id++)

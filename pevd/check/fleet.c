@@ -230,15 +230,15 @@ static json_object *make_result(Fleet *fleet)
 	left_out = json_set(result, "left_out", json_object_new_object());
 	json_set_number(left_out, "unlike", fleet->n_unlike);
 	json_set_number(left_out, "unfinished", n_unfinished);
-	json_set_number(left_out, "unreadable", fleet->n_unreadable);
+	json_set_number(left_out, "unreadable",
+			fleet->n_unreadable + fleet->old.n_skipped + fleet->new.n_skipped);
 	return result;
 }
 
 int fleet_check(Fleet *fleet, const Settings *settings, json_object **out)
 {
-	/* As for one machine, the boots just before the latest are part of its baseline. */
-	int r = fleet_make_groups(
-		fleet, MIN(MAX(settings->baseline_boots, ENOUGH_BOOTS) + LOOK_BACK, MAX_BEFORE));
+	int r = budget_uses_init(&fleet->budget_uses, settings) ?:
+			fleet_make_groups(fleet, settings->baseline_boots);
 	Group *groups = ITEMS(fleet->groups, Group);
 	size_t n = N_ITEMS(fleet->groups, Group);
 
@@ -254,9 +254,13 @@ int fleet_check(Fleet *fleet, const Settings *settings, json_object **out)
 	for (size_t i = 0; i < n && r == 0; i++)
 		r = fleet_explain(fleet, &groups[i]);
 
-	if (r == 0)
-		*out = make_result(fleet);
-	return r;
+	if (r != 0)
+		return r;
+
+	budget_uses_search(&fleet->budget_uses, &fleet->new);
+	budget_uses_search(&fleet->budget_uses, &fleet->old);
+	*out = make_result(fleet);
+	return budget_uses_report(&fleet->budget_uses, *out);
 }
 
 int fleet_comparison(Fleet *fleet, size_t position, json_object *example, Comparison *out)

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 check_sources = files(
+  'budget-uses.c',
   'budgets.c',
   'causes.c',
   'check.c',
   'comparison.c',
+  'course.c',
   'describe.c',
   'detect.c',
   'explain.c',
@@ -13,11 +15,15 @@ check_sources = files(
   'fleet-findings.c',
   'fleet-groups.c',
   'fleet-open.c',
+  'fleet-past.c',
   'fleet-proof.c',
   'fleet-scores.c',
   'fleet.c',
   'growth.c',
+  'judge.c',
   'metrics.c',
+  'past-store.c',
+  'past.c',
   'scores.c',
   'statistics.c',
 )

@@ -25,7 +25,7 @@ static Phase phase_of(json_object *item, const char *key)
 /* Returns the owner's ID. */
 static int add_owner(Metrics *m, size_t boot, OwnerKind kind, const char *name, Phase phase)
 {
-	size_t size = N_MEASURES * m->sizes.boots * sizeof(double);
+	size_t size = N_MEASURES * m->room * sizeof(double);
 	int name_id = pool_add(&m->names, name), id;
 	void *room;
 
@@ -149,10 +149,7 @@ static int add_boot(Metrics *m, size_t boot)
 /* In a boot that missed some initcalls, one that is not listed may have run all the same. */
 static void mark_missed(Metrics *m, size_t boot)
 {
-	json_object *missed =
-		json_get(json_get(m->records[boot]->json, "faults"), "initcalls_missed");
-
-	for (uint32_t id = 0; id < m->owners.n && (!missed || json_object_get_uint64(missed)); id++)
+	for (uint32_t id = 0; id < m->owners.n && m->missed_initcalls[boot]; id++)
 		if (metrics_owner(m, id)->key.kind <= OWNER_MODULE &&
 		    metrics_series(m, id, MEASURE_TIME)[boot] == 0)
 			for (Measure measure = 0; measure < N_MEASURES; measure++)
@@ -207,38 +204,61 @@ static void fill_pace(Metrics *m, size_t boot)
 			m->pace[phase][boot] = isnan(others) ? 1 : others;
 }
 
-int metrics_new(const Comparison *c, Metrics **out)
+int metrics_begin(size_t room, size_t baseline, Metrics **out)
 {
 	CLEANUP(metrics_freep) Metrics *m = calloc(1, sizeof(*m));
-	Sizes sizes = { c->baseline.n + c->candidates.n, c->baseline.n };
 
 	if (m)
-		m->records = calloc(sizes.boots, sizeof(*m->records));
+		m->records = calloc(room + 1, sizeof(*m->records));
 	if (!m || !m->records)
 		return log_error(-ENOMEM, "Out of memory.");
 
-	m->sizes = sizes;
+	m->room = room;
+	m->sizes.baseline = baseline;
 	m->owners = TABLE_OF(Owner);
 	pool_init(&m->names);
 
-	for (size_t boot = 0; boot < sizes.boots; boot++) {
-		int r;
+	*out = TAKE_PTR(m);
+	return 0;
+}
 
-		m->records[boot] = boot < sizes.baseline ?
-					   c->baseline.records[boot] :
-					   c->candidates.records[boot - sizes.baseline];
-		r = boot_record_need(m->records[boot], BOOT_RECORD_OWNERS) ?: add_boot(m, boot);
-		if (r < 0)
-			return r;
-	}
+int metrics_add(Metrics *m, BootRecord *record)
+{
+	json_object *missed = json_get(json_get(record->json, "faults"), "initcalls_missed");
+	size_t boot = m->sizes.boots++;
 
-	for (size_t boot = 0; boot < sizes.boots; boot++)
+	m->records[boot] = record;
+	m->lengths[boot] = (double)boot_record_duration(record);
+	m->missed_initcalls[boot] = !missed || json_object_get_uint64(missed) > 0;
+	return boot_record_need(record, BOOT_RECORD_OWNERS) ?: add_boot(m, boot);
+}
+
+void metrics_finish(Metrics *m)
+{
+	m->sizes.baseline = MIN(m->sizes.baseline, m->sizes.boots);
+
+	for (size_t boot = 0; boot < m->sizes.boots; boot++)
 		mark_missed(m, boot);
 	for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
 		find_pace(m, phase);
-	for (size_t boot = 0; boot < sizes.boots; boot++)
+	for (size_t boot = 0; boot < m->sizes.boots; boot++)
 		fill_pace(m, boot);
+}
 
+int metrics_new(const Comparison *c, Metrics **out)
+{
+	CLEANUP(metrics_freep) Metrics *m = NULL;
+	int r = metrics_begin(c->baseline.n + c->candidates.n, c->baseline.n, &m);
+
+	for (size_t i = 0; i < c->baseline.n && r == 0; i++)
+		r = metrics_add(m, c->baseline.records[i]);
+	for (size_t i = 0; i < c->candidates.n && r == 0; i++)
+		r = metrics_add(m, c->candidates.records[i]);
+	if (r != 0)
+		return r;
+
+	m->sizes.is_run = c->is_run;
+	metrics_finish(m);
 	*out = TAKE_PTR(m);
 	return 0;
 }
@@ -254,6 +274,43 @@ Metrics *metrics_free(Metrics *m)
 	buffer_clear(&m->series);
 	free(m);
 	return NULL;
+}
+
+const char *owner_kind_name(OwnerKind kind)
+{
+	static const char *const names[] = {
+		[OWNER_INITCALL] = "initcall",
+		[OWNER_MODULE] = "module",
+		[OWNER_UNIT] = "unit",
+		[OWNER_PHASE] = "phase",
+	};
+
+	return names[kind];
+}
+
+int metrics_find(Metrics *m, const char *kind, const char *name, const char *phase)
+{
+	struct OwnerKey key = {};
+	PhaseRange range;
+	const Owner *owner;
+	int name_id = pool_add(&m->names, name);
+
+	if (name_id < 0)
+		return name_id;
+
+	while (key.kind <= OWNER_PHASE && !streq(owner_kind_name(key.kind), kind))
+		key.kind++;
+	key.name = name_id;
+	if (key.kind == OWNER_UNIT && phase_range_parse(phase, &range) == 0)
+		key.unit_phase = range.first;
+
+	owner = table_find(&m->owners, &key);
+	return owner ? (int)(owner - metrics_owner(m, 0)) : -ENOENT;
+}
+
+double metrics_length(const Metrics *m)
+{
+	return fmax(median(m->lengths, m->sizes.boots), 1);
 }
 
 double metrics_count(const Metrics *m, size_t boot, const char *event, PhaseRange phases)

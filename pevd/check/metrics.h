@@ -36,7 +36,10 @@ typedef struct Owner {
 
 typedef struct Metrics {
 	Sizes sizes;
+	size_t room; /* for so many boots */
 	BootRecord **records; /* the baseline, and then the candidates */
+	double lengths[MAX_BOOTS];
+	bool missed_initcalls[MAX_BOOTS];
 
 	Pool names;
 	Table owners;
@@ -47,6 +50,14 @@ typedef struct Metrics {
 
 /* The records stay the comparison's. It logs why it fails. */
 int metrics_new(const Comparison *c, Metrics **out);
+/*
+ * The same in steps. The first `baseline` boots are the baseline, or all if there are fewer. A record
+ * is needed afterwards only for its counts, its stacks and the deadline.
+ */
+int metrics_begin(size_t room, size_t baseline, Metrics **out);
+int metrics_add(Metrics *m, BootRecord *record);
+void metrics_finish(Metrics *m);
+
 Metrics *metrics_free(Metrics *m);
 DEFINE_CLEANUP(Metrics *, metrics_free)
 
@@ -62,8 +73,23 @@ static inline const char *metrics_name(const Metrics *m, uint32_t id)
 
 static inline double *metrics_series(const Metrics *m, uint32_t id, Measure measure)
 {
-	return (double *)m->series.data + (id * N_MEASURES + measure) * m->sizes.boots;
+	return (double *)m->series.data + (id * N_MEASURES + measure) * m->room;
 }
+
+/* "initcall", "module", "unit" or "phase". */
+const char *owner_kind_name(OwnerKind kind);
+/* By the strings of a finding. Returns the owner's ID, -ENOENT or -ENOMEM. */
+int metrics_find(Metrics *m, const char *kind, const char *name, const char *phase);
+
+/* A finding's kind is "phase" also where its culprit is "everything". */
+static inline const char *finding_owner_name(json_object *finding)
+{
+	return json_string(finding,
+			   streq(json_string(finding, "kind"), "phase") ? "phase" : "culprit");
+}
+
+/* Of a usual boot. It is never 0. */
+double metrics_length(const Metrics *m);
 
 /* Medians of the two sides; NAN if unknown. */
 double metrics_baseline(const Metrics *m, uint32_t id, Measure measure);

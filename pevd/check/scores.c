@@ -1,34 +1,74 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "check/scores.h"
 
-/* An initcall runs for no longer than it takes, and the samples say so less exactly. */
+#include <math.h>
+
+/* Of the boot's length. */
+#define PLAIN_SHARE 0.05
+
 bool scores_apply(const Metrics *m, uint32_t owner, Measure measure)
 {
-	return metrics_owner(m, owner)->key.kind > OWNER_MODULE || measure != MEASURE_RUNNING;
+	double longest = 0;
+
+	/* An initcall runs for no longer than it takes, and the samples say so less exactly. */
+	if (metrics_owner(m, owner)->key.kind <= OWNER_MODULE && measure == MEASURE_RUNNING)
+		return false;
+
+	/* Most times are too short for any rise to matter. */
+	for (size_t boot = 0; boot < m->sizes.boots; boot++)
+		longest = fmax(longest, metrics_series(m, owner, measure)[boot]);
+	return spread_score((Spread){ .scale = 1 }, longest) > 0;
 }
 
-/*
- * A busy host or a slow clock makes everything slower at once. That is the phase's finding, so the
- * others are scored as if each boot had gone at the usual pace.
- */
+static bool has_risen(const Metrics *m, uint32_t owner, Measure measure, Spread floor, size_t boot)
+{
+	double unseen = measure == MEASURE_RUNNING ? metrics_owner(m, owner)->unseen : 0;
+
+	return spread_score(floor, metrics_series(m, owner, measure)[boot] - unseen) > 0;
+}
+
+double scores_at(const Metrics *m, uint32_t owner, Measure measure, Spread spread, size_t boot)
+{
+	return has_risen(m, owner, measure, spread, boot) ?
+		       spread_score(spread, scores_paced(m, owner, measure, boot)) :
+		       0;
+}
+
 Spread scores_find(const Metrics *m, uint32_t owner, Measure measure, Usual usual,
 		   const Spread *floor, double *scores)
 {
-	const Owner *o = metrics_owner(m, owner);
-	const double *times = metrics_series(m, owner, measure);
-	double paced[MAX_BOOTS], unseen = measure == MEASURE_RUNNING ? o->unseen : 0;
+	double paced[MAX_BOOTS];
 	Spread spread;
 
 	for (size_t boot = 0; boot < m->sizes.boots; boot++)
-		paced[boot] =
-			times[boot] / (o->key.kind == OWNER_PHASE ? 1 : m->pace[o->phase][boot]);
+		paced[boot] = scores_paced(m, owner, measure, boot);
 
 	spread = usual_spread(usual, paced);
-	for (size_t boot = 0; boot < m->sizes.boots; boot++) {
-		bool has_risen = spread_score(floor ? *floor : spread, times[boot] - unseen) > 0;
-
-		scores[boot] = has_risen ? spread_score(spread, paced[boot]) : 0;
-	}
+	for (size_t boot = 0; boot < m->sizes.boots; boot++)
+		scores[boot] = has_risen(m, owner, measure, floor ? *floor : spread, boot) ?
+				       spread_score(spread, paced[boot]) :
+				       0;
 
 	return spread;
+}
+
+Spread scores_choose(const Metrics *m, uint32_t owner, Measure measure, const Choice *choice,
+		     double *scores)
+{
+	Spread spread;
+
+	for (size_t i = 0; i < choice->sizes.boots; i++)
+		scores[i] = scores_paced(m, owner, measure, choice->boots[i]);
+
+	spread = spread_of(scores, choice->sizes);
+	for (size_t i = 0; i < choice->sizes.boots; i++)
+		scores[i] = scores_at(m, owner, measure, spread, choice->boots[i]);
+
+	return spread;
+}
+
+bool scores_is_plain(Spread spread, double score, double length)
+{
+	return score > 0 && score * spread.scale >= FAR_SCORE * spread.core &&
+	       spread_value(spread, score) - spread.centre >= PLAIN_SHARE * length;
 }

@@ -23,7 +23,28 @@ static inline Spread usual_spread(Usual usual, const double *times)
 	return spread_of(times + usual.first, usual.sizes);
 }
 
+/* Some boots of the metrics, by their positions: a baseline, and then the candidates. */
+typedef struct Choice {
+	uint16_t boots[MAX_BOOTS];
+	Sizes sizes;
+} Choice;
+
+/* False where the scores would be 0 or mean nothing. */
 bool scores_apply(const Metrics *m, uint32_t owner, Measure measure);
+
+/*
+ * A busy host or a slow clock makes everything slower at once. That is the phase's finding, so the
+ * others are scored as if each boot had gone at the usual pace.
+ */
+static inline double scores_paced(const Metrics *m, uint32_t owner, Measure measure, size_t boot)
+{
+	const Owner *o = metrics_owner(m, owner);
+
+	return metrics_series(m, owner, measure)[boot] /
+	       (o->key.kind == OWNER_PHASE ? 1 : m->pace[o->phase][boot]);
+}
+
+double scores_at(const Metrics *m, uint32_t owner, Measure measure, Spread spread, size_t boot);
 
 /*
  * Sets each boot's score, and returns the spread that they go by. A boot scores 0 unless its time
@@ -31,6 +52,16 @@ bool scores_apply(const Metrics *m, uint32_t owner, Measure measure);
  */
 Spread scores_find(const Metrics *m, uint32_t owner, Measure measure, Usual usual,
 		   const Spread *floor, double *scores);
+
+/* The same for the boots of a choice. */
+Spread scores_choose(const Metrics *m, uint32_t owner, Measure measure, const Choice *choice,
+		     double *scores);
+
+/*
+ * Whether anyone would call a time with this score slow, in a boot of this length, even though the
+ * baseline has a few as slow.
+ */
+bool scores_is_plain(Spread spread, double score, double length);
 
 /* By how much the time differs between boots anyway. */
 static inline double scores_noise(Spread spread)

@@ -48,11 +48,11 @@ double median(const double *values, size_t n)
 /* If the candidates are slower, the baseline is the lowest values. So those say what is usual. */
 Spread spread_of(const double *series, Sizes sizes)
 {
-	double logs[MAX_BOOTS], centre, tail;
+	double logs[MAX_BOOTS], centre, tail, core;
 	size_t n = sort_known(series, sizes.boots, logs);
 
 	if (n <= sizes_candidates(sizes) + sizes.baseline / 2)
-		return (Spread){ NAN, NAN };
+		return (Spread){ NAN, NAN, NAN };
 
 	n -= sizes_candidates(sizes);
 	for (size_t i = 0; i < n; i++)
@@ -64,10 +64,13 @@ Spread spread_of(const double *series, Sizes sizes)
 	for (size_t i = 0; i < n; i++)
 		logs[i] = fabs(logs[i] - centre);
 
-	return (Spread){
-		.centre = fmax(exp(centre) - OFFSET_NS, 0),
-		.scale = fmax(fmax(median(logs, n) / MAD_OF_NORMAL, tail), MIN_SCALE),
-	};
+	core = fmax(median(logs, n) / MAD_OF_NORMAL, MIN_SCALE);
+	return (Spread){ fmax(exp(centre) - OFFSET_NS, 0), fmax(core, tail), core };
+}
+
+double spread_distance(Spread spread, double value)
+{
+	return log((value + OFFSET_NS) / (spread.centre + OFFSET_NS)) / spread.scale;
 }
 
 double spread_score(Spread spread, double value)
@@ -75,7 +78,7 @@ double spread_score(Spread spread, double value)
 	if (!(value - spread.centre >= fmax(MIN_RISE_NS, MIN_RISE * spread.centre)))
 		return 0;
 
-	return log((value + OFFSET_NS) / (spread.centre + OFFSET_NS)) / spread.scale;
+	return spread_distance(spread, value);
 }
 
 double spread_value(Spread spread, double score)
@@ -83,19 +86,36 @@ double spread_value(Spread spread, double score)
 	return (spread.centre + OFFSET_NS) * exp(score * spread.scale) - OFFSET_NS;
 }
 
-static double score_of_choice(const double *scores, const uint16_t *chosen, size_t k)
+/* How many of the candidates may be as fast as ever. */
+static size_t count_spared(Sizes sizes)
 {
+	return sizes.is_run ? 0 : (sizes_candidates(sizes) - 1) / 4;
+}
+
+static double score_of_choice(const double *scores, const uint16_t *chosen, Sizes sizes)
+{
+	size_t k = sizes_candidates(sizes);
 	double values[MAX_BOOTS], least = INFINITY;
 
 	for (size_t i = 0; i < k; i++) {
 		values[i] = scores[chosen[i]];
 		least = MIN(least, values[i]);
 	}
-	if (k <= 4)
+	if (count_spared(sizes) == 0)
 		return least;
 
 	qsort(values, k, sizeof(*values), compare_doubles);
-	return values[(k - 1) / 4];
+	return values[count_spared(sizes)];
+}
+
+/* Whether score_of_choice() is above `bar`, which is mostly clear after a boot or two. */
+static bool choice_is_above(const double *scores, const uint16_t *chosen, Sizes sizes, double bar)
+{
+	for (size_t i = 0, n_below = 0; i < sizes_candidates(sizes); i++)
+		if (!(scores[chosen[i]] > bar) && n_below++ == count_spared(sizes))
+			return false;
+
+	return true;
 }
 
 double candidates_score(const double *scores, Sizes sizes)
@@ -105,7 +125,7 @@ double candidates_score(const double *scores, Sizes sizes)
 	for (size_t i = 0; i < sizes_candidates(sizes); i++)
 		chosen[i] = sizes.baseline + i;
 
-	return score_of_choice(scores, chosen, sizes_candidates(sizes));
+	return score_of_choice(scores, chosen, sizes);
 }
 
 static double count_choices(Sizes sizes)
@@ -157,7 +177,7 @@ static size_t find_scoring(const double *scores, size_t n, Sizes sizes, const do
 
 		for (size_t boot = 0; boot < sizes.boots; boot++)
 			scoring += series[boot] > 0;
-		if (scoring >= k - (k - 1) / 4)
+		if (scoring >= k - count_spared(sizes))
 			out[found++] = series;
 	}
 
@@ -184,8 +204,8 @@ int permutation_test(const double *scores, size_t n, Sizes sizes, double *p_valu
 
 	for (size_t choice = 0; choice < n_choices; choice++) {
 		for (size_t i = 0; i < n_scoring; i++)
-			highest[choice] =
-				fmax(highest[choice], score_of_choice(scoring[i], boots, k));
+			if (choice_is_above(scoring[i], boots, sizes, highest[choice]))
+				highest[choice] = score_of_choice(scoring[i], boots, sizes);
 
 		if (all)
 			next_choice(boots, k, sizes.boots);

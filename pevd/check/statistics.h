@@ -13,8 +13,15 @@
 
 #define SIGNIFICANCE 0.005
 
+/* More boots than this are not compared at once. */
+#define MAX_BOOTS 512
+#define MAX_SIDE (MAX_BOOTS / 2)
+/* With fewer in the baseline, nothing is compared. */
+#define MIN_BASELINE 5
+
 typedef struct Sizes {
 	size_t boots, baseline;
+	bool is_run; /* the candidates count as slower only if every one of them is */
 } Sizes;
 
 static inline size_t sizes_candidates(Sizes sizes)
@@ -29,15 +36,18 @@ double median(const double *values, size_t n);
 typedef struct Spread {
 	double centre; /* in nanoseconds; NAN if too little is known */
 	double scale; /* of the logarithm */
+	double core; /* what the scale would be without the few boots that are far out */
 } Spread;
 
 Spread spread_of(const double *series, Sizes sizes);
-/* How many scales a time is above the centre, or 0 if the difference is too small to matter. */
+/* How many scales a time is above the centre. */
+double spread_distance(Spread spread, double value);
+/* The same, or 0 if the difference is too small to matter. */
 double spread_score(Spread spread, double value);
 /* The time that has this score. */
 double spread_value(Spread spread, double score);
 
-/* The candidates' score: that of the least extreme, or of many the lower quartile. */
+/* The candidates' score: that of the least extreme, or of many that are no run the lower quartile. */
 double candidates_score(const double *scores, Sizes sizes);
 
 /* The least p-value that so many boots can give. */
@@ -48,6 +58,3 @@ double least_p_value(Sizes sizes);
  * as high as the real candidates do in this one.
  */
 int permutation_test(const double *scores, size_t n, Sizes sizes, double *p_values);
-
-/* More boots than this are not compared at once. */
-#define MAX_BOOTS 512

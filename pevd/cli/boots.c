@@ -4,7 +4,6 @@
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/stored.h"
-#include "history/listing.h"
 
 /* A folder can hold thousands, so only what is shown is kept of each record. */
 static json_object *summarize(const BootRecord *record, const char *path)
@@ -32,6 +31,18 @@ static json_object *summarize(const BootRecord *record, const char *path)
 	}
 
 	return boot;
+}
+
+/* With no record, only the path is added. */
+static int add_file(const char *path, const BootRecord *record, json_object *list)
+{
+	CLEANUP(freep) char *text = text_escape(path);
+
+	if (!text)
+		return log_error(-ENOMEM, "Out of memory.");
+
+	json_append(list, record ? summarize(record, text) : json_object_new_string(text));
+	return 0;
 }
 
 /* As boots_resolve() counts. A record after the running boot's has only its place from the first. */
@@ -93,24 +104,24 @@ int command_boots(const Arguments *args)
 	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
 	json_object *boots = json_set(result, "boots", json_object_new_array());
 	json_object *skipped = json_set(result, "skipped", json_object_new_array());
-	CLEANUP(listing_clear) Listing listing = {};
-	int r = listing_read(args->directory, &listing);
+	CLEANUP(catalog_clear) Catalog catalog = {};
+	int r = catalog_open(&catalog, args->directory);
 
+	for (size_t i = 0; i < catalog.n_unreadable && r == 0; i++)
+		r = add_file(catalog.unreadable[i], NULL, skipped);
+	for (size_t i = 0; i < catalog.n && r == 0; i++) {
+		CLEANUP(boot_record_freep) BootRecord *record = NULL;
+		CatalogEntry *entry = &catalog.entries[i];
+
+		if (entry->is_kept)
+			continue;
+
+		(void)catalog_read(&catalog, entry, BOOT_RECORD_HEAD, &record);
+		r = add_file(entry->path, record, record ? boots : skipped);
+	}
 	if (r < 0)
 		return r;
 
-	for (size_t i = 0; i < listing.n; i++) {
-		CLEANUP(boot_record_freep) BootRecord *record = NULL;
-		CLEANUP(freep) char *path = text_escape(listing.paths[i]);
-
-		if (!path)
-			return log_error(-ENOMEM, "Out of memory.");
-
-		if (boot_record_read_or_skip(listing.paths[i], BOOT_RECORD_HEAD, &record) < 0)
-			json_append(skipped, json_object_new_string(path));
-		else
-			json_append(boots, summarize(record, path));
-	}
 	set_offsets(boots, args->directory);
 
 	if (args->given & ARG_JSON)

@@ -30,6 +30,18 @@ static int print(VerdictFormat *format, json_object *result)
 	return 0;
 }
 
+/* Only a history has a past in which a regression can have been reported. */
+static int log_verdict(const Arguments *args, const Comparison *c, bool is_fleet,
+		       json_object *result)
+{
+	CLEANUP(reported_clear) Reported reported = {};
+
+	if (!args->baseline && !c->budgets_only)
+		reported_load(&reported, is_fleet ? args->names[0] : c->directory);
+
+	return verdict_log(result, &reported);
+}
+
 int command_check(const Arguments *args)
 {
 	VerdictFormat *format = format_of(args->format ?: "text");
@@ -58,7 +70,7 @@ int command_check(const Arguments *args)
 	else if (!(args->given & ARG_LOG) || args->format || isatty(STDOUT_FILENO))
 		r = print(format, result);
 	if (r == 0 && args->given & ARG_LOG)
-		r = verdict_log(result);
+		r = log_verdict(args, &comparison, fleet, result);
 
 	/* A regression must not pass a gate for an error because it could not be logged. */
 	verdict = json_string(result, "verdict");

@@ -165,14 +165,17 @@ int command_diff(const Arguments *args)
 {
 	CLEANUP(boot_record_freep) BootRecord *before = NULL, *after = NULL;
 	CLEANUP(json_object_putp) json_object *result = NULL;
+	CLEANUP(catalog_clear) Catalog catalog = {};
 	int r;
 
 	if (!args->names[0] || !args->names[1] || args->names[2])
 		return log_error(-EINVAL, "diff takes two boots, as in pevctl diff -1 0.");
 
-	r = boots_resolve(args->directory, args->names[0], BOOT_RECORD_OWNERS, &before);
+	r = boots_resolve_in(&catalog, args->directory, args->names[0], BOOT_RECORD_OWNERS,
+			     &before);
 	if (r == 0)
-		r = boots_resolve(args->directory, args->names[1], BOOT_RECORD_OWNERS, &after);
+		r = boots_resolve_in(&catalog, args->directory, args->names[1], BOOT_RECORD_OWNERS,
+				     &after);
 	if (r == 0)
 		r = diff_boots(before, after, &result);
 	if (r < 0)

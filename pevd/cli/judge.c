@@ -34,6 +34,6 @@ int judge(const Arguments *args, Comparison *c, json_object **result)
 		return r;
 
 	c->budgets_only = args->given & ARG_BUDGETS_ONLY;
-	return comparison_select(c, args->names, args->directory, args->baseline, &settings) ?:
+	return comparison_select(c, args->names, args->directory, args->baseline) ?:
 		       check_run(c, &settings, result);
 }

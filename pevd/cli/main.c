@@ -24,6 +24,7 @@ static const struct {
 	{ "blame", command_blame, ARG_NAMES | ARG_DIRECTORY | ARG_PHASE | ARG_LIMIT },
 	{ "diff", command_diff, ARG_NAMES | ARG_DIRECTORY | ARG_LIMIT },
 	{ "check", command_check, ARG_COMPARISON | ARG_FORMAT | ARG_LOG | ARG_BUDGETS_ONLY },
+	{ "accept", command_accept, ARG_NAMES | ARG_DIRECTORY },
 	{ "report", command_report, ARG_COMPARISON | ARG_OUTPUT },
 	{ "check-config", command_check_config, ARG_NAMES },
 	{ "cmdline", command_cmdline, ARG_CONFIG },
@@ -57,8 +58,9 @@ static const char help[] =
 	"                            What changed from the first to the second\n"
 	"  check [BOOT...] [--baseline PATH] [--config FILE] [--format text|junit|tap] [--log]\n"
 	"        [--budgets-only]    Is it slower than earlier boots, and why?\n"
+	"  accept [BOOT]             Make it, and the boots after it, the new normal\n"
 	"  report [BOOT...] [--baseline PATH] [--config FILE] -o FILE.html\n"
-	"                            The same as a page, with a timeline and a flame graph\n"
+	"                            The check as a page, with a timeline and a flame graph\n"
 	"\n"
 	"Settings:\n"
 	"  check-config [FILE...]    Check them strictly\n"

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 pevctl = executable(
   'pevctl',
+  'accept.c',
   'arguments.c',
   'blame.c',
   'boots.c',
@@ -28,6 +29,7 @@ pevctl = executable(
   'recorder.c',
   'report-fleet.c',
   'report.c',
+  'reported.c',
   'screen.c',
   'status.c',
   'stored-profile.c',

@@ -10,7 +10,7 @@
 #include "cli/metrics.h"
 #include "history/parse.h"
 
-/* A check reads some twenty records, which is too much for every minute. */
+/* A check reads the whole history, which is too much for every minute. */
 #define CACHE_NAME "verdict.json"
 #define MAX_CACHE_SIZE (16 << 20)
 
@@ -60,6 +60,10 @@ static void put_key(const BootRecord *record, const Settings *settings, Buffer *
 	(void)stat(record->path, &st);
 	buffer_printf(out, "%s %s %jd.%ld %u", PEVD_VERSION, json_string(record->json, "boot_id"),
 		      (intmax_t)st.st_mtim.tv_sec, st.st_mtim.tv_nsec, settings->baseline_boots);
+
+	/* pevctl accept writes there. */
+	if (stat(BOOTS_DIR "/" KEPT_FOLDER, &st) == 0)
+		buffer_printf(out, " %jd.%ld", (intmax_t)st.st_mtim.tv_sec, st.st_mtim.tv_nsec);
 	for (const Budget *b = settings->budgets; b < settings->budgets + settings->n_budgets; b++)
 		buffer_printf(out, " %d:%s:%ju", b->kind, b->pattern, (uintmax_t)b->limit);
 }
@@ -115,7 +119,7 @@ static json_object *check_running_boot(const BootRecord *record)
 	if (result)
 		return result;
 
-	if (comparison_select(&comparison, (char *const[]){ NULL }, NULL, NULL, &settings) < 0 ||
+	if (comparison_select(&comparison, (char *const[]){ NULL }, NULL, NULL) < 0 ||
 	    check_run(&comparison, &settings, &result) < 0)
 		return NULL;
 

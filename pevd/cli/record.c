@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "check/past.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/recorder.h"
@@ -153,8 +154,7 @@ static int report(const Arguments *args, json_object *record)
 static int store(const Arguments *args, const Settings *settings, json_object *record)
 {
 	int r = args->output ? boot_record_write(record, args->output) :
-			       boots_store(args->directory ?: BOOTS_DIR, record,
-					   settings->max_records, settings->max_history_bytes);
+			       past_store(args->directory ?: BOOTS_DIR, record, settings);
 
 	if (r < 0)
 		return r;

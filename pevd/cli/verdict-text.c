@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "cli/verdict.h"
 
-#include "cli/grid.h"
+#include "cli/stored.h"
 
 /* The innermost are the ones that say most. */
 #define MAX_FRAMES 24
@@ -73,6 +73,19 @@ void verdict_put_headline(json_object *finding, Buffer *out)
 	buffer_printf(out, ".");
 }
 
+void verdict_put_onset(json_object *finding, Buffer *out)
+{
+	json_object *since = json_get(finding, "since");
+	char date[DATE_SIZE];
+
+	buffer_printf(out, "It has %s since boot %s",
+		      flag(finding, "drift") ? "drifted up" : "been slow",
+		      json_string(since, "boot_id"));
+	if (json_get(since, "realtime_ns"))
+		buffer_printf(out, " of %s", stored_date(date, since));
+	buffer_printf(out, "%s.", flag(since, "or_earlier") ? ", or earlier" : "");
+}
+
 /* As in folded stacks. */
 static void put_frame(const char *name, Buffer *out)
 {
@@ -114,6 +127,11 @@ void verdict_put_finding(json_object *finding, Buffer *out)
 	verdict_put_headline(finding, out);
 	buffer_printf(out, "\n");
 
+	if (json_get(finding, "since")) {
+		buffer_printf(out, "  ");
+		verdict_put_onset(finding, out);
+		buffer_printf(out, "\n");
+	}
 	if (json_get(finding, "machines"))
 		verdict_put_whereabouts(finding, out);
 	if (json_get(finding, "largest"))
@@ -162,6 +180,20 @@ static void put_budgets(json_object *budgets, Buffer *out)
 	}
 }
 
+static void put_unused_budgets(json_object *budgets, Buffer *out)
+{
+	for (size_t i = 0; i < json_length(budgets); i++) {
+		json_object *budget = json_at(budgets, i);
+		const char *why = json_string(budget, "why");
+
+		buffer_printf(out, "%s  %s %s: %s\n", i == 0 ? "\nUnused budgets:\n" : "",
+			      json_string(budget, "kind"), json_string(budget, "name"),
+			      streq(why, "never")  ? "no boot has had it" :
+			      streq(why, "absent") ? "the boots judged have no figure for it" :
+						     "this machine does not measure it");
+	}
+}
+
 void verdict_put_gaps(json_object *gaps, Buffer *out)
 {
 	for (size_t i = 0; i < json_length(gaps); i++) {
@@ -202,9 +234,14 @@ void verdict_put_text(json_object *result, Buffer *out)
 	}
 
 	put_budgets(json_get(result, "budgets"), out);
+	put_unused_budgets(json_get(result, "unused_budgets"), out);
 	for (size_t i = 0; i < json_length(changes); i++)
 		buffer_printf(out, "%s  %s\n", i == 0 ? "\nWhat changed:\n" : "",
 			      json_string(json_at(changes, i), "text"));
 	verdict_put_gaps(json_get(result, "gaps"), out);
 	verdict_put_groups(result, out);
+	if (json_get(json_at(findings, 0), "since"))
+		buffer_printf(
+			out,
+			"\nThis is reported until it is gone, or until you run pevctl accept.\n");
 }

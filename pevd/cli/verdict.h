@@ -3,17 +3,20 @@
 
 #include "base/buffer.h"
 #include "base/json.h"
+#include "cli/reported.h"
 
 /* The forms in which `pevctl check` gives a check's result. */
 
 /* One sentence, as in "The unit foo.service took 2.0 s longer …: it waited." */
 void verdict_put_headline(json_object *finding, Buffer *out);
+/* For one that has "since": a sentence that says when it began. */
+void verdict_put_onset(json_object *finding, Buffer *out);
 /* Its stack on one line, outermost first; nothing if it has none. */
 void verdict_put_stack(json_object *finding, Buffer *out);
 /* The headline and all else about it, in lines. */
+void verdict_put_finding(json_object *finding, Buffer *out);
 /* Those of a diff too. */
 void verdict_put_gaps(json_object *gaps, Buffer *out);
-void verdict_put_finding(json_object *finding, Buffer *out);
 
 /* Up to `most` names from a list of a fleet's machines, as in "a, b and 7 more". */
 void verdict_put_machines(json_object *machines, size_t most, Buffer *out);
@@ -35,4 +38,4 @@ typedef void VerdictFormat(json_object *result, Buffer *out);
 VerdictFormat verdict_put_text, verdict_put_junit, verdict_put_tap;
 
 /* It logs why it fails. */
-int verdict_log(json_object *result);
+int verdict_log(json_object *result, Reported *reported);

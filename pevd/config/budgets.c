@@ -2,8 +2,26 @@
 /* The keys of [Budget]. */
 #include <ctype.h>
 
+#include "base/unit-name.h"
 #include "config/loader.h"
 #include "config/value.h"
+
+const char *budget_kind_name(BudgetKind kind)
+{
+	static const char *const names[] = {
+		[BUDGET_PHASE] = "phase",   [BUDGET_INITCALL] = "initcall",
+		[BUDGET_MODULE] = "module", [BUDGET_UNIT] = "unit",
+		[BUDGET_COUNT] = "count",
+	};
+
+	return names[kind];
+}
+
+/* The globs of every kind are written as those of units are. */
+bool budget_matches(const Budget *budget, const char *name)
+{
+	return unit_name_matches(budget->pattern, name);
+}
 
 /* A NULL pattern stands for all. */
 static void remove_budgets(Settings *s, BudgetKind kind, const char *pattern)
@@ -72,6 +90,7 @@ static int set_phase(Loader *l, char *value)
 
 static int set_listed(Loader *l, BudgetKind kind, char *value)
 {
+	CLEANUP(freep) char *completed = NULL;
 	char *pattern;
 	uint64_t limit;
 
@@ -90,6 +109,12 @@ static int set_listed(Loader *l, BudgetKind kind, char *value)
 	if (kind == BUDGET_MODULE && !strchr(pattern, '['))
 		for (char *dash = pattern; (dash = strchr(dash, '-'));)
 			*dash = '_';
+
+	if (kind == BUDGET_UNIT) {
+		pattern = completed = unit_name_complete(pattern);
+		if (!completed)
+			return l->error = -ENOMEM;
+	}
 
 	if (kind != BUDGET_COUNT)
 		return add_time_budget(l, kind, pattern, value);

@@ -4,6 +4,8 @@
 #include "config/value.h"
 
 #define MAX_RECORDS 1000000
+/* With fewer, the check could never pass. */
+#define MIN_BASELINE_BOOTS 10
 #define MIN_RING_BYTES (4 << 10)
 #define MAX_RING_BYTES (256 << 20)
 
@@ -72,9 +74,9 @@ static int set_deadline(Loader *l, char *value)
 	return 0;
 }
 
-static int set_records(Loader *l, const char *value, uint64_t number, uint32_t *out)
+static int set_records(Loader *l, const char *value, uint64_t least, uint64_t number, uint32_t *out)
 {
-	if (*value && value_number(l, value, 1, MAX_RECORDS, &number) < 0)
+	if (*value && value_number(l, value, least, MAX_RECORDS, &number) < 0)
 		return -EINVAL;
 
 	*out = number;
@@ -83,7 +85,7 @@ static int set_records(Loader *l, const char *value, uint64_t number, uint32_t *
 
 static int set_max_records(Loader *l, char *value)
 {
-	return set_records(l, value, settings_defaults.max_records, &l->settings->max_records);
+	return set_records(l, value, 1, settings_defaults.max_records, &l->settings->max_records);
 }
 
 static int set_max_size(Loader *l, char *value)
@@ -109,7 +111,7 @@ const Section history_section = {
 
 static int set_baseline_boots(Loader *l, char *value)
 {
-	return set_records(l, value, settings_defaults.baseline_boots,
+	return set_records(l, value, MIN_BASELINE_BOOTS, settings_defaults.baseline_boots,
 			   &l->settings->baseline_boots);
 }
 

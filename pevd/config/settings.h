@@ -21,9 +21,12 @@ typedef enum BudgetKind {
 
 typedef struct Budget {
 	BudgetKind kind;
-	char *pattern; /* for fnmatch(), with FNM_NOESCAPE */
+	char *pattern; /* a name or a glob */
 	uint64_t limit; /* nanoseconds, or hits */
 } Budget;
+
+const char *budget_kind_name(BudgetKind kind);
+bool budget_matches(const Budget *budget, const char *name);
 
 /* An [Event NAME] that the kernel would accept. What was not asked for is 0, false or NULL. */
 typedef struct EventSetting {

@@ -87,6 +87,22 @@ int boot_record_read_or_skip(const char *path, BootRecordPart part, BootRecord *
 	return r;
 }
 
+bool boot_record_can_be_read(const char *path)
+{
+	CLEANUP(boot_record_freep) BootRecord *record = NULL;
+	Why why;
+
+	return load(path, BOOT_RECORD_OWNERS, &record, &why) == 0;
+}
+
+void boot_record_warn_of(const char *path)
+{
+	CLEANUP(boot_record_freep) BootRecord *record = NULL;
+
+	if (boot_record_read_or_skip(path, BOOT_RECORD_ALL, &record) == 0)
+		log_warning("Skipping %s: it changed while it was being read.", path);
+}
+
 int boot_record_need(BootRecord *record, BootRecordPart part)
 {
 	CLEANUP(boot_record_freep) BootRecord *more = NULL;

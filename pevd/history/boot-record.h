@@ -35,6 +35,10 @@ typedef struct BootRecord {
 int boot_record_read(const char *path, BootRecordPart part, BootRecord **out);
 /* For one of many: the failure is a warning that the file is skipped. */
 int boot_record_read_or_skip(const char *path, BootRecordPart part, BootRecord **out);
+/* Whether its checksum, its head and its owners are right. It logs nothing. */
+bool boot_record_can_be_read(const char *path);
+/* For a file that has failed without a word: warns that it is skipped, and says why. */
+void boot_record_warn_of(const char *path);
 /* Reads the file again if less than `part` has been parsed. What is in `json` stays there. */
 int boot_record_need(BootRecord *record, BootRecordPart part);
 /* Frees what lies beyond `part`. The owners of a boot take about a megabyte. */

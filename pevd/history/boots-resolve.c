@@ -1,85 +1,44 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Finds the record that a BOOT names. Offsets count the records that can be read, as `pevctl boots`
- * shows them. Only the files between the starting point and the answer are opened.
+ * shows them. Only the files between the starting point and the answer are read whole.
  */
 #include <ctype.h>
 #include <fcntl.h>
 
 #include "base/file.h"
 #include "base/log.h"
-#include "history/listing.h"
+#include "history/boots.h"
 #include "symbols/sysroot.h"
 
 #define ID_LENGTH (BOOT_ID_SIZE - 1)
 
-typedef struct Search {
-	Listing listing;
-	struct Seen {
-		bool tried;
-		char boot_id[BOOT_ID_SIZE]; /* empty if the file cannot be read */
-	} * seen;
-} Search;
-
-static void search_clear(Search *s)
-{
-	listing_clear(&s->listing);
-	free(s->seen);
-}
-
-static int search_init(Search *s, const char *directory)
-{
-	int r = listing_read(directory, &s->listing);
-
-	if (r < 0)
-		return r;
-
-	s->seen = calloc(s->listing.n + 1, sizeof(*s->seen));
-	return s->seen ? 0 : log_error(-ENOMEM, "Out of memory.");
-}
-
-/* Each file is read, and warned of, once. */
-static const char *id_at(Search *s, size_t i)
+static bool is_shown(Catalog *c, size_t i)
 {
 	CLEANUP(boot_record_freep) BootRecord *record = NULL;
-	struct Seen *seen = &s->seen[i];
 
-	if (!seen->tried &&
-	    boot_record_read_or_skip(s->listing.paths[i], BOOT_RECORD_HEAD, &record) == 0)
-		snprintf(seen->boot_id, BOOT_ID_SIZE, "%s", json_string(record->json, "boot_id"));
-
-	seen->tried = true;
-	return seen->boot_id;
+	return !c->entries[i].is_kept &&
+	       catalog_read(c, &c->entries[i], BOOT_RECORD_HEAD, &record) == 0;
 }
 
-static bool is_named_for_another(const char *path, const char *boot_id)
+/* The boot's position, or -1. */
+static ssize_t find_id(Catalog *c, const char *boot_id)
 {
-	StoredName name;
+	const CatalogEntry *entry = catalog_find(c, boot_id);
 
-	return stored_name_parse(basename(path), &name) && !streq(name.boot_id, boot_id);
-}
-
-/* The position of the boot's last record, or -1. */
-static ssize_t find_id(Search *s, const char *boot_id, bool trust_names)
-{
-	for (size_t i = s->listing.n; i-- > 0;)
-		if (!(trust_names && is_named_for_another(s->listing.paths[i], boot_id)) &&
-		    streq(id_at(s, i), boot_id))
-			return i;
-
-	return -1;
+	return entry && is_shown(c, entry - c->entries) ? entry - c->entries : -1;
 }
 
 /* The position that is `offset` records from `from`, which may be just past either end, or -1. */
-static ssize_t step(Search *s, ssize_t from, long offset)
+static ssize_t step(Catalog *c, ssize_t from, long offset)
 {
 	int direction = offset < 0 ? -1 : 1;
 
 	while (offset != 0) {
 		from += direction;
-		if (from < 0 || (size_t)from >= s->listing.n)
+		if (from < 0 || (size_t)from >= c->n)
 			return -1;
-		if (id_at(s, from)[0])
+		if (is_shown(c, from))
 			offset -= direction;
 	}
 
@@ -142,22 +101,20 @@ int boots_running_id(char out[BOOT_ID_SIZE])
 	return parse_id((const char *)text.data, out) ? 0 : -EBADMSG;
 }
 
-static int locate_by_id(Search *s, const char *folder, const char *boot_id, long offset,
+static int locate_by_id(Catalog *c, const char *folder, const char *boot_id, long offset,
 			ssize_t *out)
 {
-	ssize_t at = find_id(s, boot_id, true);
+	ssize_t at = find_id(c, boot_id);
 
-	if (at < 0)
-		at = find_id(s, boot_id, false);
 	if (at < 0)
 		return log_error(-ENOENT, "%s has no record of boot %s; pevctl boots lists them.",
 				 folder, boot_id);
 
-	*out = step(s, at, offset);
+	*out = step(c, at, offset);
 	return 0;
 }
 
-static int locate_from_running(Search *s, long offset, ssize_t *out)
+static int locate_from_running(Catalog *c, long offset, ssize_t *out)
 {
 	char boot_id[BOOT_ID_SIZE];
 	ssize_t at;
@@ -166,13 +123,13 @@ static int locate_from_running(Search *s, long offset, ssize_t *out)
 	if (r < 0)
 		return log_error_errno(r, "Cannot tell the running boot's ID from /proc");
 
-	at = find_id(s, boot_id, true);
+	at = find_id(c, boot_id);
 	if (at < 0 && offset == 0)
 		return log_error(
 			-ENOENT,
 			"The running boot has no record yet. Run pevctl record, or name an earlier boot, such as -1.");
 
-	*out = step(s, at < 0 ? (ssize_t)s->listing.n : at, offset);
+	*out = step(c, at < 0 ? (ssize_t)c->n : at, offset);
 	return 0;
 }
 
@@ -187,9 +144,9 @@ static int read_path(const char *path, BootRecordPart part, BootRecord **out)
 	return boot_record_read(path, part, out);
 }
 
-int boots_resolve(const char *directory, const char *boot, BootRecordPart part, BootRecord **out)
+int boots_resolve_in(Catalog *c, const char *directory, const char *boot, BootRecordPart part,
+		     BootRecord **out)
 {
-	CLEANUP(search_clear) Search s = {};
 	const char *folder = directory ?: BOOTS_DIR;
 	char boot_id[BOOT_ID_SIZE];
 	ssize_t at = -1;
@@ -199,40 +156,53 @@ int boots_resolve(const char *directory, const char *boot, BootRecordPart part, 
 	if (!parse_boot(boot, boot_id, &offset))
 		return read_path(boot, part, out);
 
-	r = search_init(&s, directory);
+	r = catalog_open(c, directory);
 	if (r < 0)
 		return r;
 
 	if (boot_id[0])
-		r = locate_by_id(&s, folder, boot_id, offset, &at);
+		r = locate_by_id(c, folder, boot_id, offset, &at);
 	else if (offset > 0)
-		at = step(&s, -1, offset);
+		at = step(c, -1, offset);
 	else if (!directory)
-		r = locate_from_running(&s, offset, &at);
+		r = locate_from_running(c, offset, &at);
 	else
-		at = step(&s, step(&s, s.listing.n, -1), offset);
+		at = step(c, step(c, c->n, -1), offset);
 	if (r < 0)
 		return r;
 	if (at < 0)
 		return log_error(-ENOENT, "%s has no record of boot %s; pevctl boots lists them.",
 				 folder, boot);
 
-	return boot_record_read(s.listing.paths[at], part, out);
+	return boot_record_read(c->entries[at].path, part, out);
 }
 
+int boots_resolve(const char *directory, const char *boot, BootRecordPart part, BootRecord **out)
+{
+	CLEANUP(catalog_clear) Catalog catalog = {};
+
+	return boots_resolve_in(&catalog, directory, boot, part, out);
+}
+
+/* This is asked every minute, so it goes by the store's names and opens one file. */
 int boots_find(const char *directory, const char *boot_id, BootRecordPart part, BootRecord **out)
 {
-	CLEANUP(search_clear) Search s = {};
-	ssize_t at;
+	CLEANUP(listing_clear) Listing listing = {};
 	int r;
 
 	if (directory && access(directory, F_OK) < 0 && errno == ENOENT)
 		return -ENOENT;
 
-	r = search_init(&s, directory);
-	if (r < 0)
-		return r;
+	r = listing_read(directory, &listing);
+	for (size_t i = listing.n; r == 0 && i-- > 0;) {
+		const Listed *file = &listing.files[i];
+		StoredName name;
 
-	at = find_id(&s, boot_id, true);
-	return at < 0 ? -ENOENT : boot_record_read(s.listing.paths[at], part, out);
+		if (!file->is_kept && stored_name_parse(basename(file->path), &name) &&
+		    streq(name.boot_id, boot_id) &&
+		    boot_record_read_or_skip(file->path, part, out) == 0)
+			return 0;
+	}
+
+	return r ?: -ENOENT;
 }

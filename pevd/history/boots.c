@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
-#include "history/listing.h"
 
 void boots_clear(Boots *boots)
 {
@@ -31,19 +30,18 @@ int boots_add(Boots *boots, BootRecord *record)
 
 static int add_folder(Boots *boots, const char *directory, BootRecordPart part)
 {
-	CLEANUP(listing_clear) Listing listing = {};
-	int r = listing_read(directory, &listing);
+	CLEANUP(catalog_clear) Catalog catalog = {};
+	int r = catalog_open(&catalog, directory);
 
-	boots->n_skipped += listing.n_skipped;
-	for (size_t i = 0; i < listing.n && r == 0; i++) {
+	for (size_t i = 0; i < catalog.n && r == 0; i++) {
 		BootRecord *record;
 
-		if (boot_record_read_or_skip(listing.paths[i], part, &record) < 0)
-			boots->n_skipped++;
-		else
+		if (!catalog.entries[i].is_kept &&
+		    catalog_read(&catalog, &catalog.entries[i], part, &record) == 0)
 			r = boots_add(boots, record);
 	}
 
+	boots->n_skipped += catalog.n_skipped;
 	return r;
 }
 

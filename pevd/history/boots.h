@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include "history/boot-record.h"
+#include "history/catalog.h"
 
 /* Folders of records, and the boots that a user names in them. All of these log why they fail. */
-
-#define BOOTS_DIR "/var/lib/pevd/boots"
-#define BOOT_ID_SIZE 33
 
 /* It owns the records. */
 typedef struct Boots {
@@ -31,6 +28,9 @@ int boots_add_path(Boots *boots, const char *path, BootRecordPart part);
  * `directory`. With NULL that is BOOTS_DIR, where 0 is the running boot.
  */
 int boots_resolve(const char *directory, const char *boot, BootRecordPart part, BootRecord **out);
+/* The same for several BOOTs. The catalog is zeroed at first, and is opened once one needs it. */
+int boots_resolve_in(Catalog *catalog, const char *directory, const char *boot, BootRecordPart part,
+		     BootRecord **out);
 
 /* As journald writes it. Returns a negative errno, and logs nothing, if it cannot be told. */
 int boots_running_id(char out[BOOT_ID_SIZE]);
@@ -39,8 +39,9 @@ int boots_running_id(char out[BOOT_ID_SIZE]);
 int boots_find(const char *directory, const char *boot_id, BootRecordPart part, BootRecord **out);
 
 /*
- * Store a record in place of any of the same boot, and then remove the oldest others until the
- * folder is within both limits. The new record stays whatever they are. Makes the folder if need
- * be. Here and above, a `directory` of NULL is BOOTS_DIR.
+ * Store a record in place of any of the same boot, and then retire the oldest others, as
+ * history/kept.h has it, until the folder is within both limits. The new record stays whatever they
+ * are, and gets its number. Makes the folder if need be, and returns how many were retired. Here and
+ * above, a `directory` of NULL is BOOTS_DIR.
  */
 int boots_store(const char *directory, json_object *json, uint32_t max_records, uint64_t max_bytes);

@@ -3,12 +3,24 @@
 
 #include <limits.h>
 
-#include "history/boots.h"
+#include "base/buffer.h"
 
 /* The files of a folder that are named like records. Nothing is opened. */
 
+#define BOOTS_DIR "/var/lib/pevd/boots"
+#define BOOT_ID_SIZE 33
+
+/* The hidden subfolder of a history, for what the check must not forget; see history/kept.h. */
+#define KEPT_FOLDER ".pevd"
+
+typedef struct Listed {
+	char *path;
+	size_t folder_length; /* of the path's start: its folder or, if it is kept, the one above */
+	bool is_kept;
+} Listed;
+
 typedef struct Listing {
-	char **paths; /* oldest first */
+	Listed *files; /* by path, with 9 before 10 */
 	size_t n;
 	size_t n_skipped; /* subfolders that could not be listed, and files that are not regular */
 } Listing;
@@ -26,7 +38,7 @@ typedef struct StoredName {
 	char boot_id[BOOT_ID_SIZE];
 } StoredName;
 
-/* Returns what follows such a name, or NULL if `text` does not begin with one. */
+/* Returns what follows the number and the ID, or NULL if `text` does not begin with them. */
 const char *stored_name_parse(const char *text, StoredName *out);
 /* Returns `out`. */
 char *stored_name_format(char out[NAME_MAX + 1], const StoredName *name);

@@ -158,6 +158,7 @@ static const Shape
 
 static const Member *const parts[] = {
 	[BOOT_RECORD_HEAD] = MEMBERS({ "boot_id", &id, REQUIRED },
+				     { "number", &count, OPTIONAL },
 				     { "machine_id", &id, OPTIONAL },
 				     { "hostname", &string, OPTIONAL },
 				     { "realtime_ns", &integer, OPTIONAL },

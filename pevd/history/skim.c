@@ -19,8 +19,8 @@ DEFINE_CLEANUP(gzFile, gzclose)
 
 /* In a layout that is not pevd's, the rest can be left only once all of these have been seen. */
 static const char *const keys_in_use[] = {
-	"format", "version", "boot_id", "machine_id", "hostname", "realtime_ns", "end",	  "mode",
-	"system", "phases",  "events",	"off_cpu",    "faults",	  "initcalls",	 "units",
+	"format", "version", "number", "boot_id", "machine_id", "hostname", "realtime_ns", "end",
+	"mode",	  "system",  "phases", "events",  "off_cpu",	"faults",   "initcalls",   "units",
 };
 
 /* Splits the text into the object's members, and copies those that are wanted. */

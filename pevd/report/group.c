@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "base/log.h"
+#include "history/kind.h"
 #include "report/parts.h"
 #include "report/report.h"
 
@@ -23,7 +24,7 @@ int report_group(const Comparison *c, json_object *result, json_object **out)
 {
 	const BootRecord *latest = c->candidates.records[c->candidates.n - 1];
 	CLEANUP(json_object_putp) json_object *group = json_object_new_object();
-	CLEANUP(freep) char *kind = comparison_kind_of(latest);
+	CLEANUP(freep) char *kind = kind_of_boot(latest);
 	CLEANUP(metrics_freep) Metrics *metrics = NULL;
 	json_object *findings = json_get(result, "findings");
 	int r;

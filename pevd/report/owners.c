@@ -7,35 +7,9 @@
 #define MAX_OWNERS 4000
 #define MAX_RARE 100
 
-int report_find_owner(Metrics *m, const char *kind, const char *name, const char *phase)
-{
-	static const char *const kinds[] = {
-		[OWNER_INITCALL] = "initcall",
-		[OWNER_MODULE] = "module",
-		[OWNER_UNIT] = "unit",
-		[OWNER_PHASE] = "phase",
-	};
-	struct OwnerKey key = {};
-	PhaseRange range;
-	const Owner *owner;
-	int name_id = pool_add(&m->names, name);
-
-	if (name_id < 0)
-		return name_id;
-
-	while (key.kind < ELEMENTSOF(kinds) && !streq(kinds[key.kind], kind))
-		key.kind++;
-	key.name = name_id;
-	if (key.kind == OWNER_UNIT && phase_range_parse(phase, &range) == 0)
-		key.unit_phase = range.first;
-
-	owner = table_find(&m->owners, &key);
-	return owner ? (int)(owner - metrics_owner(m, 0)) : -ENOENT;
-}
-
 static int add_baseline(Metrics *m, json_object *row, const char *phase)
 {
-	int id = report_find_owner(m, json_string(row, "kind"), json_string(row, "name"), phase);
+	int id = metrics_find(m, json_string(row, "kind"), json_string(row, "name"), phase);
 	double usual;
 
 	if (id < 0)

@@ -51,16 +51,6 @@ int report_add_flame_nodes(json_object *view, const Growth *g, Pool *names);
 json_object *report_gaps(const BootRecord *record);
 void report_add_gap(json_object *gaps, bool is_loss, const char *format, ...) PRINTF(3, 4);
 
-/* owners.c: returns the ID of what a finding or a row of the blame names, or a negative errno. */
-int report_find_owner(Metrics *m, const char *kind, const char *name, const char *phase);
-
-/* The finding's kind is "phase" also where its culprit is "everything". */
-static inline const char *finding_owner_name(json_object *finding)
-{
-	return json_string(finding,
-			   streq(json_string(finding, "kind"), "phase") ? "phase" : "culprit");
-}
-
 /* NAN is null. */
 static inline json_object *json_new_time(double ns)
 {

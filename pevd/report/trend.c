@@ -63,9 +63,9 @@ int report_add_trend(json_object *group, Metrics *m, json_object *findings)
 
 	for (size_t i = 0; i < MIN(json_length(findings), MAX_CULPRITS); i++) {
 		json_object *finding = json_at(findings, i), *culprit;
-		int owner = report_find_owner(m, json_string(finding, "kind"),
-					      finding_owner_name(finding),
-					      json_string(finding, "phase"));
+		int owner = metrics_find(m, json_string(finding, "kind"),
+					 finding_owner_name(finding),
+					 json_string(finding, "phase"));
 
 		if (owner == -ENOMEM)
 			return log_error(owner, "Out of memory.");

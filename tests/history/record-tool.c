@@ -7,9 +7,33 @@
  *   record-tool read head|owners|all PATH     prints a line of JSON for each record
  *   record-tool judge DIR                     prints each one's blame, and diffs it with the last
  */
+#include <sys/stat.h>
+
+#include "check/past.h"
 #include "history/blame.h"
 #include "history/boots.h"
 #include "history/diff.h"
+
+/* Each file counts, also if it has the boot ID of another. */
+static int add_files(Boots *boots, const char *path, BootRecordPart part)
+{
+	CLEANUP(listing_clear) Listing listing = {};
+	struct stat st;
+	int r;
+
+	if (stat(path, &st) < 0 || !S_ISDIR(st.st_mode))
+		return boots_add_path(boots, path, part);
+
+	r = listing_read(path, &listing);
+	for (size_t i = 0; i < listing.n && r == 0; i++) {
+		BootRecord *record;
+
+		if (boot_record_read_or_skip(listing.files[i].path, part, &record) == 0)
+			r = boots_add(boots, record);
+	}
+
+	return r;
+}
 
 static int print_records(const char *what, const char *path)
 {
@@ -17,7 +41,7 @@ static int print_records(const char *what, const char *path)
 			      streq(what, "owners") ? BOOT_RECORD_OWNERS :
 						      BOOT_RECORD_ALL;
 	CLEANUP(boots_clear) Boots boots = {};
-	int r = boots_add_path(&boots, path, BOOT_RECORD_HEAD);
+	int r = add_files(&boots, path, BOOT_RECORD_HEAD);
 
 	for (size_t i = 0; i < boots.n && r == 0; i++) {
 		CLEANUP(profile_freep) Profile *profile = NULL;
@@ -37,7 +61,7 @@ static int print_records(const char *what, const char *path)
 static int judge_records(const char *directory)
 {
 	CLEANUP(boots_clear) Boots boots = {};
-	int r = boots_add_path(&boots, directory, BOOT_RECORD_ALL);
+	int r = add_files(&boots, directory, BOOT_RECORD_ALL);
 
 	for (size_t i = 0; i < boots.n && r == 0; i++) {
 		CLEANUP(json_object_putp) json_object *blame = NULL, *diff = NULL;
@@ -68,8 +92,10 @@ static int run(int argc, char **argv)
 	if (json && argc == 4 && streq(argv[1], "write"))
 		return boot_record_write(json, argv[3]);
 	if (json && argc == 6 && streq(argv[1], "store"))
-		return boots_store(argv[3], json, strtoul(argv[4], NULL, 10),
-				   strtoull(argv[5], NULL, 10));
+		return past_store(argv[3], json,
+				  &(Settings){ .max_records = strtoul(argv[4], NULL, 10),
+					       .max_history_bytes = strtoull(argv[5], NULL, 10),
+					       .baseline_boots = 20 });
 
 	abort();
 }

@@ -309,3 +309,41 @@ def test_the_text_says_where_each_finding_is_and_how_each_group_stands(mixed):
     assert "  On 2 machines of group 1: web" in text
     assert "  Suspected on 1 machine of group 1: web2.\n" in text
     assert "\nGroup 3: inconclusive. Too little history" in text
+
+
+def test_a_machines_regression_lasts_until_it_is_accepted(fleet, pevctl, home):
+    fleet.add(hosts("pc", 4), 25)
+    fleet.add(["pc1"], 40, **sleeper())
+    first = fleet.check()["findings"][0]
+    assert (first["culprit"], first["confirmed"], machines(first)) == ("u3.service", True, ["pc1"])
+
+    (home / "fleet/pc1").chmod(0o777)
+    pevctl("accept", "-D", "fleet/pc1", -20)
+    assert fleet.check()["verdict"] == "pass"
+
+
+def test_a_machine_that_drifts_is_named(fleet):
+    fleet.add(hosts("pc", 4), 25)
+    for step in range(1, 81):
+        fleet.add(["pc2"], 1, pace=1.01**step)
+    result = fleet.check()
+    assert (result["verdict"], machines(result["findings"][0])) == ("regression", ["pc2"])
+
+
+def test_a_budget_must_name_what_some_machine_has_had(fleet, home):
+    fleet.add(hosts("pc", 4), 12)
+    fleet.add(["pc3"], 1, units=[unit("rare.service", 6000, 1)])
+    (home / "conf").write_text("[Budget]\nUnit=rare 1s\n")
+    assert (fleet.check()["verdict"], fleet.check()["unused_budgets"]) == ("pass", [])
+
+    (home / "conf").write_text("[Budget]\nUnit=raer 1s\n")
+    result = fleet.check()
+    assert result["verdict"] == "inconclusive" and "raer.service" in result["reason"]
+
+
+def test_an_empty_baseline_is_an_error_for_a_fleet_too(fleet, home):
+    fleet.add(["pc"], 3, "new")
+    fleet.add(["board"], 3, "new", product="Board")
+    (home / "old").mkdir()
+    done = fleet.run()
+    assert done.returncode == 2 and "holds no record" in done.stderr

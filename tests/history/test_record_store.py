@@ -35,7 +35,7 @@ def store(tool, home, folder):
 
 
 def names(folder):
-    return sorted(os.listdir(folder))
+    return sorted(set(os.listdir(folder)) - {".pevd"})
 
 
 def contents(folder):
@@ -52,7 +52,7 @@ def test_a_record_is_private_gzip_on_three_lines_whatever_the_order_of_its_keys(
     path = folder / stored_name(1)
     lines = gzip.decompress(path.read_bytes()).splitlines()
 
-    assert load(path) == record()
+    assert load(path) == record(number=1)
     assert [line.split(b":")[0] for line in lines[1:]] == [b'"initcalls"', b'"functions"']
     assert b'"units"' in lines[1] and b'"profile"' in lines[2]
     assert [stat.S_IMODE(p.stat().st_mode) for p in (path, folder)] == [0o600, 0o700]
@@ -102,9 +102,13 @@ def test_the_file_and_the_folder_are_synced_before_anything_is_removed(store, to
     store(record(1))
     done = store(record(2), records=1, call=tool.run,
                  before=strace(tool, "-y", "-e", "trace=/^(fsync|rename|unlink)"))
-    calls = re.findall(r"^(fsync|rename|unlink)\w*\(\d+<[^>]*/([^/>]*)>", done.stderr, re.M)
-    assert [(call, name[:2]) for call, name in calls] == [
-        ("fsync", ".#"), ("rename", "bo"), ("fsync", "bo"), ("unlink", "bo")]
+    calls = re.findall(r"^(fsync|rename|unlink)\w*\((?:\d+<[^>]*/|\"lib/boots/)([^/>]*)", done.stderr,
+                       re.M)
+    steps = [(call, name[:2]) for call, name in calls]
+    assert steps[:3] == [("fsync", ".#"), ("rename", "bo"), ("fsync", "bo")]
+    # The retired record's copy without stacks is on the disk before the whole one goes.
+    assert steps[-5:] == [("rename", "bo"), ("fsync", ".#"), ("rename", ".p"), ("fsync", ".p"),
+                          ("unlink", ".p")]
 
 
 @pytest.mark.parametrize("call", ["write", "fsync", "/^rename"])
@@ -114,7 +118,7 @@ def test_a_writer_that_dies_leaves_the_history_as_it_was_and_the_next_one_tidies
     done = store(record(1, end="early"), records=1, call=tool.run,
                  before=strace(tool, "-e", f"inject={call}:signal=KILL"))
     assert done.returncode == -signal.SIGKILL and len(names(folder)) == 2
-    assert json.loads(tool("read", "all", folder)) == record(1)
+    assert json.loads(tool("read", "all", folder)) == record(1, number=1)
 
     store(record(2))
     assert names(folder) == [stored_name(1), stored_name(2)]

@@ -27,8 +27,9 @@ def fullest(records):
 
 
 def test_all_are_listed(pevctl, records):
+    oldest_first = sorted(records.values(), key=lambda boot: boot["realtime_ns"])
     assert [boot["boot_id"] for boot in pevctl.json("boots", "-D", ".")["boots"]] == [
-        boot["boot_id"] for boot in records.values()]
+        boot["boot_id"] for boot in oldest_first]
 
 
 def test_nothing_is_lost_or_changed_in_reading(tool, fullest):

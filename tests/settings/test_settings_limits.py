@@ -13,11 +13,11 @@ def test_a_file_that_does_not_end_is_given_up(root):
 
 
 def test_a_file_of_nonsense_floods_no_log_and_the_next_file_holds(root):
-    root.write("[Check]\nBaselineBoots=7\n" + "x\n" * 500_000)
+    root.write("[Check]\nBaselineBoots=17\n" + "x\n" * 500_000)
     root.write("[History]\nMaxRecords=9\n", "etc/pevd/pevd.conf.d/a.conf")
     result = root.check()
     assert messages(result)[100:] == ["After 100 problems, the rest of the file is left out."]
-    assert (result["settings"]["baseline_boots"], result["settings"]["max_records"]) == (7, 9)
+    assert (result["settings"]["baseline_boots"], result["settings"]["max_records"]) == (17, 9)
 
 
 @pytest.mark.parametrize("heading, line, key, n, what", [

@@ -150,12 +150,12 @@ def test_the_interval_can_be_turned_off(root, value):
     ("\r\n\r\n[Check]\r\n\r\nBaselineBoots=many", 5, "digits alone"),
 ])
 def test_a_wrong_line_gets_its_file_line_and_cause_and_the_rest_holds(root, text, line, cause):
-    path = root.write(text + "\n[Check]\nBaselineBoots=7\n")
+    path = root.write(text + "\n[Check]\nBaselineBoots=17\n")
     result = root.check()
     problem, = result["problems"]
     assert (problem["file"], problem["line"]) == (str(path), line)
     assert cause in problem["message"]
-    assert result["settings"] == {**DEFAULTS, "baseline_boots": 7}
+    assert result["settings"] == {**DEFAULTS, "baseline_boots": 17}
 
     done = root.run("check-config", path)
     assert (done.returncode, done.stdout) == (2, "")

@@ -15,6 +15,7 @@ from . import proc
 from .ui import DevError
 
 BASELINE, CANDIDATES = 20, 3
+ENOUGH_TO_PASS = 10
 
 Result = dict[str, Any]
 Split = tuple[Sequence[Path], Sequence[Path]]
@@ -25,12 +26,27 @@ def records(folder: Path) -> list[Path]:
 
 
 def check(pevctl: Path, baseline: Sequence[Path], candidates: Sequence[Path]) -> Result:
-    """With no budgets, whatever the host's settings are."""
     with tempfile.TemporaryDirectory() as folder:
         for number, record in enumerate(baseline):
             shutil.copy(record, Path(folder, f"{number:04}.json.gz"))
-        done = subprocess.run([pevctl, "check", "--json", "--config", "/dev/null",
-                               "--baseline", folder, *candidates], capture_output=True, text=True)
+        return _run(pevctl, "--baseline", folder, *candidates)
+
+
+def follow(pevctl: Path, boots: Sequence[Path]) -> str:
+    """The first letter of the verdict on each boot of this history that has enough before it."""
+    verdicts = ""
+    with tempfile.TemporaryDirectory() as folder:
+        for number, record in enumerate(boots, 1):
+            shutil.copy(record, Path(folder, f"{number:08}-{record.name.split('-')[1]}"))
+            if number > ENOUGH_TO_PASS:
+                verdicts += _run(pevctl, "-D", folder)["verdict"][0]
+    return verdicts
+
+
+def _run(pevctl: Path, *arguments: str | Path) -> Result:
+    """With no budgets, whatever the host's settings are."""
+    done = subprocess.run([pevctl, "check", "--json", "--config", "/dev/null", *arguments],
+                          capture_output=True, text=True)
     if done.returncode not in (0, 1, 3):
         raise DevError(f"pevctl check exited with {done.returncode}: {done.stderr}")
     result: Result = json.loads(done.stdout)

@@ -119,6 +119,8 @@ function drawFinding(finding, isOpen, links) {
         isCompared && finding.kind === "unit" &&
           ["Waiting for a CPU", difference(finding.waiting_change_ns, 0)],
         ["p-value", known(finding.p_value) ? finding.p_value.toPrecision(2) : "not tested"],
+        finding.since && [finding.drift ? "Drifting since" : "Slow since",
+          ["boot ", literal(shortId(finding.since)), finding.since.or_earlier && ", or earlier"]],
         finding.largest && ["Largest part", literal(finding.largest)],
         finding.effects.length > 0 && ["With it", shortList(finding.effects.map(drawEffect), 4)],
       ]), html("div.controls", {}, links(finding))),
@@ -129,6 +131,16 @@ function drawBudget({ kind, name, value, limit }) {
   const amount = kind === "count" ? count : time;
 
   return [literal(name), `: ${amount(value)}, limit ${amount(limit)}`];
+}
+
+function drawUnusedBudget({ kind, name, why }) {
+  const whys = {
+    never: "no boot has had it",
+    absent: "the boots judged have no figure for it",
+    unavailable: "this machine does not measure it",
+  };
+
+  return [`${kind} `, literal(name), `: ${whys[why]}`];
 }
 
 // `links` gives the buttons that lead from a finding to the charts.
@@ -147,5 +159,6 @@ function drawFindings({ check }, links) {
       html("summary", {}, count(cards.length - SHOWN_FINDINGS, "smaller finding")),
       cards.slice(SHOWN_FINDINGS)),
     list("budgets", "Over budget", check.budgets.map(drawBudget)),
+    list("unused", "Unused budgets", (check.unused_budgets ?? []).map(drawUnusedBudget)),
     list("changes", "What changed", check.changes.map((change) => literal(change.text))));
 }

@@ -15,6 +15,8 @@ from .request import Request, Run
 SPLITS = 1000
 MAX_FALSE_ALARMS = 10
 BASELINES = 20
+HISTORIES = 40
+MAX_FALSE_SHARE = 0.005
 
 
 def _pevctl() -> Path:
@@ -55,13 +57,18 @@ def _false_alarms(request: Request, icount: bool) -> bool:
     splits = judging.check_all(pevctl, judging.random_splits(records, SPLITS))
     windows = judging.check_all(pevctl, judging.windows(records))
     singles = judging.check_all(pevctl, judging.random_splits(records, SPLITS // 5, candidates=1))
+    verdicts = "".join(judging.follow(pevctl, random.Random(seed).sample(records, len(records)))
+                       for seed in range(HISTORIES))
 
     print(f"{len(records)} unchanged boots, instruction counting {'on' if icount else 'off'}:")
     for name, results in ("random splits", splits), ("consecutive windows", windows):
         print(f"  {_count(results, 'regression')} false alarms in {len(results)} {name}")
+    print(f"  {verdicts.count('r')} false alarms and {verdicts.count('i')} inconclusive in "
+          f"{len(verdicts)} verdicts, boot after boot")
     print(f"  {len(singles) - _count(singles, 'pass')} of {len(singles)} single boots had suspects",
           flush=True)
-    return _count(splits, "regression") <= MAX_FALSE_ALARMS
+    return (_count(splits, "regression") <= MAX_FALSE_ALARMS
+            and verdicts.count("r") <= MAX_FALSE_SHARE * len(verdicts))
 
 
 def _planted(request: Request) -> bool:

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "base/log.h"
+#include "check/judge.h"
+#include "cli/commands.h"
+#include "cli/json.h"
+#include "cli/stored.h"
+#include "history/kept.h"
+
+static int print_outcome(const Arguments *args, const Catalog *catalog, const CatalogEntry *entry,
+			 const BootRecord *record)
+{
+	CLEANUP(json_object_putp) json_object *outcome = json_object_new_object();
+	size_t n = 0;
+
+	for (const CatalogEntry *later = entry; later < catalog->entries + catalog->n; later++)
+		n += later->kind == entry->kind && later->finished;
+	n = n > MIN_BASELINE_TO_PASS ? 0 : MIN_BASELINE_TO_PASS + 1 - n;
+
+	json_set_string(outcome, "boot_id", entry->boot_id);
+	json_set_number(outcome, "boots_needed", n);
+	if (args->given & ARG_JSON) {
+		json_print(outcome);
+		return 0;
+	}
+
+	stored_print_title("Accepted boot", record);
+	puts("It and the boots after it are the new normal.");
+	if (n > 0)
+		printf("The check needs %zu more %s before it can pass.\n", n,
+		       n == 1 ? "boot" : "boots");
+	return 0;
+}
+
+int command_accept(const Arguments *args)
+{
+	CLEANUP(boot_record_freep) BootRecord *record = NULL;
+	CLEANUP(catalog_clear) Catalog catalog = {};
+	const char *folder = args->directory ?: BOOTS_DIR, *unfinished;
+	const CatalogEntry *entry;
+	int r;
+
+	if (args->names[0] && args->names[1])
+		return log_error(-EINVAL, "accept takes one boot: the first of the new normal.");
+
+	r = catalog_open(&catalog, args->directory) ?:
+		    boots_resolve_in(&catalog, args->directory, args->names[0] ?: "0",
+				     BOOT_RECORD_OWNERS, &record);
+	if (r < 0)
+		return r;
+
+	entry = catalog_find(&catalog, json_string(record->json, "boot_id"));
+	if (!entry)
+		return log_error(-ENOENT, "That boot is not in %s. Give its folder with -D.",
+				 folder);
+
+	unfinished = stored_unfinished(json_string(record->json, "end"));
+	if (unfinished)
+		return log_error(-EINVAL, "That boot was %s, so its speed is unknown.", unfinished);
+
+	return kept_accept(args->directory, &catalog, entry, record) ?:
+		       print_outcome(args, &catalog, entry, record);
+}
