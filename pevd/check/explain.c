@@ -178,6 +178,8 @@ static int find_stack(const Metrics *m, Finding *finding)
 	json_set_string(finding->stack, "event", filter.event);
 	json_set_signed(finding->stack, "change_ns",
 			(int64_t)growth_rise(&g, growth_node(&g, id)->total));
+	if (g.n_boots[SIDE_BASELINE] == 0)
+		json_set(finding->stack, "whole", json_object_new_boolean(true));
 	append_frames(&g, id, finding->stack,
 		      json_set(finding->stack, "frames", json_object_new_array()));
 	return 0;

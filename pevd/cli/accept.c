@@ -31,6 +31,16 @@ static int print_outcome(const Arguments *args, const Catalog *catalog, const Ca
 	return 0;
 }
 
+/* A finding can name a boot that has been retired, which no other command shows. */
+static int read_boot(const Arguments *args, Catalog *catalog, BootRecord **out)
+{
+	const char *boot = args->names[0] ?: "0";
+	const CatalogEntry *entry = catalog_find(catalog, boot);
+
+	return entry ? boot_record_read(entry->path, BOOT_RECORD_OWNERS, out) :
+		       boots_resolve_in(catalog, args->directory, boot, BOOT_RECORD_OWNERS, out);
+}
+
 int command_accept(const Arguments *args)
 {
 	CLEANUP(boot_record_freep) BootRecord *record = NULL;
@@ -42,9 +52,7 @@ int command_accept(const Arguments *args)
 	if (args->names[0] && args->names[1])
 		return log_error(-EINVAL, "accept takes one boot: the first of the new normal.");
 
-	r = catalog_open(&catalog, args->directory) ?:
-		    boots_resolve_in(&catalog, args->directory, args->names[0] ?: "0",
-				     BOOT_RECORD_OWNERS, &record);
+	r = catalog_open(&catalog, args->directory) ?: read_boot(args, &catalog, &record);
 	if (r < 0)
 		return r;
 

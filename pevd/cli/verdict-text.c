@@ -112,7 +112,8 @@ static void put_frames(json_object *stack, Buffer *out)
 	buffer_printf(out, "  Where the task %s %s", json_string(stack, "task"),
 		      streq(json_string(stack, "event"), "cpu_clock") ? "ran" : "slept");
 	put_time(out, " ", stack, "change_ns");
-	buffer_printf(out, " more%s\n", n > 0 ? ", innermost first:" : ".");
+	buffer_printf(out, "%s%s\n", flag(stack, "whole") ? "" : " more",
+		      n > 0 ? ", innermost first:" : ".");
 
 	while (n-- > last)
 		buffer_printf(out, "    %s\n", json_object_get_string(json_at(frames, n)));

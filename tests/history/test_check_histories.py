@@ -227,6 +227,9 @@ def test_what_a_regression_is_measured_from_does_not_rotate_away(pevctl, tool, h
     assert len(pevctl.json("boots", "-D", store.folder)["boots"]) == limit
     assert len(store.kept()) <= 10 + 20 + 8 + 8
 
+    store.accept(boot_id(61))
+    assert store.check()["verdict"] == "pass"
+
     store.accept()
     store.fill(31, **sleeper())
     assert store.check()["verdict"] == "pass" and min(store.kept()) == 132

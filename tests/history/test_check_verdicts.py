@@ -114,6 +114,12 @@ def test_a_sleep_is_one_finding_with_its_stack_and_not_the_shells(check):
                               "frames": ["nanosleep", "do_nanosleep"]}
 
 
+def test_against_boots_without_stacks_a_stacks_time_is_not_called_a_rise(pevctl, home):
+    for n in range(1, 24):
+        save(home / stored_name(n), made(n, **sleeper()) if n > 20 else {**made(n), "profile": {}})
+    assert "slept 2.000 s, innermost first" in pevctl.run("check", ".").stdout
+
+
 def test_a_unit_that_waits_for_the_culprit_is_its_effect(check):
     how = sleeper()
     how["units"].append(unit("u4.service", 4200, 2300, times=(100, 5, 2195)))

@@ -85,7 +85,7 @@ function drawHeadline({ headline, kind, culprit }) {
     headline.slice(at + lead.length + culprit.length)];
 }
 
-function drawStack({ stack, activity, phase, baseline_ns }) {
+function drawStack({ stack, activity, phase }) {
   if (!stack)
     return activity === "waited" && phase === "kernel" &&
       html("p.note", {}, "Where it waited is unknown: no daemon runs in the kernel phase.");
@@ -93,7 +93,7 @@ function drawStack({ stack, activity, phase, baseline_ns }) {
   return html("div.stack", {},
     html("p", {}, "Where the task ", literal(stack.task),
       stack.event === "cpu_clock" ? " ran " : " slept ", time(stack.change_ns),
-      known(baseline_ns) && " more", stack.frames.length ? ", innermost first:" : "."),
+      !stack.whole && " more", stack.frames.length ? ", innermost first:" : "."),
     shortList(stack.frames.map(literal).reverse(), SHOWN_FRAMES,
       `${count(stack.frames.length - SHOWN_FRAMES)} outer frames`));
 }
