@@ -2,6 +2,8 @@
 # Apart from the rest, because pevd-keep goes into the initramfs and may need only libelf.
 store_sources = files(
   'elffile.c',
+  'find.c',
+  'found.c',
   'identity.c',
   'store.c',
   'sysroot.c',

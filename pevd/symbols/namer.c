@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
+#include "symbols/found.h"
 #include "symbols/identity.h"
 #include "symbols/kallsyms.h"
 #include "symbols/module.h"
@@ -28,6 +29,7 @@ typedef struct Source {
 		uint32_t name, identity;
 	} key;
 	Binary binary;
+	char *found_path; /* of a file that the profile knows only by its build ID */
 	Module module;
 	Symtab loaded; /* the module's part of kallsyms */
 	bool tried_binary, tried_module, tried_loaded;
@@ -70,6 +72,7 @@ Namer *namer_free(Namer *n)
 		Source *source = table_at(&n->sources, i);
 
 		binary_clear(&source->binary);
+		free(source->found_path);
 		module_clear(&source->module);
 		symtab_clear(&source->loaded);
 	}
@@ -118,12 +121,24 @@ static Source *get_source(Namer *n, const struct ObjectKey *object)
 	return check(n, id) ? table_at(&n->sources, id) : NULL;
 }
 
+static int load_binary(Source *source, const char *name, const char *identity)
+{
+	Found found;
+
+	if (!found_is_needed(name, identity) || found_look_up(identity, &found) < 0)
+		return binary_load(&source->binary, name, identity);
+
+	source->found_path = strdup(found.path);
+	return source->found_path ? binary_load(&source->binary, found.path, found.identity) :
+				    -ENOMEM;
+}
+
 static const Binary *get_binary(Namer *n, const struct ObjectKey *object)
 {
 	Source *source = get_source(n, object);
 
 	if (source && first_time(&source->tried_binary))
-		check(n, binary_load(&source->binary, profile_string(n->profile, object->name),
+		check(n, load_binary(source, profile_string(n->profile, object->name),
 				     profile_string(n->profile, object->identity)));
 
 	return source && !n->error ? &source->binary : NULL;
@@ -238,7 +253,11 @@ static const char *symbol_of(Namer *n, const struct StackKey *frame)
 static void describe_place(Namer *n, const struct StackKey *frame, char out[NAME_SIZE])
 {
 	const struct ObjectKey *object = object_of(n, frame);
-	CLEANUP(freep) char *name = path_undeleted(profile_string(n->profile, object->name));
+	const Source *source =
+		table_find(&n->sources, &(struct SourceKey){ object->name, object->identity });
+	const char *found = source ? source->found_path : NULL;
+	CLEANUP(freep)
+	char *name = path_undeleted(found ?: profile_string(n->profile, object->name));
 
 	if (!name)
 		check(n, -ENOMEM);

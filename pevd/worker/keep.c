@@ -9,6 +9,8 @@
 #include "base/buffer.h"
 #include "base/log.h"
 #include "base/usage.h"
+#include "symbols/find.h"
+#include "symbols/found.h"
 #include "symbols/identity.h"
 #include "symbols/store.h"
 #include "worker/privileges.h"
@@ -78,6 +80,16 @@ static void keep(Store *store, const char *pid, const char *identity, const char
 		(void)store_add(store, identity, &file);
 }
 
+static void keep_object(Store *store, const char *pid, const char *identity, const char *name)
+{
+	Found found;
+
+	if (!found_is_needed(name, identity))
+		keep(store, pid, identity, name);
+	else if (found_look_up(identity, &found) == 0)
+		keep(store, pid, found.identity, found.path);
+}
+
 /* Each message on stdin is one request. The daemon starts another process if this one hangs. */
 static int serve(Store *store)
 {
@@ -91,7 +103,7 @@ static int serve(Store *store)
 		const char *name = reader_string(&request);
 
 		alarm(DEADLINE_SECONDS);
-		keep(store, pid, identity, name);
+		keep_object(store, pid, identity, name);
 		alarm(0);
 	}
 
@@ -102,16 +114,20 @@ static int run(int argc, char **argv)
 {
 	CLEANUP(store_close) Store store = STORE_NONE;
 	bool from_stdin = argc == 2 && streq(argv[1], "-");
+	bool find = argc == 2 && streq(argv[1], "--find");
 	int r;
 
-	if (!from_stdin && (argc - 1) % 3 != 0)
-		return log_error(-EINVAL, "Usage: pevd-keep [PID IDENTITY PATH]... | -");
+	if (!from_stdin && !find && (argc - 1) % 3 != 0)
+		return log_error(-EINVAL, "Usage: pevd-keep [PID IDENTITY PATH]... | - | --find");
 
 	/* To read any user's programs, to look into /proc/PID, and to follow its map_files. */
 	r = privileges_drop(CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_SYS_PTRACE) |
 			    CAPABILITY(CAP_CHECKPOINT_RESTORE));
 	if (r < 0)
 		return log_error_errno(r, "Cannot drop privileges");
+
+	if (find)
+		return find_files();
 
 	r = store_open(&store);
 	if (r < 0)
@@ -126,7 +142,7 @@ static int run(int argc, char **argv)
 	return 0;
 }
 
-static const char help[] = "Usage: pevd-keep [PID IDENTITY PATH]... | -\n"
+static const char help[] = "Usage: pevd-keep [PID IDENTITY PATH]... | - | --find\n"
 			   "\n"
 			   "Saves the symbols of sampled files. pevd runs it; see pevd(8).\n"
 			   "\n"
