@@ -145,22 +145,40 @@ def assert_every_switch_is_counted(guest):
 
 
 def assert_untraced_switches(guest, expected):
-    """Exactly, but for the debug kernel, where a reading is too slow to fall between switches."""
-    patience = 0 if guest.kernel == "debug" else 60
-    meanwhile, least = python(guest, f"""
-        import time
+    """Exactly, in each of 20 readings that no switch on any CPU overlaps.
+
+    A real-time task on each CPU makes switches rare. The kernel adds to ctxt before the tracepoint
+    fires, so pevd's count is read only once every one of those tasks has been seen to run.
+    """
+    untraced = python(guest, """
         count, stat = total_reader("sched_switch"), os.open("/proc/stat", os.O_RDONLY)
         ctxt = lambda: int(os.pread(stat, 1 << 16, 0).split(b"ctxt ")[1].split()[0])
-        def best():
-            readings = [(count(), ctxt(), count()) for _ in range(200)]
-            return min((after - before, total - after) for before, total, after in readings)
-        deadline = time.monotonic() + {patience}
-        while (found := best())[0] and time.monotonic() < deadline:
-            time.sleep(0.2)
-        print(list(found))
+        first, *others = (int(word[3:]) for word in Path("/proc/stat").read_text().split()[1:]
+                          if word.startswith("cpu"))
+        unseen, parent = mmap.mmap(-1, 4096), os.getpid()
+        os.sched_setaffinity(0, [first])
+        for cpu in others:
+            if (pid := os.fork()) == 0:
+                while os.getppid() == parent:
+                    unseen[cpu] = 0
+                os._exit(0)
+            os.sched_setaffinity(pid, [cpu])
+            os.sched_setscheduler(pid, os.SCHED_FIFO, os.sched_param(99))
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(99))
+
+        untraced = []
+        while len(untraced) < 20:
+            before = ctxt()
+            for cpu in others:
+                unseen[cpu] = 1
+                while unseen[cpu]:
+                    pass
+            counted = count()
+            if ctxt() == before:
+                untraced.append(before - counted)
+        print(untraced)
     """)
-    assert least <= expected <= least + meanwhile
-    assert meanwhile == 0 or guest.kernel == "debug"
+    assert untraced == [expected] * 20, f"{expected} switches are untraced, and not {untraced}"
 
 
 def initrd_unit(folder, build_dir, settings):
