@@ -52,7 +52,8 @@ static bool is_probe(const char *name)
 
 /*
  * A tracepoint's stack ends in the code that ran its probes. Of interest is who fired it. A probe that
- * is a BPF program may have no name, but then what called it has.
+ * is a BPF program may have no name, but then what called it has. Where the compiler did not inline
+ * the tracepoint, its function trace_NAME() lies between the two.
  */
 static uint32_t skip_probe(const Selection *s, uint32_t id)
 {
@@ -60,11 +61,17 @@ static uint32_t skip_probe(const Selection *s, uint32_t id)
 
 	for (int depth = 0; s->query->is_tracepoint && depth < MAX_PROBE_DEPTH; depth++) {
 		const Call *call = selection_call(s, next);
+		bool is_leaf = next == id;
+		const char *name;
 
 		next = call->key.caller;
 		if (!call->kernel || next == CALL_ROOT)
 			break;
-		if (is_probe(pool_get(s->names, call->key.name)))
+
+		name = pool_get(s->names, call->key.name);
+		if (is_leaf && startswith(name, "trace_"))
+			return next;
+		if (is_probe(name))
 			id = next;
 		else if (depth > 0)
 			break;

@@ -88,6 +88,8 @@ int main(void)
 
 		if (streq(what, "query"))
 			read_query(&in, &query);
+		else if (streq(what, "tracepoint"))
+			query.is_tracepoint = true;
 		else if (streq(what, "object"))
 			read_object(&in, p);
 		else

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from exporting import KERNEL, MODULE, MODULE_INIT, Object, run
+from exporting import KERNEL, MODULE, MODULE_INIT, Object, Request, named, run
 from programs import compile_to, identity
 
 BASE = 0xffffffff81000000
@@ -115,3 +115,23 @@ def test_a_loaded_module_without_a_file_is_named_from_kallsyms(pevd, tmp_path):
                              "my_mod 8192 0 - Live 0xffffffffc0000000 (O)\n")
     assert pevd.names((text, 31), (text, 32), (init, 0), (replace(text, identity="ab"), 0)) == \
         ["first", "second", "[my_mod.init]+0x0", "[my_mod]+0x0"]
+
+
+@pytest.mark.parametrize("kept, tracing", [
+    ("tick update_curr", ""),
+    ("tick update_curr", "__traceiter_runtime perf_trace_runtime"),
+    ("tick update_curr", "trace_runtime"),
+    ("tick update_curr", "trace_runtime __traceiter_runtime perf_trace_runtime"),
+    ("tick wake", "trace_wakeup.constprop.0 perf_trace_wakeup_template"),
+    ("tick schedule", "trace_switch __bpf_trace_switch bpf_trace_run4 bpf_prog_01_pevd_switch"),
+    ("open trace_array_create kmalloc", ""),
+    ("open trace_array_create kmalloc", "perf_trace_kmalloc"),
+    ("open trace_array_create", "trace_kmalloc perf_trace_kmalloc"),
+])
+def test_a_tracepoints_stack_ends_in_what_fired_it_whether_inlined_or_not(pevd, kept, tracing):
+    frames = f"{kept} {tracing}".split()
+    request = Request().add(named(*frames))
+    assert pevd.export(request, "folded").read_text() == f"task;{';'.join(frames)} 1\n"
+
+    request.words.append("tracepoint")
+    assert pevd.export(request, "folded").read_text() == f"task;{kept.replace(' ', ';')} 1\n"
