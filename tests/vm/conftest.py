@@ -4,6 +4,7 @@
 import pytest
 
 from driving import initrd_unit, set_cpu, snapshot
+from pevdev.qemu import Machine
 
 HIT = "syscalls:sys_enter_sched_rr_get_interval"
 HIT_FUNCTION = "__x64_sys_sched_rr_get_interval"
@@ -46,7 +47,7 @@ def plain(boot, build_dir, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def configured(boot, build_dir, tmp_path_factory):
+def configured(boot, build_dir, pytestconfig, tmp_path_factory):
     """Many definitions. Of four CPUs, 0 boots and 2 comes late. Hits cross switch-root."""
     # To cross switch-root it needs an @ in argv[0], a relative path, and its unit on both sides.
     overlay = initrd_unit(tmp_path_factory.mktemp("configured"), build_dir, """
@@ -58,12 +59,15 @@ def configured(boot, build_dir, tmp_path_factory):
         WorkingDirectory=/run
         ExecStart=@/early @early pace paced
         """)
+    # The hits keep their pace however long switch-root takes, and the ring has to hold them.
+    mebibytes = 1 << (Machine(pytestconfig.getoption("kernel")).slowness - 1).bit_length()
     append = ["maxcpus=1", "perf_persistent_graph=pev_test_*,do_one_initcall",
-              "perf_persistent_ring=1M", "perf_persistent_ring=lots",
+              f"perf_persistent_ring={mebibytes}M", "perf_persistent_ring=lots",
               *(f"perf_persistent={definition}" for definition in DEFINITIONS)]
     with boot(cpus=4, append=" ".join(append), initrd_overlay=overlay, overlay=overlay) as guest:
         guest.run("touch /run/paced; until [ -s /run/paced ]; do sleep 0.1; done")
         guest.paced = int(guest.run("cat /run/paced").stdout)
         guest.lost_in_boot = snapshot(guest)["Lost"]["hits"]
+        guest.flood = 12000 * mebibytes  # More hits than a ring holds.
         guest.run(set_cpu(2, True))
         yield guest

@@ -40,7 +40,7 @@ def test_snapshot_describes_this_boot(plain):
     assert now["Sources"] == dict.fromkeys(DEFAULTS, "persistent")
     assert {name for name, unit in now["Units"].items() if unit == "ns"} == {
         "cpu_clock", "sched_stat_runtime"}
-    assert set(now["Lost"].values()) == {0} or plain.kernel == "debug"
+    assert set(now["Lost"].values()) == {0}
     assert len(now["Top"]["cpu_clock"]) == 10
     assert "systemd" in dict(now["Top"]["cpu_clock"])
 

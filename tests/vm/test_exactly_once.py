@@ -23,9 +23,7 @@ def test_no_record_is_lost_or_doubled_across_switch_root(configured):
         top(configured, f"--event hits --by task --phase {phase}").get("early", 0)
         for phase in ("initrd", "userspace", "runtime"))
     assert min(initrd, userspace) > 0
-    assert initrd + userspace + runtime + configured.lost_in_boot == configured.paced
-    # There switch-root takes minutes, which is longer than a ring lasts.
-    assert configured.lost_in_boot == 0 or configured.kernel == "debug"
+    assert (initrd + userspace + runtime, configured.lost_in_boot) == (configured.paced, 0)
 
 
 def test_the_daemon_ran_in_the_initramfs_and_now_runs_from_the_real_root(plain):
@@ -65,13 +63,13 @@ def test_what_overflows_a_ring_is_counted_and_reported(configured):
     before = books(configured)
     with Signals(configured) as signals:
         configured.run(f"""
-            pkill -STOP -x pevd; taskset -c 0 {PROGRAMS}/alpha hit 12000; /bin/true
+            pkill -STOP -x pevd; taskset -c 0 {PROGRAMS}/alpha hit {configured.flood}; /bin/true
             pkill -CONT -x pevd""")
         rise, lost = books(configured, before), books(configured).lost
         eventually(configured, lambda: ("hits", lost) in [
             (name, total) for name, _, total in signals.of("RecordsLost")])
 
-    assert rise.count == 12000
+    assert rise.count == configured.flood
     assert min(rise.samples, rise.lost) > 0
     eventually(configured, lambda: journal(
         configured, f"PEVD_KIND=loss PEVD_EVENT=hits PEVD_LOST={lost}"))
@@ -83,17 +81,18 @@ def test_a_loss_while_pevd_was_not_running_gets_its_signal(configured):
     before = books(configured)
     with Signals(configured) as signals:
         configured.run(f"""
-            systemctl stop pevd; taskset -c 0 {PROGRAMS}/alpha hit 12000; systemctl start pevd""")
+            systemctl stop pevd; taskset -c 0 {PROGRAMS}/alpha hit {configured.flood}
+            systemctl start pevd""")
         rise = books(configured, before)
         eventually(configured, lambda: ["hits", rise.lost, before.lost + rise.lost]
                    in signals.of("RecordsLost"))
-    assert rise.count == 12000
+    assert rise.count == configured.flood
 
 
 def test_a_process_whose_mappings_were_lost_is_named_again_after_a_rescan(configured):
     pacer = configured.run(f"""
         rm -f /run/stop; pkill -STOP -x pevd
-        taskset -c 0 {PROGRAMS}/alpha hit 12000
+        taskset -c 0 {PROGRAMS}/alpha hit {configured.flood}
         cp {PROGRAMS}/beta /run/unseen; taskset -c 0 /run/unseen pace /run/stop & echo $!
         until [ "$(cat /proc/$!/comm)" = unseen ]; do sleep 0.1; done
         pkill -CONT -x pevd""").stdout

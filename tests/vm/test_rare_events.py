@@ -91,7 +91,7 @@ def test_a_burst_becomes_a_few_lines_with_the_true_total(configured):
 def test_a_flood_of_samples_cannot_cost_a_rare_event(configured):
     before = snapshot(configured)
     configured.run(f"""
-        pkill -STOP -x pevd; taskset -c 0 {PROGRAMS}/alpha hit 12000
+        pkill -STOP -x pevd; taskset -c 0 {PROGRAMS}/alpha hit {configured.flood}
         taskset -c 0 sh -c 'cd /sys/kernel/debug/mce-inject; echo sw >flags; echo 0 >cpu
                             echo 0x9c00000000000135 >status; echo 2 >bank'
         sync; pkill -CONT -x pevd""")

@@ -120,10 +120,11 @@ def test_a_summary_has_the_losses_of_its_span(configured):
         before = snapshot(configured)
         configured.run(f"""
             pid=$(systemctl show -P MainPID pevd)
-            kill -STOP $pid; taskset -c 0 {PROGRAMS}/alpha hit 12000; kill -CONT $pid""")
+            kill -STOP $pid; taskset -c 0 {PROGRAMS}/alpha hit {configured.flood}
+            kill -CONT $pid""")
         entries = next_summaries(configured, first)
 
-    lost = 12000 - (snapshot(configured)["Samples"]["hits"] - before["Samples"]["hits"])
+    lost = configured.flood - (snapshot(configured)["Samples"]["hits"] - before["Samples"]["hits"])
     entry, = [entry for entry in entries if int(entry.get("PEVD_NEWLY_LOST_HITS", 0))]
     assert number(entry, "NEWLY_LOST_HITS") == lost
     assert f" hits={lost} ({before['Lost']['hits'] + lost} since boot)" in entry["MESSAGE"]
