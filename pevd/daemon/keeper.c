@@ -2,17 +2,28 @@
 #include "daemon/keeper.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <sys/socket.h>
 
 #include "base/log.h"
+#include "model/keeping.h"
 #include "system/child.h"
 
 #define KEEP_PATH PEVD_LIBEXECDIR "/pevd-keep"
 #define RESTART_INTERVAL (60 * NSEC_PER_SEC)
 
+/* The bits of an Object's `kept`. */
+enum {
+	KEPT_ASKED = 1 << 0,
+	KEPT_UNCOUNTED = 1 << 1, /* the census under way has yet to name it */
+	KEPT_MISSING = 1 << 2,
+};
+
 struct Keeper {
-	sd_event_source *child;
+	sd_event_source *child, *answers;
 	int socket;
+	bool census_is_open;
+	uint64_t census_trims; /* the state's `n_trims` when the last one began */
 };
 
 void keeper_stop(Manager *m)
@@ -21,6 +32,7 @@ void keeper_stop(Manager *m)
 		return;
 
 	sd_event_source_disable_unref(m->keeper->child);
+	sd_event_source_disable_unref(m->keeper->answers);
 	closep(&m->keeper->socket);
 	free(TAKE_PTR(m->keeper));
 }
@@ -29,6 +41,50 @@ static int on_exit_early(sd_event_source *source, const siginfo_t *info, void *u
 {
 	keeper_stop(userdata);
 	return 0;
+}
+
+static bool is_sampled_file(const Object *object)
+{
+	return object->pid != 0 && object->key.identity != STRING_EMPTY;
+}
+
+static void mark_missing(const Profile *profile, const char *identity)
+{
+	for (uint32_t i = 0; i < profile->objects.n; i++) {
+		Object *object = profile_object(profile, i);
+
+		if (object->kept && streq(profile_string(profile, object->key.identity), identity))
+			object->kept |= KEPT_MISSING;
+	}
+}
+
+static int on_answer(sd_event_source *source, int fd, uint32_t events, void *userdata)
+{
+	Manager *m = userdata;
+	char identity[NAME_MAX + 1] = "";
+	ssize_t n = recv(fd, identity, sizeof(identity) - 1, MSG_DONTWAIT);
+
+	if (n > 0 && !m->failed)
+		mark_missing(m->collector->state->profile, identity);
+	if (n == 0 || (n < 0 && errno != EAGAIN))
+		return sd_event_source_set_enabled(source, SD_EVENT_OFF);
+
+	return 0;
+}
+
+uint64_t keeper_count_missing(const Manager *m)
+{
+	const Profile *profile = m->collector->state->profile;
+	uint64_t n = 0;
+
+	for (uint32_t i = 0; i < profile->objects.n; i++) {
+		const Object *object = profile_object(profile, i);
+
+		n += object->kept & KEPT_MISSING ||
+		     (!m->keeper && !object->kept && is_sampled_file(object));
+	}
+
+	return n;
 }
 
 static int keeper_start(Manager *m)
@@ -40,9 +96,12 @@ static int keeper_start(Manager *m)
 
 	m->keeper = malloc(sizeof(Keeper));
 	if (m->keeper) {
-		*m->keeper = (Keeper){ .socket = TAKE_FD(pair[0]) };
+		*m->keeper = (Keeper){ .socket = TAKE_FD(pair[0]), .census_trims = UINT64_MAX };
 		r = child_spawn(m->loop, (char *[]){ KEEP_PATH, "-", NULL },
 				(int[]){ pair[1], -1, -1 }, on_exit_early, m, &m->keeper->child);
+		if (r >= 0)
+			r = sd_event_add_io(m->loop, &m->keeper->answers, m->keeper->socket,
+					    EPOLLIN, on_answer, m);
 	} else {
 		r = -ENOMEM;
 	}
@@ -54,20 +113,58 @@ static int keeper_start(Manager *m)
 	return r;
 }
 
-static int ask_to_keep(const Keeper *keeper, const Profile *profile, const Object *object)
+static int ask(const Keeper *keeper, KeepRequest what, const Profile *profile, const Object *object)
 {
 	CLEANUP(buffer_clear) Buffer request = {};
 	char pid[12];
 
-	snprintf(pid, sizeof(pid), "%" PRIu32, object->pid);
+	snprintf(pid, sizeof(pid), "%" PRIu32, object ? object->pid : 0);
 	buffer_put_string(&request, pid);
-	buffer_put_string(&request, profile_string(profile, object->key.identity));
-	buffer_put_string(&request, profile_string(profile, object->key.name));
+	buffer_put_string(&request, object ? profile_string(profile, object->key.identity) : "");
+	buffer_put_string(&request, object ? profile_string(profile, object->key.name) : "");
+	buffer_put_u64(&request, what);
 	if (request.error)
 		return request.error;
 
 	if (send(keeper->socket, request.data, request.size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
 		return negative_errno();
+
+	return 0;
+}
+
+/* A trim is what takes objects out of the profile. A new keeper also knows of none. */
+static void begin_census_if_due(Keeper *keeper, State *state)
+{
+	if (keeper->census_is_open || keeper->census_trims == state->n_trims)
+		return;
+
+	state->has_new_files = true;
+	if (ask(keeper, KEEP_BEGIN_CENSUS, NULL, NULL) < 0)
+		return;
+
+	keeper->census_is_open = true;
+	keeper->census_trims = state->n_trims;
+	for (uint32_t i = 0; i < state->profile->objects.n; i++)
+		if (profile_object(state->profile, i)->kept)
+			profile_object(state->profile, i)->kept |= KEPT_UNCOUNTED;
+}
+
+/* Of the sampled files, those whose bits under `mask` are `bits`. */
+static int ask_about_each(const Keeper *keeper, KeepRequest what, const Profile *profile,
+			  uint32_t mask, uint32_t bits)
+{
+	for (uint32_t i = 0; i < profile->objects.n; i++) {
+		Object *object = profile_object(profile, i);
+		int r;
+
+		if ((object->kept & mask) != bits || !is_sampled_file(object))
+			continue;
+
+		r = ask(keeper, what, profile, object);
+		if (r < 0)
+			return r;
+		object->kept = (object->kept & ~KEPT_UNCOUNTED) | KEPT_ASKED;
+	}
 
 	return 0;
 }
@@ -85,19 +182,23 @@ void keeper_run(Manager *m)
 					     ", so deleted programs will go unnamed");
 	}
 
-	if (!m->keeper || !state->has_new_files)
+	if (!m->keeper)
 		return;
 
-	for (uint32_t i = 0; i < state->profile->objects.n; i++) {
-		Object *object = profile_object(state->profile, i);
+	begin_census_if_due(m->keeper, state);
+	if (!state->has_new_files)
+		return;
 
-		if (object->pid == 0 || object->kept || object->key.identity == STRING_EMPTY)
-			continue;
-		/* If it is behind, the rest waits for the next drain. */
-		if (ask_to_keep(m->keeper, state->profile, object) < 0)
-			return;
-		object->kept = true;
-	}
+	/* New files first, for they may soon be gone. If it is behind, the rest waits for the next drain. */
+	if (ask_about_each(m->keeper, KEEP_COPY, state->profile, KEPT_ASKED, 0) < 0)
+		return;
 
-	state->has_new_files = false;
+	if (m->keeper->census_is_open &&
+	    (ask_about_each(m->keeper, KEEP_STILL_NEEDED, state->profile, KEPT_UNCOUNTED,
+			    KEPT_UNCOUNTED) < 0 ||
+	     ask(m->keeper, KEEP_END_CENSUS, NULL, NULL) < 0))
+		return;
+
+	m->keeper->census_is_open = false;
+	state->has_new_files = m->keeper->census_trims != state->n_trims;
 }

@@ -38,7 +38,7 @@ typedef struct Object {
 		uint32_t size; /* of a module's text or init text; 0 if unknown */
 	} key;
 	uint32_t pid; /* of the first process sampled in it, or 0 */
-	uint32_t kept; /* this process has asked for its symbols to be kept */
+	uint32_t kept; /* 0 until this process asks for its symbols to be kept; see keeper.c */
 } Object;
 
 /* One frame and its callers. In a caller the offset is within the call, not after it. */

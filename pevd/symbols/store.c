@@ -8,39 +8,28 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "symbols/identity.h"
+#include "symbols/store-index.h"
 #include "symbols/sysroot.h"
 
 typedef struct Range {
 	uint64_t offset, size;
 } Range;
 
-static uint64_t bytes_used(const struct stat *st)
-{
-	return (uint64_t)st->st_blocks * S_BLKSIZE;
-}
-
-static int measure(Store *s, const char *path)
+static int read_folder(Store *s, const char *path)
 {
 	DIR *dir = opendir(path);
-	struct stat st;
+	int r = 0;
 
 	if (!dir)
 		return negative_errno();
 
-	for (const struct dirent *entry; (entry = readdir(dir));) {
-		if (fstatat(s->fd, entry->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0 ||
-		    !S_ISREG(st.st_mode))
-			continue;
-
-		if (st.st_nlink > 1 && startswith(entry->d_name, "inode-"))
-			s->n_links++;
-		else
-			s->used += bytes_used(&st);
-	}
+	for (const struct dirent *entry; r == 0 && (entry = readdir(dir));)
+		r = store_index_name(s, entry->d_name);
 
 	closedir(dir);
-	return 0;
+	return r;
 }
 
 int store_open(Store *s)
@@ -54,18 +43,37 @@ int store_open(Store *s)
 	if (s->fd < 0 || flock(s->fd, LOCK_EX) < 0)
 		return negative_errno();
 
-	return measure(s, path);
+	s->copies = TABLE_OF(StoreCopy);
+	s->names = TABLE_OF(StoreName);
+	return read_folder(s, path);
 }
 
 void store_close(Store *s)
 {
 	closep(&s->fd);
+	table_clear(&s->copies);
+	table_clear(&s->names);
 	*s = STORE_NONE;
 }
 
-bool store_has(const Store *s, const char *identity)
+bool store_need(Store *s, const char *identity, uint32_t pid)
 {
-	return faccessat(s->fd, identity, F_OK, 0) == 0;
+	StoreName *name = store_find_name(s, identity);
+
+	if (!name)
+		return false;
+
+	name->is_needed = true;
+	store_find_copy(s, identity)->pid = pid;
+	return true;
+}
+
+/* Anyone can have a copy kept under the build ID of root's file, and lose it with their others. */
+bool store_would_take(const Store *s, const char *identity)
+{
+	const StoreCopy *copy = store_find_copy(s, identity);
+
+	return !copy || (copy->owner != 0 && !startswith(identity, "inode-"));
 }
 
 static void want(Buffer *ranges, uint64_t offset, uint64_t size)
@@ -134,36 +142,52 @@ static int copy_range(int to, int from, Range range)
 	return 0;
 }
 
-static int copy_ranges(int to, int from, const Range *ranges, size_t n, uint64_t room)
+/* Or any number beyond the store's size. */
+static uint64_t size_of_ranges(const Buffer *ranges)
 {
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < ranges->size / sizeof(Range); i++)
+		size += MIN(((const Range *)ranges->data)[i].size, STORE_MAX_BYTES + 1);
+
+	return size;
+}
+
+static int write_copy(const Store *s, int to, int from, const Buffer *ranges, uint32_t owner)
+{
+	/* Later than any other, even after a step of the clock. */
+	uint64_t ns = MAX(clock_now(CLOCK_REALTIME), s->newest + 1);
+	struct timespec time = { (time_t)(ns / NSEC_PER_SEC), (long)(ns % NSEC_PER_SEC) };
 	struct stat st;
 	int r = 0;
-
-	for (size_t i = 0; i < n; i++) {
-		if (ranges[i].size > room)
-			return -ENOSPC;
-		room -= ranges[i].size;
-	}
 
 	if (fstat(from, &st) < 0 || ftruncate(to, st.st_size) < 0)
 		return negative_errno();
 
-	for (size_t i = 0; i < n && r == 0; i++)
-		r = copy_range(to, from, ranges[i]);
+	for (size_t i = 0; i < ranges->size / sizeof(Range) && r == 0; i++)
+		r = copy_range(to, from, ((const Range *)ranges->data)[i]);
+	if (r < 0)
+		return r;
 
-	return r;
+	if (pwrite(to, &owner, sizeof(owner), STORE_OWNER_OFFSET) < 0 ||
+	    futimens(to, (struct timespec[]){ time, time }) < 0)
+		return negative_errno();
+
+	return 0;
 }
 
-static int add_copy(Store *s, const char *name, const char *identity, const ElfFile *f)
+static int add_copy(Store *s, const char *name, const char *identity, const ElfFile *f,
+		    uint32_t owner)
 {
-	uint64_t room = STORE_MAX_BYTES - MIN(s->used, STORE_MAX_BYTES);
 	CLEANUP(buffer_clear) Buffer ranges = {};
 	CLEANUP(closep) int fd = -1;
+	const StoreCopy *old;
 	char link[32];
 	struct stat st;
 	int r;
 
-	r = find_ranges(f->elf, &ranges);
+	r = find_ranges(f->elf, &ranges) ?:
+					   store_make_room(s, owner, size_of_ranges(&ranges), true);
 	if (r < 0)
 		return r;
 
@@ -172,55 +196,62 @@ static int add_copy(Store *s, const char *name, const char *identity, const ElfF
 	if (fd < 0)
 		return negative_errno();
 
-	r = copy_ranges(fd, f->fd, (const Range *)ranges.data, ranges.size / sizeof(Range), room);
+	r = write_copy(s, fd, f->fd, &ranges, owner);
 	if (r < 0)
 		return r;
 
 	if (fstat(fd, &st) < 0)
 		return negative_errno();
-	if (bytes_used(&st) > room)
-		return -ENOSPC;
 	/* A copy has no inode to show that the original was written to meanwhile. */
 	if (!identity_matches(identity, f))
 		return -ESTALE;
+
+	old = store_find_copy(s, name);
+	if (old)
+		store_remove_copy(s, old->key);
+
+	r = store_make_room(s, owner, (uint64_t)st.st_blocks * S_BLKSIZE, false);
+	if (r < 0)
+		return r;
 
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 	if (linkat(AT_FDCWD, link, s->fd, name, AT_SYMLINK_FOLLOW) < 0)
 		return negative_errno();
 
-	s->used += bytes_used(&st);
-	return 0;
+	return store_index_name(s, name);
 }
 
 int store_add(Store *s, const char *identity, const ElfFile *f)
 {
+	const StoreCopy *copy;
 	char name[NAME_MAX];
 	struct stat st;
 	int r;
 
-	if (!startswith(identity, "inode-"))
-		return add_copy(s, identity, identity, f);
-
 	if (fstat(f->fd, &st) < 0)
 		return negative_errno();
+	if (!store_would_take(s, identity) || (store_find_name(s, identity) && st.st_uid != 0))
+		return 0;
+	if (!startswith(identity, "inode-"))
+		return add_copy(s, identity, identity, f, store_owner_of(st.st_uid));
+
 	snprintf(name, sizeof(name), "file-%ju-%ju-%jd.%09ld", (uintmax_t)st.st_dev,
 		 (uintmax_t)st.st_ino, (intmax_t)st.st_ctim.tv_sec, st.st_ctim.tv_nsec);
 
 	/* A new copy always gets its link, so that no one program can shut the others out. */
-	if (!store_has(s, name))
-		r = add_copy(s, name, identity, f);
-	else if (s->n_links >= STORE_MAX_LINKS)
-		r = -ENOSPC;
+	copy = store_find_copy(s, name);
+	if (!copy)
+		r = add_copy(s, name, identity, f, store_owner_of(st.st_uid));
 	else
-		r = identity_matches(identity, f) ? 0 : -ESTALE;
+		r = identity_matches(identity, f) ? store_make_room_for_link(s, copy->key) :
+						    -ESTALE;
 	if (r < 0)
 		return r;
 
 	if (linkat(s->fd, name, s->fd, identity, 0) < 0)
 		return negative_errno();
 
-	s->n_links++;
-	return 0;
+	return store_index_name(s, identity);
 }
 
 int store_open_copy(const char *identity, ElfFile *f)

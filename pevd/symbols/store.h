@@ -1,15 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
+#include "base/table.h"
 #include "symbols/elffile.h"
 
 /*
  * The folder of kept copies, each named by its identity. A copy has the size and the offsets of
  * its original, with holes in place of all that naming does not need, so it is read as any other
- * ELF file. Nothing is ever evicted: the boot's files come first, and cannot be had again.
+ * ELF file.
  *
  * A file without a build ID has a new identity at each exec. These are hard links to one copy,
  * which is named by the file's device, inode and ctime.
+ *
+ * Any user can have copies made, so each counts against the owner of its original. When there is
+ * no room, the owner who has the most gives up their oldest. Root's first copies are the boot's,
+ * which cannot be had again, and those stay.
  */
 
 #define STORE_DIR PEVD_RUNTIME_DIR "/symbols"
@@ -19,7 +24,9 @@
 
 typedef struct Store {
 	int fd;
-	uint64_t used, n_links;
+	Table copies, names; /* see store-index.h */
+	uint64_t used, n_links, newest;
+	void (*on_evicted)(const char *identity); /* may be NULL */
 } Store;
 
 #define STORE_NONE ((Store){ .fd = -1 })
@@ -28,9 +35,16 @@ typedef struct Store {
 int store_open(Store *s);
 void store_close(Store *s);
 
-bool store_has(const Store *s, const char *identity);
-/* Returns -ENOSPC if the copy does not fit. */
+/* Returns whether there is a copy, and notes that the profile needs it for that process. */
+bool store_need(Store *s, const char *identity, uint32_t pid);
+/* Whether store_add() could change anything: there is no copy, or only one of a user's file. */
+bool store_would_take(const Store *s, const char *identity);
+/* Returns -ENOSPC if the copy gets no room. */
 int store_add(Store *s, const char *identity, const ElfFile *f);
+
+/* The second removes all that store_need() has not been called for since the first. */
+void store_begin_census(Store *s);
+void store_end_census(Store *s);
 
 /* As elf_file_open(), for the kept copy. */
 int store_open_copy(const char *identity, ElfFile *f);

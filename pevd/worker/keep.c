@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * pevd-keep stores the symbols of files that have just been sampled, so that their names outlive
- * switch-root, deletion and upgrades. Files come and go, so one that cannot be kept is no error.
+ * switch-root, deletion and upgrades. Files come and go, so one that cannot be kept is no error,
+ * but the daemon is told of it.
  */
 #include <dirent.h>
 #include <limits.h>
+#include <sys/socket.h>
 
 #include "base/buffer.h"
 #include "base/log.h"
 #include "base/usage.h"
+#include "model/keeping.h"
 #include "symbols/find.h"
 #include "symbols/found.h"
 #include "symbols/identity.h"
@@ -68,26 +71,37 @@ static int open_sampled(const char *pid, const char *identity, const char *path,
 	return open_mapped(pid, identity, path, out);
 }
 
-static void keep(Store *store, const char *pid, const char *identity, const char *name)
+/* Returns whether there is a copy. */
+static bool keep(Store *store, KeepRequest what, const char *pid, const char *identity,
+		 const char *name)
 {
 	CLEANUP(elf_file_close) ElfFile file = ELF_FILE_NONE;
 	CLEANUP(freep) char *path = path_undeleted(name);
 
-	if (!path || path[0] != '/' || !identity_is_valid(identity) || store_has(store, identity))
-		return;
+	if (!identity_is_valid(identity))
+		return false;
 
-	if (open_sampled(pid, identity, path, &file) == 0)
+	if (what == KEEP_COPY && path && path[0] == '/' && store_would_take(store, identity) &&
+	    open_sampled(pid, identity, path, &file) == 0)
 		(void)store_add(store, identity, &file);
+
+	return store_need(store, identity, strtoul(pid, NULL, 10));
 }
 
-static void keep_object(Store *store, const char *pid, const char *identity, const char *name)
+static bool keep_object(Store *store, KeepRequest what, const char *pid, const char *identity,
+			const char *name)
 {
 	Found found;
 
-	if (!found_is_needed(name, identity))
-		keep(store, pid, identity, name);
-	else if (found_look_up(identity, &found) == 0)
-		keep(store, pid, found.identity, found.path);
+	if (found_is_needed(name, identity) && found_look_up(identity, &found) == 0)
+		return keep(store, what, pid, found.identity, found.path);
+
+	return keep(store, what, pid, identity, name);
+}
+
+static void report_missing(const char *identity)
+{
+	(void)send(STDIN_FILENO, identity, strlen(identity) + 1, MSG_NOSIGNAL);
 }
 
 /* Each message on stdin is one request. The daemon starts another process if this one hangs. */
@@ -96,14 +110,21 @@ static int serve(Store *store)
 	char message[2 * PATH_MAX];
 	ssize_t n;
 
+	store->on_evicted = report_missing;
 	while ((n = read(STDIN_FILENO, message, sizeof(message))) > 0) {
 		Reader request = reader_of(message, n);
 		const char *pid = reader_string(&request);
 		const char *identity = reader_string(&request);
 		const char *name = reader_string(&request);
+		KeepRequest what = reader_u64(&request);
 
 		alarm(DEADLINE_SECONDS);
-		keep_object(store, pid, identity, name);
+		if (what == KEEP_BEGIN_CENSUS)
+			store_begin_census(store);
+		else if (what == KEEP_END_CENSUS)
+			store_end_census(store);
+		else if (!keep_object(store, what, pid, identity, name))
+			report_missing(identity);
 		alarm(0);
 	}
 
@@ -137,7 +158,7 @@ static int run(int argc, char **argv)
 		return serve(&store);
 
 	for (int i = 1; i < argc; i += 3)
-		keep(&store, argv[i], argv[i + 1], argv[i + 2]);
+		keep(&store, KEEP_COPY, argv[i], argv[i + 1], argv[i + 2]);
 
 	return 0;
 }

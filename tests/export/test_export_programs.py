@@ -189,8 +189,10 @@ def test_endless_execs_neither_fill_the_store_nor_shut_others_out(pevd, program)
     assert len(list(pevd.store.iterdir())) == 8192 + 1
 
     other = object_of(shutil.copy(program, program.with_name("other")))
-    pevd.keep(other)
-    assert (pevd.store / other.identity).exists()
+    execs = execs_of(program.with_name("other"), 100)
+    pevd.keep(other, *execs)
+    assert all((pevd.store / each.identity).exists() for each in [other, *execs])
+    assert len(list(pevd.store.iterdir())) == 8192 + 3
 
 
 def test_the_keeper_needs_few_libraries(pevd):
