@@ -263,7 +263,7 @@ int method_explain(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	Manager *m = userdata;
 	Options options = {};
 	const PmuEvent *event;
-	Query query;
+	Query query = {};
 	Values v;
 	int r;
 
