@@ -59,6 +59,9 @@ static int find_sampled(Manager *m, const char *name, const PmuEvent **event, sd
 						off_cpu_catch_up(m);
 
 	r = options_find_event(m, name, event, error);
+	if (r == 0 && (*event)->flags & PMU_EVENT_WITHHELD)
+		return sd_bus_error_setf(error, PEVD_ERROR_UNAVAILABLE, "%s has no profile: %s.",
+					 name, PMU_LOCKDOWN_REASON);
 	if (r == 0 && !(*event)->sample_type)
 		return sd_bus_error_setf(
 			error, PEVD_ERROR_UNAVAILABLE,

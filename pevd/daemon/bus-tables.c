@@ -62,8 +62,8 @@ static int refuse_functions(const Manager *m, sd_bus_error *error)
 	if (m->mode == MODE_STOCK)
 		return sd_bus_error_set(error, PEVD_ERROR_UNAVAILABLE,
 					"Only the patched kernel times functions.");
-	if (sources_find_event(m->sources, "perf_persistent_graph"))
-		return options_find_event(m, "perf_persistent_graph", &event, error);
+	if (sources_find_event(m->sources, PMU_GRAPH_PARAMETER))
+		return options_find_event(m, PMU_GRAPH_PARAMETER, &event, error);
 
 	return sd_bus_error_set(
 		error, PEVD_ERROR_UNAVAILABLE,
@@ -131,6 +131,9 @@ int method_events(sd_bus_message *call, void *userdata, sd_bus_error *error)
 
 	if (r < 0)
 		return r;
+	if (only && only->flags & PMU_EVENT_WITHHELD)
+		return sd_bus_error_setf(error, PEVD_ERROR_UNAVAILABLE, "%s has no records: %s.",
+					 only->name, PMU_LOCKDOWN_REASON);
 	if (only && !pmu_event_is_recorded(only))
 		return sd_bus_error_setf(
 			error, PEVD_ERROR_UNAVAILABLE,
@@ -138,6 +141,10 @@ int method_events(sd_bus_message *call, void *userdata, sd_bus_error *error)
 
 	for (uint32_t i = 0; (item.event = manager_event(m, i)); i++) {
 		Reader walk = rare_log_walk(&m->collector->state->tallies[i].log);
+
+		/* What was kept from before a lockdown would look like all that there is. */
+		if (item.event->flags & PMU_EVENT_WITHHELD)
+			continue;
 
 		while ((!only || item.event == only) && rare_log_next(&walk, &item.hit))
 			buffer_put(&list, &item, sizeof(item));

@@ -61,6 +61,55 @@ static int read_table(const Pmu *pmu, PmuView view, uint32_t event, size_t n, si
 	return 0;
 }
 
+static void hide_rings_and_functions(PmuStatus *status)
+{
+	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
+		status->ring_size[kind] = status->side_band_lost[kind] = 0;
+	status->n_rings = status->n_functions = status->calls_missed = 0;
+}
+
+/* As the kernel lists a definition that does not run. */
+static int list_withheld(Pmu *pmu, const char *name, const char *definition)
+{
+	PmuEvent *events, *event;
+
+	for (uint32_t i = 0; i < pmu->n_events; i++)
+		if (streq(pmu->events[i].name, name))
+			return 0;
+
+	events = reallocarray(pmu->events, pmu->n_events + 1, sizeof(*events));
+	if (!events)
+		return -ENOMEM;
+
+	pmu->events = events;
+	event = &events[pmu->n_events++];
+	*event = (PmuEvent){ .error = PMU_LOCKDOWN_REASON };
+	snprintf(event->name, sizeof(event->name), "%s", name);
+	snprintf(event->definition, sizeof(event->definition), "%s", definition);
+	return 0;
+}
+
+static int keep_to_counts(Pmu *pmu)
+{
+	int r = 0;
+
+	for (uint32_t i = 0; i < pmu->n_events; i++) {
+		PmuEvent *event = &pmu->events[i];
+
+		if (event->sample_type)
+			event->flags = (event->flags & ~PMU_EVENT_RARE) | PMU_EVENT_WITHHELD;
+		event->sample_type = 0;
+	}
+
+	if (pmu->status.n_rings > 0)
+		r = list_withheld(pmu, "samples", "profiles and rare events' records");
+	if (r == 0 && pmu->status.n_functions > 0)
+		r = list_withheld(pmu, PMU_GRAPH_PARAMETER, "function timing");
+
+	pmu->locked_down = true;
+	return r ?: pmu_update(pmu);
+}
+
 int pmu_new(Pmu **out)
 {
 	CLEANUP(pmu_freep) Pmu *pmu = calloc(1, sizeof(*pmu));
@@ -70,6 +119,7 @@ int pmu_new(Pmu **out)
 	if (!pmu)
 		return -ENOMEM;
 
+	pmu->functions_fd = -1;
 	r = read_type(&pmu->type);
 	pmu->status_fd = r < 0 ? r : pmu_open_view(pmu, PMU_VIEW_STATUS, 0);
 	if (pmu->status_fd < 0)
@@ -81,13 +131,20 @@ int pmu_new(Pmu **out)
 	if (r != 0)
 		return r;
 	pmu->events = events;
+	pmu->n_events = pmu->status.n_events;
 
-	pmu->count_fds = calloc(pmu->status.n_events + 1, sizeof(*pmu->count_fds));
+	/* Lockdown refuses this view along with the rings, but leaves alone one that is open. */
+	pmu->functions_fd = pmu_open_view(pmu, PMU_VIEW_FUNCTIONS, 0);
+	r = pmu->functions_fd == -EPERM ? keep_to_counts(pmu) : MIN(pmu->functions_fd, 0);
+	if (r < 0)
+		return r;
+
+	pmu->count_fds = calloc(pmu->n_events + 1, sizeof(*pmu->count_fds));
 	if (!pmu->count_fds)
 		return -ENOMEM;
 
-	for (; pmu->n_events < pmu->status.n_events; pmu->n_events++)
-		pmu->count_fds[pmu->n_events] = -1;
+	for (uint32_t i = 0; i < pmu->n_events; i++)
+		pmu->count_fds[i] = -1;
 
 	*out = TAKE_PTR(pmu);
 	return 0;
@@ -98,8 +155,9 @@ Pmu *pmu_free(Pmu *pmu)
 	if (!pmu)
 		return NULL;
 
-	for (uint32_t i = 0; i < pmu->n_events; i++)
+	for (uint32_t i = 0; pmu->count_fds && i < pmu->n_events; i++)
 		closep(&pmu->count_fds[i]);
+	closep(&pmu->functions_fd);
 	closep(&pmu->status_fd);
 	free(pmu->count_fds);
 	free(pmu->events);
@@ -109,7 +167,14 @@ Pmu *pmu_free(Pmu *pmu)
 
 int pmu_update(Pmu *pmu)
 {
-	return read_view(pmu->status_fd, &pmu->status, sizeof(pmu->status));
+	int r = read_view(pmu->status_fd, &pmu->status, sizeof(pmu->status));
+
+	if (pmu->locked_down) {
+		hide_rings_and_functions(&pmu->status);
+		pmu->status.n_events = pmu->n_events;
+	}
+
+	return r;
 }
 
 int pmu_read_counts(Pmu *pmu, uint32_t position, PmuCount *counts)
@@ -161,11 +226,13 @@ Share pmu_share_in(const PmuStatus *status, const PmuShares *shares, PhaseRange 
 
 int pmu_read_functions(const Pmu *pmu, PmuFunction **out)
 {
-	void *functions = NULL;
-	int r = read_table(pmu, PMU_VIEW_FUNCTIONS, 0, pmu->status.n_functions, sizeof(PmuFunction),
-			   &functions);
+	size_t n = pmu->status.n_functions;
+	CLEANUP(freep) PmuFunction *functions = calloc(n + 1, sizeof(*functions));
+	int r = functions ? read_view(pmu->functions_fd, functions, n * sizeof(*functions)) :
+			    -ENOMEM;
 
-	*out = functions;
+	if (r == 0)
+		*out = TAKE_PTR(functions);
 	return r;
 }
 

@@ -5,11 +5,18 @@
 
 /* The default event whose samples say who ran. */
 #define PMU_CLOCK_EVENT "cpu_clock"
+/* The name under which a problem with function timing is listed. */
+#define PMU_GRAPH_PARAMETER "perf_persistent_graph"
+#define PMU_LOCKDOWN_REASON "the kernel withholds all but counts under lockdown=confidentiality"
+/* Never from the kernel. It samples this event, but lockdown keeps the samples from us. */
+#define PMU_EVENT_WITHHELD 0x40000000
 
 /* The kernel's persistent events: their definitions, counts and phases. */
 typedef struct Pmu {
 	uint32_t type;
-	int status_fd;
+	int status_fd, functions_fd;
+	/* Then every event appears to be only counted, and `events` lists what is withheld. */
+	bool locked_down;
 	PmuStatus status; /* as of the last pmu_update() */
 
 	/* Every definition, in the kernel's order; those that run have rising IDs. */
