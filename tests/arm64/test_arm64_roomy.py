@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """The main job on arm64, and hardware events that each have a counter."""
 
+import errno
 import re
+import signal
+
+import pytest
 
 import kselftests
 from driving import (CALL, PMU, assert_every_switch_is_counted, eventually, folded, pevctl, python,
@@ -136,6 +140,69 @@ def test_samples_keep_to_their_rate_and_add_up_to_the_count(roomy):
     assert 0.95 * now["Counts"]["profile"] < weight <= snapshot(roomy)["Counts"]["profile"]
 
 
+@pytest.mark.parametrize("pid", [-1, 0], ids=["cpu", "task"])
+def test_a_group_that_never_fits_takes_no_counter(roomy, pid):
+    """It needs all seven, and the watchdog has one."""
+    assert python(roomy, f"""
+        import time
+        os.sched_setaffinity(0, [1])
+        cycles = dict(pmu=0, pid={pid}, cpu=1, read_format=3)
+        first = perf_open(0, flags=1, **cycles)
+        for _ in range(6):
+            perf_open(0, group=first, **cycles)
+        view = perf_open(event_id("cycles"), cpu=1, read_format=3)
+        fcntl.ioctl(first, ENABLE)
+        for _ in range(20):
+            sum(range(50000))
+            time.sleep(0.01)
+        (_, _, theirs), (count, enabled, running) = (
+            struct.unpack("QQQ", os.read(fd, 24)) for fd in (first, view))
+        print(json.dumps(dict(theirs=theirs, counted=count > 0, missed=enabled - running)))
+    """) == {"theirs": 0, "counted": True, "missed": 0}
+    assert_whole(roomy)
+
+
+def test_groups_that_take_turns_get_equal_shares_and_leave_the_spare_counters(roomy):
+    """Of the six that the watchdog leaves, either group needs four."""
+    first, second, ours = python(roomy, """
+        import time
+        cycles = dict(pmu=0, cpu=1, read_format=3)
+        fds = [perf_open(0, flags=1, **cycles) for _ in range(2)]
+        for leader in fds:
+            for _ in range(3):
+                perf_open(0, group=leader, **cycles)
+        fds.append(perf_open(event_id("cycles"), cpu=1, flags=1, read_format=3))
+        for fd in fds:
+            fcntl.ioctl(fd, ENABLE)
+        time.sleep(5)
+        readings = [struct.unpack("QQQ", os.read(fd, 24)) for fd in fds]
+        print([running / enabled for _, enabled, running in readings])
+    """)
+    assert ours == 1
+    assert [first, second] == pytest.approx([0.5, 0.5], abs=0.1)
+
+
+@pytest.mark.parametrize("uid, status", [(0, 0), (65534, -signal.SIGILL)], ids=["root", "nobody"])
+def test_only_root_reads_the_counters_by_instruction(roomy, uid, status):
+    """The task maps a counter of its own, and then reads the CPU's first. read() always works."""
+    assert python(roomy, f"""
+        import ctypes
+        Path("/proc/sys/kernel/perf_user_access").write_text("1")
+        MRS_X0_PMEVCNTR0, RET, EXCLUDE_KERNEL, RDPMC = 0xd53be800, 0xd65f03c0, 1 << 5, 2
+        if not (child := os.fork()):
+            os.setuid({uid})
+            fd = perf_open(0, pid=0, pmu=0, flags=EXCLUDE_KERNEL, config1=RDPMC)
+            page = mmap.mmap(fd, mmap.PAGESIZE)
+            code = mmap.mmap(-1, 8, prot=mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
+            code.write(struct.pack("II", MRS_X0_PMEVCNTR0, RET))
+            assert read_count(fd) > 0
+            ctypes.CFUNCTYPE(ctypes.c_uint64)(ctypes.addressof(ctypes.c_char.from_buffer(code)))()
+            os._exit(0)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        Path("/proc/sys/kernel/perf_user_access").write_text("0")
+    """) == status
+
+
 def test_the_selftests_pass(roomy):
     assert kselftests.skipped_in(roomy) == []
 
@@ -154,3 +221,22 @@ def test_the_last_cpu_goes_on_after_the_machine_has_been_stopped(roomy):
     now = snapshot(roomy)
     assert now["PerCpu"]["cycles"][0] > before[0] and now["PerCpu"]["cycles"][1] > before[1]
     assert uncounted(now) == missed
+
+
+def test_lockdown_withholds_the_rings_and_the_timing_from_new_readers(roomy):
+    """It cannot be lifted, so this comes last."""
+    def refusals():
+        return python(roomy, """
+            print([errno_of(perf_open, 1, cpu=0), *(errno_of(perf_open, view) for view in (
+                STATUS, EVENTS, COUNTS | 1, SAMPLES, RARE, FUNCTIONS))])""")
+
+    roomy.run("echo integrity >/sys/kernel/security/lockdown")
+    assert refusals() == [0, 0, 0, 0, errno.EBUSY, errno.EBUSY, 0]
+    roomy.run("echo confidentiality >/sys/kernel/security/lockdown")
+    assert refusals() == [0, 0, 0, 0, errno.EPERM, errno.EPERM, errno.EPERM]
+    assert pevctl(roomy, "functions")["functions"] and top(roomy, "--by task")
+
+    roomy.run("systemctl restart pevd")
+    assert "lockdown" in snapshot(roomy)["Unavailable"]["samples"]
+    assert pevctl(roomy, "events")["events"] == []
+    assert_every_switch_is_counted(roomy)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 PMU = Path("/sys/bus/event_source/devices/persistent")
 TOTAL = 1 << 16
-COUNTER, STATUS, EVENTS, COUNTS, SAMPLES, RARE = (view << 32 for view in range(6))
+COUNTER, STATUS, EVENTS, COUNTS, SAMPLES, RARE, FUNCTIONS = (view << 32 for view in range(7))
 ENABLE, DISABLE, REFRESH, RESET = 0x2400, 0x2401, 0x2402, 0x2403
 PERIOD, SET_OUTPUT, SET_FILTER = 0x40082404, 0x2405, 0x40082406
 SET_BPF, PAUSE_OUTPUT, MODIFY = 0x40042408, 0x40042409, 0x4008240b
@@ -25,9 +25,10 @@ def _call(*args):
     return result
 
 
-def perf_open(config, cpu=-1, pmu=None, pid=-1, group=-1, period=0, flags=0, read_format=0):
+def perf_open(config, cpu=-1, pmu=None, pid=-1, group=-1, period=0, flags=0, read_format=0,
+              config1=0):
     pmu = int((PMU / "type").read_text()) if pmu is None else pmu
-    attr = struct.pack("IIQQQQQ", pmu, 128, config, period, 0, read_format, flags)
+    attr = struct.pack("IIQQQQQ8xQ", pmu, 128, config, period, 0, read_format, flags, config1)
     return _call(_PERF_EVENT_OPEN, ctypes.create_string_buffer(attr, 128), pid, cpu, group, 0)
 
 

@@ -75,8 +75,11 @@ def assert_a_new_boot_follows(guest, script):
     assert_all_is_well(guest)
 
 
-def test_the_selftests_pass_but_for_the_one_that_needs_a_pmu(machine):
-    assert kselftests.skipped_in(machine) == ["a_hardware_event_yields_its_counter_and_says_so"]
+def test_the_selftests_pass_but_for_those_that_need_a_pmu(machine):
+    assert kselftests.skipped_in(machine) == [
+        "a_hardware_event_yields_its_counter_and_says_so",
+        "a_hardware_event_does_not_yield_in_vain",
+        "only_root_reads_hardware_counters_from_user_space"]
 
 
 def test_counts_and_samples_outlive_switching_smt(machine):
