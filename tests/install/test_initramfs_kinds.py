@@ -109,10 +109,13 @@ def test_the_system_boots_with_a_broken_daemon_in_the_initramfs(boot, tmp_path, 
 
 @pytest.mark.parametrize("initramfs", ["dracut", "dracut-no-systemd", "initramfs-tools"])
 def test_hung_programs_cost_a_boot_less_than_100_ms(boot, tmp_path, initramfs):
-    """Against a boot without them. Time is in instructions, so the host's load plays no part."""
+    """
+    Against a boot without them. Time is in instructions, so the host's load plays little part.
+    Without idle=poll the clock would leap while the guest waits for its disk.
+    """
     def marks(folder):
-        with boot(initramfs=initramfs, cpus=1, icount=True, overlay=folder, initrd_overlay=folder,
-                  record=True) as guest:
+        with boot(initramfs=initramfs, cpus=1, icount=True, initrd_overlay=folder,
+                  append="idle=poll systemd.mask=pevd.service") as guest:
             assert failed_units(guest) == []
             return [int(usec) / 1000 for usec in guest.run(
                 "systemctl show -P UserspaceTimestampMonotonic,FinishTimestampMonotonic"

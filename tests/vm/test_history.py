@@ -332,7 +332,7 @@ def test_on_a_kernel_older_than_6_1_the_map_of_tasks_is_preallocated(recorded):
         recorded.run("""
             mkdir -p /run/systemd/system/pevd.service.d; cd $_
             printf '%s\\n' [Service] LockPersonality=no ExecStart= \\
-                'ExecStart=setarch --uname-2.6 /usr/libexec/pevd/pevd' >old.conf
+                'ExecStart=setarch --uname-2.6 /usr/libexec/pevd/pevd' >uname.conf
             printf '[Daemon]\\nOffCpu=always\\n' >/run/pevd/pevd.conf
             systemctl daemon-reload; systemctl restart pevd
             until [ -e /sys/fs/bpf/pevd_off_cpu_1 ]; do sleep 0.2; done
@@ -340,19 +340,19 @@ def test_on_a_kernel_older_than_6_1_the_map_of_tasks_is_preallocated(recorded):
         assert "dozer" in top(recorded, "--event off_cpu --last 1min --by task")
         flags = python(recorded, """
             import ctypes
-            BPF, NEXT_ID, FD_BY_ID, HASH = 321, 12, 14, "1"
+            BPF, NEXT_ID, FD_BY_ID, HASH = 321, 12, 14, 1
             bpf, attr, flags = ctypes.CDLL(None).syscall, (ctypes.c_uint * 3)(), []
             while bpf(BPF, NEXT_ID, attr, 12) == 0:
                 attr[0], attr[1] = attr[1], 0
                 with open(f"/proc/self/fdinfo/{bpf(BPF, FD_BY_ID, attr, 12)}") as lines:
-                    info = dict(line.split() for line in lines)
+                    info = dict(line.split(":") for line in lines)
                 # systemd has hash maps too, with small values.
-                if info["map_type"] == HASH and int(info["value_size"]) > 900:
+                if int(info["map_type"]) == HASH and int(info["value_size"]) > 900:
                     flags.append(int(info["map_flags"], 16))
             print(flags)""")
     finally:
         recorded.run("""
-            rm /run/pevd/pevd.conf /run/systemd/system/pevd.service.d/old.conf
+            rm /run/pevd/pevd.conf /run/systemd/system/pevd.service.d/uname.conf
             systemctl daemon-reload; systemctl restart pevd""")
 
     assert flags == [0]

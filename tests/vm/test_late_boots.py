@@ -98,14 +98,12 @@ def test_a_boot_that_finishes_late_gets_its_finished_record_and_is_checked(late)
 
 @pytest.mark.slow
 def test_a_wait_in_the_initramfs_does_not_count_towards_the_deadline(boot, build_dir, tmp_path):
-    """It is longer than the deadline and the minute for which off_cpu goes on after that."""
-    settings = {"etc/pevd/pevd.conf": "[History]\nDeadlineSec=90s"}
-    initrd = initrd_unit(write(tmp_path / "initrd", settings), build_dir, """
+    """With icount, the quarter of an hour in which the guest is idle passes quickly."""
+    initrd = initrd_unit(tmp_path, build_dir, """
         [Service]
         Type=oneshot
-        ExecStart=sleep 155""")
-    with boot(initrd_overlay=initrd, overlay=write(tmp_path / "root", settings),
-              record=True) as guest:
+        ExecStart=sleep 15m""")
+    with boot(cpus=1, icount=True, initrd_overlay=initrd, record=True) as guest:
         eventually(guest, lambda: journal(guest, "PEVD_KIND=check"))
         record = read_record(guest)
         assert journal(guest, "PEVD_KIND=regression") == []
@@ -113,4 +111,4 @@ def test_a_wait_in_the_initramfs_does_not_count_towards_the_deadline(boot, build
     assert record["end"] == "finished"
     assert record["off_cpu"]["gap_ns"] == 0
     assert record["off_cpu"]["until_ns"] >= record["phases"][-1]["end_ns"]
-    assert unit_of(record, "early.service", "initrd")["duration_ns"] > 155_000 * MS
+    assert unit_of(record, "early.service", "initrd")["duration_ns"] > 900_000 * MS
