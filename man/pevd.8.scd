@@ -21,7 +21,8 @@ On a kernel with pevd's patches the events run from before the first initcall,
 and the mode is *persistent*. On another kernel the mode is *stock*.
 
 After a restart the new process goes on from a checkpoint. Persistent events lose
-nothing; those that pevd runs itself get a gap. The system boots with pevd
+nothing, and neither do those that pevd runs by pinned BPF programs; only those
+that are left to ordinary perf events get a gap. The system boots with pevd
 missing, crashing or hung, and does not wait for it. pevd does not start in a
 crash kernel.
 
@@ -80,7 +81,9 @@ _/var/lib/pevd/boots/_
 	A record of each boot.
 
 _/sys/fs/bpf/pevd\_\*_
-	BPF programs and maps, pinned so that they outlive the process.
+	BPF programs and maps, pinned so that they outlive the process. They go on
+	counting and sampling after *systemctl stop pevd*, a clock for five minutes.
+	Remove them to end that.
 
 # EXAMPLES
 

@@ -18,7 +18,7 @@ typedef struct BatchHeader {
 
 /* The ring of a record that came from none. */
 #define NO_RING UINT64_MAX
-/* With its CPU, that of a sample of pevd's own events. Those rings end with the process. */
+/* With its CPU, that of a sample from pevd's own perf rings, which end with the process. */
 #define OWN_RING (UINT64_C(1) << 32)
 
 typedef struct BatchItem {
@@ -41,6 +41,7 @@ typedef enum NoteType {
 	NOTE_OFF_CPU_STOP, /* they end at `value` */
 	NOTE_GAP, /* samples went unseen; and side band if `subject`, and modules if `field` */
 	NOTE_SUSPENDS, /* no Note, but the Suspends that the rest of the batch may lie before */
+	NOTE_SAMPLE, /* no Note, but a record of the pinned sampler; see sampled.h */
 } NoteType;
 
 typedef struct Note {

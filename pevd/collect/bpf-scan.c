@@ -65,14 +65,14 @@ static void put_program(Buffer *batch, const Program *p, const struct btf *btf, 
 	}
 }
 
-void bpf_scan_all(Buffer *batch, uint64_t before, uint64_t time)
+void bpf_scan_all(Buffer *batch, const PmuStatus *status)
 {
 	CLEANUP(btf__freep) struct btf *btf = NULL;
 	uint32_t btf_id = 0;
 	Program program;
 
 	for (uint32_t id = 0; bpf_prog_get_next_id(id, &id) == 0;) {
-		if (read_program(id, &program) < 0 || program.info.load_time >= before)
+		if (read_program(id, &program) < 0)
 			continue;
 
 		/* The programs of one file follow each other, and share it. */
@@ -81,6 +81,7 @@ void bpf_scan_all(Buffer *batch, uint64_t before, uint64_t time)
 			btf_id = program.info.btf_id;
 			btf = btf__load_from_kernel_by_id(btf_id);
 		}
-		put_program(batch, &program, btf, time);
+		put_program(batch, &program, btf,
+			    clock_convert(program.info.load_time, status->boottime, status->time));
 	}
 }

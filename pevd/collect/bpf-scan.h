@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "kernel/abi.h"
 
 /*
- * Append to a batch the records that told of the BPF programs that are loaded now. What cannot be
- * read is left out, and so is what was loaded after `before`, by CLOCK_BOOTTIME: another program may
- * have had its place until then.
+ * Append to a batch the records that told of the BPF programs that are loaded now. Each has the time
+ * of its loading: another program may have had its place until then. What cannot be read is left out.
  */
-void bpf_scan_all(Buffer *batch, uint64_t before, uint64_t time);
+void bpf_scan_all(Buffer *batch, const PmuStatus *status);

@@ -13,7 +13,7 @@
  */
 
 #define CHECKPOINT_FILE "checkpoint"
-#define CHECKPOINT_VERSION 3
+#define CHECKPOINT_VERSION 4
 #define CHECKPOINT_MAX_SIZE (256 << 20)
 
 typedef struct Checkpoint {

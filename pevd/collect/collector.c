@@ -80,6 +80,7 @@ int collector_new(Sources *sources, int dir_fd, const uint8_t boot_id[16], Colle
 	if (r < 0)
 		return log_error_errno(r, "Cannot set up the state");
 
+	c->own.applied = c->state->sampled;
 	*out = TAKE_PTR(c);
 	return 0;
 }
@@ -120,6 +121,8 @@ static void store(Collector *c)
 
 static void release_rings(Collector *c)
 {
+	Sampler *sampler = c->sources->own ? c->sources->own->pinned.sampler : NULL;
+
 	for (uint32_t i = 0; i < c->rings->n; i++) {
 		Ring *ring = &c->rings->rings[i];
 
@@ -127,8 +130,12 @@ static void release_rings(Collector *c)
 			ring_set_tail(ring, c->state->positions[i]);
 	}
 
+	for (SamplerRing i = 0; i < N_SAMPLED_RINGS && sampler; i++)
+		bpf_ring_set_tail(&sampler->rings[i],
+				  sampled_start(&sampler->rings[i], &c->state->sampled[i]));
+
 	if (c->off_cpu)
-		off_cpu_set_tail(c->off_cpu, c->state->off_cpu.position);
+		bpf_ring_set_tail(off_cpu_ring(c->off_cpu), c->state->off_cpu.position);
 }
 
 /* Make the batch part of the state, and begin the next. */
@@ -186,8 +193,8 @@ static int begin_merge(Collector *c, Merge *merge)
 
 	merge_start(merge, c->sources->status.time);
 	if (c->off_cpu)
-		sleeps_read(c->off_cpu, c->state->off_cpu.position, &c->sources->status,
-			    &merge->queues[QUEUE_SLEEPS].items);
+		sleeps_read(off_cpu_ring(c->off_cpu), c->state->off_cpu.position,
+			    &c->sources->status, &merge->queues[QUEUE_SLEEPS].items);
 	if (c->sources->own)
 		r = own_records_read(&c->own, c->sources, &merge->queues[QUEUE_OWN].items);
 	return r ?: merge->queues[QUEUE_SLEEPS].items.error;
@@ -273,7 +280,7 @@ static int count_missed(Collector *c)
 	r = r ?: take_records(c);
 	if (r >= 0)
 		r = sources_sync(c->sources);
-	if (r < 0)
+	if (r < 0 || c->own.is_behind)
 		return (int)r;
 
 	for (uint32_t i = 0; i < c->state->n_tallies; i++) {
@@ -319,7 +326,8 @@ ssize_t collector_drain(Collector *c)
 
 	if (r == 0 && c->state->progress.unsettled)
 		r = count_missed(c);
-	if (r == 0 && collector_has_work(c) && c->sources->status.time >= c->next_rescan)
+	if (r == 0 && c->state->progress.blind_until == BLIND &&
+	    c->sources->status.time >= c->next_rescan)
 		r = rescan(c);
 
 	return r < 0 ? r : bytes;
@@ -327,7 +335,7 @@ ssize_t collector_drain(Collector *c)
 
 bool collector_has_work(const Collector *c)
 {
-	return c->state->progress.blind_until == BLIND;
+	return c->state->progress.blind_until == BLIND || c->own.is_behind;
 }
 
 int collector_set_tally(Collector *c, const PmuEvent *event, TallyField field, uint64_t value)
@@ -340,7 +348,7 @@ int collector_set_tally(Collector *c, const PmuEvent *event, TallyField field, u
 int collector_start_off_cpu(Collector *c, OffCpu *source)
 {
 	const OffCpuTally *tally = &c->state->off_cpu;
-	unsigned long tail = off_cpu_tail(source), unread = off_cpu_head(source) - tail;
+	const BpfRing *ring = off_cpu_ring(source);
 	OffCpuTotals totals;
 	int r = off_cpu_totals(source, &totals) ?: sources_update(c->sources);
 
@@ -351,8 +359,9 @@ int collector_start_off_cpu(Collector *c, OffCpu *source)
 	batch_begin(&c->batch, &c->sources->status);
 	if (totals.started != tally->started)
 		batch_put_note(&c->batch, NOTE_OFF_CPU_START, (Note){ .value = totals.started });
-	if (totals.started != tally->started || (unsigned long)tally->position - tail > unread)
-		batch_put_note(&c->batch, NOTE_OFF_CPU_SEEK, (Note){ .value = tail });
+	if (totals.started != tally->started || !bpf_ring_holds(ring, tally->position))
+		batch_put_note(&c->batch, NOTE_OFF_CPU_SEEK,
+			       (Note){ .value = bpf_ring_tail(ring) });
 	return commit(c);
 }
 

@@ -3,9 +3,6 @@
 
 #include "kernel/rings.h"
 
-/* The ID of the root of the default hierarchy. */
-#define ROOT_CGROUP 1
-
 static void split_chain(const Sample *sample, Frames *user, Frames *kernel)
 {
 	for (size_t next = 0; next < sample->n_chain;) {
@@ -78,48 +75,75 @@ Phase ingest_phase(const Ingest *in, uint64_t time)
 	return phase;
 }
 
-int ingest_sample(const Ingest *in)
+static ALWAYS_INLINE int add_sample(const Ingest *in, Tally *tally, const Sample *sample,
+				    uint32_t cpu, int stack)
 {
 	State *state = in->state;
-	Tally *tally = state_tally(state, record_sample_event(in->body));
+	uint64_t boottime = ingest_boottime(in, sample->time);
+	int task = add_task(state, sample->comm);
 	struct EntryKey key;
-	uint64_t boottime;
-	Sample sample;
-	int stack, task;
 
-	if (!tally || in->item.ring == NO_RING ||
-	    record_parse_sample(in->body, tally->event->sample_type, &sample) < 0)
-		return -EBADMSG;
-
-	stack = add_stack(in, &sample);
-	task = add_task(state, sample.comm);
 	if (stack < 0 || task < 0)
 		return -ENOMEM;
 
-	boottime = ingest_boottime(in, sample.time);
 	key = (struct EntryKey){
-		.address = sample.address,
+		.address = sample->address,
 		.stack = stack,
 		.task = task,
-		.unit = ingest_unit(state, sample.cgroup),
+		.unit = ingest_unit(state, sample->cgroup),
 		.minute = profile_minute(boottime),
 		.event = tally->event->id,
-		.cpu = in->item.ring < OWN_RING ? ring_cpu(in->item.ring) :
-						  in->item.ring - OWN_RING,
-		.phase = ingest_phase(in, sample.time),
+		.cpu = cpu,
+		.phase = ingest_phase(in, sample->time),
 	};
 	if (!pmu_event_is_recorded(tally->event))
-		key.initcall = timeline_find_open(&state->timeline, sample.tid);
+		key.initcall = timeline_find_open(&state->timeline, sample->tid);
 	if (key.initcall && streq(tally->event->name, PMU_CLOCK_EVENT))
-		timeline_initcall(&state->timeline, key.initcall - 1)->running += sample.weight;
+		timeline_initcall(&state->timeline, key.initcall - 1)->running += sample->weight;
 
-	if (profile_add_entry(state->profile, &key, sample.weight, 1) < 0)
+	if (profile_add_entry(state->profile, &key, sample->weight, 1) < 0)
 		return -ENOMEM;
 
 	tally->fields[TALLY_SAMPLES]++;
 	if (!pmu_event_is_recorded(tally->event))
 		return 0;
 
-	return ingest_initcall(state, tally->event, &sample, &key) ?:
-		       rare_log_add(&tally->log, boottime, key.cpu, sample.raw, sample.raw_size);
+	return ingest_initcall(state, tally->event, sample, &key) ?:
+		       rare_log_add(&tally->log, boottime, key.cpu, sample->raw, sample->raw_size);
+}
+
+int ingest_sample(const Ingest *in)
+{
+	Tally *tally = state_tally(in->state, record_sample_event(in->body));
+	uint64_t ring = in->item.ring;
+	Sample sample;
+
+	if (!tally || ring == NO_RING ||
+	    record_parse_sample(in->body, tally->event->sample_type, &sample) < 0)
+		return -EBADMSG;
+
+	return add_sample(in, tally, &sample, ring < OWN_RING ? ring_cpu(ring) : ring - OWN_RING,
+			  add_stack(in, &sample));
+}
+
+int ingest_sampled(const Ingest *in)
+{
+	State *state = in->state;
+	SamplerRecord record;
+	SampledItem item;
+	Sample sample;
+	int r = sampled_parse(in->body, &item, &record, &sample);
+	Tally *tally = state_tally(state, item.event);
+
+	if (item.ring >= N_SAMPLED_RINGS)
+		return -EBADMSG;
+
+	state->sampled[item.ring] = item.next;
+	if (item.event == 0)
+		return r;
+	if (r < 0 || !tally || record.header.cpu >= state->n_rings / N_RING_KINDS)
+		return -EBADMSG;
+
+	return add_sample(in, tally, &sample, record.header.cpu,
+			  ingest_sampled_stack(state, &record));
 }

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "collect/ingest.h"
 
+#include "base/text.h"
+
+#define HEX_SIZE (2 * BUILD_ID_MAX + 1)
+
 /* A return address can lie past the end of a function whose last call does not return. */
 static uint64_t frame_address(Frames frames, size_t i)
 {
@@ -98,10 +102,14 @@ static int add_callers(State *state, uint32_t pid, Space *space, Frames user, Fr
 	return *stack;
 }
 
+static Space *find_space(const State *state, uint32_t pid, uint64_t time)
+{
+	return time < state->progress.blind_until ? NULL : processes_find(&state->processes, pid);
+}
+
 int ingest_stack(State *state, uint32_t pid, uint64_t time, Frames user, Frames kernel)
 {
-	bool blind = time < state->progress.blind_until || user.n == 0;
-	Space *space = blind ? NULL : processes_find(&state->processes, pid);
+	Space *space = user.n == 0 ? NULL : find_space(state, pid, time);
 	const Region *leaf = space && kernel.n == 0 ? space_find(space, user.addresses[0]) : NULL;
 	int callers;
 
@@ -114,4 +122,73 @@ int ingest_stack(State *state, uint32_t pid, uint64_t time, Frames user, Frames 
 
 	return leaf ? add_user_frame(state, callers, pid, leaf, user.addresses[0]) :
 		      add_kernel_frame(state, callers, kernel.addresses[0]);
+}
+
+/* For an address that is in no mapping the kernel takes the next one, and its offset wraps. */
+static bool is_in_file(const SamplerPlace *place)
+{
+	return place->status == SAMPLER_PLACE_VALID && place->offset <= UINT32_MAX;
+}
+
+/* Records of mappings can be missing unnoticed, as from a CPU that has only just come up. */
+static bool mappings_serve(const State *state, const SamplerRecord *record)
+{
+	const Space *space = find_space(state, record->header.pid, record->header.time);
+	const Region *region = space ? space_find(space, record->user[0]) : NULL;
+	const SamplerPlace *place = &record->places[0];
+	const char *identity;
+	char hex[HEX_SIZE];
+
+	if (!region || !is_in_file(place))
+		return region;
+
+	identity = profile_string(state->profile,
+				  profile_object(state->profile, region->object)->key.identity);
+	text_hex(hex, place->build_id, sizeof(place->build_id));
+	return record->user[0] - region->start + region->offset == place->offset &&
+	       (startswith(identity, "inode-") || startswith(hex, identity));
+}
+
+/* Its file is known by its build ID alone, which then is its name too. */
+static int add_place(State *state, int caller, uint32_t pid, const SamplerPlace *place,
+		     bool is_caller)
+{
+	char hex[HEX_SIZE];
+	int object;
+	bool has_room = state->profile->strings.bytes.size <= STATE_MAX_STRING_BYTES;
+
+	state->n_dropped += !has_room;
+	if (!is_in_file(place) || !has_room)
+		return profile_add_frame(state->profile, caller, OBJECT_UNKNOWN, 0);
+
+	text_hex(hex, place->build_id, sizeof(place->build_id));
+	object = profile_add_object(state->profile, OBJECT_FILE, hex, hex, 0);
+	if (object < 0)
+		return object;
+
+	state->has_pathless_files |= profile_object(state->profile, object)->pid == 0;
+	return add_user_frame(state, caller, pid, &(Region){ .object = object },
+			      place->offset - is_caller);
+}
+
+int ingest_sampled_stack(State *state, const SamplerRecord *record)
+{
+	const SamplerHeader *header = &record->header;
+	Frames kernel = { record->kernel, header->n_kernel },
+	       user = { record->user, header->n_user };
+	int stack = STACK_ROOT;
+	size_t n = 1;
+
+	if (user.n == 0 || header->n_places == 0 || mappings_serve(state, record))
+		return ingest_stack(state, header->pid, header->time, user, kernel);
+
+	/* The innermost may well be in no file, as in the vDSO. A caller that is ends the chain. */
+	while (n < header->n_places && is_in_file(&record->places[n]))
+		n++;
+	while (n-- > 0 && stack >= 0)
+		stack = add_place(state, stack, header->pid, &record->places[n], n > 0);
+
+	for (size_t i = kernel.n; i-- > 0 && stack >= 0;)
+		stack = add_kernel_frame(state, stack, frame_address(kernel, i));
+	return stack;
 }

@@ -110,6 +110,8 @@ static int ingest_item(Ingest *in)
 		in->state->positions[in->item.ring] += in->item.header.size;
 	else if (in->item.header.type == NOTE_OFF_CPU)
 		return ingest_off_cpu(in);
+	else if (in->item.header.type == NOTE_SAMPLE)
+		return ingest_sampled(in);
 	else if (in->item.header.type == NOTE_SUSPENDS)
 		return ingest_suspends(in);
 	else if (in->item.header.type >= NOTE_SEEK)

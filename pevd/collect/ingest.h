@@ -16,6 +16,8 @@ typedef struct Ingest {
 } Ingest;
 
 int ingest_sample(const Ingest *in);
+/* One of the pinned sampler. */
+int ingest_sampled(const Ingest *in);
 /* Any other of the kernel's records. */
 int ingest_side_band(const Ingest *in);
 int ingest_off_cpu(const Ingest *in);
@@ -25,6 +27,8 @@ int ingest_initcall(State *state, const PmuEvent *event, const Sample *sample,
 
 /* Returns the ID of the stack that these make in that process, or -ENOMEM. */
 int ingest_stack(State *state, uint32_t pid, uint64_t time, Frames user, Frames kernel);
+/* The same for the sampler's record, whose places serve where the process's mappings do not. */
+int ingest_sampled_stack(State *state, const SamplerRecord *record);
 uint32_t ingest_unit(const State *state, uint64_t cgroup_id);
 Phase ingest_phase(const Ingest *in, uint64_t time);
 

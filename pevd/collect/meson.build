@@ -19,6 +19,7 @@ collect_sources = files(
   'processes.c',
   'rare-log.c',
   'rescan.c',
+  'sampled.c',
   'sleeps.c',
   'space.c',
   'state.c',

@@ -16,6 +16,7 @@ typedef struct Text {
 	char name[MODULE_NAME_SIZE];
 	uint64_t start, size;
 	uint32_t tid; /* that loads it, if it is init text */
+	bool is_loading;
 } Text;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `text` is declared here. */
@@ -38,12 +39,13 @@ void module_scan_clear(ModuleScan *s)
 {
 	buffer_clear(&s->known);
 	buffer_clear(&s->loading);
-	buffer_clear(&s->loaded);
+	module_scan_begin(s);
 }
 
 void module_scan_begin(ModuleScan *s)
 {
 	buffer_clear(&s->loaded);
+	buffer_clear(&s->expected);
 }
 
 /* "loop 40960 0 - Live 0xffffffffc0001000 (E)". The size is of data too. */
@@ -56,6 +58,7 @@ static void read_loaded(ModuleScan *s)
 		char *fields = strsep(&rest, "\n"), *address = strstr(fields, " 0x");
 		Text text = { .start = address ? strtoull(address, NULL, 16) : 0 };
 
+		text.is_loading = strstr(fields, " Loading ");
 		snprintf(text.name, sizeof(text.name), "%s", strsep(&fields, " "));
 		text.size = fields ? strtoull(fields, NULL, 10) : 0;
 		if (text.start != 0)
@@ -101,8 +104,8 @@ static void add_text(ModuleScan *s, Buffer *list, Buffer *batch, Text text, uint
 		FOR_EACH_TEXT(other, lists[i])
 			if (other->start > text.start)
 				text.size = MIN(text.size, other->start - text.start);
-			else if (other->start <
-				 text.start) /* or its removal would take this one too */
+			/* Or its removal would take this one too. What is only loaded may come later. */
+			else if (other->start < text.start && lists[i] != &s->loaded)
 				other->size = MIN(other->size, text.start - other->start);
 
 	buffer_put(list, &text, sizeof(text));
@@ -118,12 +121,35 @@ static bool is_in(const Buffer *list, const Text *text)
 	return false;
 }
 
-void module_scan_all(ModuleScan *s, Buffer *batch, uint64_t time)
+void module_scan_begin_anew(ModuleScan *s)
 {
 	module_scan_clear(s);
 	read_loaded(s);
+}
+
+void module_scan_expect(ModuleScan *s, const char *name)
+{
+	Text text = {};
+
+	snprintf(text.name, sizeof(text.name), "%s", name);
+	buffer_put(&s->expected, &text, sizeof(text));
+}
+
+static Text *find_expected(const ModuleScan *s, const char *name)
+{
+	FOR_EACH_TEXT(text, &s->expected)
+		if (streq(text->name, name))
+			return text;
+
+	return NULL;
+}
+
+void module_scan_others(ModuleScan *s, Buffer *batch, uint64_t time, bool all)
+{
 	FOR_EACH_TEXT(text, &s->loaded)
-		add_text(s, &s->known, batch, *text, time);
+		if ((all || !text->is_loading) && !find_expected(s, text->name) &&
+		    !is_in(&s->known, text))
+			add_text(s, &s->known, batch, *text, time);
 }
 
 static void forget_unloaded(ModuleScan *s, Buffer *batch, uint64_t time)
@@ -150,7 +176,12 @@ static Text *find_loading(const ModuleScan *s, uint32_t tid)
 void module_scan_load(ModuleScan *s, Buffer *batch, uint64_t time, uint32_t tid, const char *name)
 {
 	CLEANUP(buffer_clear) Buffer address = {};
-	Text init = { .tid = tid };
+	Text init = { .tid = tid }, *expected = find_expected(s, name);
+	bool is_last;
+
+	if (expected)
+		remove_text(&s->expected, expected);
+	is_last = !find_expected(s, name);
 
 	/* One that has no init function never finishes it. */
 	module_scan_initcall_finish(s, batch, time, tid);
@@ -160,11 +191,11 @@ void module_scan_load(ModuleScan *s, Buffer *batch, uint64_t time, uint32_t tid,
 	}
 
 	FOR_EACH_TEXT(text, &s->loaded)
-		if (streq(text->name, name) && !is_in(&s->known, text))
+		if (is_last && streq(text->name, name) && !is_in(&s->known, text))
 			add_text(s, &s->known, batch, *text, time);
 
 	snprintf(init.name, sizeof(init.name), "%s", name);
-	if (read_sysfs(init.name, "sections/.init.text", &address) == 0)
+	if (is_last && read_sysfs(init.name, "sections/.init.text", &address) == 0)
 		init.start = strtoull((const char *)address.data, NULL, 16);
 	buffer_put(&s->loading, &init, sizeof(init));
 }

@@ -17,14 +17,23 @@ typedef struct ModuleScan {
 	Buffer known; /* the modules that have been told of */
 	Buffer loading; /* the tasks that are loading one */
 	Buffer loaded; /* /proc/modules; empty until it is needed */
+	Buffer expected; /* one for each record of a load that is still to come */
 } ModuleScan;
 
 void module_scan_clear(ModuleScan *s);
 
 /* At each drain, before the others. */
 void module_scan_begin(ModuleScan *s);
-/* Tell of every module, to a state that knows of none. */
-void module_scan_all(ModuleScan *s, Buffer *batch, uint64_t time);
+/* In its place, for a state that knows of no module. It reads /proc/modules at once. */
+void module_scan_begin_anew(ModuleScan *s);
+/* Then, for each record of a load. Only after its last one was the module where it is now. */
+void module_scan_expect(ModuleScan *s, const char *name);
+
+/*
+ * Tell of the modules that are neither known nor expected. One that is still loading may have come
+ * only just now, so it is left out unless `all` is set.
+ */
+void module_scan_others(ModuleScan *s, Buffer *batch, uint64_t time, bool all);
 
 /* For the tracepoints of these names. */
 void module_scan_load(ModuleScan *s, Buffer *batch, uint64_t time, uint32_t tid, const char *name);

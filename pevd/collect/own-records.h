@@ -3,15 +3,18 @@
 
 #include "base/table.h"
 #include "collect/module-scan.h"
+#include "collect/sampled.h"
 #include "sources/sources.h"
 
 /*
- * Makes the records of pevd's own perf events into what the persistent rings would have held. What it
- * knows is not stored, for the next process begins after a gap anyway.
+ * Makes the records of pevd's own events into what the persistent rings would have held. What it knows
+ * is not stored, for the next process begins after a gap in the side band anyway.
  */
 typedef struct OwnRecords {
 	Table comms, files;
 	ModuleScan modules;
+	const SampledPosition *applied; /* the state's; the collector sets it */
+	bool is_behind; /* the last reading stopped short, at a record that was still being written */
 } OwnRecords;
 
 void own_records_init(OwnRecords *r);

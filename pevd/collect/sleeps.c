@@ -8,12 +8,12 @@ typedef struct Item {
 	OffCpuRecord record;
 } Item;
 
-void sleeps_read(const OffCpu *source, uint64_t position, const PmuStatus *status, Buffer *items)
+void sleeps_read(const BpfRing *ring, uint64_t position, const PmuStatus *status, Buffer *items)
 {
 	uint64_t now = status->boottime - clock_time_suspended(), next = position;
 	Reader raw;
 
-	for (; off_cpu_next(source, &next, &raw); position = next) {
+	for (; bpf_ring_next(ring, &next, &raw); position = next) {
 		size_t size = MIN(raw.left, sizeof(OffCpuRecord));
 		OffCpuHeader *header;
 		Item item;

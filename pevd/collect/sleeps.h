@@ -10,4 +10,4 @@
  * Their clock is another, so each is placed at the middle of its sleep. That is after the task
  * mapped what it slept in and before it can exec or exit, with room for error on both sides.
  */
-void sleeps_read(const OffCpu *source, uint64_t position, const PmuStatus *status, Buffer *items);
+void sleeps_read(const BpfRing *ring, uint64_t position, const PmuStatus *status, Buffer *items);

@@ -171,9 +171,8 @@ void state_encode(const State *state, Buffer *out)
 	buffer_put(out, &state->off_cpu, sizeof(state->off_cpu));
 	timeline_encode(&state->timeline, out);
 
-	/* The image ends before this as long as nothing has been dropped. */
-	if (state_side_band_dropped(state) > 0)
-		buffer_put_u64(out, state_side_band_dropped(state));
+	buffer_put_u64(out, state_side_band_dropped(state));
+	buffer_put(out, state->sampled, sizeof(state->sampled));
 }
 
 int state_decode(State *state, Reader *in, int version)
@@ -205,7 +204,12 @@ int state_decode(State *state, Reader *in, int version)
 	if (r != 0)
 		return r;
 
-	state->n_dropped = in->left >= sizeof(uint64_t) ? reader_u64(in) : 0;
+	if (version >= 4) {
+		state->n_dropped = reader_u64(in);
+		reader_get(in, state->sampled, sizeof(state->sampled));
+	}
+	if (in->error)
+		return in->error;
 
 	/* Version 1 has no initcalls for them to be in. */
 	for (uint32_t i = 0; version < 2 && i < state->profile->entries.n; i++)
@@ -218,6 +222,6 @@ int state_decode(State *state, Reader *in, int version)
 			return -EBADMSG;
 
 	allow_more_strings(state);
-	state->has_new_files = true;
+	state->has_new_files = state->has_pathless_files = true;
 	return 0;
 }

@@ -4,6 +4,7 @@
 #include "collect/memo.h"
 #include "collect/processes.h"
 #include "collect/rare-log.h"
+#include "collect/sampled.h"
 #include "kernel/pmu.h"
 #include "model/fold.h"
 #include "model/timeline.h"
@@ -72,6 +73,7 @@ typedef struct State {
 	uint32_t n_tallies;
 	uint64_t *positions; /* by ring: up to where it has been applied */
 	uint32_t n_rings;
+	SampledPosition sampled[N_SAMPLED_RINGS]; /* likewise, of the pinned sampler's */
 
 	/* Not stored. */
 	Memo memo;
@@ -80,6 +82,7 @@ typedef struct State {
 	uint64_t trimmed; /* CLOCK_BOOTTIME */
 	uint64_t n_trims;
 	bool has_new_files; /* some Object has a `pid`, and its `kept` is 0 */
+	bool has_pathless_files; /* some Object may be known only by its build ID, and be new */
 	bool cgroups_are_spread; /* the table is full, and no unit has many */
 } State;
 

@@ -343,6 +343,7 @@ static void add_faults(const Manager *m, Values *v)
 static void add_cost(const Manager *m, Values *v)
 {
 	CLEANUP(buffer_clear) Buffer statm = {};
+	const Sampler *sampler = m->collector ? m->sources->own->pinned.sampler : NULL;
 	const char *resident = NULL;
 	uint64_t ring_bytes = 0;
 
@@ -354,6 +355,8 @@ static void add_cost(const Manager *m, Values *v)
 	for (uint32_t cpu = 0; m->collector && cpu < m->sources->status.n_cpus; cpu++)
 		for (RingKind kind = 0; kind < N_RING_KINDS && m->sources->own->cpus[cpu]; kind++)
 			ring_bytes += m->sources->own->options.ring_size[kind];
+	for (SamplerRing ring = 0; sampler && ring < N_SAMPLER_RINGS; ring++)
+		ring_bytes += sampler->rings[ring].size;
 
 	open_map(v, "Cost", "a{st}");
 	values_add(v, "{st}", "cpu_ns", clock_now(CLOCK_PROCESS_CPUTIME_ID));

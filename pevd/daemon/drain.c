@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "daemon/announce.h"
+#include "daemon/finder.h"
 #include "daemon/keeper.h"
 
 #define QUIET_BYTES 1024
@@ -31,6 +32,22 @@ static ssize_t collect(Manager *m, bool sync)
 	return bytes;
 }
 
+static int on_ring(sd_event_source *source, int fd, uint32_t events, void *userdata);
+
+/* The sampler is there only once an event needs it. Its rings are readable from their first record on. */
+static int watch_sampler(Manager *m)
+{
+	const Sampler *sampler = m->sources->own->pinned.sampler;
+	int r = 0;
+
+	for (SamplerRing ring = 0; ring < N_SAMPLER_RINGS && sampler && r >= 0; ring++)
+		if (!m->sampler_sources[ring])
+			r = sd_event_add_io(m->loop, &m->sampler_sources[ring],
+					    sampler->rings[ring].fd, EPOLLIN | EPOLLET, on_ring, m);
+
+	return MIN(r, 0);
+}
+
 static ssize_t drain(Manager *m, bool sync)
 {
 	ssize_t bytes = -ESHUTDOWN;
@@ -39,7 +56,8 @@ static ssize_t drain(Manager *m, bool sync)
 	if (!m->failed && sources_have_news(m->sources, &m->settings))
 		(void)manager_configure(m);
 	if (!m->failed)
-		bytes = collect(m, sync || m->sources->status.time >= m->next_sync);
+		bytes = watch_sampler(m) ?:
+				collect(m, sync || m->sources->status.time >= m->next_sync);
 	if (bytes < 0)
 		return manager_fail(m, (int)bytes);
 
@@ -50,6 +68,7 @@ static ssize_t drain(Manager *m, bool sync)
 							  m->collector->map_error ? SD_EVENT_OFF :
 										    SD_EVENT_ON);
 
+	finder_run(m);
 	keeper_run(m);
 	announce(m, true);
 	return m->failed ? -ESHUTDOWN : bytes;
@@ -59,7 +78,8 @@ static ssize_t drain(Manager *m, bool sync)
 static bool has_work(const Manager *m)
 {
 	return collector_has_work(m->collector) || m->collector->map_error ||
-	       m->sources->awaits_init || (m->keeper && m->collector->state->has_new_files);
+	       own_has_work(m->sources->own) || m->sources->awaits_init ||
+	       (m->keeper && m->collector->state->has_new_files);
 }
 
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata);
@@ -74,6 +94,9 @@ static int set_busy(Manager *m, bool busy)
 					busy ? quarter : MIN(quarter, QUIET_BYTES));
 	if (r >= 0)
 		r = sd_event_source_set_enabled(m->own_sources[RING_SAMPLES],
+						busy ? SD_EVENT_OFF : SD_EVENT_ON);
+	if (r >= 0 && m->sampler_sources[SAMPLER_SAMPLES])
+		r = sd_event_source_set_enabled(m->sampler_sources[SAMPLER_SAMPLES],
 						busy ? SD_EVENT_OFF : SD_EVENT_ON);
 	if (r >= 0 && busy)
 		r = manager_set_timer(m, &m->drain_timer,
@@ -162,7 +185,7 @@ int drain_start(Manager *m)
 int drain_watch_off_cpu(Manager *m)
 {
 	/* Edge-triggered, for it is readable from the first record on, and our own sleep is one. */
-	return sd_event_add_io(m->loop, &m->off_cpu_source, off_cpu_fd(m->collector->off_cpu),
+	return sd_event_add_io(m->loop, &m->off_cpu_source, off_cpu_ring(m->collector->off_cpu)->fd,
 			       EPOLLIN | EPOLLET, on_ring, m);
 }
 
@@ -172,13 +195,17 @@ void drain_stop(Manager *m)
 		sd_event_source_disable_unref(m->ring_sources[kind]);
 		sd_event_source_disable_unref(m->own_sources[kind]);
 	}
+	for (SamplerRing ring = 0; ring < N_SAMPLER_RINGS; ring++)
+		sd_event_source_disable_unref(m->sampler_sources[ring]);
 	sd_event_source_disable_unref(m->drain_timer);
 	sd_event_source_disable_unref(m->resume_source);
 }
 
 void drain_last(Manager *m)
 {
-	/* The persistent rings keep their records for the next process. pevd's own do not. */
+	own_leave(m->sources->own);
+
+	/* The other rings keep their records for the next process. pevd's own perf rings do not. */
 	if (ledger_size(&m->sources->own->ledger) == 0 || collect(m, true) >= 0)
 		(void)checkpoint_compact(&m->collector->checkpoint, m->collector->state);
 }

@@ -7,6 +7,7 @@
 #include "daemon/boot.h"
 #include "daemon/bus.h"
 #include "daemon/drain.h"
+#include "daemon/finder.h"
 #include "daemon/jobs.h"
 #include "daemon/keeper.h"
 #include "daemon/off-cpu.h"
@@ -50,8 +51,8 @@ int manager_configure(Manager *m)
 		const LedgerEvent *own = sources_own_event(s, manager_event(m, id));
 
 		if (own->fallback[0])
-			log_info("%s is counted by perf, and so has gaps: %s.", own->event.name,
-				 own->fallback);
+			log_info("%s is %s by perf, and so has gaps: %s.", own->event.name,
+				 own->by_bpf ? "sampled" : "counted", own->fallback);
 	}
 
 	return 0;
@@ -156,6 +157,7 @@ Manager *manager_free(Manager *m)
 	drain_stop(m);
 	announce_stop(m);
 	keeper_stop(m);
+	finder_stop(m);
 	collector_free(m->collector);
 	sources_free(m->sources);
 	settings_clear(&m->settings);

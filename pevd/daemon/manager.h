@@ -32,7 +32,7 @@ typedef struct Manager {
 
 	/* drain.c */
 	sd_event_source *ring_sources[N_RING_KINDS], *own_sources[N_RING_KINDS], *drain_timer;
-	sd_event_source *resume_source;
+	sd_event_source *sampler_sources[N_SAMPLER_RINGS], *resume_source;
 	bool busy;
 	uint64_t next_sync;
 	/* off-cpu.c */
@@ -45,6 +45,8 @@ typedef struct Manager {
 	/* keeper.c */
 	Keeper *keeper;
 	uint64_t next_keeper_start;
+	/* finder.c */
+	sd_event_source *finder;
 	/* jobs.c */
 	Job *jobs;
 	/* bus.c */

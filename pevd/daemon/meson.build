@@ -14,6 +14,7 @@ executable(
   'bus-values.c',
   'bus.c',
   'drain.c',
+  'finder.c',
   'jobs.c',
   'keeper.c',
   'main.c',

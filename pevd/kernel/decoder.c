@@ -46,6 +46,36 @@ Decoder *decoder_free(Decoder *decoder)
 	return NULL;
 }
 
+int decoder_describe(const Decoder *decoder, SamplerConfig *config)
+{
+	const struct tep_format_field *field = decoder->event->format.fields;
+	size_t n = 0;
+
+	config->type = decoder->event->id;
+	config->first_field = field ? field->offset : 0;
+	config->raw_size = sizeof(uint64_t); /* the common fields */
+
+	for (; field; field = field->next) {
+		config->raw_size = MAX(config->raw_size, field->offset + field->size);
+		if (!(field->flags & TEP_FIELD_IS_DYNAMIC))
+			continue;
+		if (n == ELEMENTSOF(config->dynamic_fields))
+			return -E2BIG;
+
+		config->relative_fields |= !!(field->flags & TEP_FIELD_IS_RELATIVE) << n;
+		config->dynamic_fields[n++] = field->offset;
+	}
+
+	return 0;
+}
+
+uint16_t decoder_find_u64(const Decoder *decoder, const char *name)
+{
+	const struct tep_format_field *field = tep_find_field(decoder->event, name);
+
+	return field && field->size == sizeof(uint64_t) ? field->offset : 0;
+}
+
 /* Where a field's value is. Returns false if that is outside the record. */
 static bool locate(const struct tep_format_field *format, const uint8_t *raw, size_t size,
 		   Reader *out)

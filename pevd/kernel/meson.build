@@ -2,8 +2,10 @@
 # For <asm/types.h>, which clang does not look for when the target is BPF.
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
 
+registers_size = cc.sizeof('bpf_user_pt_regs_t', prefix: '#include <linux/bpf_perf_event.h>')
+
 bpf_headers = []
-foreach name : ['counter', 'off-cpu', 'suspends']
+foreach name : ['counter', 'off-cpu', 'sampler', 'suspends']
   object = custom_target(
     input: name + '.bpf.c',
     output: name + '.bpf.o',
@@ -12,7 +14,7 @@ foreach name : ['counter', 'off-cpu', 'suspends']
       find_program('clang'), '-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpfel',
       '-mcpu=v3', '-O2', '-g', '-Wall', '-Wextra', '-Wno-unused-parameter',
       get_option('werror') ? ['-Werror'] : [],
-      '-fdebug-compilation-dir=.',
+      '-fdebug-compilation-dir=.', '-DREGISTERS_SIZE=@0@'.format(registers_size),
       '-I', meson.current_source_dir() / '..', '-idirafter', '/usr/include' / multiarch,
       '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
     ],
@@ -28,6 +30,7 @@ foreach name : ['counter', 'off-cpu', 'suspends']
 endforeach
 
 kernel_sources = files(
+  'bpf-ring.c',
   'bpf.c',
   'counter.c',
   'decoder.c',
@@ -36,6 +39,7 @@ kernel_sources = files(
   'pmu.c',
   'record.c',
   'rings.c',
+  'sampler.c',
   'suspends.c',
   'tracefs.c',
 ) + bpf_headers

@@ -2,8 +2,6 @@
 #include "kernel/off-cpu.h"
 
 #include <limits.h>
-#include <sched.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -17,8 +15,6 @@
 #define MIN_RING_SIZE (2 << 20)
 #define MAX_RING_SIZE (32 << 20)
 #define RING_SIZE_PER_CPU (512 << 10)
-/* A writer holds a record for microseconds, unless it is a virtual CPU that has been put aside. */
-#define MAX_YIELDS 100
 
 /* The wake-ups come first, or a sleep could begin whose end goes unseen. */
 static const char *const link_names[] = { "pevd_wakeup", "pevd_switch", "pevd_wakeup_new" };
@@ -29,11 +25,8 @@ static const uint8_t object_file[] __attribute__((aligned(8))) = {
 };
 
 struct OffCpu {
-	int flush_fd, ring_fd, totals_fd, expiry_fd;
-	size_t size;
-	unsigned long *tail;
-	/* A page with the head, and then the ring twice over, so that no record wraps. */
-	const uint8_t *mapping;
+	int flush_fd, totals_fd, expiry_fd;
+	BpfRing ring;
 };
 
 static const char *pin_path(char out[PATH_MAX], const char *folder, const char *name)
@@ -135,40 +128,14 @@ static int start(const char **step)
 	return r;
 }
 
-static size_t mapping_size(const OffCpu *o)
-{
-	return getpagesize() + 2 * o->size;
-}
-
 static int open_pins(OffCpu *o)
 {
-	struct bpf_map_info info = {};
-	uint32_t info_size = sizeof(info);
-	void *p;
-	int r;
+	int r = bpf_ring_open(&o->ring, PINS "/records");
 
 	o->flush_fd = bpf_obj_get(PINS "/pevd_flush");
-	o->ring_fd = bpf_obj_get(PINS "/records");
 	o->totals_fd = bpf_obj_get(PINS "/totals");
 	o->expiry_fd = bpf_obj_get(PINS "/expiry");
-	r = MIN(MIN(o->flush_fd, o->expiry_fd), MIN(o->ring_fd, o->totals_fd));
-	if (r >= 0)
-		r = bpf_obj_get_info_by_fd(o->ring_fd, &info, &info_size);
-	if (r < 0)
-		return r;
-	o->size = info.max_entries;
-
-	/* libbpf's reader would free each record as it hands it over, before it is committed. */
-	p = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, o->ring_fd, 0);
-	if (p == MAP_FAILED)
-		return negative_errno();
-	o->tail = p;
-
-	p = mmap(NULL, mapping_size(o), PROT_READ, MAP_SHARED, o->ring_fd, getpagesize());
-	if (p == MAP_FAILED)
-		return negative_errno();
-	o->mapping = p;
-	return 0;
+	return MIN(MIN(o->flush_fd, o->expiry_fd), MIN(r, o->totals_fd));
 }
 
 int off_cpu_new(OffCpu **out, const char **step)
@@ -194,12 +161,8 @@ OffCpu *off_cpu_free(OffCpu *o)
 	if (!o)
 		return NULL;
 
-	if (o->mapping)
-		munmap((void *)o->mapping, mapping_size(o));
-	if (o->tail)
-		munmap(o->tail, getpagesize());
+	bpf_ring_close(&o->ring);
 	closep(&o->flush_fd);
-	closep(&o->ring_fd);
 	closep(&o->totals_fd);
 	closep(&o->expiry_fd);
 	free(o);
@@ -222,9 +185,9 @@ void off_cpu_unpin(void)
 	remove_folder(NEW_PINS);
 }
 
-int off_cpu_fd(const OffCpu *o)
+BpfRing *off_cpu_ring(OffCpu *o)
 {
-	return o->ring_fd;
+	return &o->ring;
 }
 
 int off_cpu_totals(const OffCpu *o, OffCpuTotals *out)
@@ -249,41 +212,4 @@ int off_cpu_flush(const OffCpu *o)
 	struct bpf_test_run_opts options = { .sz = sizeof(options) };
 
 	return bpf_prog_test_run_opts(o->flush_fd, &options);
-}
-
-uint64_t off_cpu_tail(const OffCpu *o)
-{
-	return __atomic_load_n(o->tail, __ATOMIC_RELAXED);
-}
-
-uint64_t off_cpu_head(const OffCpu *o)
-{
-	return __atomic_load_n((const unsigned long *)o->mapping, __ATOMIC_ACQUIRE);
-}
-
-void off_cpu_set_tail(OffCpu *o, uint64_t position)
-{
-	__atomic_store_n(o->tail, position, __ATOMIC_RELEASE);
-}
-
-bool off_cpu_next(const OffCpu *o, uint64_t *position, Reader *out)
-{
-	const uint8_t *record = o->mapping + getpagesize() + (*position & (o->size - 1));
-
-	if ((unsigned long)*position == off_cpu_head(o))
-		return false;
-
-	for (int i = 0; i < MAX_YIELDS; i++) {
-		uint32_t size = __atomic_load_n((const uint32_t *)record, __ATOMIC_ACQUIRE);
-
-		if (!(size & BPF_RINGBUF_BUSY_BIT)) {
-			/* The programs discard nothing, and write whole words. */
-			*out = reader_of(record + BPF_RINGBUF_HDR_SZ, size);
-			*position += BPF_RINGBUF_HDR_SZ + size;
-			return true;
-		}
-		sched_yield();
-	}
-
-	return false;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include "base/buffer.h"
+#include "kernel/bpf-ring.h"
 #include "kernel/off-cpu-abi.h"
 
 /*
@@ -22,18 +22,11 @@ void off_cpu_detach(void);
 /* Its memory is released once no process has it open. */
 void off_cpu_unpin(void);
 
-/* Readable while the ring has any record, but woken only when it is a quarter full. */
-int off_cpu_fd(const OffCpu *o);
+/* Its reader is woken only when it is a quarter full. */
+BpfRing *off_cpu_ring(OffCpu *o);
 int off_cpu_totals(const OffCpu *o, OffCpuTotals *out);
 /* The CLOCK_MONOTONIC time at which the programs fall silent by themselves, or 0. */
 uint64_t off_cpu_expiry(const OffCpu *o);
 int off_cpu_set_expiry(const OffCpu *o, uint64_t time);
 /* Have every task write a record now. */
 int off_cpu_flush(const OffCpu *o);
-
-/* Positions count bytes from the start of the programs. */
-uint64_t off_cpu_tail(const OffCpu *o);
-uint64_t off_cpu_head(const OffCpu *o);
-void off_cpu_set_tail(OffCpu *o, uint64_t position);
-/* The record at `position`, which is moved on to the next. Returns false if there is none yet. */
-bool off_cpu_next(const OffCpu *o, uint64_t *position, Reader *out);

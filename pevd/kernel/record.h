@@ -44,6 +44,11 @@ static inline uint64_t record_time(const struct perf_event_header *header)
 	return *(const uint64_t *)((const uint8_t *)header + record_time_offset(header));
 }
 
+/* The ID of the root of the default hierarchy. */
+#define ROOT_CGROUP 1
+/* No cgroup has this ID, so the unit is unknown. */
+#define NO_CGROUP UINT64_MAX
+
 typedef struct Sample {
 	uint32_t pid, tid;
 	uint64_t ip, time, address, weight, cgroup;

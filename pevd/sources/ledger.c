@@ -178,26 +178,43 @@ void ledger_remove_last(Ledger *l)
 	l->joins.size -= sizeof(Joins);
 }
 
-void ledger_end_gap(Ledger *l, uint32_t position, uint32_t cpu, uint64_t now)
+void ledger_add_gap(Ledger *l, Gap gap)
 {
-	LedgerCount *count = ledger_count(l, position, cpu);
-	Gap gap = { position, cpu, count->watched, now }, *gaps = (Gap *)l->gaps.data;
+	Gap *gaps = (Gap *)l->gaps.data, *last = NULL;
 	size_t n = l->gaps.size / sizeof(Gap);
+	Joins *joins = ledger_joins(l, gap.event);
 
-	count->watched = now;
 	if (gap.start >= gap.end)
 		return;
 
-	for (size_t i = n; n >= MAX_GAPS(l->head.n_cpus) && i-- > 0;)
-		if (gaps[i].event == position && gaps[i].cpu == cpu) {
-			ledger_joins(l, position)->n++;
-			ledger_joins(l, position)->watched +=
-				gap.start - MIN(gap.start, gaps[i].end);
-			gaps[i].end = MAX(gaps[i].end, now);
+	for (size_t i = n; i-- > 0;) {
+		if (gaps[i].event != gap.event || gaps[i].cpu != gap.cpu)
+			continue;
+		if (gaps[i].start <= gap.start && gap.end <= gaps[i].end)
 			return;
-		}
 
-	buffer_put(&l->gaps, &gap, sizeof(gap));
+		last = last ?: &gaps[i];
+		if (gaps[i].end < gap.start)
+			break;
+	}
+
+	if (!last || n < MAX_GAPS(l->head.n_cpus)) {
+		buffer_put(&l->gaps, &gap, sizeof(gap));
+		return;
+	}
+
+	joins->n++;
+	joins->watched += gap.start - MIN(gap.start, last->end);
+	last->start = MIN(last->start, gap.start);
+	last->end = MAX(last->end, gap.end);
+}
+
+void ledger_end_gap(Ledger *l, uint32_t position, uint32_t cpu, uint64_t now)
+{
+	LedgerCount *count = ledger_count(l, position, cpu);
+
+	ledger_add_gap(l, (Gap){ position, cpu, count->watched, now });
+	count->watched = now;
 }
 
 void ledger_enter_phase(Ledger *l, Phase phase, uint64_t now)

@@ -17,7 +17,8 @@ typedef struct LedgerEvent {
 	Recipe recipe;
 	uint64_t since;
 	uint64_t by_bpf; /* its count is a counter's; otherwise it is perf's */
-	char fallback[128]; /* why not, if it could have been */
+	char fallback
+		[128]; /* why its count or its samples are not BPF's, if they could have been */
 } LedgerEvent;
 
 /* Of one event on one CPU. */
@@ -81,7 +82,9 @@ int ledger_add(Ledger *l, const LedgerEvent *event);
 void ledger_set_start(Ledger *l, uint32_t position, uint64_t time, uint64_t boottime);
 void ledger_remove_last(Ledger *l);
 
-/* Nothing watched from `watched` until `now`. Past a bound, gaps are joined and never dropped. */
+/* Past a bound, gaps are joined and never dropped. One that is listed already is not listed again. */
+void ledger_add_gap(Ledger *l, Gap gap);
+/* Nothing watched from `watched` until `now`. */
 void ledger_end_gap(Ledger *l, uint32_t position, uint32_t cpu, uint64_t now);
 
 /* End each phase before this one, with the counts as they stand. */

@@ -2,6 +2,8 @@
 sources_sources = files(
   'clocks.c',
   'ledger.c',
+  'own-gaps.c',
+  'own-pinned.c',
   'own-take.c',
   'own.c',
   'perf-cpu.c',

@@ -3,6 +3,7 @@
 #include "sources/own.h"
 
 #include "kernel/record.h"
+#include "sources/own-pinned.h"
 
 void own_end_throttle(Own *o, PerfCpu *c, uint32_t position, uint64_t boottime)
 {
@@ -84,5 +85,6 @@ int own_take_records(Own *o, uint64_t until, const PmuStatus *status)
 		}
 	}
 
-	return 0;
+	pinned_take_notes(o);
+	return o->records.error;
 }

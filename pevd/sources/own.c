@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "kernel/record.h"
+#include "sources/own-pinned.h"
 #include "system/cpus.h"
 
 #define LOCK_FILE "lock"
@@ -60,7 +61,10 @@ int own_new(int dir_fd, const uint8_t boot_id[16], uint32_t n, PerfOptions optio
 
 	o->cpus = calloc(n, sizeof(*o->cpus));
 	o->values = calloc(n, sizeof(*o->values));
-	if (!o->cpus || !o->values || MIN(o->options.poll_fds[0], o->options.poll_fds[1]) < 0)
+	o->pinned.slots = calloc(n, sizeof(*o->pinned.slots));
+	o->pinned.has_run = calloc(n, sizeof(*o->pinned.has_run));
+	if (!o->cpus || !o->values || !o->pinned.slots || !o->pinned.has_run ||
+	    MIN(o->options.poll_fds[0], o->options.poll_fds[1]) < 0)
 		return negative_errno();
 
 	r = cpus_read_possible(&o->possible);
@@ -70,6 +74,7 @@ int own_new(int dir_fd, const uint8_t boot_id[16], uint32_t n, PerfOptions optio
 		return r;
 
 	quirks_find(&o->options.quirks, options.side_band);
+	pinned_adopt(o);
 
 	*out = TAKE_PTR(o);
 	return 0;
@@ -84,15 +89,21 @@ Own *own_free(Own *o)
 	closep(&o->lock_fd);
 	for (uint32_t cpu = 0; o->cpus && cpu < n_cpus(o); cpu++)
 		perf_cpu_free(o->cpus[cpu]);
-	for (size_t i = 0; i < ELEMENTSOF(o->counter_fds); i++)
+	for (size_t i = 0; i < LEDGER_MAX_EVENTS; i++) {
 		closep(&o->counter_fds[i]);
+		free(o->pinned.counts[i]);
+	}
 	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
 		closep(&o->options.poll_fds[kind]);
 
 	quirks_clear(&o->options.quirks);
 	ledger_clear(&o->ledger);
 	buffer_clear(&o->records);
+	buffer_clear(&o->execs);
 	buffer_clear(&o->possible);
+	sampler_free(o->pinned.sampler);
+	free(o->pinned.slots);
+	free(o->pinned.has_run);
 	free(o->cpus);
 	free(o->values);
 	free(o);
@@ -125,6 +136,14 @@ static void start_counter(Own *o, uint32_t position)
 		ledger_count(&o->ledger, position, cpu)->counter = 0;
 }
 
+static void end_gaps(Own *o, uint32_t position)
+{
+	uint64_t now = clock_now(CLOCK_BOOTTIME);
+
+	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++)
+		ledger_end_gap(&o->ledger, position, cpu, now);
+}
+
 /* Someone may have removed its pins. What it had counted when it was last read is kept. */
 static void adopt_counter(Own *o, uint32_t position)
 {
@@ -135,8 +154,8 @@ static void adopt_counter(Own *o, uint32_t position)
 		return;
 
 	start_counter(o, position);
-	for (uint32_t cpu = 0; cpu < n_cpus(o) && !needs_perf(event); cpu++)
-		ledger_end_gap(&o->ledger, position, cpu, clock_now(CLOCK_BOOTTIME));
+	if (!needs_perf(event) || o->carriers[position] == CARRIER_ONE_LINK)
+		end_gaps(o, position);
 }
 
 static int read_counter(Own *o, uint32_t position)
@@ -157,18 +176,32 @@ static int read_counter(Own *o, uint32_t position)
 	return 0;
 }
 
+/* That ends its gap there. */
 static int open_on_cpu(Own *o, uint32_t position, uint32_t cpu, const PmuStatus *status)
 {
-	if (!o->cpus[cpu]) {
-		int r = perf_cpu_new(cpu, &o->options, time_now(status), &o->cpus[cpu]);
+	int r;
 
+	if (o->carriers[position] == CARRIER_ONE_LINK && !o->options.side_band)
+		return 0;
+
+	if (!o->cpus[cpu]) {
+		r = perf_cpu_new(cpu, &o->options, time_now(status), &o->cpus[cpu]);
 		if (r < 0)
 			return r;
 		o->had_gap = true;
 	}
 
-	return perf_cpu_open(o->cpus[cpu], &o->options, position,
-			     ledger_event(&o->ledger, position), o->booting);
+	/* The CPU is there only for its side band. */
+	if (o->carriers[position] == CARRIER_ONE_LINK)
+		return 0;
+	if (o->carriers[position] == CARRIER_LINK_PER_CPU)
+		return pinned_open(o, o->cpus[cpu], position);
+
+	r = perf_cpu_open(o->cpus[cpu], &o->options, position, ledger_event(&o->ledger, position),
+			  o->booting);
+	if (r == 0)
+		ledger_end_gap(&o->ledger, position, cpu, clock_now(CLOCK_BOOTTIME));
+	return r;
 }
 
 /* An isolated CPU is only given a timer by those who ask. Its gap goes on. */
@@ -178,11 +211,6 @@ static bool is_spared(const Own *o, uint32_t position, uint32_t cpu)
 
 	return quirks_is_isolated(&o->options.quirks, cpu) &&
 	       recipe_is_default_clock(&event->recipe, &event->event);
-}
-
-static bool is_open(const Own *o, uint32_t position, uint32_t cpu)
-{
-	return o->cpus[cpu] && o->cpus[cpu]->events[position].fd >= 0;
 }
 
 /* It runs if it does on any CPU. */
@@ -199,6 +227,7 @@ static int open_new_event(Own *o, uint32_t position, const PmuStatus *status)
 			continue;
 
 		ledger_count(&o->ledger, position, cpu)->online = true;
+		ledger_count(&o->ledger, position, cpu)->watched = UINT64_MAX; /* no gap yet */
 		if (is_spared(o, position, cpu))
 			continue;
 
@@ -206,7 +235,7 @@ static int open_new_event(Own *o, uint32_t position, const PmuStatus *status)
 		any |= r == 0;
 	}
 
-	return any ? 0 : r;
+	return any || o->carriers[position] == CARRIER_ONE_LINK ? 0 : r;
 }
 
 int own_start_event(Own *o, const EventSetting *setting, uint32_t id, const PmuStatus *status,
@@ -226,12 +255,19 @@ int own_start_event(Own *o, const EventSetting *setting, uint32_t id, const PmuS
 		return r;
 
 	if (r == 0) {
+		/* First, for what the counter has and the sampler lacks is shown as lost. */
+		if (out->sample_type)
+			pinned_prepare(o);
 		start_counter(o, position);
+		(void)pinned_start(o, position);
 		if (needs_perf(ledger_event(&o->ledger, position)))
 			r = open_new_event(o, position, status);
 		/* With a counter it has its count, and its samples have a gap that goes on. */
-		if (r < 0 && !ledger_event(&o->ledger, position)->by_bpf)
+		if (r < 0 && !ledger_event(&o->ledger, position)->by_bpf) {
+			if (own_is_pinned(o, position))
+				sampler_stop(o->pinned.sampler, position);
 			ledger_remove_last(&o->ledger);
+		}
 	}
 
 	if (position == ledger_size(&o->ledger)) {
@@ -258,7 +294,10 @@ static void read_cpu(Own *o, PerfCpu *c, uint64_t until)
 		const LedgerEvent *event = ledger_event(&o->ledger, i);
 		LedgerCount *count = ledger_count(&o->ledger, i, c->cpu);
 
-		if (c->events[i].fd < 0 || perf_event_read(&c->events[i], &rise) < 0)
+		if (c->events[i].fd >= 0 && own_is_pinned(o, i))
+			count->watched = MAX(count->watched, until);
+		if (c->events[i].fd < 0 || own_is_pinned(o, i) ||
+		    perf_event_read(&c->events[i], &rise) < 0)
 			continue;
 
 		/* What a timed clock has lost may have been the idle task's. */
@@ -282,8 +321,10 @@ static void close_stopped_cpu(Own *o, uint32_t cpu, uint64_t stopped, const PmuS
 
 	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
 		own_end_throttle(o, o->cpus[cpu], i, end);
-		if (is_open(o, i, cpu))
+		if (own_is_open(o, i, cpu))
 			ledger_count(&o->ledger, i, cpu)->online = false;
+		if (o->carriers[i] == CARRIER_LINK_PER_CPU)
+			sampler_detach(o->pinned.sampler, i, cpu);
 	}
 	o->cpus[cpu] = perf_cpu_free(o->cpus[cpu]);
 }
@@ -298,18 +339,23 @@ static int sync_cpu(Own *o, uint32_t cpu, bool online, const PmuStatus *status)
 	uint64_t stopped = o->cpus[cpu] ? perf_cpu_stopped_at(o->cpus[cpu]) : 0;
 	int error = 0;
 
+	/* An unstable clock can stand still on a CPU that runs. The witness does not go by it. */
+	if (stopped && o->cpus[cpu]->is_witness && sampler_witness_runs(o->pinned.sampler, cpu))
+		stopped = 0;
+
 	if (stopped)
 		close_stopped_cpu(o, cpu, stopped, status);
 	else if (o->cpus[cpu])
 		read_cpu(o, o->cpus[cpu], status->boottime);
+	if (o->cpus[cpu])
+		pinned_renew_clocks(o, o->cpus[cpu]);
 
 	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
 		LedgerCount *count = ledger_count(&o->ledger, i, cpu);
 		bool was_online = count->online;
-		int r;
 
 		count->online = online;
-		if (is_open(o, i, cpu) || (online && is_spared(o, i, cpu)))
+		if (own_is_open(o, i, cpu) || (online && is_spared(o, i, cpu)))
 			continue;
 
 		if (!needs_perf(ledger_event(&o->ledger, i)) || (!online && !was_online)) {
@@ -317,13 +363,15 @@ static int sync_cpu(Own *o, uint32_t cpu, bool online, const PmuStatus *status)
 			continue;
 		}
 
-		r = online ? open_on_cpu(o, i, cpu, status) : 0;
-		if (r < 0)
-			error = r;
-		else
+		if (o->carriers[i] == CARRIER_ONE_LINK)
+			count->watched = status->boottime;
+		if (online)
+			error = open_on_cpu(o, i, cpu, status) ?: error;
+		else if (o->carriers[i] != CARRIER_ONE_LINK)
 			ledger_end_gap(&o->ledger, i, cpu, clock_now(CLOCK_BOOTTIME));
 	}
 
+	o->pinned.has_run[cpu] = false;
 	return error;
 }
 
@@ -333,7 +381,7 @@ static void end_boot_rate(Own *o, PerfCpu *c, const PmuStatus *status)
 	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
 		const LedgerEvent *event = ledger_event(&o->ledger, i);
 
-		if (c->events[i].fd < 0 || !event->recipe.boot_hz)
+		if (c->events[i].fd < 0 || !event->recipe.boot_hz || own_is_pinned(o, i))
 			continue;
 
 		(void)ioctl(c->events[i].fd, PERF_EVENT_IOC_DISABLE, 0);
@@ -352,6 +400,7 @@ static void set_booting(Own *o, bool booting, const PmuStatus *status)
 			end_boot_rate(o, o->cpus[cpu], status);
 
 	o->booting = booting;
+	pinned_set_rates(o);
 }
 
 /* So the collector counts as missed the hits that fell into a gap. Both figures must be of one sync. */
@@ -359,7 +408,8 @@ static void note_written(Own *o, uint32_t position)
 {
 	const LedgerEvent *event = ledger_event(&o->ledger, position);
 
-	if (event->recipe.period != 1 || event->event.flags & PMU_EVENT_NS)
+	if (event->recipe.period != 1 || event->event.flags & PMU_EVENT_NS ||
+	    own_is_pinned(o, position))
 		return;
 
 	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++) {
@@ -378,11 +428,16 @@ int own_sync(Own *o, const PmuStatus *status)
 	set_booting(o, status->phase != PHASE_RUNTIME && status->time < MAX_BOOT_HZ_TIME, status);
 
 	for (uint32_t i = 0; i < ledger_size(&o->ledger) && r == 0; i++) {
+		/* Before its counter is read, so that the hits in a gap are shown as lost. */
+		if (o->carriers[i] == CARRIER_UNDECIDED && !pinned_start(o, i) &&
+		    o->carriers[i] == CARRIER_ONE_LINK)
+			end_gaps(o, i);
 		if (ledger_event(&o->ledger, i)->by_bpf && o->counter_fds[i] < 0)
 			adopt_counter(o, i);
 		if (ledger_event(&o->ledger, i)->by_bpf)
 			r = read_counter(o, i);
 	}
+	r = r ?: pinned_read(o);
 	if (r < 0)
 		return r;
 
@@ -408,6 +463,23 @@ int own_sync(Own *o, const PmuStatus *status)
 	return 0;
 }
 
+void own_leave(Own *o)
+{
+	o->leaving = true;
+	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++)
+		if (o->cpus[cpu])
+			pinned_renew_clocks(o, o->cpus[cpu]);
+}
+
+bool own_has_work(const Own *o)
+{
+	for (uint32_t i = 0; i < ledger_size(&o->ledger) && o->booting; i++)
+		if (own_is_pinned(o, i) && ledger_event(&o->ledger, i)->recipe.boot_hz)
+			return true;
+
+	return false;
+}
+
 void own_save(Own *o)
 {
 	int r = ledger_size(&o->ledger) > 0 || o->options.monotonic ?
@@ -418,6 +490,7 @@ void own_save(Own *o)
 		log_warning_errno(r,
 				  "Cannot write the ledger, so a restart would leave a longer gap");
 	o->save_error = r;
+	pinned_release(o);
 }
 
 int own_read_counts(Own *o, uint32_t position, PmuCount *counts)
@@ -434,33 +507,4 @@ int own_read_counts(Own *o, uint32_t position, PmuCount *counts)
 	}
 
 	return r;
-}
-
-static void put_gap(Buffer *out, const Gap *gap, GapTotal *total)
-{
-	buffer_put(out, gap, sizeof(*gap));
-	total->n++;
-	total->time += gap->end - gap->start;
-}
-
-GapTotal own_read_gaps(const Own *o, uint32_t position, uint64_t now, Buffer *out)
-{
-	const Joins *joins = ledger_joins(&o->ledger, position);
-	const Gap *gaps = (const Gap *)o->ledger.gaps.data;
-	GapTotal total = { .n = joins->n };
-
-	for (size_t i = 0; i < o->ledger.gaps.size / sizeof(*gaps); i++)
-		if (gaps[i].event == position)
-			put_gap(out, &gaps[i], &total);
-
-	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++) {
-		Gap gap = { position, cpu, ledger_count(&o->ledger, position, cpu)->watched, now };
-
-		if (is_open(o, position, cpu) ? o->cpus[cpu]->events[position].is_throttled :
-						gap.start < o->synced)
-			put_gap(out, &gap, &total);
-	}
-
-	total.time -= MIN(total.time, joins->watched);
-	return total;
 }

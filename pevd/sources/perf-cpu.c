@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "sources/perf-cpu.h"
 
+#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -10,10 +11,10 @@
 
 /* A few records wake an idle daemon; a busy one does not listen. */
 #define SAMPLES_WATERMARK 2048
-/* No cgroup has this ID, so the unit is unknown. */
-#define NO_CGROUP UINT64_MAX
+/* Longer than pevd waits after failed starts, and than boot_hz lasts. */
+#define CLOCK_LIMIT (300 * NSEC_PER_SEC)
 
-static int open_event(const PerfCpu *c, const PerfOptions *options, struct perf_event_attr attr,
+static int open_event(uint32_t cpu, const PerfOptions *options, struct perf_event_attr attr,
 		      PerfEvent *out)
 {
 	long fd;
@@ -28,11 +29,11 @@ static int open_event(const PerfCpu *c, const PerfOptions *options, struct perf_
 	if (options->quirks.legacy_cgroups)
 		attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
 
-	fd = syscall(SYS_perf_event_open, &attr, -1, c->cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	fd = syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 	if (fd < 0 && errno == EINVAL && attr.sample_type & PERF_SAMPLE_CGROUP) {
 		/* A kernel without CONFIG_CGROUP_PERF. */
 		attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
-		fd = syscall(SYS_perf_event_open, &attr, -1, c->cpu, -1, PERF_FLAG_FD_CLOEXEC);
+		fd = syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 	}
 	if (fd < 0)
 		return negative_errno();
@@ -47,6 +48,7 @@ static int open_ring(PerfCpu *c, const PerfOptions *options, RingKind kind)
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
+		.pinned = !tasks,
 		.watermark = true,
 		.wakeup_watermark = tasks ? SAMPLES_WATERMARK : 1,
 		.comm = tasks,
@@ -58,7 +60,7 @@ static int open_ring(PerfCpu *c, const PerfOptions *options, RingKind kind)
 		.ksymbol = rest,
 		.cgroup = rest && !options->quirks.legacy_cgroups,
 	};
-	int r = open_event(c, options, attr, &c->anchors[kind]), fd = c->anchors[kind].fd;
+	int r = open_event(c->cpu, options, attr, &c->anchors[kind]), fd = c->anchors[kind].fd;
 	uint8_t *p;
 
 	if (r < 0)
@@ -126,7 +128,7 @@ int perf_cpu_open(PerfCpu *c, const PerfOptions *options, uint32_t position,
 	/* Until it has a ring, its samples would go nowhere and not count as lost. */
 	attr.disabled = true;
 	if (r == 0)
-		r = open_event(c, options, attr, opened);
+		r = open_event(c->cpu, options, attr, opened);
 	if (r == 0 && event->event.sample_type &&
 	    ioctl(opened->fd, PERF_EVENT_IOC_SET_OUTPUT, c->anchors[kind].fd) < 0)
 		r = negative_errno();
@@ -138,6 +140,63 @@ int perf_cpu_open(PerfCpu *c, const PerfOptions *options, uint32_t position,
 		opened->fd = -1;
 	}
 	opened->is_timed = recipe_is_clock(&event->recipe) && !attr.exclude_idle;
+	return r;
+}
+
+/* The sampler's program decides which hits are samples, and what they hold. */
+static int attr_for_link(const LedgerEvent *event, bool booting, struct perf_event_attr *out)
+{
+	int r = recipe_attr(&event->recipe, &event->event, booting, out);
+
+	out->disabled = true;
+	out->sample_type &= PERF_SAMPLE_ADDR;
+	if (!recipe_is_clock(&event->recipe)) {
+		out->freq = false;
+		out->sample_period = 1;
+	}
+
+	return r;
+}
+
+int perf_cpu_link(PerfCpu *c, const PerfOptions *options, Sampler *sampler, uint32_t position,
+		  const LedgerEvent *event, bool booting, bool limited)
+{
+	bool is_clock = recipe_is_clock(&event->recipe);
+	PerfEvent fresh = { .fd = -1 }, *old = &c->events[position];
+	struct perf_event_attr attr;
+	int r = attr_for_link(event, booting, &attr);
+
+	/* The limit is a number of overflows, and it takes the idle task's to make that a time. */
+	attr.exclude_idle &= !limited;
+
+	r = r ?: open_event(c->cpu, options, attr, &fresh);
+	r = r	  ?:
+		    sampler_attach(sampler, position, c->cpu, fresh.fd,
+				   is_clock && !attr.exclude_idle);
+	if (r == 0 &&
+	    ioctl(fresh.fd, limited ? PERF_EVENT_IOC_REFRESH : PERF_EVENT_IOC_ENABLE,
+		  (unsigned long)(limited ? CLOCK_LIMIT / attr.sample_period + 1 : 0)) < 0)
+		r = negative_errno();
+	if (r < 0 && fresh.fd >= 0)
+		close(TAKE_FD(fresh.fd));
+
+	closep(&old->fd);
+	*old = fresh;
+	old->is_limited = limited;
+	return r;
+}
+
+int perf_link_tracepoint(const PerfOptions *options, Sampler *sampler, uint32_t position,
+			 const LedgerEvent *event)
+{
+	PerfEvent opened = { .fd = -1 };
+	struct perf_event_attr attr;
+	int r = attr_for_link(event, false, &attr);
+
+	/* It is never enabled, for the program runs as long as it exists. */
+	r = r ?: open_event(sched_getcpu(), options, attr, &opened);
+	r = r ?: sampler_attach(sampler, position, SAMPLER_ALL_CPUS, opened.fd, false);
+	closep(&opened.fd);
 	return r;
 }
 

@@ -166,6 +166,14 @@ bool recipe_tracepoints(const Recipe *r, const PmuEvent *event, char room[static
 	return out[0];
 }
 
+const char *recipe_weight_field(const PmuEvent *event)
+{
+	if (!(event->flags & PMU_EVENT_NS))
+		return NULL;
+
+	return startswith(event->definition, "sched:sched_stat_runtime") ? "runtime" : "delay";
+}
+
 bool recipe_is_default_clock(const Recipe *r, const PmuEvent *event)
 {
 	const EventSetting *setting = parameter_find_default(event->name);

@@ -34,12 +34,15 @@ bool recipe_tracepoints(const Recipe *r, const PmuEvent *event, char room[static
 /*
  * For perf_event_open(), but for what all events share.
  *
- * A timer that is late skips periods, and perf says nothing of it. So a fast clock samples the idle
- * task too: then a sample stands for the time since the one before it, and the idle task's are
- * dropped afterwards. A slow clock does without, so that an idle machine leaves pevd asleep.
+ * A timer that is late skips periods, and perf says nothing of it. So a fast clock is timed: it samples
+ * the idle task too, a sample stands for the time since the one before it, and the idle task's are
+ * dropped afterwards. A slow clock does without, so that it costs an idle machine only its timer.
  */
 int recipe_attr(const Recipe *r, const PmuEvent *event, bool booting, struct perf_event_attr *out);
 /* The period or, for hz= of what is no clock, the frequency. */
 uint64_t recipe_rate(const Recipe *r, bool booting);
+
+/* The field of a tracepoint's record that a hit counts for, or NULL if it counts for 1. */
+const char *recipe_weight_field(const PmuEvent *event);
 
 bool recipe_is_default_clock(const Recipe *r, const PmuEvent *event);

@@ -247,7 +247,8 @@ int sources_update(Sources *s)
 		memcpy(s->status.phase_end, head->phase_end, sizeof(head->phase_end));
 	}
 	if (head && s->own->options.side_band)
-		s->status.side_band_lost[RING_SAMPLES] = head->side_band_lost;
+		s->status.side_band_lost[RING_SAMPLES] =
+			head->side_band_lost + s->own->pinned.notes_lost;
 	if (head) {
 		clocks_update(&s->clocks, &s->status);
 		s->own->suspends = s->clocks.suspends;

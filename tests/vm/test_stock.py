@@ -18,11 +18,28 @@ Stack=yes
 [Event tenth]
 Source=syscalls:sys_enter_sched_rr_get_interval
 Period=10
+[Event faults]
+Source=minor-faults
+Period=1000
 [Event nonsense]
 Source=sched:no_such_event
 [Event calls]
 Source=ftrace:function
 Func=vfs_read
+"""
+
+# The real root's pevd waits for it, so it begins and ends while no daemon runs. It also gives
+# CPU 1 a gap.
+UNATTENDED = f"""
+[Unit]
+DefaultDependencies=no
+Before=pevd.service
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+CPUAffinity=0
+ExecStartPre=sh -c '{set_cpu(1, False)}; {set_cpu(1, True)}; modprobe nlmon'
+ExecStart={PROGRAMS}/beta burn 2
 """
 
 
@@ -40,9 +57,16 @@ def stock(boot, build_dir, pytestconfig, tmp_path_factory):
         ExecStartPre=sh -c 'until [ -e /run/pevd/private ]; do sleep 0.2; done; sleep 3'
         ExecStart=/early burn 2
         """)
+    # On a busy host switch-root takes a minute, and the samples of that would grow too coarse.
+    (initrd / "etc/pevd").mkdir()
+    (initrd / "etc/pevd/pevd.conf").write_text("[Kernel]\nRingSize=2M\n")
     root = tmp_path_factory.mktemp("root")
     (root / "etc/pevd").mkdir(parents=True)
     (root / "etc/pevd/pevd.conf").write_text(SETTINGS)
+    units = root / "etc/systemd/system"
+    (units / "sysinit.target.wants").mkdir(parents=True)
+    (units / "unattended.service").write_text(UNATTENDED)
+    (units / "sysinit.target.wants/unattended.service").symlink_to("../unattended.service")
     # Debian's udev would bring a present CPU online.
     (root / "etc/udev/rules.d").mkdir(parents=True)
     (root / "etc/udev/rules.d/80-debian-compat.rules").symlink_to("/dev/null")
@@ -69,15 +93,43 @@ def execs_on(guest, cpu):
     return snapshot(guest)["PerCpu"]["sched_process_exec"][cpu]
 
 
+def stamp(guest, name, unit=""):
+    return int(guest.run(f"systemctl show -P {name}TimestampMonotonic {unit}").stdout) * 1000
+
+
+def without_pevd(guest, script):
+    return guest.run(f"systemctl stop pevd\n{script}\nsystemctl start pevd", 300).stdout
+
+
+def add_event(guest, name, *settings):
+    lines = "\\n".join([f"[Event {name}]", *settings, ""])
+    guest.run(f"printf '{lines}' >>/etc/pevd/pevd.conf; systemctl reload pevd")
+    eventually(guest, lambda: name in snapshot(guest)["Counts"])
+
+
+def new_program(guest, path):
+    """A copy of alpha with a build ID of its own, which it returns."""
+    return python(guest, f"""
+        image, build_id = Path("{PROGRAMS}/alpha").read_bytes(), os.urandom(20)
+        at = image.index(struct.pack("III", 4, 20, 3) + b"GNU") + 16
+        Path("{path}").write_bytes(image[:at] + build_id + image[at + 20:])
+        os.chmod("{path}", 0o755)
+        print(json.dumps(build_id.hex()))""")
+
+
+def clock_timers(guest):
+    return guest.run("cat /proc/timer_list").stdout.count("perf_swevent_hrtimer")
+
+
 def test_the_defaults_run_from_the_initramfs_on_and_the_rest_has_its_reason(stock):
     now = snapshot(stock)
-    switch_root = int(stock.run("systemctl show -P UserspaceTimestampMonotonic").stdout) * 1000
+    switch_root = stamp(stock, "Userspace")
 
-    assert (now["Mode"], set(now["Counts"])) == ("stock", DEFAULTS | {"hits", "tenth"})
+    assert (now["Mode"], set(now["Counts"])) == ("stock", DEFAULTS | {"hits", "tenth", "faults"})
     assert all(0 < now["SinceNs"][name] < switch_root for name in DEFAULTS)
     assert now["SinceNs"]["hits"] > switch_root
     assert {name for name, source in now["Sources"].items() if source != "bpf"} == {
-        "cpu_clock", "hits", "tenth"}
+        "cpu_clock", "hits", "tenth", "faults"}
     assert set(now["Unavailable"]) == {"kernel_phase", "builtin_initcalls", "function_timing",
                                        "nonsense", "calls"}
     assert "no such tracepoint" in now["Unavailable"]["nonsense"] and now["Fallbacks"] == {}
@@ -89,12 +141,27 @@ def test_what_only_the_patches_can_do_is_an_error_and_not_zero(stock):
         assert done.returncode == 2 and "patched kernel" in done.stderr
 
 
-def test_switch_root_leaves_a_gap_in_the_samples_and_none_in_the_counts(stock):
+def test_a_unit_that_ran_between_the_two_daemons_has_its_cpu_time_and_its_names(stock):
+    start, end = (stamp(stock, f"ExecMain{edge}", "unattended") for edge in ("Start", "Exit"))
     now = snapshot(stock)
-    started = int(stock.run("systemctl show -P ExecMainStartTimestampMonotonic pevd").stdout) * 1000
+    stacks = folded(stock, "--unit unattended.service")
+    seventy, thirty = (weight_in(stacks, name, "beta") for name in ("beta_seventy", "beta_thirty"))
+    print(f"{seventy / 1e9:.3f} s and {thirty / 1e9:.3f} s; the gaps are", now["Gaps"]["cpu_clock"])
 
-    assert now["Gaps"]["sched_switch"] == now["Gaps"]["page_faults"] == []
-    assert {cpu for cpu, start, end in now["Gaps"]["cpu_clock"] if start < started < end} == {0, 1}
+    assert stamp(stock, "Userspace") < start < end < stamp(stock, "ExecMainStart", "pevd")
+    assert seventy + thirty == pytest.approx(2e9, rel=0.2) and seventy > thirty > 0
+    assert not any(now["Lost"].values())
+    assert {name for name, gaps in now["Gaps"].items() if gaps} == {"cpu_clock"}
+    assert [cpu for cpu, since, until in now["Gaps"]["cpu_clock"] if since < end < until] == [1]
+
+
+def test_each_module_of_the_boot_has_its_record(stock):
+    """But for those that came before pevd's first start."""
+    recorded = {event["fields"]["name"] for event in pevctl(stock, "events module_load")["events"]}
+    newest_first = stock.run("cut -d ' ' -f 1 /proc/modules").stdout.split()
+
+    assert "nlmon" in recorded
+    assert set(newest_first[:newest_first.index("ext4") + 1]) <= recorded
 
 
 def test_a_program_of_the_initramfs_has_its_names_and_its_unit(stock):
@@ -152,7 +219,8 @@ def test_the_boot_has_a_record_with_its_modules_and_units(stock):
     assert record["mode"] == "stock" and record["events"]["cpu_clock"]["gaps"]
     assert "kernel" not in record["events"]["sched_switch"]["counts"]
     assert early["running_ns"] > 1.9e9 and early["blocked_ns"] > 2.9e9
-    assert named["ext4"] == "ext4_init_fs" and None not in named
+    assert (named["ext4"], named["nlmon"]) == ("ext4_init_fs", "nlmon_register")
+    assert None not in named
     assert "early.service" in stock.run("pevctl blame").stdout
 
 
@@ -184,10 +252,12 @@ def test_sampling_reopens_on_a_cpu_that_comes_up_and_the_gap_is_shown(stock, cpu
     stock.run(f"taskset -c {cpu} {PROGRAMS}/alpha hit 200")
     after = snapshot(stock)
 
-    gaps = [gap for gap in after["Gaps"]["hits"] if gap not in before["Gaps"]["hits"]]
+    gaps = [gap for gap in after["Gaps"]["faults"] if gap not in before["Gaps"]["faults"]]
     # A CPU's first start can stop another's clock for a moment, which looks like an offline.
     assert cpu in {gap[0] for gap in gaps} <= ({0, 1, 2} if cpu == 2 else {cpu})
     assert all(before["TimeNs"] - 1e9 < start < end < after["TimeNs"] for _, start, end in gaps)
+    assert after["PerCpu"]["faults"][cpu] > before["PerCpu"]["faults"][cpu]
+    assert after["Gaps"]["hits"] == []
     assert after["PerCpu"]["hits"][cpu] - before["PerCpu"]["hits"][cpu] == 200
     assert after["Samples"]["hits"] - before["Samples"]["hits"] == 200
     assert after["Samples"]["tenth"] - before["Samples"]["tenth"] == 20
@@ -201,10 +271,10 @@ def test_an_isolated_cpu_has_no_timer_and_that_is_shown_as_a_gap(stock):
 
 
 def test_a_cpu_that_cannot_be_opened_has_its_reason_and_the_rest_run(stock):
-    def samples_of_50_hits(cpu):
-        before = snapshot(stock)["Samples"]["hits"]
-        stock.run(f"taskset -c {cpu} {PROGRAMS}/alpha hit 50")
-        return snapshot(stock)["Samples"]["hits"] - before
+    def has_faults(cpu):
+        before = snapshot(stock)["PerCpu"]["faults"][cpu]
+        stock.run(f"taskset -c {cpu} true")
+        return snapshot(stock)["PerCpu"]["faults"][cpu] > before
 
     pid, limit, allowance = stock.run(f"""
         pid=$({PID}); echo $pid
@@ -216,7 +286,7 @@ def test_a_cpu_that_cannot_be_opened_has_its_reason_and_the_rest_run(stock):
         stock.run(f"""
             sysctl -q kernel.perf_event_mlock_kb=0; prlimit --pid {pid} --memlock=0:
             {set_cpu(1, False)}; {set_cpu(1, True)}""")
-        assert [samples_of_50_hits(cpu) for cpu in (0, 1)] == [50, 0]
+        assert [has_faults(cpu) for cpu in (0, 1)] == [True, False]
         reason = snapshot(stock)["Unavailable"]["some_cpus"]
         assert reason.endswith("on 1 of the CPUs; on CPU 1: Operation not permitted")
         assert reason in stock.run("pevctl status").stdout
@@ -225,15 +295,74 @@ def test_a_cpu_that_cannot_be_opened_has_its_reason_and_the_rest_run(stock):
             sysctl -q kernel.perf_event_mlock_kb={allowance}
             prlimit --pid {pid} --memlock={limit}:""")
 
-    assert samples_of_50_hits(1) == 50
+    assert has_faults(1)
     assert "some_cpus" not in snapshot(stock)["Unavailable"]
 
 
 def test_a_gap_is_listed_though_its_cpu_is_offline_by_the_next_start(stock):
     before = snapshot(stock)
     stock.run(f"systemctl stop pevd; {set_cpu(2, False)}; systemctl start pevd")
-    assert {cpu for cpu, _, end in snapshot(stock)["Gaps"]["hits"] if end > before["TimeNs"]} == {
-        0, 1, 2}
+    assert {cpu for cpu, _, end in snapshot(stock)["Gaps"]["faults"]
+            if end > before["TimeNs"]} == {2}
+
+
+def test_a_cpu_that_goes_and_comes_while_no_daemon_runs_has_a_gap_but_for_tracepoints(stock):
+    before = snapshot(stock)
+    went = float(without_pevd(stock, f"""
+        {set_cpu(1, False)}; cut -d ' ' -f 1 /proc/uptime; {set_cpu(1, True)}
+        taskset -c 1 {PROGRAMS}/alpha hit 30""")) * 1e9
+    after = snapshot(stock)
+
+    for event in "faults", "cpu_clock":
+        assert any(cpu == 1 and start < went < end for cpu, start, end in after["Gaps"][event])
+    assert {cpu for cpu, _, end in after["Gaps"]["faults"] if end > before["TimeNs"]} == {1}
+    assert after["Samples"]["hits"] - before["Samples"]["hits"] == 30
+    assert after["Gaps"]["hits"] == []
+    # One on each CPU, however often they have been replaced.
+    eventually(stock, lambda: clock_timers(stock) == 2)
+
+
+def test_each_hit_is_one_named_sample_across_restarts_and_kills(stock):
+    before = snapshot(stock)
+    hits = int(stock.run(f"""
+        cp {PROGRAMS}/beta /run/paced
+        systemd-run --quiet --unit=paced /run/paced pace /run/paced.done
+        answers() {{ until pevctl status >/dev/null 2>&1; do sleep 0.2; done; }}
+        for _ in 1 2; do {KILL_PEVD}; answers; done
+        pkill -STOP -x pevd; sleep 1; {KILL_PEVD}; answers
+        systemctl restart pevd; answers
+        touch /run/paced.done; until [ -s /run/paced.done ]; do sleep 0.1; done
+        cat /run/paced.done""", 300).stdout)
+    after = snapshot(stock)
+    stacks = folded(stock, "--event hits --unit paced.service")
+
+    assert [after[key]["hits"] - before[key]["hits"] for key in ("Counts", "Samples", "Lost")] == [
+        hits, hits, 0]
+    assert stacks.total() == weight_in(stacks, "beta_hit", "paced") == hits > 100
+    assert after["Gaps"]["faults"] == before["Gaps"]["faults"]
+
+
+def test_what_began_and_ended_while_no_daemon_ran_has_its_names_and_never_others(stock):
+    ids = {name: new_program(stock, f"/run/{name}") for name in ("brief", "nearby", "replaced")}
+    without_pevd(stock, f"""
+        systemd-run --quiet --wait --unit=brief /run/brief hit 11
+        cd /run; ./nearby hit 12; sleep 20 &>/dev/null &
+        /run/replaced hit 13; rm /run/replaced; cp {PROGRAMS}/beta /run/replaced
+        jq -n '[range(100000)] | add'""")
+    stacks = folded(stock, "--event hits")
+
+    assert [weight_in(stacks, "alpha_hit", task) for task in ids] == [11, 12, 0]
+    assert weight_in(stacks, "syscall", "brief") == 11
+    assert top(stock, "--event hits --by unit")["brief.service"] == 11
+    (stack, weight), = ((stack, n) for stack, n in stacks.items() if stack[0] == "replaced")
+    assert weight == 13 and any(frame.startswith(ids["replaced"] + "+0x") for frame in stack)
+    assert weight_in(stacks, "beta_hit", "replaced") == 0
+    # No other process has this library.
+    assert any(stack[0] == "jq" and stack[-1].startswith(("jv_", "jq_", "libjq.so"))
+               for stack in folded(stock, "--phase runtime"))
+
+    stock.run("rm /run/brief")
+    assert weight_in(folded(stock, "--event hits"), "alpha_hit", "brief") == 11
 
 
 def test_samples_have_their_task_stack_and_weight(stock):
@@ -243,8 +372,7 @@ def test_samples_have_their_task_stack_and_weight(stock):
     assert weight == 10 * snapshot(stock)["Samples"]["tenth"]
 
 
-def test_a_reused_pid_has_the_name_of_the_program_that_has_it_now(stock):
-    """Here a sample does not carry its task's name."""
+def run_two_programs_under_one_pid(stock):
     lines = stock.run(f"""
         cp {PROGRAMS}/alpha /run/one; cp {PROGRAMS}/beta /run/two
         run() {{
@@ -258,6 +386,10 @@ def test_a_reused_pid_has_the_name_of_the_program_that_has_it_now(stock):
     assert one & two
     assert [weight_in(stacks, function, task) for task in ("one", "two")
             for function in ("alpha_hit", "beta_hit")] == [5, 0, 0, 10]
+
+
+def test_a_reused_pid_has_the_name_of_the_program_that_has_it_now(stock):
+    run_two_programs_under_one_pid(stock)
 
 
 def test_perf_record_of_a_command_has_its_names_beside_pevd(stock):
@@ -277,31 +409,62 @@ def test_a_kernel_worker_is_not_named_after_the_queue_that_it_once_served(stock)
 
 
 def test_what_overflows_a_ring_is_counted(stock):
-    stock.run(f"pkill -STOP -x pevd; taskset -c 0 {PROGRAMS}/alpha hit 8000; pkill -CONT -x pevd")
+    stock.run(f"pkill -STOP -x pevd; taskset -c 0 {PROGRAMS}/alpha hit 30000; pkill -CONT -x pevd")
     now = snapshot(stock)
     assert now["Lost"]["hits"] > 0
     assert now["Samples"]["hits"] + now["Lost"]["hits"] == now["Counts"]["hits"]
 
 
-def test_a_rare_event_is_recorded_and_one_in_a_gap_counts_as_lost(stock):
+def test_modules_that_come_while_no_daemon_runs_have_their_records_and_their_own_frames(stock):
+    """Each logs a line from its init function, and the second takes the first one's place."""
+    add_event(stock, "lines", "Source=printk:console", "Stack=yes")
     before = snapshot(stock)
-    stock.run("systemctl stop pevd; modprobe dummy; systemctl start pevd")
+    without_pevd(stock, "modprobe loop; rmmod loop; modprobe brd rd_nr=0")
     snapshot(stock)
-    stock.run("modprobe loop")
+    stock.run("modprobe dummy")
+    now = snapshot(stock)
+    stacks = folded(stock, "--event lines")
+
+    assert [now[key]["module_load"] - before[key]["module_load"]
+            for key in ("Counts", "Samples", "Lost")] == [3, 3, 0]
+    assert [event["fields"]["name"] for event in pevctl(stock, "events module_load")["events"][-3:]
+            ] == ["loop", "brd", "dummy"]
+    assert weight_in(stacks, "do_one_initcall") == 2
+    assert sum(n for stack, n in stacks.items() if "brd" in " ".join(stack)) == 1
+    assert weight_in(stacks, "brd_init") == 1
+
+
+def test_a_weighted_tracepoint_at_a_bounded_rate_keeps_its_whole_weight(stock):
+    add_event(stock, "ran", "Source=sched:sched_stat_runtime", "Hz=5")
+    stock.run(f"{PROGRAMS}/alpha burn 1")
+    weight = sum(top(stock, "--event ran --by task").values())
+    now = snapshot(stock)
+    seconds = (now["TimeNs"] - now["SinceNs"]["ran"]) / 1e9
+
+    assert 0.5e9 < weight <= now["Counts"]["ran"]
+    assert 5 <= now["Samples"]["ran"] <= 2 * (5 * seconds + 2)
+
+
+def test_when_the_sampler_is_removed_or_was_never_there_that_is_a_gap_and_counts_go_on(stock):
+    """As after an upgrade from a release without it."""
+    before = snapshot(stock)
+    without_pevd(stock, """
+        rm -r /sys/fs/bpf/pevd_sampler_*
+        while grep -q pevd_trace /proc/kallsyms; do sleep 0.2; done
+        modprobe ifb""")
+    snapshot(stock)
+    stock.run(f"{PROGRAMS}/alpha hit 9")
     now = snapshot(stock)
 
-    assert now["Counts"]["module_load"] - before["Counts"]["module_load"] == 2
-    samples, lost, count = (now[key]["module_load"] for key in ("Samples", "Lost", "Counts"))
-    assert samples + lost == count and lost > before["Lost"]["module_load"]
-    assert pevctl(stock, "events module_load")["events"][-1]["fields"]["name"] == "loop"
+    assert [now[key][name] - before[key][name] for name in ("hits", "module_load")
+            for key in ("Counts", "Samples", "Lost")] == [9, 9, 0, 1, 0, 1]
+    for event in "hits", "module_load", "faults", "cpu_clock":
+        assert {cpu for cpu, _, end in now["Gaps"][event] if end > before["TimeNs"]} >= {0, 1}
 
 
 def test_a_reload_starts_a_new_event_and_loses_no_count(stock):
     before = snapshot(stock)
-    stock.run("""
-        printf '[Event syncs]\\nSource=syscalls:sys_enter_sync\\n' >>/etc/pevd/pevd.conf
-        systemctl reload pevd""")
-    eventually(stock, lambda: "syncs" in snapshot(stock)["Counts"])
+    add_event(stock, "syncs", "Source=syscalls:sys_enter_sync")
     stock.run("sync; sync; systemctl restart pevd")
     now = snapshot(stock)
 
@@ -310,10 +473,7 @@ def test_a_reload_starts_a_new_event_and_loses_no_count(stock):
 
 
 def test_a_new_kernel_thread_has_its_own_name_and_not_its_parents(stock):
-    stock.run("""
-        printf '[Event commits]\\nSource=jbd2:jbd2_start_commit\\nPeriod=1\\n' >>/etc/pevd/pevd.conf
-        systemctl reload pevd""")
-    eventually(stock, lambda: "commits" in snapshot(stock)["Counts"])
+    add_event(stock, "commits", "Source=jbd2:jbd2_start_commit", "Period=1")
     device = stock.run("""
         cd /run; mkfs.ext4 -q image 8M >&2; mkdir mounted; mount -o loop image mounted
         touch mounted/file; sync -f mounted; findmnt -n -o SOURCE mounted""").stdout.strip()
@@ -371,7 +531,7 @@ def test_the_time_for_which_perf_throttles_the_clock_is_a_gap(stock):
     assert after["GapNs"]["hits"] == before["GapNs"]["hits"]
 
 
-def test_with_perf_on_a_legacy_cgroup_hierarchy_a_unit_is_unknown_and_not_none(stock):
+def test_with_perf_on_a_legacy_cgroup_hierarchy_the_default_one_still_gives_the_unit(stock):
     def units_of_7_hits():
         before = top(stock, "--event hits --by unit")
         stock.run(f"{PROGRAMS}/alpha hit 7")
@@ -383,13 +543,14 @@ def test_with_perf_on_a_legacy_cgroup_hierarchy_a_unit_is_unknown_and_not_none(s
     stock.run("""
         systemctl stop pevd; mkdir /run/legacy; mount -t cgroup -o perf_event none /run/legacy
         systemctl start pevd""")
-    assert units_of_7_hits() == {"[unknown]": 7}
+    assert units_of_7_hits() == {"dev-agent.service": 7}
 
 
 def test_without_bpf_perf_counts_and_pevd_says_so(stock):
-    """Last, for it starts pevd afresh."""
+    """Near the end, for it starts pevd afresh."""
+    stock.run("systemctl stop pevd; rm -r /sys/fs/bpf/pevd_* /run/pevd/*")
+    eventually(stock, lambda: clock_timers(stock) == 0)
     stock.run("""
-        systemctl stop pevd; rm -r /sys/fs/bpf/pevd_* /run/pevd/*
         mkdir -p /run/systemd/system/pevd.service.d
         printf '[Service]\\nSystemCallFilter=~bpf\\nSystemCallErrorNumber=ENOSYS\\n' \
             >/run/systemd/system/pevd.service.d/test.conf
@@ -413,3 +574,14 @@ def test_without_bpf_perf_counts_and_pevd_says_so(stock):
     assert set(now["Sources"].values()) == {"perf"}
     assert "BPF" in now["Fallbacks"]["sched_switch"]
     assert "cannot load and pin BPF" in stock.run("pevctl status").stdout
+
+
+def test_without_bpf_perf_samples_and_a_restart_is_a_gap(stock):
+    """In the state that the last test has left, with perf's controller on a legacy hierarchy."""
+    run_two_programs_under_one_pid(stock)
+    assert top(stock, "--event hits --by unit") == {"[unknown]": 15}
+
+    without_pevd(stock, f"{PROGRAMS}/alpha hit 5")
+    now = snapshot(stock)
+    assert now["Samples"]["hits"] == 15 and {cpu for cpu, _, _ in now["Gaps"]["hits"]} >= {0, 1}
+    assert "cannot sample it by pinned BPF" in now["Fallbacks"]["cpu_clock"]

@@ -34,5 +34,6 @@ def test_a_modules_tracepoint_starts_when_the_module_loads(configured):
     assert float(loading) * 1e9 < after["SinceNs"]["counted"] < before["TimeNs"]
     assert traced <= after["Counts"]["counted"] - before["Counts"]["counted"] <= (
         after["TimeNs"] - before["TimeNs"]) / 1e9 + 1
-    assert after["Gaps"]["counted"] == [] != after["Gaps"]["sampled"]
+    assert after["Gaps"]["counted"] == after["Gaps"]["sampled"] == []
+    assert after["Samples"]["sampled"] - before["Samples"]["sampled"] >= traced
     assert set(top(configured, "--event sampled --by task")) == {"event-sample"}
