@@ -49,7 +49,7 @@ static int judge_choice(Check *check, const Choice *choice, bool may_test, Judge
 					      view.candidates.records[boot - past->n];
 	}
 
-	view.is_run = choice->sizes.is_run;
+	view.is_run = choice->sizes.n_needed > 0;
 	view.baseline = (Boots){ .records = records, .n = choice->sizes.baseline };
 	view.candidates = (Boots){ .records = records + view.baseline.n,
 				   .n = sizes_candidates(choice->sizes) };
@@ -76,18 +76,15 @@ static bool says_more(const Judgement *wider, const Judgement *single)
 	       !has_verdict(single, "regression");
 }
 
-static int judge_run(Check *check, size_t n, bool may_test)
+static int judge_run(Check *check, const Choice *choice, bool may_test)
 {
 	CLEANUP(judgement_clear) Judgement wider = {};
-	Choice choice;
-	int r;
+	int r = judge_choice(check, choice, may_test, &wider);
 
-	course_choose_run(&check->past->course, n, &choice);
-	r = judge_choice(check, &choice, may_test, &wider);
 	if (r == 0 && says_more(&wider, &check->judgement)) {
 		judgement_clear(&check->judgement);
 		check->judgement = wider;
-		check->choice = choice;
+		check->choice = *choice;
 		wider = (Judgement){};
 	}
 
@@ -97,44 +94,32 @@ static int judge_run(Check *check, size_t n, bool may_test)
 /* One boot is too few to be significant, but those before it may have been as slow. */
 static int look_back(Check *check)
 {
+	static const size_t lengths[] = { SHORTEST_RUN, LONG_RUN, LONGEST_RUN };
 	const Course *course = &check->past->course;
-	int r;
+	int r = 0;
 
 	if (!course_is_slow(course))
-		return course->n_doubtful > 0 ? judge_run(check, course->n_doubtful, false) : 0;
+		return course->doubt.sizes.boots > 0 ? judge_run(check, &course->doubt, false) : 0;
 
-	r = judge_run(check, SHORTEST_RUN, true);
-	if (r == 0 && !check->judgement.is_slower)
-		r = judge_run(check, LONGEST_RUN, true);
+	for (size_t i = 0; i < ELEMENTSOF(lengths) && r == 0 && !check->judgement.is_slower; i++) {
+		Choice choice;
+
+		course_choose_run(course, lengths[i], &choice);
+		r = judge_run(check, &choice, true);
+	}
+
 	return r;
 }
 
 static void add_onset(const Check *check, json_object *finding)
 {
-	const Past *past = check->past;
-	int owner = metrics_find(past->metrics, json_string(finding, "kind"),
+	int owner = metrics_find(check->past->metrics, json_string(finding, "kind"),
 				 finding_owner_name(finding), json_string(finding, "phase"));
 	bool is_cpu = strstr(json_string(finding, "metric"), "_cpu_");
-	json_object *since;
-	Onset onset;
 
-	if (owner < 0 || !json_get(finding, "p_value"))
-		return;
-
-	onset = course_onset(&past->course, &check->choice, owner,
-			     is_cpu ? MEASURE_RUNNING : MEASURE_TIME);
-	if (onset.boot >= past->n)
-		return;
-
-	since = json_set(finding, "since", json_object_new_object());
-	json_set_string(since, "boot_id", past->entries[onset.boot]->boot_id);
-	json_set(since, "realtime_ns",
-		 past->entries[onset.boot]->realtime ?
-			 json_object_new_int64(past->entries[onset.boot]->realtime) :
-			 NULL);
-	json_set(since, "or_earlier",
-		 json_object_new_boolean(past_has_gap_before(past, onset.boot)));
-	json_set(finding, "drift", json_object_new_boolean(onset.is_gradual));
+	if (owner >= 0 && json_get(finding, "p_value"))
+		past_add_onset(check->past, &check->choice, owner,
+			       is_cpu ? MEASURE_RUNNING : MEASURE_TIME, finding);
 }
 
 static void add_onsets(const Check *check)
@@ -185,6 +170,16 @@ static int note_left_out(Comparison *c, const Past *past)
 	return MIN(kinds_differ(c->candidates.records[0], unlike, &c->unlike), 0);
 }
 
+/* If the latest record is damaged, the one before it is judged, and says nothing of that boot. */
+static void check_is_latest(const Comparison *c, json_object *result)
+{
+	if (c->is_latest && catalog_has_lost_later(&c->catalog, c->n_earlier) &&
+	    streq(json_string(result, "verdict"), "pass")) {
+		json_set_string(result, "verdict", "inconclusive");
+		json_set_string(result, "reason", "The latest boot's record cannot be read.");
+	}
+}
+
 static int check_history(Comparison *c, const Settings *settings, json_object **out)
 {
 	CLEANUP(check_clear) Check check = { .comparison = c, .settings = settings };
@@ -192,7 +187,7 @@ static int check_history(Comparison *c, const Settings *settings, json_object **
 	CLEANUP(history_clear) History history = {};
 	int r = kind ? history_of(&c->catalog, &history) : log_error(-ENOMEM, "Out of memory.");
 
-	history.n = c->n_earlier;
+	history.n = c->accepted_is_judged ? 0 : c->n_earlier;
 	if (r == 0)
 		r = past_read(history, kind, &c->candidates, settings->baseline_boots, &check.past);
 	if (r == 0)
@@ -208,6 +203,7 @@ static int check_history(Comparison *c, const Settings *settings, json_object **
 		return r;
 
 	add_onsets(&check);
+	check_is_latest(c, check.judgement.result);
 	*out = TAKE_PTR(check.judgement.result);
 	return hand_over(&check);
 }

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
-#include "check/statistics.h"
+#include "check/findings.h"
 #include "history/kind.h"
 
 void comparison_clear(Comparison *c)
@@ -129,11 +129,11 @@ static int place_candidates(Comparison *c)
 		if (!entry)
 			continue;
 
-		c->looks_back = c->candidates.n == 1;
+		c->looks_back = c->candidates.n <= LOOK_BACK;
 		c->n_earlier = MIN(c->n_earlier, (size_t)(entry - c->catalog.entries));
 		if (entry->is_accepted) {
 			c->accepted = entry;
-			c->n_earlier = 0;
+			c->accepted_is_judged = true;
 		}
 	}
 
@@ -151,7 +151,8 @@ int comparison_select(Comparison *c, char *const *boots, const char *directory,
 
 	c->directory = directory;
 	c->has_baseline = baseline;
-	if (!boots[0])
+	c->is_latest = !boots[0];
+	if (c->is_latest)
 		r = add_candidates(c, "0");
 	for (; *boots && r == 0; boots++)
 		r = add_candidates(c, *boots);

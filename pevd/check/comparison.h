@@ -8,7 +8,7 @@
 
 typedef struct Comparison {
 	Boots candidates, baseline; /* each oldest first */
-	bool is_run; /* as in Sizes */
+	bool is_run; /* the candidates count as slower only if every one of them is */
 	bool budgets_only; /* nothing else makes a regression */
 
 	/* Unless the user has given the baseline, check_run() takes it from this history. */
@@ -16,8 +16,10 @@ typedef struct Comparison {
 	const char *directory; /* NULL for BOOTS_DIR */
 	Catalog catalog;
 	size_t n_earlier; /* the entries that come before the candidates */
-	bool looks_back; /* the candidate is one boot of it, so those before it may be drawn in */
+	bool is_latest; /* no boot was named */
+	bool looks_back; /* the candidates are so few that the boots before them may be drawn in */
 	const CatalogEntry *accepted; /* the boot that it begins with, or NULL */
+	bool accepted_is_judged;
 
 	/* What was left out of the baseline. The catalog counts its own unreadable records. */
 	size_t n_unlike, n_unfinished, n_unreadable;

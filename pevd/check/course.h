@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include "check/scores.h"
+#include "check/evidence.h"
 
 /*
  * Follows a history boot by boot, to tell which boots were part of a regression. Those never enter a
@@ -9,19 +9,12 @@
  * always have the same course, whether or not they were checked at the time.
  */
 
-/* The first good boots, which drift is measured from. */
+/* Drift is measured from so many good boots. */
 #define REFERENCE_BOOTS 10
-/* The latest boots are tested together in runs of these lengths. */
+/* The latest boots are tested together in runs of these lengths, and some up to the third. */
 #define SHORTEST_RUN 3
-#define LONGEST_RUN 8
-
-/* What stands out most in some boots. */
-typedef struct Rise {
-	uint32_t owner;
-	Measure measure;
-	Spread spread;
-	double score; /* 0 if nothing does */
-} Rise;
+#define LONG_RUN 8
+#define LONGEST_RUN 24
 
 typedef struct Course {
 	const Metrics *metrics;
@@ -32,10 +25,10 @@ typedef struct Course {
 
 	/* The regression that has not ended, if `rise` has a score. */
 	Rise rise;
-	size_t start;
-	bool is_from_reference;
+	Choice opening; /* the boots that showed it */
+	size_t n_lucky; /* in a row, up to the last boot */
 
-	size_t n_doubtful; /* so many of the last boots are plainly slow, but too few to be sure */
+	Choice doubt; /* last boots that must not pass, though they are too few to be sure; or empty */
 } Course;
 
 /* The metrics have all boots as their baseline, oldest first. It fails only for memory. */
@@ -44,23 +37,28 @@ int course_follow(Course *c, const Metrics *m, size_t baseline_boots, size_t fir
 /* Whether the last boot has a regression. */
 static inline bool course_is_slow(const Course *c)
 {
-	size_t n = c->metrics->sizes.boots;
-
-	return n > 0 && c->slow[n - 1];
+	return c->rise.score > 0 && c->n_lucky == 0;
 }
 
 /* The boots from `first` on, and those to hold them against. */
 void course_choose(const Course *c, size_t first, Choice *out);
-/* The same for the last `n` boots or, in a regression, for up to so many that have it. */
+/* Up to `n` of the last boots that have the last boot's regression, and its baseline. */
 void course_choose_run(const Course *c, size_t n, Choice *out);
-/* The last good boots, and the first. These choices have no candidates. */
-void course_choose_recent(const Course *c, Choice *out);
-void course_choose_reference(const Course *c, Choice *out);
+
+/* The baselines that the boots from `end` on are tested against. They have no candidates. */
+typedef void CourseBaseline(const Course *c, size_t end, Choice *out);
+
+/* The last good boots. */
+CourseBaseline course_choose_recent;
+/* The first. */
+CourseBaseline course_choose_reference;
+/* The fastest stretch of them. It is empty unless that was clearly faster than the first. */
+CourseBaseline course_choose_best;
 
 typedef struct Onset {
 	size_t boot; /* the first that was slower */
 	bool is_gradual;
 } Onset;
 
-/* When a time began to rise above that of the choice's baseline. */
+/* onset.c: when a time began to rise above that of the choice's baseline. */
 Onset course_onset(const Course *c, const Choice *choice, uint32_t owner, Measure measure);

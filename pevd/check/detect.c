@@ -49,33 +49,56 @@ static Finding *add_finding(Findings *f, const Scores *s, size_t series)
 	return finding;
 }
 
+/* Returns how many series it has found. Their scores are then cleared. */
+static int test_once(Findings *f, Scores *s)
+{
+	CLEANUP(freep) double *p_values = calloc(s->n + 1, sizeof(*p_values));
+	Sizes sizes = f->metrics->sizes;
+	int n = 0;
+
+	if (!p_values || permutation_test(s->values, s->n, sizes, p_values) < 0)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < s->n; i++) {
+		Finding *finding;
+
+		if (p_values[i] > SIGNIFICANCE)
+			continue;
+
+		finding = add_finding(f, s, i);
+		finding->p_value = fmin(finding->p_value, p_values[i]);
+		memset(s->values + i * sizes.boots, 0, sizes.boots * sizeof(*s->values));
+		n++;
+	}
+
+	return n;
+}
+
 int detect_rises(Findings *f)
 {
 	CLEANUP(scores_clear) Scores s = {};
-	CLEANUP(freep) double *p_values = NULL;
+	double length = metrics_length(f->metrics);
+	Sizes sizes = f->metrics->sizes;
 	int r = scores_init(&s, f->metrics);
 
 	if (r < 0)
 		return r;
 
-	p_values = calloc(s.n + 1, sizeof(*p_values));
-	r = p_values ? permutation_test(s.values, s.n, f->metrics->sizes, p_values) : -ENOMEM;
+	for (size_t i = 0; sizes.n_needed > 0 && i < s.n * sizes.boots; i++)
+		s.values[i] = scores_weigh(i / sizes.boots % N_TESTED, s.spreads[i / sizes.boots],
+					   s.values[i], length);
 
-	for (size_t i = 0; i < s.n && r == 0; i++) {
-		Finding *finding = p_values[i] <= SIGNIFICANCE ? add_finding(f, &s, i) : NULL;
+	/* A phase can drown out the unit that is to blame, so a run is tested again without it. */
+	do
+		r = test_once(f, &s);
+	while (r > 0 && sizes.n_needed > 0);
 
-		if (finding)
-			finding->p_value = fmin(finding->p_value, p_values[i]);
-	}
-
-	return r;
+	return MIN(r, 0);
 }
 
 static double excursion(const Scores *s, size_t series, double score)
 {
-	Spread spread = s->spreads[series];
-
-	return score >= FAR_SCORE ? spread_value(spread, score) - spread.centre : 0;
+	return score >= FAR_SCORE ? spread_rise(s->spreads[series], score) : 0;
 }
 
 /*
@@ -106,7 +129,7 @@ int detect_suspects(Findings *f)
 {
 	const Metrics *m = f->metrics;
 	CLEANUP(scores_clear) Scores s = {};
-	bool is_run = sizes_candidates(m->sizes) > LOOK_BACK;
+	bool are_many = sizes_candidates(m->sizes) > LOOK_BACK;
 	double usual[2], length = metrics_length(m);
 	int r = scores_init(&s, m);
 
@@ -119,9 +142,12 @@ int detect_suspects(Findings *f)
 	for (size_t i = 0; i < s.n; i++) {
 		double score = candidates_score(s.values + i * m->sizes.boots, m->sizes);
 		bool is_phase = metrics_owner(m, i / N_TESTED)->key.kind == OWNER_PHASE;
+		bool is_far = excursion(&s, i, score) > SUSPECT_MARGIN * usual[is_phase] ||
+			      (are_many && scores_is_plain(s.spreads[i], score, length));
 
-		if (excursion(&s, i, score) > SUSPECT_MARGIN * usual[is_phase] ||
-		    (is_run && scores_is_plain(s.spreads[i], score, length)))
+		if ((is_far && m->sizes.baseline >= MIN_BASELINE) ||
+		    (m->sizes.n_needed > 0 &&
+		     scores_is_gross(i % N_TESTED, s.spreads[i], score, length)))
 			add_finding(f, &s, i);
 	}
 

@@ -261,6 +261,12 @@ static void open_finding(Inquiry *q, Case *c, json_object *item, const Hit *exam
 			 const Comparison *comparison)
 {
 	const Boots *old = &comparison->baseline, *new = &comparison->candidates;
+	const FleetBoot *latest = &example->member->boots[member_length(example->member) - 1];
+
+	if (latest->onset && latest->cause == c->hits[0]->cause) {
+		json_share(item, "since", json_get(latest->onset, "since"));
+		json_share(item, "drift", json_get(latest->onset, "drift"));
+	}
 
 	c->finding = json_append(q->group->findings, json_object_get(item));
 	json_set(item, "confirmed", json_object_new_boolean(false));

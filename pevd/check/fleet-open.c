@@ -17,6 +17,7 @@ Fleet *fleet_free(Fleet *fleet)
 	if (!fleet)
 		return NULL;
 
+	json_object_put(fleet->onsets);
 	for (size_t i = 0; i < N_ITEMS(fleet->members, Member); i++)
 		json_object_put(ITEMS(fleet->members, Member)[i].json);
 	for (size_t i = 0; i < N_ITEMS(fleet->groups, Group); i++) {
@@ -58,6 +59,7 @@ static Fleet *fleet_new(void)
 	pool_init(&fleet->kinds);
 	pool_init(&fleet->machines);
 	pool_init(&fleet->names);
+	fleet->onsets = json_object_new_array();
 	fleet->causes = TABLE_OF(Cause);
 	return fleet;
 }
@@ -80,8 +82,12 @@ static int add_boots(Fleet *fleet, Catalog *catalog, bool is_new)
 		machine = pool_add(&fleet->machines, catalog_name(catalog, entry->machine));
 		if ((uint32_t)id == n_known)
 			buffer_put(&fleet->boots,
-				   &(FleetBoot){ entry, kind, machine, i, is_new, entry->finished,
-						 false },
+				   &(FleetBoot){ .entry = entry,
+						 .kind = kind,
+						 .machine = machine,
+						 .position = i,
+						 .is_new = is_new,
+						 .finished = entry->finished },
 				   sizeof(FleetBoot));
 		if (id < 0 || kind < 0 || machine < 0 || fleet->boots.error)
 			r = log_error(-ENOMEM, "Out of memory.");

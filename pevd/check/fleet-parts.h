@@ -26,6 +26,12 @@ typedef struct FleetBoot {
 	uint32_t position; /* it rises with the age of a machine's boots */
 	bool is_new, finished;
 	bool damaged; /* as it turned out later */
+
+	/* Of a machine's latest boot, if its own history has a regression. */
+	json_object *onset; /* has "since" and "drift" */
+	uint32_t cause;
+	Measure measure;
+	double proven; /* the rise, if it is so large and long that no fleet has it by chance; or 0 */
 } FleetBoot;
 
 /* A machine's boots of one kind, oldest first. Those after are judged, and may be none. */
@@ -114,6 +120,7 @@ struct Fleet {
 	Buffer boots, members, groups;
 	size_t n_unlike, n_unreadable;
 	json_object *gaps; /* by event */
+	json_object *onsets; /* owns those of the boots */
 
 	Table causes;
 	Buffer hits, lots, rivals;
@@ -148,6 +155,9 @@ static inline const struct OwnerKey *fleet_cause(const Fleet *fleet, uint32_t ca
  */
 int fleet_follow_machine(Fleet *fleet, FleetBoot *boots, size_t n, size_t baseline_boots);
 
+/* Adds a hit for each member whose regression is proven. */
+int fleet_add_proven(Fleet *fleet, uint32_t group);
+
 /* fleet-groups.c: sorts the boots into members and groups, the largest first. */
 int fleet_make_groups(Fleet *fleet, size_t baseline_boots);
 /* Up to `n` earlier boots of as many members as there are, but for those from `first` to `last`. */
@@ -179,6 +189,8 @@ typedef struct Batch {
 
 /* fleet-scores.c: adds hits, lots and rivals. */
 int fleet_score(Fleet *fleet, const Batch *batch);
+/* Returns the owner's ID among the causes, or -ENOMEM. */
+int fleet_cause_of(Fleet *fleet, const Metrics *m, uint32_t owner);
 /* Returns a new hit, with nothing known but these, or NULL. */
 Hit *fleet_add_hit(Fleet *fleet, uint32_t group, Member *member, const Metrics *m, uint32_t owner,
 		   Measure measure);

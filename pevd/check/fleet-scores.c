@@ -42,7 +42,7 @@ static void scoring_clear(Scoring *s)
 	buffer_clear(&s->series);
 }
 
-static int cause_of(Fleet *fleet, const Metrics *m, uint32_t owner)
+int fleet_cause_of(Fleet *fleet, const Metrics *m, uint32_t owner)
 {
 	struct OwnerKey key = metrics_owner(m, owner)->key;
 	int name = pool_add(&fleet->names, metrics_name(m, owner));
@@ -54,7 +54,7 @@ static int cause_of(Fleet *fleet, const Metrics *m, uint32_t owner)
 Hit *fleet_add_hit(Fleet *fleet, uint32_t group, Member *member, const Metrics *m, uint32_t owner,
 		   Measure measure)
 {
-	int cause = cause_of(fleet, m, owner);
+	int cause = fleet_cause_of(fleet, m, owner);
 	Hit *hit = cause < 0 ? NULL : buffer_extend(&fleet->hits, sizeof(*hit));
 
 	if (hit)
@@ -160,7 +160,7 @@ static int add_lot(Scoring *s, const Series *series, const Member *member, size_
 	if (lot.n_far == 0 || lot.n_far == n || lot.n_after == n)
 		return 0;
 
-	cause = cause_of(s->fleet, s->metrics, series->owner);
+	cause = fleet_cause_of(s->fleet, s->metrics, series->owner);
 	if (cause < 0)
 		return cause;
 

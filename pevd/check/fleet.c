@@ -247,7 +247,7 @@ int fleet_check(Fleet *fleet, const Settings *settings, json_object **out)
 		groups[i].findings = json_object_new_array();
 		groups[i].budgets = json_object_new_object();
 		groups[i].unconfirmed = json_object_new_array();
-		r = fleet_screen(fleet, i, settings);
+		r = fleet_screen(fleet, i, settings) ?: fleet_add_proven(fleet, i);
 	}
 	if (r == 0)
 		r = fleet_prove(fleet);

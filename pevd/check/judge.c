@@ -138,7 +138,8 @@ static int find(Findings *f, const Comparison *c, const Settings *settings, bool
 	Sizes sizes = f->metrics->sizes;
 	int r = 0;
 
-	if (!c->budgets_only && !c->mixed && sizes.baseline >= MIN_BASELINE) {
+	if (!c->budgets_only && !c->mixed &&
+	    sizes.baseline >= (c->is_run ? MIN_RUN_BASELINE : MIN_BASELINE)) {
 		if (may_test && least_p_value(sizes) <= SIGNIFICANCE)
 			r = detect_rises(f);
 

@@ -257,7 +257,7 @@ int metrics_new(const Comparison *c, Metrics **out)
 	if (r != 0)
 		return r;
 
-	m->sizes.is_run = c->is_run;
+	m->sizes.n_needed = c->is_run ? c->candidates.n : 0;
 	metrics_finish(m);
 	*out = TAKE_PTR(m);
 	return 0;
@@ -310,7 +310,7 @@ int metrics_find(Metrics *m, const char *kind, const char *name, const char *pha
 
 double metrics_length(const Metrics *m)
 {
-	return fmax(median(m->lengths, m->sizes.boots), 1);
+	return fmax(median(m->lengths, m->sizes.baseline), 1);
 }
 
 double metrics_count(const Metrics *m, size_t boot, const char *event, PhaseRange phases)

@@ -88,7 +88,7 @@ static inline const char *finding_owner_name(json_object *finding)
 			   streq(json_string(finding, "kind"), "phase") ? "phase" : "culprit");
 }
 
-/* Of a usual boot. It is never 0. */
+/* Of a usual boot of the baseline. It is never 0. */
 double metrics_length(const Metrics *m);
 
 /* Medians of the two sides; NAN if unknown. */

@@ -29,31 +29,37 @@ static void need(Tidy *t, const Past *past, size_t boot, Need what)
 	*known = MAX(*known, what);
 }
 
-static void need_all(Tidy *t, const Past *past, const Choice *choice)
+static void need_baseline(Tidy *t, const Past *past, const Choice *choice)
 {
-	for (size_t i = 0; i < choice->sizes.boots; i++)
+	for (size_t i = 0; i < choice->sizes.baseline; i++)
 		need(t, past, choice->boots[i],
-		     i + 1 == choice->sizes.boots ? NEED_STACKS : NEED_TIMES);
+		     i + 1 == choice->sizes.baseline ? NEED_STACKS : NEED_TIMES);
 }
 
 static void note_needs(Tidy *t, const Past *past)
 {
+	static CourseBaseline *const baselines[] = { course_choose_reference, course_choose_best,
+						     course_choose_recent };
 	const Course *course = &past->course;
 	Choice choice;
 
-	course_choose_reference(course, &choice);
-	need_all(t, past, &choice);
+	for (size_t i = 0; i < ELEMENTSOF(baselines); i++) {
+		baselines[i](course, past->n, &choice);
+		need_baseline(t, past, &choice);
+	}
 
 	/* The last boots may yet turn out to be slow, and are then held against those before them. */
-	course_choose(course, past->n - MIN(past->n, (size_t)LONGEST_RUN), &choice);
+	course_choose(course, past->n - MIN(past->n, (size_t)LONG_RUN), &choice);
 	for (size_t i = 0; i < choice.sizes.boots; i++)
 		need(t, past, choice.boots[i], NEED_TIMES);
-	course_choose_recent(course, &choice);
-	need_all(t, past, &choice);
 
-	/* The run that opened a regression has to open it again. */
-	for (size_t i = 0; course->rise.score > 0 && i < LONGEST_RUN; i++)
-		need(t, past, MIN(course->start + i, past->n - 1), NEED_TIMES);
+	/* What opened a regression has to open it again. */
+	if (course->rise.score > 0) {
+		need_baseline(t, past, &course->opening);
+		for (size_t i = course->opening.sizes.baseline; i < course->opening.sizes.boots;
+		     i++)
+			need(t, past, course->opening.boots[i], NEED_TIMES);
+	}
 }
 
 /* `last` is the position of the kind's last retired boot. */
@@ -69,7 +75,7 @@ static int decide_kind(Tidy *t, size_t last)
 		if (entries[i].kind == entries[last].kind)
 			t->needs[i] = NEED_NOTHING;
 	for (part.n = last + 1; part.n < t->history.n; part.n++) {
-		if (n_later == t->baseline_boots + LONGEST_RUN)
+		if (n_later == t->baseline_boots + LONG_RUN)
 			break;
 		n_later += entries[part.n].kind == entries[last].kind;
 	}

@@ -57,7 +57,8 @@ static void select_entries(Past *past, History history, const char *kind, size_t
 		} else if (!entry->finished) {
 			past->n_unfinished++;
 		} else {
-			if (past->n == room)
+			past->is_cut = past->n == room;
+			if (past->is_cut)
 				memmove(past->entries + FIRST_BOOTS,
 					past->entries + FIRST_BOOTS + 1,
 					(--past->n - FIRST_BOOTS) * sizeof(*past->entries));
@@ -89,16 +90,40 @@ static int add_entries(Past *past, Catalog *catalog)
 	return r;
 }
 
-bool past_has_gap_before(const Past *past, size_t boot)
+/* Whether boots may be missing between this one and the one before it. */
+static bool has_gap_before(const Past *past, size_t boot)
 {
-	return boot > 0 && boot < past->n && past->entries[boot - 1]->is_kept &&
-	       past->entries[boot - 1]->number + 1 != past->entries[boot]->number;
+	if (boot == 0)
+		return false;
+
+	return (past->is_cut && boot == FIRST_BOOTS) ||
+	       (past->entries[boot - 1]->is_kept &&
+		past->entries[boot - 1]->number + 1 != past->entries[boot]->number);
+}
+
+void past_add_onset(const Past *past, const Choice *choice, uint32_t owner, Measure measure,
+		    json_object *finding)
+{
+	Onset onset = course_onset(&past->course, choice, owner, measure);
+	const CatalogEntry *entry;
+	json_object *since;
+
+	if (onset.boot >= past->n)
+		return;
+
+	entry = past->entries[onset.boot];
+	since = json_set(finding, "since", json_object_new_object());
+	json_set_string(since, "boot_id", entry->boot_id);
+	json_set(since, "realtime_ns",
+		 entry->realtime ? json_object_new_int64(entry->realtime) : NULL);
+	json_set(since, "or_earlier", json_object_new_boolean(has_gap_before(past, onset.boot)));
+	json_set(finding, "drift", json_object_new_boolean(onset.is_gradual));
 }
 
 static size_t find_first_gap(const Past *past)
 {
 	for (size_t boot = 0; boot < past->n; boot++)
-		if (past_has_gap_before(past, boot))
+		if (has_gap_before(past, boot))
 			return boot;
 
 	return 0;

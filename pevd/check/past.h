@@ -9,6 +9,7 @@ typedef struct Past {
 	CatalogEntry
 		*entries[MAX_BOOTS]; /* of the first boots of `metrics`; the candidates follow */
 	size_t n;
+	bool is_cut; /* it was too long, and its middle is left out */
 	Metrics *metrics; /* it has no records */
 	Course course;
 
@@ -36,8 +37,9 @@ int past_read(History history, const char *kind, const Boots *candidates, size_t
 Past *past_free(Past *past);
 DEFINE_CLEANUP(Past *, past_free)
 
-/* Whether boots may have been removed between this one and the one before it. */
-bool past_has_gap_before(const Past *past, size_t boot);
+/* Adds "since" and "drift" to a finding, unless the rise began with a candidate. */
+void past_add_onset(const Past *past, const Choice *choice, uint32_t owner, Measure measure,
+		    json_object *finding);
 
 /*
  * past-store.c: as boots_store(), but of the retired boots only those stay that a later check can

@@ -5,6 +5,20 @@
 
 /* Of the boot's length. */
 #define PLAIN_SHARE 0.05
+#define GROSS_SHARE 0.1
+/* A rise weighs at least 1 for each of the first share, and at most 1 for each of the second. */
+#define HEAVY_SHARE 0.03
+#define LIGHT_SHARE 0.0005
+#define LIGHT_NS 10e6
+
+double choice_length(const Metrics *m, const Choice *choice)
+{
+	double lengths[MAX_BOOTS];
+
+	for (size_t i = 0; i < choice->sizes.baseline; i++)
+		lengths[i] = m->lengths[choice->boots[i]];
+	return fmax(median(lengths, choice->sizes.baseline), 1);
+}
 
 bool scores_apply(const Metrics *m, uint32_t owner, Measure measure)
 {
@@ -70,5 +84,19 @@ Spread scores_choose(const Metrics *m, uint32_t owner, Measure measure, const Ch
 bool scores_is_plain(Spread spread, double score, double length)
 {
 	return score > 0 && score * spread.scale >= FAR_SCORE * spread.core &&
-	       spread_value(spread, score) - spread.centre >= PLAIN_SHARE * length;
+	       spread_rise(spread, score) >= PLAIN_SHARE * length;
+}
+
+bool scores_is_gross(Measure measure, Spread spread, double score, double length)
+{
+	return measure == MEASURE_TIME && score > 0 &&
+	       spread_rise(spread, score) >= GROSS_SHARE * length;
+}
+
+double scores_weigh(Measure measure, Spread spread, double score, double length)
+{
+	double rise = score > 0 ? spread_rise(spread, score) : 0;
+
+	return fmin(fmax(score, measure == MEASURE_TIME ? rise / (HEAVY_SHARE * length) : 0),
+		    rise / fmin(LIGHT_SHARE * length, LIGHT_NS));
 }

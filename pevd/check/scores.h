@@ -29,6 +29,15 @@ typedef struct Choice {
 	Sizes sizes;
 } Choice;
 
+/* The first candidate. */
+static inline size_t choice_first(const Choice *choice)
+{
+	return choice->boots[choice->sizes.baseline];
+}
+
+/* Of a usual boot of its baseline. It is never 0. */
+double choice_length(const Metrics *m, const Choice *choice);
+
 /* False where the scores would be 0 or mean nothing. */
 bool scores_apply(const Metrics *m, uint32_t owner, Measure measure);
 
@@ -62,9 +71,20 @@ Spread scores_choose(const Metrics *m, uint32_t owner, Measure measure, const Ch
  * baseline has a few as slow.
  */
 bool scores_is_plain(Spread spread, double score, double length);
+/*
+ * Whether the rise is so much of the boot that it matters, however noisy the time is. CPU time is
+ * added up over the CPUs, and so is no share of the boot.
+ */
+bool scores_is_gross(Measure measure, Spread spread, double score, double length);
+
+/*
+ * What the test of a run goes by: the score, but no less than a large rise deserves, and no more than
+ * a small one does. Or else a spike of milliseconds could hide seconds in a time that is noisy.
+ */
+double scores_weigh(Measure measure, Spread spread, double score, double length);
 
 /* By how much the time differs between boots anyway. */
 static inline double scores_noise(Spread spread)
 {
-	return spread_value(spread, NOISE_SCORE) - spread.centre;
+	return spread_rise(spread, NOISE_SCORE);
 }

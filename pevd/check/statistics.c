@@ -89,7 +89,8 @@ double spread_value(Spread spread, double score)
 /* How many of the candidates may be as fast as ever. */
 static size_t count_spared(Sizes sizes)
 {
-	return sizes.is_run ? 0 : (sizes_candidates(sizes) - 1) / 4;
+	return sizes.n_needed > 0 ? sizes_candidates(sizes) - sizes.n_needed :
+				    (sizes_candidates(sizes) - 1) / 4;
 }
 
 static double score_of_choice(const double *scores, const uint16_t *chosen, Sizes sizes)
@@ -128,14 +129,32 @@ double candidates_score(const double *scores, Sizes sizes)
 	return score_of_choice(scores, chosen, sizes);
 }
 
+static double binomial(size_t n, size_t k)
+{
+	double ways = k <= n;
+
+	for (size_t i = 1; i <= k && k <= n; i++)
+		ways = ways * (double)(n - k + i) / (double)i;
+
+	return ways;
+}
+
 static double count_choices(Sizes sizes)
 {
-	double n = 1;
+	return binomial(sizes.boots, sizes_candidates(sizes));
+}
 
-	for (size_t i = 1; i <= sizes_candidates(sizes); i++)
-		n = n * (double)(sizes.baseline + i) / (double)i;
+double own_p_value(const double *scores, Sizes sizes)
+{
+	size_t k = sizes_candidates(sizes), n_high = 0;
+	double score = candidates_score(scores, sizes), ways = 0;
 
-	return n;
+	for (size_t boot = 0; boot < sizes.boots; boot++)
+		n_high += scores[boot] >= score;
+	for (size_t n = k - count_spared(sizes); n <= k; n++)
+		ways += binomial(n_high, n) * binomial(sizes.boots - n_high, k - n);
+
+	return ways / count_choices(sizes);
 }
 
 double least_p_value(Sizes sizes)

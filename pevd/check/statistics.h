@@ -16,17 +16,24 @@
 /* More boots than this are not compared at once. */
 #define MAX_BOOTS 512
 #define MAX_SIDE (MAX_BOOTS / 2)
-/* With fewer in the baseline, nothing is compared. */
+/* With fewer in the baseline, nothing is compared but runs, and those only if grossly slow. */
 #define MIN_BASELINE 5
+#define MIN_RUN_BASELINE 2
 
 typedef struct Sizes {
 	size_t boots, baseline;
-	bool is_run; /* the candidates count as slower only if every one of them is */
+	size_t n_needed; /* of a run in a history: so many candidates must be slower. Otherwise 0 */
 } Sizes;
 
 static inline size_t sizes_candidates(Sizes sizes)
 {
 	return sizes.boots - sizes.baseline;
+}
+
+/* A run in which only some of the boots need be slower. */
+static inline bool sizes_is_fitful(Sizes sizes)
+{
+	return sizes.n_needed > 0 && sizes.n_needed < sizes_candidates(sizes);
 }
 
 /* Of those that are known; NAN if none is. */
@@ -47,11 +54,19 @@ double spread_score(Spread spread, double value);
 /* The time that has this score. */
 double spread_value(Spread spread, double score);
 
-/* The candidates' score: that of the least extreme, or of many that are no run the lower quartile. */
+static inline double spread_rise(Spread spread, double score)
+{
+	return spread_value(spread, score) - spread.centre;
+}
+
+/* The candidates' score: that of the least extreme, or of many the lower quartile, or as a run needs. */
 double candidates_score(const double *scores, Sizes sizes);
 
 /* The least p-value that so many boots can give. */
 double least_p_value(Sizes sizes);
+
+/* The share of the choices that score as high as the candidates do in this series alone. */
+double own_p_value(const double *scores, Sizes sizes);
 
 /*
  * For each of `n` series of scores, the share of the choices of candidates in which any series scores

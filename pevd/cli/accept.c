@@ -24,7 +24,9 @@ static int print_outcome(const Arguments *args, const Catalog *catalog, const Ca
 	}
 
 	stored_print_title("Accepted boot", record);
-	puts("It and the boots after it are the new normal.");
+	printf("It and the boots after it are the new normal of %s.\n",
+	       catalog_name(catalog, entry->hostname)[0] ? catalog_name(catalog, entry->hostname) :
+							   "this machine");
 	if (n > 0)
 		printf("The check needs %zu more %s before it can pass.\n", n,
 		       n == 1 ? "boot" : "boots");

@@ -8,6 +8,9 @@
 
 #include "history/catalog.h"
 
+/* A clock that says less has not been set. It is the start of 2020. */
+#define FIRST_REAL_TIME (INT64_C(1577836800) * (int64_t)NSEC_PER_SEC)
+
 typedef struct Place {
 	CatalogEntry entry;
 	int64_t time; /* never before that of an earlier boot of its run */
@@ -50,14 +53,54 @@ static bool has_a_number_twice(const Place *places, size_t n)
 	return false;
 }
 
+/* Of the boots that follow each other by their numbers: how often the clock says so too. */
+typedef struct Clock {
+	size_t n_pairs, n_agreeing;
+	bool is_doubtful;
+} Clock;
+
+static Clock clock_of(const Place *places, size_t n)
+{
+	Clock clock = {};
+
+	for (size_t i = 0; i < n; i++) {
+		const CatalogEntry *entry = &places[i].entry, *before = &places[i - (i > 0)].entry;
+
+		/* Retired boots leave a gap in the numbers, in which the clock may have gone back. */
+		clock.is_doubtful |= entry->realtime < FIRST_REAL_TIME || entry->is_kept;
+		if (before->number == NUMBER_UNKNOWN || entry->number != before->number + 1)
+			continue;
+
+		clock.n_pairs++;
+		clock.n_agreeing += entry->realtime / (int64_t)NSEC_PER_SEC >
+				    before->realtime / (int64_t)NSEC_PER_SEC + 1;
+	}
+
+	return clock;
+}
+
+/*
+ * A clock that is right wherever that can be told also decides across a gap in the numbers, as after
+ * a store was emptied. With one that is not, a boot without a number cannot be placed. It then comes
+ * first, so that it is not the one that is judged.
+ */
 static void bind_run(Place *places, size_t n)
 {
-	for (size_t i = 1; i < n; i++)
-		if (places[i - 1].entry.number != NUMBER_UNKNOWN &&
-		    places[i].time <= places[i - 1].time) {
+	Clock clock = clock_of(places, n);
+
+	if (!clock.is_doubtful && clock.n_agreeing == clock.n_pairs && 2 * clock.n_pairs >= n)
+		return;
+
+	for (size_t i = 0; i < n; i++) {
+		if (places[i].entry.number == NUMBER_UNKNOWN) {
+			if (4 * clock.n_agreeing < 3 * clock.n_pairs)
+				places[i].time = INT64_MIN;
+		} else if (i > 0 && places[i - 1].entry.number != NUMBER_UNKNOWN &&
+			   places[i].time <= places[i - 1].time) {
 			places[i].time = places[i - 1].time;
 			places[i].tie = places[i - 1].tie;
 		}
+	}
 }
 
 static bool is_dated(const Place *places, size_t n)
@@ -67,6 +110,35 @@ static bool is_dated(const Place *places, size_t n)
 			return false;
 
 	return true;
+}
+
+static bool numbers_clash(Place *places, size_t n)
+{
+	Compare *split = compare_nothing;
+
+	qsort_r(places, n, sizeof(*places), compare_in_run, &split);
+	return has_a_number_twice(places, n);
+}
+
+static void swap_numbers(Place *places, size_t n)
+{
+	for (size_t i = 0; i < n; i++) {
+		int64_t number = places[i].entry.number;
+
+		places[i].entry.number = places[i].entry.named_number;
+		places[i].entry.named_number = number;
+	}
+}
+
+/* Records of several stores may have been put together, and numbered anew by their names. */
+static void prefer_names(Place *places, size_t n)
+{
+	if (!numbers_clash(places, n))
+		return;
+
+	swap_numbers(places, n);
+	if (numbers_clash(places, n))
+		swap_numbers(places, n);
 }
 
 /* The folder comes first, since an image may get a new machine ID each time it boots. */
@@ -118,6 +190,7 @@ int catalog_order(CatalogEntry *entries, size_t n)
 			places[i].time = places[i - 1].time;
 	}
 
+	prefer_names(places, n);
 	find_runs(places, n, 0);
 	qsort(places, n, sizeof(*places), compare_places);
 	for (size_t i = 0; i < n; i++)

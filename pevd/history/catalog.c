@@ -36,17 +36,17 @@ static int add_unreadable(Catalog *c, char *path)
 	return 0;
 }
 
-/* Only newer records hold their number, so the name comes first if it is this boot's. */
-static int64_t number_of(const BootRecord *record)
+static int64_t number_in_name(const char *path, int64_t otherwise)
 {
 	StoredName name;
-	bool is_named = stored_name_parse(basename(record->path), &name);
 
-	if (json_get(record->json, "number") &&
-	    !(is_named && streq(name.boot_id, json_string(record->json, "boot_id"))))
-		return json_signed(record->json, "number");
+	return stored_name_parse(basename(path), &name) ? (int64_t)name.sequence : otherwise;
+}
 
-	return is_named ? (int64_t)name.sequence : NUMBER_UNKNOWN;
+static int64_t number_of(const BootRecord *record)
+{
+	return json_get(record->json, "number") ? json_signed(record->json, "number") :
+						  number_in_name(record->path, NUMBER_UNKNOWN);
 }
 
 static int add_entry(Catalog *c, const Listed *file, BootRecord *record)
@@ -78,6 +78,7 @@ static int add_entry(Catalog *c, const Listed *file, BootRecord *record)
 		.machine = machine,
 		.hostname = name,
 		.number = number_of(record),
+		.named_number = number_in_name(record->path, number_of(record)),
 		.realtime = json_signed(record->json, "realtime_ns"),
 		.finished = streq(json_string(record->json, "end"), "finished"),
 		.is_accepted = file->is_kept && startswith(basename(file->path), ACCEPTED_PREFIX),
@@ -127,6 +128,7 @@ static int compare_copies(const void *left, const void *right)
 	order = order ?: COMPARE(b->finished, a->finished);
 	order = order ?: COMPARE(a->is_accepted, b->is_accepted);
 	order = order ?: COMPARE((uint64_t)a->number, (uint64_t)b->number);
+	order = order ?: COMPARE((uint64_t)a->named_number, (uint64_t)b->named_number);
 	return order ?: COMPARE(a->position, b->position);
 }
 
@@ -149,7 +151,7 @@ static int merge_copies(Catalog *c, CatalogEntry *copies, size_t n, CatalogEntry
 		}
 		out->is_accepted |= copy->is_accepted;
 		if (out->number == NUMBER_UNKNOWN)
-			out->number = copy->number;
+			out->number = out->named_number = copy->number;
 	}
 
 	return r;
@@ -209,6 +211,26 @@ int catalog_read(Catalog *c, CatalogEntry *entry, BootRecordPart part, BootRecor
 	}
 
 	return r;
+}
+
+static bool is_later(const char *path, const CatalogEntry *entry)
+{
+	return entry->number != NUMBER_UNKNOWN &&
+	       basename(path) - path == basename(entry->path) - entry->path &&
+	       strncmp(path, entry->path, entry->folder_length) == 0 &&
+	       number_in_name(path, NUMBER_UNKNOWN) > entry->named_number;
+}
+
+bool catalog_has_lost_later(const Catalog *c, size_t position)
+{
+	for (size_t i = position + 1; i < c->n; i++)
+		if (c->entries[i].is_damaged)
+			return true;
+	for (size_t i = 0; i < c->n_unreadable && position < c->n; i++)
+		if (is_later(c->unreadable[i], &c->entries[position]))
+			return true;
+
+	return false;
 }
 
 CatalogEntry *catalog_find(const Catalog *c, const char *boot_id)

@@ -21,7 +21,8 @@ typedef struct CatalogEntry {
 	size_t position; /* among the files */
 	char boot_id[BOOT_ID_SIZE];
 	uint32_t kind, machine, hostname; /* in the catalog's `names` */
-	int64_t number; /* the store's */
+	int64_t number; /* the store's: the record's own, or else that in its name */
+	int64_t named_number; /* the other way round */
 	int64_t realtime; /* 0 if it is unknown */
 	bool finished;
 	bool is_accepted; /* the history begins anew with it */
@@ -56,6 +57,9 @@ void catalog_warn(const Catalog *c);
 
 /* If the file is damaged, a warning names it, once, and it is counted. */
 int catalog_read(Catalog *c, CatalogEntry *entry, BootRecordPart part, BootRecord **out);
+
+/* Whether a file that cannot be read is named as a later boot of this entry's folder. */
+bool catalog_has_lost_later(const Catalog *c, size_t position);
 
 /* NULL if there is none. */
 CatalogEntry *catalog_find(const Catalog *c, const char *boot_id);

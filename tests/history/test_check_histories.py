@@ -39,9 +39,9 @@ def test_a_regression_is_reported_until_it_is_gone_and_again_when_it_returns(his
     assert result["findings"][0]["since"]["boot_id"] == boot_id(26)
     assert not result["findings"][0]["drift"]
 
-    assert history.verdicts(4) == "pppp"
+    assert history.verdicts(14) == "p" * 14
     assert history.verdicts(4, **sleeper()) == "iirr"
-    assert first_finding(history)["since"]["boot_id"] == boot_id(75)
+    assert first_finding(history)["since"]["boot_id"] == boot_id(85)
 
 
 def test_a_regression_of_real_boots_lasts_though_they_were_never_checked(real_history):
@@ -93,13 +93,32 @@ def test_what_was_slow_now_and_then_never_passes_once_it_stays_slow(history):
     assert "p" not in verdicts[2:] and set(verdicts[8:]) == {"r"}
 
 
-@pytest.mark.parametrize("good", [5, 7, 8, 9, 10, 12])
+@pytest.mark.parametrize("good", [3, 5, 8, 9, 10])
 @pytest.mark.parametrize("baseline", [10, 20])
 def test_three_plainly_slow_boots_never_pass_however_short_the_history(history, good, baseline):
     history.config.write_text(f"[Check]\nBaselineBoots={baseline}\n")
     history.add(good)
     verdicts = history.verdicts(16, **sleeper())
-    assert "p" not in verdicts and set(verdicts[2 if good >= 9 else 7:]) == {"r"}
+    assert "p" not in verdicts and set(verdicts[2 if good >= 9 else 8:]) == {"r"}
+
+
+@pytest.mark.parametrize("pattern", ["sssg", "ssg", "sg"])
+def test_a_regression_that_misses_some_boots_lasts_too(history, pattern):
+    history.add(25)
+    for letter in pattern * (72 // len(pattern)) + "s":
+        history.add(1, **(sleeper() if letter == "s" else {}))
+    finding = first_finding(history)
+    assert (finding["culprit"], finding["since"]["boot_id"]) == ("u3.service", boot_id(26))
+
+    history.add(14)
+    assert history.verdicts(1, **sleeper()) == "i"
+
+
+def test_two_steps_are_no_drift_and_are_dated_by_the_first(real_history):
+    for slower in 0, 2000, 10_000:
+        real_history.add(20, slower=slower)
+    finding = first_finding(real_history)
+    assert (finding["drift"], finding["since"]["boot_id"]) == (False, boot_id(21))
 
 
 def test_a_baseline_of_ten_passes_good_boots_and_a_smaller_one_is_refused(history):
@@ -138,6 +157,29 @@ def test_a_unit_that_drifts_too_slowly_for_the_baseline_is_named(real_history):
     assert (finding["culprit"], finding["drift"]) == (UNIT, True)
     assert 15 <= number_of(finding["since"]) <= 60
     assert real_history.verdicts(1) == "p"
+
+
+def test_a_unit_that_grows_fast_from_the_first_boot_is_not_taken_for_a_noisy_one(real_history):
+    for step in range(1, 15):
+        real_history.add(1, slower=1000 * step)
+    assert first_finding(real_history)["culprit"] == UNIT
+
+
+def test_slow_first_boots_hide_no_later_drift(real_history):
+    real_history.add(12, slower=12_000)
+    real_history.add(20)
+    for step in range(1, 61):
+        real_history.add(1, slower=80 * step)
+    finding = first_finding(real_history)
+    assert (finding["culprit"], finding["drift"]) == (UNIT, True)
+
+
+def test_the_boot_before_a_damaged_last_record_does_not_pass_for_it(history):
+    history.add(15)
+    path = history.folder / stored_name(15)
+    path.write_bytes(path.read_bytes()[:100])
+    done = history.pevctl.run("check", "boots")
+    assert done.returncode == 3 and "latest boot's record cannot be read" in done.stdout
 
 
 def test_accepting_the_last_boot_starts_anew_and_the_next_regression_is_caught(history):

@@ -74,6 +74,15 @@ def begin_again_beside(folder, paths):
         path.rename(folder / f"{n:08}{path.name[8:]}")
 
 
+def begin_again_after_rotation(folder, paths):
+    for n, path in enumerate(paths, 1):
+        path.rename(folder / f"{n + 100 if n <= 20 else n - 20:08}{path.name[8:]}")
+
+
+def put_a_date_in_front(folder, paths):
+    paths[4].rename(folder / f"20231115{paths[4].name[8:]}")
+
+
 def keep_an_early_record(folder, paths):
     save(folder / "0-gate.json.gz", made(23, end="early"))
 
@@ -81,7 +90,8 @@ def keep_an_early_record(folder, paths):
 @pytest.mark.parametrize("change", [
     copy_an_old_one, copy_one_under_a_later_number, rename_an_old_one, rename_the_last,
     rename_all_backwards, unpack_beside, shout, download_again, archive_the_first, link_the_last,
-    begin_again_in_a_subfolder, begin_again_beside, keep_an_early_record])
+    begin_again_in_a_subfolder, begin_again_beside, begin_again_after_rotation,
+    put_a_date_in_front, keep_an_early_record])
 def test_the_verdict_and_the_offsets_stay(pevctl, home, change):
     def answers():
         listed = pevctl.json("boots", "-D", "boots")["boots"]
@@ -101,7 +111,7 @@ def order(pevctl):
     return [boot["boot_id"] for boot in pevctl.json("boots", "-D", "boots")["boots"]]
 
 
-@pytest.mark.parametrize("clock", [lambda n: None, lambda n: 10**9, lambda n: (9 - n) * 10**18 // 9],
+@pytest.mark.parametrize("clock", [lambda n: None, lambda n: 10**9, lambda n: 2 * 10**18 // n],
                          ids=["none", "stopped", "backwards"])
 def test_a_new_record_keeps_its_place_without_its_name_or_a_clock(pevctl, tool, home, clock):
     for n in range(1, 6):
@@ -111,6 +121,13 @@ def test_a_new_record_keeps_its_place_without_its_name_or_a_clock(pevctl, tool, 
 
     rename_all_backwards(home / "boots", sorted((home / "boots").iterdir()))
     assert order(pevctl) == [boot_id(n) for n in range(1, 6)]
+
+
+def test_without_a_clock_an_old_record_that_has_lost_its_number_is_not_the_latest(pevctl, home):
+    for n in range(1, 6):
+        name = "good.json.gz" if n == 3 else stored_name(n)
+        save(home / "boots" / name, record(n, realtime_ns=10**9 + (n == 3)))
+    assert order(pevctl) == [boot_id(n) for n in (3, 1, 2, 4, 5)]
 
 
 def test_a_damaged_copy_does_not_hide_the_good_one(pevctl, home):

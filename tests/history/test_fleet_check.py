@@ -347,3 +347,11 @@ def test_an_empty_baseline_is_an_error_for_a_fleet_too(fleet, home):
     (home / "old").mkdir()
     done = fleet.run()
     assert done.returncode == 2 and "holds no record" in done.stderr
+
+
+def test_a_machine_that_became_slow_early_is_a_regression_as_it_is_alone(fleet):
+    fleet.add(hosts("pc", 3), 20)
+    fleet.add(["new"], 7)
+    fleet.add(["new"], 13, **sleeper())
+    first = fleet.check()["findings"][0]
+    assert (first["culprit"], first["confirmed"], machines(first)) == ("u3.service", True, ["new"])

@@ -102,8 +102,8 @@ def test_the_file_and_the_folder_are_synced_before_anything_is_removed(store, to
     store(record(1))
     done = store(record(2), records=1, call=tool.run,
                  before=strace(tool, "-y", "-e", "trace=/^(fsync|rename|unlink)"))
-    calls = re.findall(r"^(fsync|rename|unlink)\w*\((?:\d+<[^>]*/|\"lib/boots/)([^/>]*)", done.stderr,
-                       re.M)
+    calls = re.findall(r"^(fsync|rename|unlink)\w*\((?:\d+<[^>]*/|\"lib/boots/)([^/>]*)",
+                       done.stderr, re.M)
     steps = [(call, name[:2]) for call, name in calls]
     assert steps[:3] == [("fsync", ".#"), ("rename", "bo"), ("fsync", "bo")]
     # The retired record's copy without stacks is on the disk before the whole one goes.

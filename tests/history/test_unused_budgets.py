@@ -47,7 +47,8 @@ def test_a_name_that_no_boot_has_had_is_inconclusive(history, budget, name, opti
     ("Count=cycles 10", "unavailable"), ("Count=mce_record 0", "unavailable")])
 def test_any_other_budget_that_matches_nothing_is_only_listed(history, budget, why, options):
     result = check(history, budget, *options)
-    assert (result["verdict"], [item["why"] for item in result["unused_budgets"]]) == ("pass", [why])
+    assert result["verdict"] == "pass"
+    assert [item["why"] for item in result["unused_budgets"]] == [why]
 
 
 def test_a_stock_kernel_has_no_initcall_to_mistype(history):
