@@ -35,6 +35,10 @@ static const struct {
 } numbers[] = {
 	{ NULL, "SideBandLost",
 	  { "side_band_lost_total", "Records of tasks and mappings that were lost." } },
+	{ NULL, "SideBandDropped",
+	  { "side_band_dropped_total", "Mappings and cgroups that were dropped to bound memory." } },
+	{ NULL, "SymbolsNotKept",
+	  { "symbol_files_not_kept", "Sampled files of whose symbols pevd has no copy." } },
 	{ NULL, "Malformed",
 	  { "records_malformed_total", "Records from the kernel that could not be read." } },
 	{ NULL, "Folded",

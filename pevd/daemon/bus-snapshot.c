@@ -7,6 +7,7 @@
 #include "daemon/bus-object.h"
 #include "daemon/bus-values.h"
 #include "daemon/drain.h"
+#include "daemon/keeper.h"
 #include "daemon/off-cpu.h"
 #include "system/bus-names.h"
 
@@ -332,6 +333,8 @@ static void add_faults(const Manager *m, Values *v)
 
 	values_add_entry(v, "SideBandLost", "t",
 			 status->side_band_lost[RING_SAMPLES] + status->side_band_lost[RING_RARE]);
+	values_add_entry(v, "SideBandDropped", "t", state_side_band_dropped(state));
+	values_add_entry(v, "SymbolsNotKept", "t", keeper_count_missing(m));
 	values_add_entry(v, "Malformed", "t", state->progress.malformed);
 	values_add_entry(v, "Folded", "t", state->profile->folded_samples);
 	values_add_entry(v, "TimedFunctions", "t", status->n_functions);
