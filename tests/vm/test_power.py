@@ -61,7 +61,7 @@ def assert_all_is_well(guest):
 
     now = snapshot(guest)
     assert now["OnlineCpus"] == CPUS
-    assert set(now["Lost"].values()) == {0} or guest.kernel == "debug"
+    assert set(now["Lost"].values()) == {0}
 
 
 def assert_a_new_boot_follows(guest, script):
