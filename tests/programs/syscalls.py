@@ -77,12 +77,16 @@ def bpf_pinned(name):
 
 
 def bpf_spin(name, seconds, once_loaded=lambda: None):
-    """Load a socket filter that counts to 4,000, run it for so long, and unload it."""
-    loop = instruction(0xb7, 1) + instruction(0x07, 1, value=1) + instruction(0x55, 1, 0, -2, 4000)
+    """Load a socket filter, run it for so long, and unload it.
+
+    It divides 4,000 times, so that what the kernel adds to each run is little even with lockdep.
+    """
+    loop = (instruction(0xb7) + instruction(0xb7, 1) + instruction(0x37, value=3)
+            + instruction(0x07, 1, value=1) + instruction(0x55, 1, 0, -3, 4000))
     fd, packet = bpf_load(1, name, loop + RETURN_ZERO), ctypes.create_string_buffer(64)
     once_loaded()
     end = time.thread_time() + seconds
     while time.thread_time() < end:
-        attr = struct.pack("IIIIQQII", fd, 0, 64, 0, ctypes.addressof(packet), 0, 2000, 0)
+        attr = struct.pack("IIIIQQII", fd, 0, 64, 0, ctypes.addressof(packet), 0, 500, 0)
         _call(_BPF, 10, ctypes.create_string_buffer(attr), len(attr))
     os.close(fd)
