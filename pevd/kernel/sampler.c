@@ -330,7 +330,7 @@ const char *sampler_raw_string(const SamplerConfig *config, const SamplerRecord 
 
 	reader_take(&field, config->dynamic_fields[0]);
 	reader_take(&raw, reader_u32(&field) & 0xffff);
-	if (config->dynamic_fields[0] == 0 || field.error || raw.error ||
+	if (!record->raw || config->dynamic_fields[0] == 0 || field.error || raw.error ||
 	    !memchr(raw.data, '\0', raw.left))
 		return "";
 

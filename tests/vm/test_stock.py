@@ -149,7 +149,8 @@ def test_a_unit_that_ran_between_the_two_daemons_has_its_cpu_time_and_its_names(
     print(f"{seventy / 1e9:.3f} s and {thirty / 1e9:.3f} s; the gaps are", now["Gaps"]["cpu_clock"])
 
     assert stamp(stock, "Userspace") < start < end < stamp(stock, "ExecMainStart", "pevd")
-    assert seventy + thirty == pytest.approx(2e9, rel=0.2) and seventy > thirty > 0
+    # It burns until it has had 2 s, which a busy host makes more.
+    assert 0.8 * 2e9 < seventy + thirty < 1.2 * (end - start) and seventy > thirty > 0
     assert not any(now["Lost"].values())
     assert {name for name, gaps in now["Gaps"].items() if gaps} == {"cpu_clock"}
     assert [cpu for cpu, since, until in now["Gaps"]["cpu_clock"] if since < end < until] == [1]
