@@ -111,4 +111,5 @@ def test_a_wait_in_the_initramfs_does_not_count_towards_the_deadline(boot, build
     assert record["end"] == "finished"
     assert record["off_cpu"]["gap_ns"] == 0
     assert record["off_cpu"]["until_ns"] >= record["phases"][-1]["end_ns"]
-    assert unit_of(record, "early.service", "initrd")["duration_ns"] > 900_000 * MS
+    assert record["phases"][1]["end_ns"] - record["phases"][1]["start_ns"] > 900_000 * MS
+    assert unit_of(record, "early.service", "initrd")["critical"]
