@@ -146,11 +146,19 @@ static int add_boot(Metrics *m, size_t boot)
 	return 0;
 }
 
-/* In a boot that missed some initcalls, one that is not listed may have run all the same. */
+static bool may_be_missed(const Metrics *m, const Owner *owner, size_t boot)
+{
+	if (owner->key.kind == OWNER_UNIT)
+		return owner->phase == PHASE_INITRD && m->missed_initrd_units[boot];
+
+	return owner->key.kind != OWNER_PHASE && m->missed_initcalls[boot];
+}
+
+/* In a boot that missed some of their kind, one that is not listed may have run all the same. */
 static void mark_missed(Metrics *m, size_t boot)
 {
-	for (uint32_t id = 0; id < m->owners.n && m->missed_initcalls[boot]; id++)
-		if (metrics_owner(m, id)->key.kind <= OWNER_MODULE &&
+	for (uint32_t id = 0; id < m->owners.n; id++)
+		if (may_be_missed(m, metrics_owner(m, id), boot) &&
 		    metrics_series(m, id, MEASURE_TIME)[boot] == 0)
 			for (Measure measure = 0; measure < N_MEASURES; measure++)
 				metrics_series(m, id, measure)[boot] = NAN;
@@ -230,6 +238,8 @@ int metrics_add(Metrics *m, BootRecord *record)
 	m->records[boot] = record;
 	m->lengths[boot] = (double)boot_record_duration(record);
 	m->missed_initcalls[boot] = !missed || json_object_get_uint64(missed) > 0;
+	m->missed_initrd_units[boot] =
+		json_number(json_get(record->json, "faults"), "initrd_units_missed") > 0;
 	return boot_record_need(record, BOOT_RECORD_OWNERS) ?: add_boot(m, boot);
 }
 

@@ -39,7 +39,7 @@ typedef struct Metrics {
 	size_t room; /* for so many boots */
 	BootRecord **records; /* the baseline, and then the candidates */
 	double lengths[MAX_BOOTS];
-	bool missed_initcalls[MAX_BOOTS];
+	bool missed_initcalls[MAX_BOOTS], missed_initrd_units[MAX_BOOTS];
 
 	Pool names;
 	Table owners;

@@ -182,6 +182,11 @@ def test_the_boot_before_a_damaged_last_record_does_not_pass_for_it(history):
     assert done.returncode == 3 and "latest boot's record cannot be read" in done.stdout
 
 
+def test_a_unit_whose_start_was_missed_in_the_baseline_is_not_new(history):
+    history.add(20, faults={"initcalls_missed": 0, "initrd_units_missed": 1})
+    assert history.verdicts(3, units=[unit("cryptsetup.service", 1200, 900, "initrd")]) == "ppp"
+
+
 def test_accepting_the_last_boot_starts_anew_and_the_next_regression_is_caught(history):
     history.add(25)
     history.add(5, **sleeper())
