@@ -89,10 +89,22 @@ static void add_missing(const Arguments *args, json_object *result, const char *
 		json_set_number(json_get(result, "missing"), name, n);
 }
 
-static int refuse_unrecorded(const char *name)
+/* `unavailable` has "samples" if the kernel withholds the rings, and the rare events with them. */
+static int refuse_unrecorded(const char *name, json_object *unavailable)
 {
+	if (json_get(unavailable, "samples"))
+		return log_error(-EINVAL, "The hits of %s are not recorded: %s.", name,
+				 json_string(unavailable, "samples"));
+
 	return log_error(-EINVAL, "%s is not one of the rare events whose hits are recorded.",
 			 name);
+}
+
+static void explain_withheld(json_object *result, json_object *unavailable)
+{
+	if (json_length(json_get(result, "events")) == 0 && json_get(unavailable, "samples"))
+		explain_set(result, KEY_EMPTY, "Rare events are not recorded: %s.",
+			    json_string(unavailable, "samples"));
 }
 
 static int fetch_live(const Arguments *args, json_object *result)
@@ -106,7 +118,7 @@ static int fetch_live(const Arguments *args, json_object *result)
 	for (char **name = args->names; *name && r == 0; name++) {
 		r = client_check_event(snapshot, *name);
 		if (r == 0 && !json_get(json_get(snapshot, "Unlisted"), *name))
-			r = refuse_unrecorded(*name);
+			r = refuse_unrecorded(*name, json_get(snapshot, "Unavailable"));
 	}
 	if (r < 0)
 		return r;
@@ -114,6 +126,7 @@ static int fetch_live(const Arguments *args, json_object *result)
 	all = json_name_columns(rows, keys);
 	add_wanted(args, result, all);
 	add_symbols(json_get(result, "events"));
+	explain_withheld(result, json_get(snapshot, "Unavailable"));
 
 	json_object_object_foreach(json_get(snapshot, "Unlisted"), name, unlisted)
 		add_missing(args, result, name,
@@ -139,10 +152,11 @@ static int fetch_stored(const Arguments *args, json_object *result)
 		if (r < 0)
 			return r;
 		if (!json_get(json_get(events, *name), "unlisted"))
-			return refuse_unrecorded(*name);
+			return refuse_unrecorded(*name, json_get(record->json, "unavailable"));
 	}
 
 	add_wanted(args, result, json_get(record->json, "recorded"));
+	explain_withheld(result, json_get(record->json, "unavailable"));
 	json_object_object_foreach(events, name, event)
 		if (json_get(event, "unlisted"))
 			add_missing(args, result, name,
@@ -155,7 +169,7 @@ static void explain_no_hits(const Arguments *args, json_object *result)
 {
 	const char *when = stored_is_wanted(args) ? "in that boot" : "since boot";
 
-	if (json_length(json_get(result, "events")) > 0)
+	if (json_length(json_get(result, "events")) > 0 || json_get(result, KEY_EMPTY))
 		return;
 
 	if (json_object_object_length(json_get(result, "missing")) > 0)
