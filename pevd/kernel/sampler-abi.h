@@ -45,7 +45,8 @@ typedef struct SamplerConfig {
 	__u16 dynamic_fields[SAMPLER_MAX_DYNAMIC]; /* that say where those arrays are */
 	__u16 relative_fields; /* a bit for each of these that counts from its own end */
 
-	__u32 is_timed; /* as in the cookie of its newest link, which a slot has only once that has fired */
+	__u16 is_syscall; /* its stack is the caller's alone, as perf gives it */
+	__u16 is_timed; /* as in the cookie of its newest link, which a slot has only once that has fired */
 } SamplerConfig;
 
 /* Of one event on one CPU. */

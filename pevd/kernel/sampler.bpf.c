@@ -130,9 +130,10 @@ static __always_inline int may_take_places(SamplerSlot *slot)
 /* Returns their size. Without a daemon nothing records mappings, so only places give names then. */
 static __always_inline __u64 take_stacks(void *ctx, const Hit *hit, Scratch *record)
 {
-	__u64 depth = hit->config->depth, kernel, user = 0, places = 0, size;
+	__u64 depth = hit->config->depth, kernel = 0, user = 0, places = 0, size;
 
-	kernel = take_frames(ctx, record->data, depth, sizeof(__u64), 0);
+	if (!hit->config->is_syscall)
+		kernel = take_frames(ctx, record->data, depth, sizeof(__u64), 0);
 	size = kernel * sizeof(__u64);
 	if (kernel < depth)
 		user = take_frames(ctx, record->data + size, depth - kernel, sizeof(__u64),

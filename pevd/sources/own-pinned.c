@@ -149,6 +149,7 @@ static int start_event(Own *o, uint32_t position)
 		.ring = event->event.flags & PMU_EVENT_RARE ? SAMPLER_RARE : SAMPLER_SAMPLES,
 		.depth = type & PERF_SAMPLE_CALLCHAIN ? SAMPLER_MAX_FRAMES : 1,
 		.is_clock = recipe_is_clock(&event->recipe),
+		.is_syscall = startswith(event->event.definition, "syscalls:") != NULL,
 		.has_address = !!(type & PERF_SAMPLE_ADDR),
 	};
 	int r = event->recipe.type == PERF_TYPE_TRACEPOINT ?

@@ -473,6 +473,13 @@ def test_a_reload_starts_a_new_event_and_loses_no_count(stock):
     assert now["Samples"]["hits"] == before["Samples"]["hits"]
 
 
+def test_a_system_calls_sample_ends_in_its_caller(stock):
+    new_program(stock, "/run/caller")
+    stock.run("/run/caller hit 3")
+    assert {stack[-1] for stack in folded(stock, "--event hits") if stack[0] == "caller"} == {
+        "syscall"}
+
+
 def test_a_new_kernel_thread_has_its_own_name_and_not_its_parents(stock):
     add_event(stock, "commits", "Source=jbd2:jbd2_start_commit", "Period=1")
     device = stock.run("""
