@@ -184,7 +184,7 @@ int boots_resolve(const char *directory, const char *boot, BootRecordPart part, 
 	return boots_resolve_in(&catalog, directory, boot, part, out);
 }
 
-/* This is asked every minute, so it goes by the store's names and opens one file. */
+/* This is asked every minute, so it does not open the files that are named for other boots. */
 int boots_find(const char *directory, const char *boot_id, BootRecordPart part, BootRecord **out)
 {
 	CLEANUP(listing_clear) Listing listing = {};
@@ -196,12 +196,18 @@ int boots_find(const char *directory, const char *boot_id, BootRecordPart part, 
 	r = listing_read(directory, &listing);
 	for (size_t i = listing.n; r == 0 && i-- > 0;) {
 		const Listed *file = &listing.files[i];
+		CLEANUP(boot_record_freep) BootRecord *record = NULL;
 		StoredName name;
 
-		if (!file->is_kept && stored_name_parse(basename(file->path), &name) &&
-		    streq(name.boot_id, boot_id) &&
-		    boot_record_read_or_skip(file->path, part, out) == 0)
+		if (file->is_kept || (stored_name_parse(basename(file->path), &name) &&
+				      !streq(name.boot_id, boot_id)))
+			continue;
+
+		if (boot_record_read_or_skip(file->path, part, &record) == 0 &&
+		    streq(json_string(record->json, "boot_id"), boot_id)) {
+			*out = TAKE_PTR(record);
 			return 0;
+		}
 	}
 
 	return r ?: -ENOENT;
