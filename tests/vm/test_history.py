@@ -273,7 +273,7 @@ def test_recording_again_replaces_the_record_and_keeps_a_restarted_units_start(r
     recorded.run("systemctl restart lasting; pevctl record")
     again = read_record(recorded)
 
-    assert len(recorded.run(f"ls -A {BOOTS}").stdout.split()) == 1
+    assert len(recorded.run(f"ls -A -I .pevd {BOOTS}").stdout.split()) == 1
     for key in "phases", "initcalls", "units":
         assert again[key] == recorded.record[key]
 

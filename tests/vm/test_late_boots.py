@@ -86,7 +86,7 @@ def test_a_boot_that_finishes_late_gets_its_finished_record_and_is_checked(late)
     eventually(late, lambda: journal(late, "_SYSTEMD_UNIT=pevd-check.service PEVD_KIND=check"))
     record = read_record(late)
 
-    assert late.run(f"ls -A {BOOTS}").stdout == late.run("cat /run/cut.name").stdout
+    assert late.run(f"ls -A -I .pevd {BOOTS}").stdout == late.run("cat /run/cut.name").stdout
     assert record["end"] == "finished" and unit_of(record, "hang.service")["critical"]
     assert record["phases"][-1]["end_ns"] == 1000 * shown(
         late, "FinishTimestampMonotonic")["FinishTimestampMonotonic"]
