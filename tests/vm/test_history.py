@@ -358,6 +358,7 @@ def test_on_a_kernel_older_than_6_1_the_map_of_tasks_is_preallocated(recorded):
     assert flags == [0]
 
 
+@pytest.mark.slow
 def test_a_busy_initcall_in_fresh_boots_is_found_against_stored_ones(boot, build_dir, tmp_path):
     case, = (case for case in planted.CASES if case.name == "busy-initcall")
     with qemu.scratch_folder() as scratch:

@@ -39,8 +39,8 @@ def regressed(plain):
 
 def test_a_regression_outlasts_the_records_and_is_a_warning_once(regressed):
     regressed.run("systemctl start pevd-check; systemctl start pevd-check")
-    entries = eventually(regressed, lambda: (
-        found := journal(regressed, "PEVD_KIND=regression"))[1:] and found)
+    matches = "PEVD_KIND=regression PEVD_CULPRIT=early.service"
+    entries = eventually(regressed, lambda: (found := journal(regressed, matches))[1:] and found)
 
     assert [(entry["PRIORITY"], entry.get("PEVD_REPEAT"), entry["PEVD_CULPRIT"],
              int(entry["PEVD_SINCE_BOOT_ID"], 16)) for entry in entries] == [
