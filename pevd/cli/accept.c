@@ -55,7 +55,7 @@ int command_accept(const Arguments *args)
 		return log_error(-EINVAL, "accept takes one boot: the first of the new normal.");
 
 	r = catalog_open(&catalog, args->directory) ?: read_boot(args, &catalog, &record);
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	entry = catalog_find(&catalog, json_string(record->json, "boot_id"));

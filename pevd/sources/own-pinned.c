@@ -253,7 +253,7 @@ int pinned_read(Own *o)
 	for (uint32_t cpu = 0; p->sampler && o->synced == 0 && cpu < o->ledger.head.n_cpus; cpu++)
 		p->has_run[cpu] = sampler_witness_runs(p->sampler, cpu);
 
-	for (uint32_t i = 0; i < ledger_size(&o->ledger) && r == 0; i++)
+	for (uint32_t i = 0; p->sampler && i < ledger_size(&o->ledger) && r == 0; i++)
 		if (own_is_pinned(o, i))
 			r = read_event(o, i);
 

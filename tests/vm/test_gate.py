@@ -47,7 +47,6 @@ def states(guest):
     return guest.run("systemctl show -P ActiveState green bless multi-user.target").stdout.split()
 
 
-@pytest.mark.background
 def test_within_its_budgets_a_boot_is_marked_good_and_blamed_as_without_the_gate(boot, tmp_path):
     link_unit(overlay(tmp_path, "1h", "multi-user.target"), "pevd-gate.service", GATE_LINKS[0])
     with boot(cpus=1, overlay=tmp_path, append="systemd.wants=aside.service", record=True) as guest:

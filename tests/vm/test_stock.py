@@ -416,11 +416,12 @@ def test_what_overflows_a_ring_is_counted(stock):
     assert now["Samples"]["hits"] + now["Lost"]["hits"] == now["Counts"]["hits"]
 
 
+@pytest.mark.slow
 def test_modules_that_come_while_no_daemon_runs_have_their_records_and_their_own_frames(stock):
     """Each logs a line from its init function, and the second takes the first one's place."""
     add_event(stock, "lines", "Source=printk:console", "Stack=yes")
     before = snapshot(stock)
-    without_pevd(stock, "modprobe loop; rmmod loop; modprobe brd rd_nr=0")
+    without_pevd(stock, "modprobe loop; udevadm settle; rmmod loop; modprobe brd rd_nr=0")
     snapshot(stock)
     stock.run("modprobe dummy")
     now = snapshot(stock)
@@ -435,6 +436,7 @@ def test_modules_that_come_while_no_daemon_runs_have_their_records_and_their_own
     assert weight_in(stacks, "brd_init") == 1
 
 
+@pytest.mark.slow
 def test_a_weighted_tracepoint_at_a_bounded_rate_keeps_its_whole_weight(stock):
     add_event(stock, "ran", "Source=sched:sched_stat_runtime", "Hz=5")
     stock.run(f"{PROGRAMS}/alpha burn 1")
@@ -446,6 +448,7 @@ def test_a_weighted_tracepoint_at_a_bounded_rate_keeps_its_whole_weight(stock):
     assert 5 <= now["Samples"]["ran"] <= 2 * (5 * seconds + 2)
 
 
+@pytest.mark.slow
 def test_when_the_sampler_is_removed_or_was_never_there_that_is_a_gap_and_counts_go_on(stock):
     """As after an upgrade from a release without it."""
     before = snapshot(stock)
@@ -514,7 +517,7 @@ def test_a_process_whose_first_thread_has_exited_keeps_its_names_across_a_gap(st
             threading.Thread(target=hit).start()
             ctypes.CDLL(None).syscall(60, 0)' & echo $!
         until grep -q zombie /proc/$!/status; do sleep 0.1; done
-        systemctl restart pevd; touch /run/go""").stdout
+        systemctl restart pevd; touch /run/go""").stdout.strip()
     try:
         eventually(stock, lambda: any(
             stack[0] == "headless" and "sched_rr_get_interval" in stack
