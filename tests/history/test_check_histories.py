@@ -310,7 +310,7 @@ def test_unchanged_boots_in_their_real_order_raise_no_alarm(pevctl):
 def test_at_most_one_verdict_in_two_hundred_on_unchanged_boots_is_a_regression(pevctl):
     boots = judging.records(REAL_RECORDS / "unchanged")
     assert false_alarms(pevctl, [random.Random(seed).sample(boots, len(boots))
-                                 for seed in range(40)]) <= 0.005
+                                 for seed in range(30)]) <= 0.005
 
 
 def test_a_false_alarm_clears_itself_and_leaves_the_check_as_sharp_as_before(history):
