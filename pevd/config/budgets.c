@@ -100,6 +100,8 @@ static int set_listed(Loader *l, BudgetKind kind, char *value)
 	}
 
 	pattern = value_take_word(&value);
+	if (value_check_name(l, pattern) < 0)
+		return -EINVAL;
 	if (!*pattern || !*value || strpbrk(pattern, "\"',="))
 		return loader_problem(l, "%s= takes %s, with a space between.", l->key,
 				      kind == BUDGET_COUNT ? "one event and a number" :

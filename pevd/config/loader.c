@@ -3,6 +3,20 @@
 
 #include "base/text.h"
 
+/* All but printable ASCII, for much else looks just like what should have been written. */
+static char *escape_message(const char *message)
+{
+	char *text = malloc(TEXT_SIZE(strlen(message))), *end = text;
+
+	if (!text)
+		return NULL;
+
+	for (*end = '\0'; *message; message++)
+		end += strlen(text_escape_into(end, (char[]){ *message, '\0' }));
+
+	return text;
+}
+
 void loader_problem_at(Loader *l, const char *file, unsigned int line, const char *format, ...)
 {
 	SettingsProblem *problem = LOADER_APPEND(l, l->settings->problems, l->settings->n_problems);
@@ -18,7 +32,7 @@ void loader_problem_at(Loader *l, const char *file, unsigned int line, const cha
 
 	problem->file = text_escape(file);
 	problem->line = line;
-	problem->message = message.error ? NULL : text_escape((const char *)message.data);
+	problem->message = message.error ? NULL : escape_message((const char *)message.data);
 	if (!problem->file || !problem->message)
 		l->error = -ENOMEM;
 }

@@ -6,6 +6,7 @@
  */
 #include <ini.h>
 
+#include "base/text.h"
 #include "config/loader.h"
 #include "config/value.h"
 
@@ -14,7 +15,6 @@
 /* Of one file. Each becomes a line in the journal, at every start. */
 #define MAX_PROBLEMS 100
 #define BOM "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 static const Section *const sections[] = {
 	&daemon_section, &history_section, &check_section,
@@ -29,7 +29,7 @@ typedef struct Assignment {
 
 typedef struct Parser {
 	Loader *l;
-	const char *rest;
+	const char *rest, *end;
 	const Section *section; /* NULL before the first heading, and after a bad one */
 	bool had_heading;
 	size_t n_problems; /* before this file */
@@ -61,7 +61,7 @@ static int begin_section(Parser *p, char *heading)
 	p->had_heading = true;
 
 	if (!end)
-		return loader_problem(p->l, "The heading lacks its \"]\".");
+		return loader_problem(p->l, "The heading \"%.80s\" lacks its \"]\".", heading);
 	after = end + 1 + strspn(end + 1, BLANKS);
 	if (*after && !strchr("#;", *after))
 		return loader_problem(p->l, "\"%.80s\" must go on a line of its own.", after);
@@ -74,7 +74,8 @@ static int begin_section(Parser *p, char *heading)
 		if (strcasecmp(word, sections[i]->name) != 0)
 			continue;
 		if (!sections[i]->begin && *name)
-			return loader_problem(p->l, "[%s] takes no name.", sections[i]->name);
+			return loader_problem(p->l, "[%s] takes no name, but has \"%.80s\".",
+					      sections[i]->name, name);
 		if (sections[i]->begin && sections[i]->begin(p->l, name) < 0)
 			return -EINVAL;
 
@@ -171,32 +172,40 @@ static int on_assignment(void *userdata, const char *section, const char *name, 
 	return true;
 }
 
-/* Without what does not show: a BOM, also where files were joined, and odd spaces. */
-static void copy_line(char *out, const char *line, size_t length)
+/* Returns its length. A BOM can begin any line, where files were joined. */
+static size_t take_line(Parser *p, const char **line)
 {
-	for (const char *end = line + length; line < end;) {
-		if (startswith(line, BOM)) {
-			line += strlen(BOM);
-		} else if (startswith(line, NO_BREAK_SPACE)) {
-			line += strlen(NO_BREAK_SPACE);
-			*out++ = ' ';
-		} else {
-			*out++ = *line++;
-		}
-	}
-	*out = '\0';
+	const char *end = *line = startswith(p->rest, BOM) ?: p->rest;
+
+	while (end < p->end && *end != '\r' && *end != '\n')
+		end++;
+
+	p->rest = startswith(end, "\r\n") ?: end + (end < p->end);
+	p->l->line++;
+	return end - *line;
+}
+
+/* inih would take the NUL for the line's end. */
+static void refuse_nul(Parser *p, const char *line, size_t length)
+{
+	char text[TEXT_SIZE(80)], *end = text;
+
+	for (size_t i = 0; i < MIN(length, 80); i++)
+		end = line[i] ? mempcpy(end, &line[i], 1) : stpcpy(end, "\\x00");
+	*end = '\0';
+
+	(void)loader_problem(p->l, "\"%s\" has a NUL byte. Save the file as UTF-8 text.", text);
 }
 
 /* As fgets(). A line that has been dealt with here reaches inih empty. */
 static char *next_line(char *out, int size, void *userdata)
 {
 	Parser *p = userdata;
-	const char *line = p->rest;
-	size_t length = strcspn(line, "\r\n");
-	bool too_long = length + 3 > (size_t)size;
+	size_t length, room = (size_t)size - 3;
+	const char *line;
 	char *start;
 
-	if (!*line)
+	if (p->rest == p->end)
 		return NULL;
 	if (p->l->settings->n_problems - p->n_problems >= MAX_PROBLEMS) {
 		(void)loader_problem(p->l, "After %d problems, the rest of the file is left out.",
@@ -204,15 +213,15 @@ static char *next_line(char *out, int size, void *userdata)
 		return NULL;
 	}
 
-	p->rest = startswith(line + length, "\r\n") ?: line + length + (line[length] != '\0');
-	p->l->line++;
-
-	copy_line(out, line, too_long ? (size_t)size - 3 : length);
+	length = take_line(p, &line);
+	snprintf(out, size, "%.*s", (int)MIN(length, room), line);
 	/* All that inih skips, or it would take the heading for itself. */
 	start = out + strspn(out, BLANKS "\f\v");
 
-	if (too_long && *start != '#' && *start != ';')
-		(void)loader_problem(p->l, "The line is longer than %d bytes.", size - 3);
+	if (memchr(line, '\0', length))
+		refuse_nul(p, line, length);
+	else if (length > room && *start != '#' && *start != ';')
+		(void)loader_problem(p->l, "The line is longer than %zu bytes.", room);
 	else if (*start == '[')
 		(void)begin_section(p, start);
 	else
@@ -224,16 +233,12 @@ static char *next_line(char *out, int size, void *userdata)
 
 void loader_parse(Loader *l, const char *text, size_t size)
 {
-	Parser p = { .l = l, .rest = text, .n_problems = l->settings->n_problems };
-
-	if (strlen(text) != size || startswith(text, "\xff\xfe") || startswith(text, "\xfe\xff")) {
-		(void)loader_problem(l, "It is UTF-16, or not text at all. Save it as UTF-8.");
-		return;
-	}
+	Parser p = { l, text, text + size, .n_problems = l->settings->n_problems };
 
 	/* An indented line is no continuation, and one without "=" is ours to report. */
 	ini_allow_multiline = false;
 	ini_allow_no_value = true;
+	ini_allow_bom = false;
 	ini_inline_comment_prefixes = ";#";
 	ini_max_line = ini_initial_alloc = MAX_LINE;
 

@@ -3,37 +3,15 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <locale.h>
+#include <wchar.h>
+#include <wctype.h>
 
 #include "base/span.h"
 
 #define DIGITS "0123456789"
 #define MAX_EVENT_NAME 48
-
-/* If `text` opens a quote and closes it, returns where it closes. */
-static char *find_quoted(char *text, char **inside, char **after)
-{
-	/* Also the curly ones, with which a web page or a word processor replaces them. */
-	static const char *const quotes[][2] = {
-		{ "\"", "\"" },
-		{ "'", "'" },
-		{ "\u201c", "\u201d" },
-		{ "\u2018", "\u2019" },
-	};
-
-	for (size_t i = 0; i < ELEMENTSOF(quotes); i++) {
-		char *end;
-
-		if (!startswith(text, quotes[i][0]))
-			continue;
-
-		*inside = text + strlen(quotes[i][0]);
-		end = strstr(*inside, quotes[i][1]);
-		*after = end ? end + strlen(quotes[i][1]) : NULL;
-		return end;
-	}
-
-	return NULL;
-}
 
 static char *trim(char *text)
 {
@@ -47,15 +25,15 @@ static char *trim(char *text)
 
 char *value_unquote(char *text)
 {
-	char *inside, *after, *end;
+	char *end;
 
 	text = trim(text);
-	end = find_quoted(text, &inside, &after);
-	if (!end || *after)
+	end = *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
+	if (!end || end[1])
 		return text;
 
 	*end = '\0';
-	return trim(inside);
+	return trim(text + 1);
 }
 
 char *value_take_word(char **text)
@@ -185,6 +163,41 @@ int value_check_event_name(Loader *l, const char *name)
 			name);
 
 	return 0;
+}
+
+static bool is_ascii_or_letters(const char *text)
+{
+	mbstate_t state = {};
+	wchar_t c;
+
+	for (size_t n; (n = mbrtowc(&c, text, MB_LEN_MAX, &state)) != 0; text += n)
+		if (n > MB_LEN_MAX ||
+		    !(n == 1 ? iswgraph(c) : iswalnum(c) || iswctype(c, wctype("combining"))))
+			return false;
+
+	return true;
+}
+
+/* A name is taken as it stands, so any sign that strayed into it would make it another. */
+int value_check_name(Loader *l, const char *name)
+{
+	bool is_good = is_ascii_or_letters(name);
+	locale_t utf8 = is_good ? NULL : newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+
+	if (utf8) {
+		locale_t usual = uselocale(utf8);
+
+		is_good = is_ascii_or_letters(name);
+		uselocale(usual);
+		freelocale(utf8);
+	}
+
+	/* An initramfs has no locales, and checks no budgets. */
+	if (is_good || !utf8)
+		return 0;
+
+	return loader_problem(l, "%s=: \"%.80s\" may have only letters, digits and ASCII's signs.",
+			      l->key, name);
 }
 
 /* Anything else matches no function, or would break the kernel's command line apart. */

@@ -21,5 +21,6 @@ int value_size(Loader *l, const char *text, uint64_t min, uint64_t max, uint64_t
 /* Zero is one too. */
 int value_span(Loader *l, const char *text, uint64_t *ns);
 
+int value_check_name(Loader *l, const char *name);
 int value_check_event_name(Loader *l, const char *name);
 int value_check_function_glob(Loader *l, const char *glob);

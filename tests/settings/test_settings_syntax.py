@@ -52,10 +52,8 @@ SPELLINGS = {
     "indented": edited(r"^", " \t"),
     "stray spaces": CLEAN.replace(" ", " \t ").replace("=", " = ").replace("[", "[ ")
                          .replace("]", " ]").replace("\n", "  \n"),
-    "no-break spaces": CLEAN.replace(" ", "\xa0").replace("=", "\xa0=\xa0"),
     "double quotes": edited(r"=(.*)", r'="\1"'),
     "single quotes": edited(r"=(.*)", r"=' \1 '"),
-    "curly quotes": edited(r"=(.*)", "=\u201c\\1\u201d"),
     "quoted words": edited(r"^(Unit=|Count=|TimeFunctions=)(\S+) (.*)", r'\1"\2" "\3"'),
     "quoted names": edited(r"^\[Event (.*)\]", r'[Event "\1"]'),
     "comments after": edited(r"(.)$", r"\1 # why ; not"),
@@ -73,12 +71,39 @@ def test_a_file_means_the_same_however_it_is_spelled(root, spelling):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
-def test_utf_16_is_refused_by_name(root, encoding):
+def test_a_file_in_a_wide_encoding_sets_nothing_and_its_bytes_are_shown(root, encoding):
     root.write(CLEAN.encode(encoding))
     result = root.check()
-    problem, = result["problems"]
-    assert "UTF-16" in problem["message"] and "Save it as UTF-8" in problem["message"]
+    first = result["problems"][0]
+    assert first["line"] == 1 and r"#\x00" in first["message"] and "as UTF-8" in first["message"]
     assert result["settings"] == DEFAULTS
+
+
+@pytest.mark.parametrize("stray", ["\xa0", "\u201c", "\u2019", "\u200b", "\u3000", "\0", "\x01"])
+def test_a_stray_character_anywhere_in_a_line_is_shown_with_that_line(root, stray):
+    shown = "".join(f"\\x{byte:02x}" for byte in stray.encode())
+    heading, cases = "", []
+    for line in [*re.findall(r"(?m)^[\w\[].*", CLEAN), "[Budget]", "Unit=/home 1s"]:
+        places = {0, len(line), *(at for m in re.finditer(r"[][= ]", line) for at in m.span())}
+        is_heading = line.startswith("[")
+        heading = line if is_heading else heading
+        cases += [f"{'' if is_heading else heading}\n{line[:at]}{stray}{line[at:]}\n"
+                  for at in places]
+    paths = [str(root.write(case, f"etc/pevd/pevd.conf.d/{i}.conf"))
+             for i, case in enumerate(cases)]
+
+    told = {problem["file"] for problem in root.check()["problems"]
+            if problem["line"] == 2 and shown in problem["message"]}
+    assert len(cases) > 100
+    assert [case for case, path in zip(cases, paths) if path not in told] == []
+
+
+@pytest.mark.parametrize("path", ["/mnt/caf\xe9", "/mnt/cafe\u0301", "/\u30c7\u30fc\u30bf"])
+def test_a_path_may_have_the_letters_of_any_script(root, path):
+    unit = subprocess.run(["systemd-escape", "--path", "--suffix=mount", path], text=True,
+                          capture_output=True, check=True).stdout.strip()
+    root.write(f"[Budget]\nUnit={path} 1s")
+    assert root.settings()["budgets"] == [{"kind": "unit", "pattern": unit, "limit": S}]
 
 
 def test_the_shipped_file_shows_the_defaults_and_every_key(root):
@@ -136,6 +161,8 @@ def test_the_interval_can_be_turned_off(root, value):
     ("[Daemon]\nSummaryIntervalSec=10ms", 2, "at least 1s"),
     ("[Daemon]\nOffCpu=yes", 2, "boot, always or no"),
     ("[Daemon]\nOffCpu=\x1b[2J", 2, r"\x1b[2J"),
+    ("[History]\nMaxRecords=5\x000", 2, r'"MaxRecords=5\x000" has a NUL'),
+    ("[Budget]\nUnit=\u201cssh\u201d 1s", 2, r"\xe2\x80\x9cssh\xe2\x80\x9d"),
     ("[Budget]\nBoot=1,5s", 2, "a time such as"),
     ("[Budget]\nBoot=1 500ms", 2, "a time such as"),
     ("[Budget]\nBoot=0s", 2, "lifts the budget"),
