@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "daemon/bus-values.h"
+#include "daemon/timer.h"
 #include "system/bus-names.h"
 #include "system/journal.h"
 
@@ -28,6 +29,8 @@ typedef struct Speaker {
 } Speaker;
 
 struct Announcer {
+	Core *core;
+	sd_bus *bus; /* NULL while pevd does not have its name */
 	sd_event_source *timer;
 	bool again; /* something is left to be told */
 	bool check_owed;
@@ -35,9 +38,9 @@ struct Announcer {
 	Speaker speakers[STATE_MAX_EVENTS]; /* by event ID - 1 */
 };
 
-static uint64_t now(const Manager *m)
+static uint64_t now(const Announcer *a)
 {
-	return m->sources->status.time;
+	return a->core->sources->status.time;
 }
 
 static bool limit_allows(Limit *limit, uint64_t time, unsigned int burst)
@@ -48,9 +51,9 @@ static bool limit_allows(Limit *limit, uint64_t time, unsigned int burst)
 	return limit->used < burst;
 }
 
-const Decoder *announce_decoder(Manager *m, const PmuEvent *event)
+const Decoder *announcer_decoder(Announcer *a, const PmuEvent *event)
 {
-	Speaker *speaker = &m->announcer->speakers[event->id - 1];
+	Speaker *speaker = &a->speakers[event->id - 1];
 	int r = speaker->decoder ? 0 : decoder_load(event, &speaker->decoder);
 
 	if (r < 0 && !speaker->decoder_failed)
@@ -102,7 +105,7 @@ static int priority_of(const PmuEvent *event)
 	return startswith(event->definition, "module:") ? LOG_INFO : LOG_WARNING;
 }
 
-static int log_hit(Manager *m, const PmuEvent *event, const RareHit *hit)
+static int log_hit(Announcer *a, const PmuEvent *event, const RareHit *hit)
 {
 	CLEANUP(line_clear) Line line = {};
 
@@ -112,15 +115,15 @@ static int log_hit(Manager *m, const PmuEvent *event, const RareHit *hit)
 	buffer_printf(&line.message, "%s on CPU %" PRIu32 " at %.6f s:", event->name, hit->cpu,
 		      (double)hit->time / NSEC_PER_SEC);
 
-	return decoder_walk(announce_decoder(m, event), hit->raw.data, hit->raw.left, add_field, &line) ?:
+	return decoder_walk(announcer_decoder(a, event), hit->raw.data, hit->raw.left, add_field, &line) ?:
 		       journal_entry_send(&line.entry, &line.message);
 }
 
-static int log_burst(Manager *m, const PmuEvent *event, uint64_t n)
+static int log_burst(Announcer *a, const PmuEvent *event, uint64_t n)
 {
 	CLEANUP(line_clear) Line line = {};
 	PmuCount total;
-	int r = sources_read_counts(m->sources, event, &total);
+	int r = sources_read_counts(a->core->sources, event, &total);
 
 	line_init(&line, JOURNAL_EVENT, priority_of(event), event);
 	journal_entry_add_number(&line.entry, "PEVD_SUPPRESSED", "", n);
@@ -133,18 +136,18 @@ static int log_burst(Manager *m, const PmuEvent *event, uint64_t n)
 }
 
 /* Returns how many of the event's hits the journal has now been told of. */
-static uint64_t log_hits(Manager *m, const Tally *tally)
+static uint64_t log_hits(Announcer *a, const Tally *tally)
 {
-	Limit *limit = &m->announcer->speakers[tally->event->id - 1].journal;
+	Limit *limit = &a->speakers[tally->event->id - 1].journal;
 	uint64_t told = tally->fields[TALLY_LOGGED];
 	bool held_back = limit->used > JOURNAL_BURST || told < tally->log.first;
 	RareHit hit;
 
 	/* While a burst lasts, each window gets one line. */
 	if (held_back) {
-		if (!limit_allows(limit, now(m), JOURNAL_BURST))
+		if (!limit_allows(limit, now(a), JOURNAL_BURST))
 			return told;
-		if (log_burst(m, tally->event, tally->log.end - told) < 0) {
+		if (log_burst(a, tally->event, tally->log.end - told) < 0) {
 			*limit = (Limit){ .used = JOURNAL_BURST + 1 };
 			return told;
 		}
@@ -156,11 +159,11 @@ static uint64_t log_hits(Manager *m, const Tally *tally)
 	for (Reader walk = rare_log_walk(&tally->log); rare_log_next(&walk, &hit);) {
 		if (hit.sequence < told)
 			continue;
-		if (!limit_allows(limit, now(m), JOURNAL_BURST)) {
+		if (!limit_allows(limit, now(a), JOURNAL_BURST)) {
 			limit->used = JOURNAL_BURST + 1;
 			break;
 		}
-		if (log_hit(m, tally->event, &hit) < 0)
+		if (log_hit(a, tally->event, &hit) < 0)
 			break;
 
 		limit->used++;
@@ -170,30 +173,30 @@ static uint64_t log_hits(Manager *m, const Tally *tally)
 	return told;
 }
 
-static int signal_hit(Manager *m, const PmuEvent *event, const RareHit *hit)
+static int signal_hit(Announcer *a, const PmuEvent *event, const RareHit *hit)
 {
 	CLEANUP(sd_bus_message_unrefp) sd_bus_message *signal = NULL;
 	Values values = {};
 
-	values.error = sd_bus_message_new_signal(m->bus, &signal, PEVD_BUS_PATH, PEVD_BUS_INTERFACE,
+	values.error = sd_bus_message_new_signal(a->bus, &signal, PEVD_BUS_PATH, PEVD_BUS_INTERFACE,
 						 "EventRecorded");
 	values.message = signal;
-	values_add_hit(&values, event, announce_decoder(m, event), hit);
+	values_add_hit(&values, event, announcer_decoder(a, event), hit);
 
-	return values.error < 0 ? values.error : sd_bus_send(m->bus, signal, NULL);
+	return values.error < 0 ? values.error : sd_bus_send(a->bus, signal, NULL);
 }
 
 /* Hits past the limit get no signal; the Events method has them. */
-static uint64_t signal_hits(Manager *m, const Tally *tally)
+static uint64_t signal_hits(Announcer *a, const Tally *tally)
 {
-	Limit *limit = &m->announcer->speakers[tally->event->id - 1].signals;
+	Limit *limit = &a->speakers[tally->event->id - 1].signals;
 	RareHit hit;
 
 	for (Reader walk = rare_log_walk(&tally->log);
-	     limit_allows(limit, now(m), SIGNAL_BURST) && rare_log_next(&walk, &hit);) {
+	     limit_allows(limit, now(a), SIGNAL_BURST) && rare_log_next(&walk, &hit);) {
 		if (hit.sequence < tally->fields[TALLY_SIGNALLED])
 			continue;
-		if (signal_hit(m, tally->event, &hit) < 0)
+		if (signal_hit(a, tally->event, &hit) < 0)
 			return hit.sequence;
 		limit->used++;
 	}
@@ -201,40 +204,40 @@ static uint64_t signal_hits(Manager *m, const Tally *tally)
 	return tally->log.end;
 }
 
-static int tell(Manager *m, const Tally *tally, TallyField field,
-		uint64_t (*how)(Manager *, const Tally *))
+static int tell(Announcer *a, const Tally *tally, TallyField field,
+		uint64_t (*how)(Announcer *, const Tally *))
 {
 	uint64_t told = tally->fields[field];
 
 	if (told < tally->log.end)
-		told = how(m, tally);
+		told = how(a, tally);
 
-	m->announcer->again |= told < tally->log.end;
+	a->again |= told < tally->log.end;
 	return told == tally->fields[field] ?
 		       0 :
-		       collector_set_tally(m->collector, tally->event, field, told);
+		       collector_set_tally(a->core->collector, tally->event, field, told);
 }
 
-static int tell_hits(Manager *m, const Tally *tally)
+static int tell_hits(Announcer *a, const Tally *tally)
 {
 	/* Hundreds on every boot, and no news. */
 	if (startswith(tally->event->definition, "initcall:"))
 		return 0;
 
-	return tell(m, tally, TALLY_LOGGED, log_hits) ?:
-		       m->has_name ? tell(m, tally, TALLY_SIGNALLED, signal_hits) :
-				     0;
+	return tell(a, tally, TALLY_LOGGED, log_hits) ?:
+		       a->bus ? tell(a, tally, TALLY_SIGNALLED, signal_hits) :
+				0;
 }
 
-static int log_loss(Manager *m, const Tally *tally)
+static int log_loss(Announcer *a, const Tally *tally)
 {
 	uint64_t reported = tally->fields[TALLY_LOSS_REPORTED], lost;
 	const PmuEvent *event = tally->event;
 	CLEANUP(line_clear) Line line = {};
 	PmuCount total;
-	int r = sources_read_counts(m->sources, event, &total);
+	int r = sources_read_counts(a->core->sources, event, &total);
 
-	lost = collector_lost(m->collector, event, &total);
+	lost = collector_lost(a->core->collector, event, &total);
 	if (r < 0 || lost <= reported)
 		return r;
 
@@ -245,77 +248,110 @@ static int log_loss(Manager *m, const Tally *tally)
 		      " since boot. Its count is not affected.",
 		      event->name, lost - reported, lost);
 	if (journal_entry_send(&line.entry, &line.message) < 0) {
-		m->announcer->check_owed = true;
+		a->check_owed = true;
 		return 0;
 	}
 
-	m->announcer->speakers[event->id - 1].unsignalled_loss += lost - reported;
-	return collector_set_tally(m->collector, event, TALLY_LOSS_REPORTED, lost);
+	a->speakers[event->id - 1].unsignalled_loss += lost - reported;
+	return collector_set_tally(a->core->collector, event, TALLY_LOSS_REPORTED, lost);
 }
 
-static void signal_loss(Manager *m, const Tally *tally)
+static void signal_loss(Announcer *a, const Tally *tally)
 {
-	Speaker *speaker = &m->announcer->speakers[tally->event->id - 1];
+	Speaker *speaker = &a->speakers[tally->event->id - 1];
 
-	if (speaker->unsignalled_loss > 0 && m->has_name &&
-	    sd_bus_emit_signal(m->bus, PEVD_BUS_PATH, PEVD_BUS_INTERFACE, "RecordsLost", "stt",
+	if (speaker->unsignalled_loss > 0 && a->bus &&
+	    sd_bus_emit_signal(a->bus, PEVD_BUS_PATH, PEVD_BUS_INTERFACE, "RecordsLost", "stt",
 			       tally->event->name, speaker->unsignalled_loss,
 			       tally->fields[TALLY_LOSS_REPORTED]) >= 0)
 		speaker->unsignalled_loss = 0;
 }
 
+static void announce(Announcer *a, bool drained);
+
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 {
-	Manager *m = userdata;
+	Announcer *a = userdata;
 
-	if (sources_update(m->sources) == 0)
-		announce(m, false);
+	if (sources_update(a->core->sources) == 0)
+		announce(a, false);
 	return 0;
 }
 
-void announce(Manager *m, bool drained)
+static void announce(Announcer *a, bool drained)
 {
-	Announcer *a = m->announcer;
-	bool check_losses = now(m) >= a->next_loss_check;
+	bool check_losses = now(a) >= a->next_loss_check;
 	int r = 0;
 
 	/* Whatever is lost between two checks is reported by the next, even if all goes quiet. */
 	a->check_owed = !check_losses && (a->check_owed || drained);
 	if (check_losses)
-		a->next_loss_check = now(m) + WINDOW;
+		a->next_loss_check = now(a) + WINDOW;
 
 	a->again = false;
-	for (uint32_t i = 0; i < m->collector->state->n_tallies && r == 0; i++) {
-		const Tally *tally = &m->collector->state->tallies[i];
+	for (uint32_t i = 0; i < a->core->collector->state->n_tallies && r == 0; i++) {
+		const Tally *tally = &a->core->collector->state->tallies[i];
 
-		r = tell_hits(m, tally);
+		r = tell_hits(a, tally);
 		if (r == 0 && check_losses && tally->event->sample_type)
-			r = log_loss(m, tally);
+			r = log_loss(a, tally);
 		if (r == 0)
-			signal_loss(m, tally);
+			signal_loss(a, tally);
 	}
 
 	if (r == 0 && (a->again || a->check_owed))
-		r = manager_set_timer(m, &a->timer,
-				      a->again ? RETRY_USEC : (a->next_loss_check - now(m)) / 1000,
-				      on_timer);
+		r = timer_set(a->core->loop, &a->timer,
+			      a->again ? RETRY_USEC : (a->next_loss_check - now(a)) / 1000,
+			      on_timer, a);
 	if (r < 0)
-		manager_fail(m, r);
+		core_fail(a->core, r);
 }
 
-int announce_start(Manager *m)
+void announcer_run(Announcer *a)
 {
-	m->announcer = calloc(1, sizeof(Announcer));
-	return m->announcer ? 0 : -ENOMEM;
+	announce(a, true);
 }
 
-void announce_stop(Manager *m)
+void announcer_set_bus(Announcer *a, sd_bus *bus)
 {
-	if (!m->announcer)
+	a->bus = bus;
+	if (bus && a->core->collector)
+		announce(a, false);
+}
+
+void announcer_tell_cpus(Announcer *a)
+{
+	Values v = {};
+
+	if (!a->bus)
 		return;
 
+	v.error = sd_bus_message_new_signal(a->bus, &v.message, PEVD_BUS_PATH, PEVD_BUS_INTERFACE,
+					    "CpusChanged");
+	values_add_online_cpus(&v);
+	(void)values_send(&v);
+}
+
+int announcer_new(Core *core, Announcer **out)
+{
+	Announcer *a = calloc(1, sizeof(*a));
+
+	if (!a)
+		return -ENOMEM;
+
+	a->core = core;
+	*out = a;
+	return 0;
+}
+
+Announcer *announcer_free(Announcer *a)
+{
+	if (!a)
+		return NULL;
+
 	for (uint32_t i = 0; i < STATE_MAX_EVENTS; i++)
-		decoder_free(m->announcer->speakers[i].decoder);
-	sd_event_source_disable_unref(m->announcer->timer);
-	free(m->announcer);
+		decoder_free(a->speakers[i].decoder);
+	sd_event_source_disable_unref(a->timer);
+	free(a);
+	return NULL;
 }

@@ -1,14 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include "daemon/manager.h"
+#include <systemd/sd-bus.h>
+
+#include "daemon/off-cpu.h"
 
 /* Tells the kernel when the phases of the boot end, and the journal what the boot counted. */
+typedef struct Boot Boot;
 
-void boot_start(Manager *m);
-void boot_stop(Manager *m);
-/* As the process ends. The kernel's events need nothing then, but pevd's own end with it. */
-void boot_leave(Manager *m);
+int boot_new(Core *core, OffCpuSwitch *off_cpu, Boot **out);
+Boot *boot_free(Boot *b);
 
-/* For each new connection to the bus. */
-int boot_connect(Manager *m);
+/* Before the first drain, and before the last. */
+void boot_start(Boot *b);
+void boot_leave(Boot *b);
+
+/* For each connection to the bus. */
+int boot_connect(Boot *b, sd_bus *bus);
+void boot_disconnect(Boot *b);

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "daemon/bus-object.h"
 
+#include "system/bus-names.h"
+
 /* Who may call is the bus policy's decision alone, so that an administrator can grant a group. */
 #define BY_POLICY SD_BUS_VTABLE_UNPRIVILEGED
 
-const sd_bus_vtable bus_object_vtable[] = {
+static const sd_bus_vtable vtable[] = {
 	SD_BUS_VTABLE_START(0),
 	SD_BUS_METHOD_WITH_ARGS("Snapshot", SD_BUS_NO_ARGS, SD_BUS_RESULT("a{sv}", snapshot),
 				method_snapshot, BY_POLICY),
@@ -28,3 +30,9 @@ const sd_bus_vtable bus_object_vtable[] = {
 	SD_BUS_SIGNAL_WITH_ARGS("RecordsLost", SD_BUS_ARGS("s", name, "t", lost, "t", total), 0),
 	SD_BUS_VTABLE_END,
 };
+
+int bus_object_serve(BusObject *object, sd_bus *bus)
+{
+	return sd_bus_add_object_vtable(bus, NULL, PEVD_BUS_PATH, PEVD_BUS_INTERFACE, vtable,
+					object);
+}

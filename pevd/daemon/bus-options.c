@@ -2,7 +2,6 @@
 #include "daemon/bus-options.h"
 
 #include "base/text.h"
-#include "daemon/drain.h"
 #include "system/bus-names.h"
 
 static const struct Key {
@@ -91,23 +90,23 @@ static int read_options(sd_bus_message *call, unsigned int allowed, Options *opt
 	return 0;
 }
 
-int options_begin_call(Manager *m, sd_bus_message *call, unsigned int allowed, Options *options,
+int options_begin_call(BusObject *o, sd_bus_message *call, unsigned int allowed, Options *options,
 		       sd_bus_error *error)
 {
 	int r = read_options(call, allowed, options, error);
 
 	if (r < 0)
 		return r;
-	if (m->mode == MODE_STOCK && options->phases.last == PHASE_KERNEL)
+	if (o->core->mode == MODE_STOCK && options->phases.last == PHASE_KERNEL)
 		return sd_bus_error_set(
 			error, PEVD_ERROR_UNAVAILABLE,
 			"The kernel phase is over before pevd starts; only the patched kernel has it.");
-	if (m->mode == MODE_OFF)
+	if (o->core->mode == MODE_OFF)
 		return sd_bus_error_set(
 			error, PEVD_ERROR_UNAVAILABLE,
 			"Nothing is collected: the kernel was booted with perf_persistent=off.");
 
-	return drain_now(m);
+	return drain_now(o->drain);
 }
 
 Query options_query_of(const PmuEvent *event)
@@ -120,10 +119,10 @@ Query options_query_of(const PmuEvent *event)
 	return query;
 }
 
-int options_find_event(const Manager *m, const char *name, const PmuEvent **out,
+int options_find_event(const BusObject *o, const char *name, const PmuEvent **out,
 		       sd_bus_error *error)
 {
-	const PmuEvent *event = sources_find_event(m->sources, name);
+	const PmuEvent *event = sources_find_event(o->core->sources, name);
 	char reason[TEXT_SIZE(sizeof(event->error))];
 
 	if (!event && streq(name, OFF_CPU_EVENT))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include "daemon/manager.h"
+#include "daemon/bus-methods.h"
 #include "model/query.h"
 
 /* The a{sv} that methods take. Strings are borrowed from the call. */
@@ -28,7 +28,7 @@ typedef struct Options {
  * How every such method begins: reads the options over the defaults in `options`, refusing keys
  * that are not `allowed`, and drains. Fails if nothing is collected in those phases.
  */
-int options_begin_call(Manager *m, sd_bus_message *call, unsigned int allowed, Options *options,
+int options_begin_call(BusObject *o, sd_bus_message *call, unsigned int allowed, Options *options,
 		       sd_bus_error *error);
 
 #define bus_invalid_args(error, ...) \
@@ -38,5 +38,5 @@ int options_begin_call(Manager *m, sd_bus_message *call, unsigned int allowed, O
 Query options_query_of(const PmuEvent *event);
 
 /* One of the kernel's events that runs. */
-int options_find_event(const Manager *m, const char *name, const PmuEvent **out,
+int options_find_event(const BusObject *o, const char *name, const PmuEvent **out,
 		       sd_bus_error *error);

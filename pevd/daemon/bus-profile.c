@@ -6,11 +6,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "daemon/bus-object.h"
+#include "daemon/bus-methods.h"
 #include "daemon/bus-options.h"
 #include "daemon/bus-values.h"
-#include "daemon/jobs.h"
-#include "daemon/off-cpu.h"
 #include "model/explanation.h"
 #include "system/bus-names.h"
 #include "system/cpus.h"
@@ -47,18 +45,19 @@ static int select_last(const PmuStatus *status, uint64_t span, Query *query, sd_
 }
 
 /* The event is NULL for off_cpu, unless the kernel has one of that name. */
-static int find_sampled(Manager *m, const char *name, const PmuEvent **event, sd_bus_error *error)
+static int find_sampled(BusObject *o, const char *name, const PmuEvent **event, sd_bus_error *error)
 {
 	int r;
 
 	*event = NULL;
-	if (streq(name, OFF_CPU_EVENT) && !sources_find_event(m->sources, name))
-		return off_cpu_unavailable(m) ? sd_bus_error_setf(error, PEVD_ERROR_UNAVAILABLE,
-								  "%s does not run: %s.", name,
-								  off_cpu_unavailable(m)) :
-						off_cpu_catch_up(m);
+	if (streq(name, OFF_CPU_EVENT) && !sources_find_event(o->core->sources, name))
+		return off_cpu_switch_unavailable(o->off_cpu) ?
+			       sd_bus_error_setf(error, PEVD_ERROR_UNAVAILABLE,
+						 "%s does not run: %s.", name,
+						 off_cpu_switch_unavailable(o->off_cpu)) :
+			       off_cpu_switch_catch_up(o->off_cpu);
 
-	r = options_find_event(m, name, event, error);
+	r = options_find_event(o, name, event, error);
 	if (r == 0 && (*event)->flags & PMU_EVENT_WITHHELD)
 		return sd_bus_error_setf(error, PEVD_ERROR_UNAVAILABLE, "%s has no profile: %s.",
 					 name, PMU_LOCKDOWN_REASON);
@@ -72,11 +71,11 @@ static int find_sampled(Manager *m, const char *name, const PmuEvent **event, sd
 }
 
 /* An empty answer for a time that was not watched would say that nothing slept. */
-static int narrow_to_off_cpu(const Manager *m, const Options *options, Query *query,
+static int narrow_to_off_cpu(const BusObject *o, const Options *options, Query *query,
 			     sd_bus_error *error)
 {
-	const OffCpuTally *tally = &m->collector->state->off_cpu;
-	bool stopped_with_boot = tally->until != 0 && m->settings.off_cpu != OFF_CPU_ALWAYS;
+	const OffCpuTally *tally = &o->core->collector->state->off_cpu;
+	bool stopped_with_boot = tally->until != 0 && o->core->settings.off_cpu != OFF_CPU_ALWAYS;
 
 	query->from_ns = MAX(query->from_ns, tally->since);
 	if (tally->until != 0)
@@ -92,11 +91,11 @@ static int narrow_to_off_cpu(const Manager *m, const Options *options, Query *qu
 		query->event_name);
 }
 
-static int make_query(Manager *m, const Options *options, const PmuEvent **event, Query *query,
+static int make_query(BusObject *o, const Options *options, const PmuEvent **event, Query *query,
 		      sd_bus_error *error)
 {
-	const PmuStatus *status = &m->sources->status;
-	int r = find_sampled(m, options->event ?: PEVD_DEFAULT_EVENT, event, error);
+	const PmuStatus *status = &o->core->sources->status;
+	int r = find_sampled(o, options->event ?: PEVD_DEFAULT_EVENT, event, error);
 
 	if (r < 0)
 		return r;
@@ -107,12 +106,12 @@ static int make_query(Manager *m, const Options *options, const PmuEvent **event
 
 	*query = options_query_of(*event);
 	query->phases = options->phases;
-	query->from_ns = start_of(m->sources, options->phases.first);
-	query->to_ns = start_of(m->sources, options->phases.last + 1);
+	query->from_ns = start_of(o->core->sources, options->phases.first);
+	query->to_ns = start_of(o->core->sources, options->phases.last + 1);
 	r = query_set_unit(query, options->unit ?: "");
 	if (r < 0)
 		return r;
-	if (*event && sources_began_after(m->sources, *event, options->phases))
+	if (*event && sources_began_after(o->core->sources, *event, options->phases))
 		return sd_bus_error_setf(error, PEVD_ERROR_UNAVAILABLE,
 					 "%s began only after that phase.", query->event_name);
 	if (options->given & OPTION_CPU)
@@ -121,19 +120,19 @@ static int make_query(Manager *m, const Options *options, const PmuEvent **event
 	if (options->given & OPTION_LAST_NS)
 		r = select_last(status, options->last_ns, query, error);
 
-	return r < 0 || *event ? r : narrow_to_off_cpu(m, options, query, error);
+	return r < 0 || *event ? r : narrow_to_off_cpu(o, options, query, error);
 }
 
 int method_profile(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
 	JobRequest request = { .call = call, .command = "profile", .reply = jobs_reply_fd };
 	Options options = { .format = "folded" };
-	Manager *m = userdata;
+	BusObject *o = userdata;
 	const PmuEvent *event;
 	int r;
 
-	r = options_begin_call(m, call, FILTERS | OPTION_FORMAT, &options, error) ?:
-		    make_query(m, &options, &event, &request.query, error);
+	r = options_begin_call(o, call, FILTERS | OPTION_FORMAT, &options, error) ?:
+		    make_query(o, &options, &event, &request.query, error);
 	if (r != 0)
 		return r;
 
@@ -144,7 +143,7 @@ int method_profile(sd_bus_message *call, void *userdata, sd_bus_error *error)
 			options.format);
 
 	request.argument = options.format;
-	return jobs_submit(m, &request, error);
+	return jobs_submit(o->jobs, &request, error);
 }
 
 static int reply_ranking(const JobRequest *request, Ranking *ranking)
@@ -171,13 +170,13 @@ int method_top(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	JobRequest request = { .call = call, .command = "top", .reply = reply_symbols };
 	Options options = { .by = "symbol", .limit = DEFAULT_LIMIT };
 	CLEANUP(ranking_clear) Ranking ranking = {};
-	Manager *m = userdata;
+	BusObject *o = userdata;
 	const PmuEvent *event;
 	RankBy by;
 	int r;
 
-	r = options_begin_call(m, call, FILTERS | OPTION_LIMIT | OPTION_BY, &options, error) ?:
-		    make_query(m, &options, &event, &request.query, error);
+	r = options_begin_call(o, call, FILTERS | OPTION_LIMIT | OPTION_BY, &options, error) ?:
+		    make_query(o, &options, &event, &request.query, error);
 	if (r != 0)
 		return r;
 
@@ -185,7 +184,7 @@ int method_top(sd_bus_message *call, void *userdata, sd_bus_error *error)
 					     MIN(options.limit, PEVD_TOP_MAX_ROWS);
 
 	if (streq(options.by, "symbol"))
-		return jobs_submit(m, &request, error);
+		return jobs_submit(o->jobs, &request, error);
 	if (streq(options.by, "task"))
 		by = RANK_BY_TASK;
 	else if (streq(options.by, "unit"))
@@ -204,7 +203,7 @@ int method_top(sd_bus_message *call, void *userdata, sd_bus_error *error)
 			request.query.event_name);
 
 	ranking_init(&ranking);
-	return ranking_add_profile(&ranking, m->collector->state->profile, &request.query, by) ?:
+	return ranking_add_profile(&ranking, o->core->collector->state->profile, &request.query, by) ?:
 		       reply_ranking(&request, &ranking);
 }
 
@@ -234,10 +233,10 @@ static bool has_cgroup(const State *state, const Query *query)
 	return false;
 }
 
-static void explain(const Manager *m, const PmuEvent *event, const Query *query, Explanation *e)
+static void explain(const BusObject *o, const PmuEvent *event, const Query *query, Explanation *e)
 {
-	const State *state = m->collector->state;
-	Phase phase = m->sources->status.phase;
+	const State *state = o->core->collector->state;
+	Phase phase = o->core->sources->status.phase;
 
 	if (query->phases.first > phase) {
 		e->is_empty = true;
@@ -252,7 +251,7 @@ static void explain(const Manager *m, const PmuEvent *event, const Query *query,
 	if (e->is_empty && query->cpu >= 0 && is_offline(query->cpu))
 		explanation_add(e, "CPU %" PRId32 " is offline.", query->cpu);
 	if (!event && state->off_cpu.until != 0 &&
-	    state->off_cpu.until < start_of(m->sources, query->phases.last + 1))
+	    state->off_cpu.until < start_of(o->core->sources, query->phases.last + 1))
 		explanation_add(
 			e,
 			"%s stopped %.1f s after the kernel's start, and has nothing later. With OffCpu=always in the settings it goes on after the boot.",
@@ -263,19 +262,19 @@ int method_explain(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
 	CLEANUP(explanation_clear) Explanation e = {};
 	CLEANUP(freep) char *text = NULL;
-	Manager *m = userdata;
+	BusObject *o = userdata;
 	Options options = {};
 	const PmuEvent *event;
 	Query query = {};
 	Values v;
 	int r;
 
-	r = options_begin_call(m, call, FILTERS, &options, error) ?:
-		    make_query(m, &options, &event, &query, error);
+	r = options_begin_call(o, call, FILTERS, &options, error) ?:
+		    make_query(o, &options, &event, &query, error);
 	if (r != 0)
 		return r;
 
-	explain(m, event, &query, &e);
+	explain(o, event, &query, &e);
 	text = e.text.error ? NULL : text_escape(explanation_text(&e));
 	if (!text)
 		return -ENOMEM;

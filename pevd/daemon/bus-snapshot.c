@@ -4,17 +4,14 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "daemon/bus-object.h"
+#include "daemon/bus-methods.h"
 #include "daemon/bus-values.h"
-#include "daemon/drain.h"
-#include "daemon/keeper.h"
-#include "daemon/off-cpu.h"
 #include "system/bus-names.h"
 
 #define TOP_TASKS 10
 
 typedef struct Snapshot {
-	Manager *m;
+	const Core *core;
 	Values v;
 	PmuCount *totals; /* by event ID - 1 */
 	PmuShares *shares; /* likewise */
@@ -31,9 +28,9 @@ static const PmuCount *total_of(const Snapshot *s, const PmuEvent *event)
 /* Also notes the total and the shares, so that they agree with it. */
 static void add_per_cpu(Snapshot *s, const PmuEvent *event)
 {
-	values_fail(&s->v, sources_read_counts(s->m->sources, event, &s->totals[event->id - 1]));
-	values_fail(&s->v, sources_read_shares(s->m->sources, event, &s->shares[event->id - 1]));
-	values_add_per_cpu(&s->v, s->m->sources, event, PHASE_RANGE_ALL);
+	values_fail(&s->v, sources_read_counts(s->core->sources, event, &s->totals[event->id - 1]));
+	values_fail(&s->v, sources_read_shares(s->core->sources, event, &s->shares[event->id - 1]));
+	values_add_per_cpu(&s->v, s->core->sources, event, PHASE_RANGE_ALL);
 }
 
 static void add_count(Snapshot *s, const PmuEvent *event)
@@ -43,7 +40,7 @@ static void add_count(Snapshot *s, const PmuEvent *event)
 
 static void add_since(Snapshot *s, const PmuEvent *event)
 {
-	values_add_number(&s->v, event->name, sources_since(s->m->sources, event));
+	values_add_number(&s->v, event->name, sources_since(s->core->sources, event));
 }
 
 static void add_enabled(Snapshot *s, const PmuEvent *event)
@@ -60,7 +57,7 @@ static void add_running(Snapshot *s, const PmuEvent *event)
 
 static void add_phase_shares(Snapshot *s, const PmuEvent *event)
 {
-	const PmuStatus *status = &s->m->sources->status;
+	const PmuStatus *status = &s->core->sources->status;
 
 	if (!(event->flags & PMU_EVENT_HARDWARE))
 		return;
@@ -85,14 +82,14 @@ static void add_unit(Snapshot *s, const PmuEvent *event)
 
 static void add_source(Snapshot *s, const PmuEvent *event)
 {
-	const LedgerEvent *own = sources_own_event(s->m->sources, event);
+	const LedgerEvent *own = sources_own_event(s->core->sources, event);
 
 	values_add_text(&s->v, event->name, !own ? "persistent" : own->by_bpf ? "bpf" : "perf");
 }
 
 static void add_fallback(Snapshot *s, const PmuEvent *event)
 {
-	const LedgerEvent *own = sources_own_event(s->m->sources, event);
+	const LedgerEvent *own = sources_own_event(s->core->sources, event);
 
 	if (own && own->fallback[0])
 		values_add_text(&s->v, event->name, own->fallback);
@@ -109,7 +106,7 @@ static void add_gaps(Snapshot *s, const PmuEvent *event)
 {
 	CLEANUP(buffer_clear) Buffer gaps = {};
 
-	sources_read_gaps(s->m->sources, event, &gaps);
+	sources_read_gaps(s->core->sources, event, &gaps);
 	values_fail(&s->v, gaps.error);
 	values_open_pair(&s->v, "sa(utt)", event->name);
 	values_open(&s->v, SD_BUS_TYPE_ARRAY, "(utt)");
@@ -126,7 +123,7 @@ static GapTotal total_gaps(const Snapshot *s, const PmuEvent *event)
 {
 	CLEANUP(buffer_clear) Buffer gaps = {};
 
-	return sources_read_gaps(s->m->sources, event, &gaps);
+	return sources_read_gaps(s->core->sources, event, &gaps);
 }
 
 static void add_gap_count(Snapshot *s, const PmuEvent *event)
@@ -141,7 +138,7 @@ static void add_gap_time(Snapshot *s, const PmuEvent *event)
 
 static void add_samples(Snapshot *s, const PmuEvent *event)
 {
-	const Tally *tally = state_tally(s->m->collector->state, event->id);
+	const Tally *tally = state_tally(s->core->collector->state, event->id);
 
 	if (event->sample_type)
 		values_add_number(&s->v, event->name, tally->fields[TALLY_SAMPLES]);
@@ -151,12 +148,12 @@ static void add_lost(Snapshot *s, const PmuEvent *event)
 {
 	if (event->sample_type)
 		values_add_number(&s->v, event->name,
-				  collector_lost(s->m->collector, event, total_of(s, event)));
+				  collector_lost(s->core->collector, event, total_of(s, event)));
 }
 
 static void add_top(Snapshot *s, const PmuEvent *event)
 {
-	const State *state = s->m->collector->state;
+	const State *state = s->core->collector->state;
 	CLEANUP(ranking_clear) Ranking tasks = {};
 
 	if (!event->sample_type)
@@ -174,7 +171,7 @@ static void add_dropped(Snapshot *s, const PmuEvent *event)
 {
 	if (pmu_event_is_recorded(event))
 		values_add_number(&s->v, event->name,
-				  state_tally(s->m->collector->state, event->id)->log.first);
+				  state_tally(s->core->collector->state, event->id)->log.first);
 }
 
 static void open_map(Values *v, const char *key, const char *type)
@@ -217,26 +214,26 @@ static void add_event_maps(Snapshot *s)
 
 	for (size_t k = 0; k < ELEMENTSOF(maps); k++) {
 		open_map(&s->v, maps[k].key, maps[k].type);
-		for (uint32_t i = 0; (event = manager_event(s->m, i)); i++)
+		for (uint32_t i = 0; (event = core_event(s->core, i)); i++)
 			maps[k].add(s, event);
 		close_map(&s->v);
 	}
 }
 
 /* What the kernel's hardening takes away, beside events. */
-static void add_forbidden(const Manager *m, Values *v)
+static void add_forbidden(const BusObject *o, Values *v)
 {
 	CLEANUP(buffer_clear) Buffer level = {};
-	int error = m->sources->clocks.suspends_error;
+	int error = o->core->sources->clocks.suspends_error;
 	char reason[160];
 
 	if (file_read(AT_FDCWD, "/proc/sys/kernel/kptr_restrict", &level) == 0 &&
-	    level.data[0] == '2' && !sources_find_event(m->sources, PEVD_KERNEL_SYMBOLS))
+	    level.data[0] == '2' && !sources_find_event(o->core->sources, PEVD_KERNEL_SYMBOLS))
 		values_add(
 			v, "{ss}", PEVD_KERNEL_SYMBOLS,
 			"kernel.kptr_restrict is 2, which hides the addresses in /proc/kallsyms even from root; 1 hides them from other users");
 
-	if (error < 0 && !sources_find_event(m->sources, "suspend_times")) {
+	if (error < 0 && !sources_find_event(o->core->sources, "suspend_times")) {
 		snprintf(
 			reason, sizeof(reason),
 			"the last records before a suspend are dated after it; cannot load and pin BPF: %s",
@@ -261,7 +258,7 @@ static void add_unopened_cpus(const Sources *sources, Values *v)
 	values_add(v, "{ss}", "some_cpus", reason);
 }
 
-static void add_unavailable(const Manager *m, Values *v)
+static void add_unavailable(const BusObject *o, Values *v)
 {
 	static const char *const patched_only[][2] = {
 		{ "kernel_phase", "only the patched kernel counts and samples before pevd starts" },
@@ -271,19 +268,19 @@ static void add_unavailable(const Manager *m, Values *v)
 
 	open_map(v, "Unavailable", "a{ss}");
 
-	for (size_t i = 0; m->mode == MODE_STOCK && i < ELEMENTSOF(patched_only); i++)
-		if (!sources_find_event(m->sources, patched_only[i][0]))
+	for (size_t i = 0; o->core->mode == MODE_STOCK && i < ELEMENTSOF(patched_only); i++)
+		if (!sources_find_event(o->core->sources, patched_only[i][0]))
 			values_add(v, "{ss}", patched_only[i][0], patched_only[i][1]);
 
 	/* Not collecting it is no fault. */
-	if (m->collector && m->off_cpu_error[0] && off_cpu_unavailable(m))
-		values_add(v, "{ss}", OFF_CPU_EVENT, m->off_cpu_error);
-	if (m->collector)
-		add_forbidden(m, v);
-	add_unopened_cpus(m->sources, v);
+	if (off_cpu_switch_fault(o->off_cpu))
+		values_add(v, "{ss}", OFF_CPU_EVENT, off_cpu_switch_fault(o->off_cpu));
+	if (o->core->collector)
+		add_forbidden(o, v);
+	add_unopened_cpus(o->core->sources, v);
 
-	for (uint32_t i = 0; i < m->sources->n_events; i++) {
-		const PmuEvent *event = &m->sources->events[i];
+	for (uint32_t i = 0; i < o->core->sources->n_events; i++) {
+		const PmuEvent *event = &o->core->sources->events[i];
 		char reason[sizeof(event->error) + sizeof(event->definition) + 8];
 		char text[TEXT_SIZE(sizeof(reason))];
 
@@ -297,21 +294,22 @@ static void add_unavailable(const Manager *m, Values *v)
 	close_map(v);
 }
 
-static void add_phases(const Manager *m, Values *v)
+static void add_phases(const BusObject *o, Values *v)
 {
-	const PmuStatus *status = &m->sources->status;
+	const PmuStatus *status = &o->core->sources->status;
 
 	values_add_entry(v, "Phase", "s", phase_name(status->phase));
 	open_map(v, "PhaseEndNs", "a{st}");
-	for (Phase phase = m->mode == MODE_STOCK ? PHASE_INITRD : 0; phase < status->phase; phase++)
+	for (Phase phase = o->core->mode == MODE_STOCK ? PHASE_INITRD : 0; phase < status->phase;
+	     phase++)
 		values_add(v, "{st}", phase_name(phase),
-			   m->sources->clocks.phase_end[phase].boottime);
+			   o->core->sources->clocks.phase_end[phase].boottime);
 	close_map(v);
 }
 
-static void add_off_cpu(const Manager *m, Values *v)
+static void add_off_cpu(const BusObject *o, Values *v)
 {
-	const OffCpuTally *tally = &m->collector->state->off_cpu;
+	const OffCpuTally *tally = &o->core->collector->state->off_cpu;
 
 	if (tally->since == 0)
 		return;
@@ -326,38 +324,41 @@ static void add_off_cpu(const Manager *m, Values *v)
 	close_map(v);
 }
 
-static void add_faults(const Manager *m, Values *v)
+static void add_faults(const BusObject *o, Values *v)
 {
-	const State *state = m->collector->state;
-	const PmuStatus *status = &m->sources->status;
+	const State *state = o->core->collector->state;
+	const PmuStatus *status = &o->core->sources->status;
 
 	values_add_entry(v, "SideBandLost", "t",
 			 status->side_band_lost[RING_SAMPLES] + status->side_band_lost[RING_RARE]);
 	values_add_entry(v, "SideBandDropped", "t", state_side_band_dropped(state));
-	values_add_entry(v, "SymbolsNotKept", "t", keeper_count_missing(m));
+	values_add_entry(v, "SymbolsNotKept", "t", keeper_count_missing(o->keeper));
 	values_add_entry(v, "Malformed", "t", state->progress.malformed);
 	values_add_entry(v, "Folded", "t", state->profile->folded_samples);
 	values_add_entry(v, "TimedFunctions", "t", status->n_functions);
 	values_add_entry(v, "CallsMissed", "t", status->calls_missed);
 	values_add_entry(v, "CheckpointError", "s",
-			 m->collector->commit_error ? strerror(-m->collector->commit_error) : "");
+			 o->core->collector->commit_error ?
+				 strerror(-o->core->collector->commit_error) :
+				 "");
 }
 
-static void add_cost(const Manager *m, Values *v)
+static void add_cost(const BusObject *o, Values *v)
 {
 	CLEANUP(buffer_clear) Buffer statm = {};
-	const Sampler *sampler = m->collector ? m->sources->own->pinned.sampler : NULL;
+	const Sampler *sampler = o->core->collector ? o->core->sources->own->pinned.sampler : NULL;
 	const char *resident = NULL;
 	uint64_t ring_bytes = 0;
 
 	if (file_read(AT_FDCWD, "/proc/self/statm", &statm) == 0)
 		resident = strchr((const char *)statm.data, ' ');
-	for (uint32_t i = 0; m->collector && i < m->collector->rings->n; i++)
-		if (m->collector->rings->rings[i].control)
-			ring_bytes += m->collector->rings->rings[i].size;
-	for (uint32_t cpu = 0; m->collector && cpu < m->sources->status.n_cpus; cpu++)
-		for (RingKind kind = 0; kind < N_RING_KINDS && m->sources->own->cpus[cpu]; kind++)
-			ring_bytes += m->sources->own->options.ring_size[kind];
+	for (uint32_t i = 0; o->core->collector && i < o->core->collector->rings->n; i++)
+		if (o->core->collector->rings->rings[i].control)
+			ring_bytes += o->core->collector->rings->rings[i].size;
+	for (uint32_t cpu = 0; o->core->collector && cpu < o->core->sources->status.n_cpus; cpu++)
+		for (RingKind kind = 0; kind < N_RING_KINDS && o->core->sources->own->cpus[cpu];
+		     kind++)
+			ring_bytes += o->core->sources->own->options.ring_size[kind];
 	for (SamplerRing ring = 0; sampler && ring < N_SAMPLER_RINGS; ring++)
 		ring_bytes += sampler->rings[ring].size;
 
@@ -368,40 +369,40 @@ static void add_cost(const Manager *m, Values *v)
 			   (uint64_t)strtoull(resident, NULL, 10) * getpagesize());
 	values_add(v, "{st}", "ring_bytes", ring_bytes);
 	values_add(v, "{st}", "checkpoint_bytes",
-		   (uint64_t)(m->collector ? m->collector->checkpoint.size : 0));
+		   (uint64_t)(o->core->collector ? o->core->collector->checkpoint.size : 0));
 	close_map(v);
 }
 
 int method_snapshot(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
-	Manager *m = userdata;
+	BusObject *o = userdata;
 	CLEANUP(freep)
-	PmuCount *totals = calloc(m->sources->n_events + 1, sizeof(*totals));
-	CLEANUP(freep) PmuShares *shares = calloc(m->sources->n_events + 1, sizeof(*shares));
-	Snapshot s = { .m = m, .totals = totals, .shares = shares };
-	int r = totals && shares ? drain_now(m) : -ENOMEM;
+	PmuCount *totals = calloc(o->core->sources->n_events + 1, sizeof(*totals));
+	CLEANUP(freep) PmuShares *shares = calloc(o->core->sources->n_events + 1, sizeof(*shares));
+	Snapshot s = { .core = o->core, .totals = totals, .shares = shares };
+	int r = totals && shares ? drain_now(o->drain) : -ENOMEM;
 
 	if (r < 0)
 		return r;
 
 	s.v = values_new_reply(call);
 	values_open(&s.v, SD_BUS_TYPE_ARRAY, "{sv}");
-	values_add_entry(&s.v, "BootId", "s", SD_ID128_TO_STRING(m->boot_id));
-	values_add_entry(&s.v, "Mode", "s", mode_name(m->mode));
+	values_add_entry(&s.v, "BootId", "s", SD_ID128_TO_STRING(o->core->boot_id));
+	values_add_entry(&s.v, "Mode", "s", mode_name(o->core->mode));
 	values_add_entry(&s.v, "TimeNs", "t", clock_now(CLOCK_BOOTTIME));
 	add_event_maps(&s);
-	add_unavailable(m, &s.v);
+	add_unavailable(o, &s.v);
 
 	values_open_entry(&s.v, "OnlineCpus", "au");
 	values_add_online_cpus(&s.v);
 	values_close_entry(&s.v);
 
-	if (m->collector) {
-		add_phases(m, &s.v);
-		add_off_cpu(m, &s.v);
-		add_faults(m, &s.v);
+	if (o->core->collector) {
+		add_phases(o, &s.v);
+		add_off_cpu(o, &s.v);
+		add_faults(o, &s.v);
 	}
-	add_cost(m, &s.v);
+	add_cost(o, &s.v);
 	values_add_entry(&s.v, "Version", "s", PEVD_VERSION);
 	values_close(&s.v);
 

@@ -3,42 +3,41 @@
 /* The methods that return a table as it stands: Counts, Functions and Events. */
 
 #include "base/text.h"
-#include "daemon/announce.h"
-#include "daemon/bus-object.h"
+#include "daemon/bus-methods.h"
 #include "daemon/bus-options.h"
 #include "daemon/bus-values.h"
 #include "system/bus-names.h"
 
 /* `only` stays NULL if the caller named no event. */
-static int begin(Manager *m, sd_bus_message *call, unsigned int allowed, Options *options,
+static int begin(BusObject *o, sd_bus_message *call, unsigned int allowed, Options *options,
 		 const PmuEvent **only, sd_bus_error *error)
 {
-	int r = options_begin_call(m, call, allowed | OPTION_EVENT, options, error);
+	int r = options_begin_call(o, call, allowed | OPTION_EVENT, options, error);
 
-	return r < 0 || !options->event ? r : options_find_event(m, options->event, only, error);
+	return r < 0 || !options->event ? r : options_find_event(o, options->event, only, error);
 }
 
 int method_counts(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
 	const PmuEvent *event, *only = NULL;
-	Manager *m = userdata;
+	BusObject *o = userdata;
 	Options options = {};
 	PmuCount total;
 	Values v;
-	int r = begin(m, call, OPTION_PHASE, &options, &only, error);
+	int r = begin(o, call, OPTION_PHASE, &options, &only, error);
 
 	if (r < 0)
 		return r;
 
 	v = values_new_reply(call);
 	values_open(&v, SD_BUS_TYPE_ARRAY, "{sat}");
-	for (uint32_t i = 0; (event = manager_event(m, i)); i++) {
+	for (uint32_t i = 0; (event = core_event(o->core, i)); i++) {
 		if ((only && event != only) ||
-		    sources_began_after(m->sources, event, options.phases))
+		    sources_began_after(o->core->sources, event, options.phases))
 			continue;
 
-		values_fail(&v, sources_read_counts(m->sources, event, &total));
-		values_add_per_cpu(&v, m->sources, event, options.phases);
+		values_fail(&v, sources_read_counts(o->core->sources, event, &total));
+		values_add_per_cpu(&v, o->core->sources, event, options.phases);
 	}
 	values_close(&v);
 
@@ -55,15 +54,15 @@ static uint64_t time_in(const PmuFunction *function, PmuTime which, PhaseRange r
 	return phase_range_rise(range, current, at_end, function->time[which]);
 }
 
-static int refuse_functions(const Manager *m, sd_bus_error *error)
+static int refuse_functions(const BusObject *o, sd_bus_error *error)
 {
 	const PmuEvent *event;
 
-	if (m->mode == MODE_STOCK)
+	if (o->core->mode == MODE_STOCK)
 		return sd_bus_error_set(error, PEVD_ERROR_UNAVAILABLE,
 					"Only the patched kernel times functions.");
-	if (sources_find_event(m->sources, PMU_GRAPH_PARAMETER))
-		return options_find_event(m, PMU_GRAPH_PARAMETER, &event, error);
+	if (sources_find_event(o->core->sources, PMU_GRAPH_PARAMETER))
+		return options_find_event(o, PMU_GRAPH_PARAMETER, &event, error);
 
 	return sd_bus_error_set(
 		error, PEVD_ERROR_UNAVAILABLE,
@@ -73,23 +72,23 @@ static int refuse_functions(const Manager *m, sd_bus_error *error)
 int method_functions(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
 	CLEANUP(freep) PmuFunction *functions = NULL;
-	Manager *m = userdata;
+	BusObject *o = userdata;
 	Options options = {};
 	Values v;
-	int r = options_begin_call(m, call, OPTION_PHASE, &options, error);
+	int r = options_begin_call(o, call, OPTION_PHASE, &options, error);
 
 	if (r < 0)
 		return r;
-	if (m->sources->status.n_functions == 0)
-		return refuse_functions(m, error);
+	if (o->core->sources->status.n_functions == 0)
+		return refuse_functions(o, error);
 
-	r = pmu_read_functions(m->sources->pmu, &functions);
+	r = pmu_read_functions(o->core->sources->pmu, &functions);
 	if (r < 0)
 		return r;
 
 	v = values_new_reply(call);
 	values_open(&v, SD_BUS_TYPE_ARRAY, "(stttt)");
-	for (uint64_t i = 0; i < m->sources->status.n_functions; i++) {
+	for (uint64_t i = 0; i < o->core->sources->status.n_functions; i++) {
 		char name[TEXT_SIZE(sizeof(functions->name))];
 
 		values_open(&v, SD_BUS_TYPE_STRUCT, "stttt");
@@ -97,7 +96,7 @@ int method_functions(sd_bus_message *call, void *userdata, sd_bus_error *error)
 		for (PmuTime which = 0; which < N_PMU_TIMES; which++)
 			values_add(&v, "t",
 				   time_in(&functions[i], which, options.phases,
-					   m->sources->status.phase));
+					   o->core->sources->status.phase));
 		values_close(&v);
 	}
 	values_close(&v);
@@ -123,11 +122,11 @@ int method_events(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
 	CLEANUP(buffer_clear) Buffer list = {};
 	const PmuEvent *only = NULL;
-	Manager *m = userdata;
+	BusObject *o = userdata;
 	Options options = {};
 	Listed item;
 	Values v;
-	int r = begin(m, call, 0, &options, &only, error);
+	int r = begin(o, call, 0, &options, &only, error);
 
 	if (r < 0)
 		return r;
@@ -139,8 +138,8 @@ int method_events(sd_bus_message *call, void *userdata, sd_bus_error *error)
 			error, PEVD_ERROR_UNAVAILABLE,
 			"%s is not one of the rare events whose hits are recorded.", only->name);
 
-	for (uint32_t i = 0; (item.event = manager_event(m, i)); i++) {
-		Reader walk = rare_log_walk(&m->collector->state->tallies[i].log);
+	for (uint32_t i = 0; (item.event = core_event(o->core, i)); i++) {
+		Reader walk = rare_log_walk(&o->core->collector->state->tallies[i].log);
 
 		/* What was kept from before a lockdown would look like all that there is. */
 		if (item.event->flags & PMU_EVENT_WITHHELD)
@@ -158,7 +157,8 @@ int method_events(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	for (size_t i = 0; i < list.size / sizeof(item); i++) {
 		item = ((const Listed *)list.data)[i];
 		values_open(&v, SD_BUS_TYPE_STRUCT, "stua{sv}");
-		values_add_hit(&v, item.event, announce_decoder(m, item.event), &item.hit);
+		values_add_hit(&v, item.event, announcer_decoder(o->announcer, item.event),
+			       &item.hit);
 		values_close(&v);
 	}
 	values_close(&v);

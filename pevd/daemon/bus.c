@@ -1,17 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "daemon/bus.h"
 
-#include <sys/epoll.h>
-
 #include "base/log.h"
-#include "daemon/announce.h"
-#include "daemon/boot.h"
 #include "daemon/bus-backlog.h"
-#include "daemon/bus-object.h"
-#include "daemon/bus-values.h"
-#include "daemon/drain.h"
+#include "daemon/timer.h"
 #include "system/bus-names.h"
-#include "system/cpus.h"
 
 #define SYSTEM_BUS_ADDRESS "unix:path=/run/dbus/system_bus_socket"
 #define RECONNECT_USEC (250 * USEC_PER_MSEC)
@@ -21,27 +14,37 @@
 #define NAME_PRIMARY_OWNER 1
 #define NAME_ALREADY_OWNER 4
 
+struct Bus {
+	sd_event *loop;
+	BusObject *object;
+	Announcer *announcer;
+	Boot *boot;
+
+	sd_bus *bus;
+	sd_event_source *timer;
+};
+
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata);
 
-static void disconnect(Manager *m)
+static void disconnect(Bus *b)
 {
-	boot_watch_stop(&m->boot_watch);
-	m->bus = sd_bus_close_unref(m->bus);
-	m->has_name = false;
+	boot_disconnect(b->boot);
+	announcer_set_bus(b->announcer, NULL);
+	b->bus = sd_bus_close_unref(b->bus);
 }
 
 static int on_disconnected(sd_bus_message *signal, void *userdata, sd_bus_error *error)
 {
-	Manager *m = userdata;
+	Bus *b = userdata;
 
-	m->has_name = false;
-	return manager_set_timer(m, &m->bus_timer, RECONNECT_USEC, on_timer);
+	announcer_set_bus(b->announcer, NULL);
+	return timer_set(b->loop, &b->timer, RECONNECT_USEC, on_timer, b);
 }
 
 static int on_name(sd_bus_message *reply, void *userdata, sd_bus_error *unused)
 {
 	const sd_bus_error *error = sd_bus_message_get_error(reply);
-	Manager *m = userdata;
+	Bus *b = userdata;
 	uint32_t result = 0;
 
 	if (!error)
@@ -50,130 +53,106 @@ static int on_name(sd_bus_message *reply, void *userdata, sd_bus_error *unused)
 	if (result != NAME_PRIMARY_OWNER && result != NAME_ALREADY_OWNER) {
 		log_warning("Cannot take the name " PEVD_BUS_NAME ": %s",
 			    error ? error->message ?: error->name : "it has another owner");
-		return manager_set_timer(m, &m->bus_timer, RETRY_USEC, on_timer);
+		return timer_set(b->loop, &b->timer, RETRY_USEC, on_timer, b);
 	}
 
-	m->has_name = true;
-	if (m->collector)
-		announce(m, false);
+	announcer_set_bus(b->announcer, b->bus);
 	return 0;
 }
 
 /* Only now, for a call's timeout would run while there is no bus yet. */
 static int on_connected(sd_bus_message *signal, void *userdata, sd_bus_error *error)
 {
-	Manager *m = userdata;
+	Bus *b = userdata;
 	/* A bus that had stopped reading may not have noticed the end of our last connection. */
 	int r = sd_bus_request_name_async(
-		m->bus, NULL, PEVD_BUS_NAME,
-		SD_BUS_NAME_ALLOW_REPLACEMENT | SD_BUS_NAME_REPLACE_EXISTING, on_name, m);
+		b->bus, NULL, PEVD_BUS_NAME,
+		SD_BUS_NAME_ALLOW_REPLACEMENT | SD_BUS_NAME_REPLACE_EXISTING, on_name, b);
 
 	if (r >= 0)
-		r = boot_connect(m);
+		r = boot_connect(b->boot, b->bus);
 	if (r >= 0)
 		return 0;
 
 	log_warning_errno(r, "Cannot call the bus");
-	return manager_set_timer(m, &m->bus_timer, RETRY_USEC, on_timer);
+	return timer_set(b->loop, &b->timer, RETRY_USEC, on_timer, b);
 }
 
-static int watch_local(Manager *m, const char *member, sd_bus_message_handler_t handler)
+static int watch_local(Bus *b, const char *member, sd_bus_message_handler_t handler)
 {
-	return sd_bus_match_signal_async(m->bus, NULL, "org.freedesktop.DBus.Local", NULL,
-					 "org.freedesktop.DBus.Local", member, handler, NULL, m);
+	return sd_bus_match_signal_async(b->bus, NULL, "org.freedesktop.DBus.Local", NULL,
+					 "org.freedesktop.DBus.Local", member, handler, NULL, b);
 }
 
-static int connect_bus(Manager *m)
+static int connect_bus(Bus *b)
 {
-	int r = sd_bus_new(&m->bus);
+	int r = sd_bus_new(&b->bus);
 
 	if (r >= 0)
-		r = sd_bus_set_address(m->bus, SYSTEM_BUS_ADDRESS);
+		r = sd_bus_set_address(b->bus, SYSTEM_BUS_ADDRESS);
 	if (r >= 0)
-		r = sd_bus_set_bus_client(m->bus, true);
+		r = sd_bus_set_bus_client(b->bus, true);
 	if (r >= 0)
-		r = sd_bus_set_watch_bind(m->bus, true);
+		r = sd_bus_set_watch_bind(b->bus, true);
 	if (r >= 0)
-		r = sd_bus_set_connected_signal(m->bus, true);
+		r = sd_bus_set_connected_signal(b->bus, true);
 	if (r >= 0)
-		r = sd_bus_start(m->bus);
+		r = sd_bus_start(b->bus);
 	if (r >= 0)
-		r = sd_bus_attach_event(m->bus, m->loop, SD_EVENT_PRIORITY_NORMAL);
+		r = sd_bus_attach_event(b->bus, b->loop, SD_EVENT_PRIORITY_NORMAL);
 	/* That would wait for the bus, before the last drain. */
 	if (r >= 0)
-		r = sd_bus_set_close_on_exit(m->bus, false);
+		r = sd_bus_set_close_on_exit(b->bus, false);
 	if (r >= 0)
-		r = backlog_watch(m->bus);
+		r = backlog_watch(b->bus);
 	if (r >= 0)
-		r = sd_bus_add_object_vtable(m->bus, NULL, PEVD_BUS_PATH, PEVD_BUS_INTERFACE,
-					     bus_object_vtable, m);
+		r = bus_object_serve(b->object, b->bus);
 	if (r >= 0)
-		r = watch_local(m, "Connected", on_connected);
+		r = watch_local(b, "Connected", on_connected);
 	if (r >= 0)
-		r = watch_local(m, "Disconnected", on_disconnected);
+		r = watch_local(b, "Disconnected", on_disconnected);
 
 	return r;
 }
 
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 {
-	Manager *m = userdata;
+	Bus *b = userdata;
 	int r;
 
-	disconnect(m);
-	r = connect_bus(m);
+	disconnect(b);
+	r = connect_bus(b);
 	if (r >= 0)
 		return 0;
 
 	log_warning_errno(r, "Cannot connect to the system bus");
-	return manager_set_timer(m, &m->bus_timer, RETRY_USEC, on_timer);
+	return timer_set(b->loop, &b->timer, RETRY_USEC, on_timer, b);
 }
 
-static int on_cpus(sd_event_source *source, int fd, uint32_t events, void *userdata)
+int bus_new(sd_event *loop, BusObject *object, Announcer *announcer, Boot *boot, Bus **out)
 {
-	Manager *m = userdata;
-	Values v = {};
+	CLEANUP(bus_freep) Bus *b = malloc(sizeof(*b));
+	int r;
 
-	cpus_watch_flush(fd);
-	/* This opens pevd's own events on a CPU that has come up. */
-	if (m->collector && ledger_size(&m->sources->own->ledger) > 0)
-		(void)drain_now(m);
-	if (!m->has_name)
-		return 0;
+	if (!b)
+		return -ENOMEM;
 
-	v.error = sd_bus_message_new_signal(m->bus, &v.message, PEVD_BUS_PATH, PEVD_BUS_INTERFACE,
-					    "CpusChanged");
-	values_add_online_cpus(&v);
-	(void)values_send(&v);
-	return 0;
-}
-
-static int watch_cpus(Manager *m)
-{
-	CLEANUP(closep) int fd = cpus_watch();
-	int r = fd < 0 ? fd : sd_event_add_io(m->loop, &m->cpu_source, fd, EPOLLIN, on_cpus, m);
-
+	*b = (Bus){ .loop = loop, .object = object, .announcer = announcer, .boot = boot };
+	r = on_timer(NULL, 0, b);
 	if (r < 0)
 		return r;
 
-	fd = -1;
-	return sd_event_source_set_io_fd_own(m->cpu_source, true);
+	*out = TAKE_PTR(b);
+	return 0;
 }
 
-int bus_start(Manager *m)
+Bus *bus_free(Bus *b)
 {
-	int r = watch_cpus(m);
+	if (!b)
+		return NULL;
 
-	if (r < 0)
-		log_warning_errno(r,
-				  "Cannot watch the CPUs, so there will be no CpusChanged signal");
-
-	return on_timer(NULL, 0, m);
-}
-
-void bus_stop(Manager *m)
-{
-	disconnect(m);
-	sd_event_source_disable_unref(m->bus_timer);
-	sd_event_source_disable_unref(m->cpu_source);
+	disconnect(b);
+	sd_event_source_disable_unref(b->timer);
+	free(b);
+	return NULL;
 }

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include "daemon/manager.h"
+#include "daemon/announce.h"
+#include "daemon/finder.h"
+#include "daemon/keeper.h"
 
 /*
  * When to drain. On a quiet machine there is no timer at all, and a few records wake the daemon.
@@ -10,13 +12,18 @@
  * wakes it at once. So does a resume: the clocks must be compared before the next suspend, and
  * pevd's own events have stopped on all CPUs but one.
  */
+typedef struct Drain Drain;
 
-int drain_start(Manager *m);
-void drain_stop(Manager *m);
-/* Also drain when the collector's ring of off_cpu records fills up. */
-int drain_watch_off_cpu(Manager *m);
+/* The announcer, the finder and the keeper are run after each drain. */
+int drain_new(Core *core, Announcer *announcer, Finder *finder, Keeper *keeper, Drain **out);
+Drain *drain_free(Drain *d);
+
+/* Drains, and watches the rings from then on. Does nothing without a collector. */
+int drain_start(Drain *d);
+/* Also drain when this ring fills up, for as long as the caller keeps the source. */
+int drain_watch_ring(Drain *d, const BpfRing *ring, sd_event_source **out);
 
 /* Bring everything up to date, as before an answer. Does nothing without a collector. */
-int drain_now(Manager *m);
+int drain_now(Drain *d);
 /* The same on the way out, when nothing more is to be started or told. */
-void drain_last(Manager *m);
+void drain_last(Drain *d);

@@ -12,6 +12,11 @@
 
 #define KEEP_PATH PEVD_LIBEXECDIR "/pevd-keep"
 
+struct Finder {
+	Core *core;
+	sd_event_source *child; /* NULL unless a search is under way */
+};
+
 static void put_file(Buffer *out, uint32_t pid, const char *identity, const char *name)
 {
 	char number[12];
@@ -23,10 +28,10 @@ static void put_file(Buffer *out, uint32_t pid, const char *identity, const char
 }
 
 /* Returns whether any of them has no path. */
-static bool list_files(const Manager *m, Buffer *out)
+static bool list_files(const Finder *f, Buffer *out)
 {
-	const Profile *profile = m->collector->state->profile;
-	const Buffer *execs = &m->sources->own->execs;
+	const Profile *profile = f->core->collector->state->profile;
+	const Buffer *execs = &f->core->sources->own->execs;
 	bool any = false;
 
 	for (uint32_t i = 0; i < profile->objects.n; i++) {
@@ -47,26 +52,26 @@ static bool list_files(const Manager *m, Buffer *out)
 
 static int on_done(sd_event_source *source, const siginfo_t *info, void *userdata)
 {
-	Manager *m = userdata;
+	Finder *f = userdata;
 
-	finder_stop(m);
-	if (!m->failed)
-		finder_run(m);
+	f->child = sd_event_source_disable_unref(f->child);
+	if (!f->core->failed)
+		finder_run(f);
 	return 0;
 }
 
-static int start(Manager *m)
+static int start(Finder *f)
 {
 	CLEANUP(buffer_clear) Buffer files = {};
 	CLEANUP(closep) int input = -1;
 	CLEANUP(closep) int folder = -1;
 	int r;
 
-	if (!list_files(m, &files))
+	if (!list_files(f, &files))
 		return 0;
 
-	(void)mkdirat(m->dir_fd, FINDING_FOLDER, 0700);
-	folder = openat(m->dir_fd, FINDING_FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	(void)mkdirat(f->core->dir_fd, FINDING_FOLDER, 0700);
+	folder = openat(f->core->dir_fd, FINDING_FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (folder < 0)
 		return negative_errno();
 
@@ -77,28 +82,45 @@ static int start(Manager *m)
 	r = input < 0 ? input : files.error ?: file_write_fd(input, files.data, files.size);
 	return r			 ?:
 		       memfd_seal(input) ?:
-		       child_spawn(m->loop, (char *[]){ KEEP_PATH, "--find", NULL },
-				   (int[]){ input, folder, -1 }, on_done, m, &m->finder);
+		       child_spawn(f->core->loop, (char *[]){ KEEP_PATH, "--find", NULL },
+				   (int[]){ input, folder, -1 }, on_done, f, &f->child);
 }
 
-void finder_run(Manager *m)
+void finder_run(Finder *f)
 {
-	State *state = m->collector->state;
+	State *state = f->core->collector->state;
 	int r;
 
-	if (m->finder)
+	if (f->child)
 		return;
 
-	r = state->has_pathless_files ? start(m) : 0;
+	r = state->has_pathless_files ? start(f) : 0;
 	if (r < 0)
 		log_warning_errno(r, "Cannot run " KEEP_PATH
 				     ", so some programs will be shown by their build IDs");
 
 	state->has_pathless_files = false;
-	buffer_clear(&m->sources->own->execs);
+	buffer_clear(&f->core->sources->own->execs);
 }
 
-void finder_stop(Manager *m)
+int finder_new(Core *core, Finder **out)
 {
-	m->finder = sd_event_source_disable_unref(m->finder);
+	Finder *f = malloc(sizeof(*f));
+
+	if (!f)
+		return -ENOMEM;
+
+	*f = (Finder){ .core = core };
+	*out = f;
+	return 0;
+}
+
+Finder *finder_free(Finder *f)
+{
+	if (!f)
+		return NULL;
+
+	sd_event_source_disable_unref(f->child);
+	free(f);
+	return NULL;
 }

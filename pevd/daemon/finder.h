@@ -1,8 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include "daemon/manager.h"
+#include "daemon/core.h"
 
-/* After each drain. Has the files looked for that the profile knows only by their build IDs. */
-void finder_run(Manager *m);
-void finder_stop(Manager *m);
+/* Has the files looked for that the profile knows only by their build IDs. */
+typedef struct Finder Finder;
+
+int finder_new(Core *core, Finder **out);
+Finder *finder_free(Finder *f);
+
+/* After each drain. */
+void finder_run(Finder *f);

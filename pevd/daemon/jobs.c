@@ -10,19 +10,24 @@
 /* Frees the turn of a worker that hangs, as on a dead network file system. */
 #define DEADLINE_USEC (600 * USEC_PER_SEC)
 
-struct Job {
-	Manager *m;
-	Job *next;
+typedef struct Job {
+	Jobs *jobs;
+	struct Job *next;
 	JobRequest request;
 	int output, errors;
 	sd_event_source *child, *deadline;
+} Job;
+
+struct Jobs {
+	const Core *core;
+	Job *first;
 };
 
-static void start_jobs(Manager *m);
+static void start_jobs(Jobs *jobs);
 
 static void job_free(Job *job)
 {
-	Job **link = &job->m->jobs;
+	Job **link = &job->jobs->first;
 
 	while (*link != job)
 		link = &(*link)->next;
@@ -57,7 +62,7 @@ static int reply_failure(const Job *job, const siginfo_t *info)
 static int on_done(sd_event_source *source, const siginfo_t *info, void *userdata)
 {
 	Job *job = userdata;
-	Manager *m = job->m;
+	Jobs *jobs = job->jobs;
 	int r;
 
 	if (info->si_code == CLD_EXITED && info->si_status == 0)
@@ -68,7 +73,7 @@ static int on_done(sd_event_source *source, const siginfo_t *info, void *userdat
 		(void)sd_bus_reply_method_errno(job->request.call, r, NULL);
 
 	job_free(job);
-	start_jobs(m);
+	start_jobs(jobs);
 	return 0;
 }
 
@@ -89,9 +94,9 @@ static int make_input(const Job *job)
 		return fd;
 
 	query_encode(&job->request.query, &bytes);
-	profile_encode(job->m->collector->state->profile, &bytes);
+	profile_encode(job->jobs->core->collector->state->profile, &bytes);
 	if (job->request.put_more)
-		job->request.put_more(job->m, &bytes);
+		job->request.put_more(job->request.userdata, &bytes);
 	r = bytes.error ?: file_write_fd(fd, bytes.data, bytes.size) ?: memfd_seal(fd);
 
 	return r < 0 ? r : TAKE_FD(fd);
@@ -108,21 +113,22 @@ static int job_start(Job *job)
 	job->errors = memfd_new("pevd-errors");
 	r = MIN(input, MIN(job->output, job->errors));
 	if (r >= 0)
-		r = child_spawn(job->m->loop, (char **)argv,
+		r = child_spawn(job->jobs->core->loop, (char **)argv,
 				(int[]){ input, job->output, job->errors }, on_done, job,
 				&job->child);
 	if (r >= 0)
-		r = sd_event_add_time_relative(job->m->loop, &job->deadline, CLOCK_MONOTONIC,
-					       DEADLINE_USEC, 0, on_deadline, job);
+		r = sd_event_add_time_relative(job->jobs->core->loop, &job->deadline,
+					       CLOCK_MONOTONIC, DEADLINE_USEC, 0, on_deadline, job);
 	return r;
 }
 
 /* The jobs that run are the first of the list. */
-static void start_jobs(Manager *m)
+static void start_jobs(Jobs *jobs)
 {
 	unsigned int running = 0;
 
-	for (Job *job = m->jobs, *next; job && running < MAX_RUNNING && !m->failed; job = next) {
+	for (Job *job = jobs->first, *next; job && running < MAX_RUNNING && !jobs->core->failed;
+	     job = next) {
 		int r = job->child ? 0 : job_start(job);
 
 		next = job->next;
@@ -142,9 +148,9 @@ int jobs_reply_fd(const JobRequest *request, int fd)
 	return sd_bus_reply_method_return(request->call, "h", fd);
 }
 
-int jobs_submit(Manager *m, const JobRequest *request, sd_bus_error *error)
+int jobs_submit(Jobs *jobs, const JobRequest *request, sd_bus_error *error)
 {
-	Job **link = &m->jobs;
+	Job **link = &jobs->first;
 	unsigned int n = 0;
 
 	for (; *link; link = &(*link)->next)
@@ -157,14 +163,31 @@ int jobs_submit(Manager *m, const JobRequest *request, sd_bus_error *error)
 	if (!*link)
 		return -ENOMEM;
 
-	**link = (Job){ .m = m, .request = *request, .output = -1, .errors = -1 };
+	**link = (Job){ .jobs = jobs, .request = *request, .output = -1, .errors = -1 };
 	sd_bus_message_ref(request->call);
-	start_jobs(m);
+	start_jobs(jobs);
 	return 1;
 }
 
-void jobs_stop(Manager *m)
+int jobs_new(const Core *core, Jobs **out)
 {
-	while (m->jobs)
-		job_free(m->jobs);
+	Jobs *jobs = malloc(sizeof(*jobs));
+
+	if (!jobs)
+		return -ENOMEM;
+
+	*jobs = (Jobs){ .core = core };
+	*out = jobs;
+	return 0;
+}
+
+Jobs *jobs_free(Jobs *jobs)
+{
+	if (!jobs)
+		return NULL;
+
+	while (jobs->first)
+		job_free(jobs->first);
+	free(jobs);
+	return NULL;
 }

@@ -20,21 +20,21 @@ enum {
 };
 
 struct Keeper {
-	sd_event_source *child, *answers;
+	Core *core;
+	uint64_t next_start;
+
+	sd_event_source *child, *answers; /* NULL unless it runs */
 	int socket;
 	bool census_is_open;
 	uint64_t census_trims; /* the state's `n_trims` when the last one began */
 };
 
-void keeper_stop(Manager *m)
+static void keeper_stop(Keeper *keeper)
 {
-	if (!m->keeper)
-		return;
-
-	sd_event_source_disable_unref(m->keeper->child);
-	sd_event_source_disable_unref(m->keeper->answers);
-	closep(&m->keeper->socket);
-	free(TAKE_PTR(m->keeper));
+	keeper->child = sd_event_source_disable_unref(keeper->child);
+	keeper->answers = sd_event_source_disable_unref(keeper->answers);
+	closep(&keeper->socket);
+	keeper->socket = -1;
 }
 
 static int on_exit_early(sd_event_source *source, const siginfo_t *info, void *userdata)
@@ -60,56 +60,52 @@ static void mark_missing(const Profile *profile, const char *identity)
 
 static int on_answer(sd_event_source *source, int fd, uint32_t events, void *userdata)
 {
-	Manager *m = userdata;
+	Keeper *keeper = userdata;
 	char identity[NAME_MAX + 1] = "";
 	ssize_t n = recv(fd, identity, sizeof(identity) - 1, MSG_DONTWAIT);
 
-	if (n > 0 && !m->failed)
-		mark_missing(m->collector->state->profile, identity);
+	if (n > 0 && !keeper->core->failed)
+		mark_missing(keeper->core->collector->state->profile, identity);
 	if (n == 0 || (n < 0 && errno != EAGAIN))
 		return sd_event_source_set_enabled(source, SD_EVENT_OFF);
 
 	return 0;
 }
 
-uint64_t keeper_count_missing(const Manager *m)
+uint64_t keeper_count_missing(const Keeper *keeper)
 {
-	const Profile *profile = m->collector->state->profile;
+	const Profile *profile = keeper->core->collector->state->profile;
 	uint64_t n = 0;
 
 	for (uint32_t i = 0; i < profile->objects.n; i++) {
 		const Object *object = profile_object(profile, i);
 
 		n += object->kept & KEPT_MISSING ||
-		     (!m->keeper && !object->kept && is_sampled_file(object));
+		     (!keeper->child && !object->kept && is_sampled_file(object));
 	}
 
 	return n;
 }
 
-static int keeper_start(Manager *m)
+static int keeper_start(Keeper *keeper)
 {
 	int pair[2], r;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return negative_errno();
 
-	m->keeper = malloc(sizeof(Keeper));
-	if (m->keeper) {
-		*m->keeper = (Keeper){ .socket = TAKE_FD(pair[0]), .census_trims = UINT64_MAX };
-		r = child_spawn(m->loop, (char *[]){ KEEP_PATH, "-", NULL },
-				(int[]){ pair[1], -1, -1 }, on_exit_early, m, &m->keeper->child);
-		if (r >= 0)
-			r = sd_event_add_io(m->loop, &m->keeper->answers, m->keeper->socket,
-					    EPOLLIN, on_answer, m);
-	} else {
-		r = -ENOMEM;
-	}
+	keeper->socket = pair[0];
+	keeper->census_is_open = false;
+	keeper->census_trims = UINT64_MAX;
+	r = child_spawn(keeper->core->loop, (char *[]){ KEEP_PATH, "-", NULL },
+			(int[]){ pair[1], -1, -1 }, on_exit_early, keeper, &keeper->child);
+	if (r >= 0)
+		r = sd_event_add_io(keeper->core->loop, &keeper->answers, keeper->socket, EPOLLIN,
+				    on_answer, keeper);
 
-	closep(&pair[0]);
 	closep(&pair[1]);
 	if (r < 0)
-		keeper_stop(m);
+		keeper_stop(keeper);
 	return r;
 }
 
@@ -169,36 +165,62 @@ static int ask_about_each(const Keeper *keeper, KeepRequest what, const Profile 
 	return 0;
 }
 
-void keeper_run(Manager *m)
+void keeper_run(Keeper *keeper)
 {
-	State *state = m->collector->state;
+	State *state = keeper->core->collector->state;
 
-	if (!m->keeper && m->sources->status.time >= m->next_keeper_start) {
-		int r = keeper_start(m);
+	if (!keeper->child && keeper->core->sources->status.time >= keeper->next_start) {
+		int r = keeper_start(keeper);
 
-		m->next_keeper_start = m->sources->status.time + RESTART_INTERVAL;
+		keeper->next_start = keeper->core->sources->status.time + RESTART_INTERVAL;
 		if (r < 0)
 			log_warning_errno(r, "Cannot run " KEEP_PATH
 					     ", so deleted programs will go unnamed");
 	}
 
-	if (!m->keeper)
+	if (!keeper->child)
 		return;
 
-	begin_census_if_due(m->keeper, state);
+	begin_census_if_due(keeper, state);
 	if (!state->has_new_files)
 		return;
 
 	/* New files first, for they may soon be gone. If it is behind, the rest waits for the next drain. */
-	if (ask_about_each(m->keeper, KEEP_COPY, state->profile, KEPT_ASKED, 0) < 0)
+	if (ask_about_each(keeper, KEEP_COPY, state->profile, KEPT_ASKED, 0) < 0)
 		return;
 
-	if (m->keeper->census_is_open &&
-	    (ask_about_each(m->keeper, KEEP_STILL_NEEDED, state->profile, KEPT_UNCOUNTED,
-			    KEPT_UNCOUNTED) < 0 ||
-	     ask(m->keeper, KEEP_END_CENSUS, NULL, NULL) < 0))
+	if (keeper->census_is_open && (ask_about_each(keeper, KEEP_STILL_NEEDED, state->profile,
+						      KEPT_UNCOUNTED, KEPT_UNCOUNTED) < 0 ||
+				       ask(keeper, KEEP_END_CENSUS, NULL, NULL) < 0))
 		return;
 
-	m->keeper->census_is_open = false;
-	state->has_new_files = m->keeper->census_trims != state->n_trims;
+	keeper->census_is_open = false;
+	state->has_new_files = keeper->census_trims != state->n_trims;
+}
+
+bool keeper_has_work(const Keeper *keeper)
+{
+	return keeper->child && keeper->core->collector->state->has_new_files;
+}
+
+int keeper_new(Core *core, Keeper **out)
+{
+	Keeper *keeper = malloc(sizeof(*keeper));
+
+	if (!keeper)
+		return -ENOMEM;
+
+	*keeper = (Keeper){ .core = core, .socket = -1 };
+	*out = keeper;
+	return 0;
+}
+
+Keeper *keeper_free(Keeper *keeper)
+{
+	if (!keeper)
+		return NULL;
+
+	keeper_stop(keeper);
+	free(keeper);
+	return NULL;
 }

@@ -8,7 +8,6 @@
 
 #include "base/log.h"
 #include "daemon/backoff.h"
-#include "daemon/boot.h"
 #include "daemon/manager.h"
 
 #define MMAP_THRESHOLD (128 << 10)
@@ -113,7 +112,7 @@ static int run(void)
 	r = sd_event_add_signal(loop, NULL, SIGHUP, on_reload, m);
 	if (r >= 0)
 		r = sd_event_loop(loop);
-	boot_leave(m);
+	manager_leave(m);
 	return r < 0 ? log_error_errno(r, "The event loop failed") : r;
 }
 

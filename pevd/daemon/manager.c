@@ -2,76 +2,79 @@
 #include "daemon/manager.h"
 
 #include "base/log.h"
-#include "config/parameters.h"
-#include "daemon/announce.h"
-#include "daemon/boot.h"
 #include "daemon/bus.h"
-#include "daemon/drain.h"
-#include "daemon/finder.h"
-#include "daemon/jobs.h"
-#include "daemon/keeper.h"
-#include "daemon/off-cpu.h"
+#include "daemon/hotplug.h"
 #include "daemon/private.h"
 #include "daemon/summary.h"
 
-const char *mode_name(Mode mode)
-{
-	static const char *const names[] = { "persistent", "stock", "off" };
+struct Manager {
+	Core *core;
+	Announcer *announcer;
+	Finder *finder;
+	Keeper *keeper;
+	Jobs *jobs;
+	Drain *drain;
+	OffCpuSwitch *off_cpu;
+	Summary *summary;
+	Hotplug *hotplug;
+	Boot *boot;
+	BusObject object;
+	Bus *bus;
+	Private *private;
+};
 
-	return names[mode];
+/* None of these does anything yet. */
+static int make_parts(Manager *m)
+{
+	int r = announcer_new(m->core, &m->announcer);
+
+	r = r ?: finder_new(m->core, &m->finder);
+	r = r ?: keeper_new(m->core, &m->keeper);
+	r = r ?: jobs_new(m->core, &m->jobs);
+	r = r ?: drain_new(m->core, m->announcer, m->finder, m->keeper, &m->drain);
+	r = r ?: off_cpu_switch_new(m->core, m->drain, &m->off_cpu);
+	r = r ?: boot_new(m->core, m->off_cpu, &m->boot);
+
+	m->object = (BusObject){
+		.core = m->core,
+		.announcer = m->announcer,
+		.keeper = m->keeper,
+		.jobs = m->jobs,
+		.drain = m->drain,
+		.off_cpu = m->off_cpu,
+	};
+	return r;
 }
 
-static int open_kernel(Manager *m)
+static int start(Manager *m)
 {
-	int r = sources_new(m->dir_fd, m->boot_id.bytes, &m->settings, &m->sources);
+	int r;
 
+	boot_start(m->boot);
+	off_cpu_switch_update(m->off_cpu);
+
+	r = drain_start(m->drain);
 	if (r < 0)
-		return r;
+		return log_error_errno(r, "Cannot start draining");
 
-	m->mode = !m->sources->own ? MODE_OFF : m->sources->pmu ? MODE_PERSISTENT : MODE_STOCK;
-	if (m->mode == MODE_OFF)
-		return 0;
-
-	r = collector_new(m->sources, m->dir_fd, m->boot_id.bytes, &m->collector);
-	return r ?: manager_configure(m);
-}
-
-int manager_configure(Manager *m)
-{
-	Sources *s = m->sources;
-	uint32_t before = s->n_running;
-	int r = m->collector ? sources_configure(s, &m->settings) : 0;
-
-	if (r == 0 && m->collector)
-		r = state_add_events(m->collector->state, s->events, s->n_events);
+	r = m->core->collector ? summary_new(m->core, m->drain, &m->summary) : 0;
 	if (r < 0)
-		return manager_fail(m, r);
+		return log_error_errno(r, "Cannot set up the summaries");
 
-	for (uint32_t id = before; id < s->n_running; id++) {
-		const LedgerEvent *own = sources_own_event(s, manager_event(m, id));
+	r = hotplug_new(m->core, m->drain, m->announcer, &m->hotplug);
+	if (r < 0)
+		log_warning_errno(r,
+				  "Cannot watch the CPUs, so there will be no CpusChanged signal");
 
-		if (own->fallback[0])
-			log_info("%s is %s by perf, and so has gaps: %s.", own->event.name,
-				 own->by_bpf ? "sampled" : "counted", own->fallback);
-	}
+	r = bus_new(m->core->loop, &m->object, m->announcer, m->boot, &m->bus);
+	if (r < 0)
+		return log_error_errno(r, "Cannot set up the bus connection");
+
+	r = private_new(m->core->loop, m->core->boot_id, &m->object, &m->private);
+	if (r < 0)
+		log_warning_errno(r, "Cannot listen on the private socket");
 
 	return 0;
-}
-
-/* An event that runs keeps its definition, or its count would be of two things. */
-static void warn_of_changes(const Manager *m)
-{
-	for (size_t i = 0; i < m->settings.n_events; i++) {
-		const PmuEvent *event = sources_find_event(m->sources, m->settings.events[i].name);
-		CLEANUP(buffer_clear) Buffer wanted = {};
-
-		parameter_define(&m->settings.events[i], &wanted);
-		if (event && event->id != 0 && !wanted.error &&
-		    sources_own_event(m->sources, event) &&
-		    !streq(event->definition, (const char *)wanted.data))
-			log_warning("%s goes on as %s until the next boot.", event->name,
-				    event->definition);
-	}
 }
 
 int manager_new(sd_event *loop, int dir_fd, Manager **out)
@@ -82,65 +85,18 @@ int manager_new(sd_event *loop, int dir_fd, Manager **out)
 	if (!m)
 		return log_error(-ENOMEM, "Out of memory.");
 
-	m->loop = sd_event_ref(loop);
-	m->dir_fd = dir_fd;
-
-	r = sd_id128_get_boot(&m->boot_id);
+	r = core_new(loop, dir_fd, &m->core);
 	if (r < 0)
-		return log_error_errno(r, "Cannot read the boot ID");
+		return r;
+	if (make_parts(m) < 0)
+		return log_error(-ENOMEM, "Out of memory.");
 
-	r = settings_load(&m->settings);
-	if (r < 0)
-		return log_error_errno(r, "Cannot read the settings");
-
-	r = open_kernel(m);
+	r = start(m);
 	if (r < 0)
 		return r;
 
-	warn_of_changes(m);
-	boot_start(m);
-	off_cpu_update(m);
-
-	r = m->collector ? announce_start(m) ?: drain_start(m) : 0;
-	if (r < 0)
-		return log_error_errno(r, "Cannot start draining");
-
-	r = summary_start(m);
-	if (r < 0)
-		return log_error_errno(r, "Cannot set up the summaries");
-
-	r = bus_start(m);
-	if (r < 0)
-		return log_error_errno(r, "Cannot set up the bus connection");
-
-	r = private_start(m);
-	if (r < 0)
-		log_warning_errno(r, "Cannot listen on the private socket");
-
 	*out = TAKE_PTR(m);
 	return 0;
-}
-
-void manager_reload(Manager *m)
-{
-	Settings fresh = {};
-	int r = settings_load(&fresh);
-
-	if (r < 0) {
-		log_warning_errno(r, "Cannot read the settings, so the old ones hold");
-		settings_clear(&fresh);
-		return;
-	}
-
-	settings_clear(&m->settings);
-	m->settings = fresh;
-	if (manager_configure(m) < 0 || drain_now(m) < 0)
-		return;
-
-	warn_of_changes(m);
-	off_cpu_update(m);
-	summary_reschedule(m);
-	log_info("The settings have been read again.");
 }
 
 Manager *manager_free(Manager *m)
@@ -148,40 +104,38 @@ Manager *manager_free(Manager *m)
 	if (!m)
 		return NULL;
 
-	jobs_stop(m);
-	boot_stop(m);
-	bus_stop(m);
-	private_stop(m);
-	off_cpu_release(m);
-	summary_stop(m);
-	drain_stop(m);
-	announce_stop(m);
-	keeper_stop(m);
-	finder_stop(m);
-	collector_free(m->collector);
-	sources_free(m->sources);
-	settings_clear(&m->settings);
-	sd_event_unref(m->loop);
+	private_free(m->private);
+	bus_free(m->bus);
+	boot_free(m->boot);
+	hotplug_free(m->hotplug);
+	summary_free(m->summary);
+	off_cpu_switch_free(m->off_cpu);
+	drain_free(m->drain);
+	jobs_free(m->jobs);
+	keeper_free(m->keeper);
+	finder_free(m->finder);
+	announcer_free(m->announcer);
+	core_free(m->core);
 	free(m);
 	return NULL;
 }
 
-int manager_fail(Manager *m, int error)
+void manager_reload(Manager *m)
 {
-	m->failed = true;
-	sd_event_exit(m->loop, EXIT_FAILURE);
-	return log_error_errno(error, "Cannot go on collecting");
+	if (core_reload(m->core) < 0 || drain_now(m->drain) < 0)
+		return;
+
+	off_cpu_switch_update(m->off_cpu);
+	if (m->summary)
+		summary_reschedule(m->summary);
+	log_info("The settings have been read again.");
 }
 
-int manager_set_timer(Manager *m, sd_event_source **timer, uint64_t usec,
-		      sd_event_time_handler_t handler)
+void manager_leave(Manager *m)
 {
-	int r;
+	if (!m->core->collector || m->core->failed)
+		return;
 
-	if (!*timer)
-		return sd_event_add_time_relative(m->loop, timer, CLOCK_MONOTONIC, usec,
-						  50 * USEC_PER_MSEC, handler, m);
-
-	r = sd_event_source_set_time_relative(*timer, usec);
-	return r < 0 ? r : sd_event_source_set_enabled(*timer, SD_EVENT_ONESHOT);
+	boot_leave(m->boot);
+	drain_last(m->drain);
 }

@@ -3,58 +3,65 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "daemon/drain.h"
+#include "daemon/timer.h"
 
 /* For the record of a boot that does not finish to be taken first. */
 #define DEADLINE_MARGIN (60 * NSEC_PER_SEC)
 
+struct OffCpuSwitch {
+	Core *core;
+	Drain *drain;
+	sd_event_source *source, *timer;
+	char error[160]; /* why it could not be started */
+};
+
 static int on_deadline(sd_event_source *source, uint64_t usec, void *userdata)
 {
-	off_cpu_update(userdata);
+	off_cpu_switch_update(userdata);
 	return 0;
 }
 
 /* It runs from the end of the initramfs. Until then it is put off each time that it comes. */
-static uint64_t deadline_of(const Manager *m)
+static uint64_t deadline_of(const OffCpuSwitch *s)
 {
-	uint64_t from = m->sources->status.phase > PHASE_INITRD ?
-				m->sources->clocks.phase_end[PHASE_INITRD].boottime :
+	uint64_t from = s->core->sources->status.phase > PHASE_INITRD ?
+				s->core->sources->clocks.phase_end[PHASE_INITRD].boottime :
 				clock_now(CLOCK_MONOTONIC);
 
-	return from + m->settings.deadline_ns + DEADLINE_MARGIN;
+	return from + s->core->settings.deadline_ns + DEADLINE_MARGIN;
 }
 
-static bool is_wanted(Manager *m)
+static bool is_wanted(OffCpuSwitch *s)
 {
-	uint64_t now = clock_now(CLOCK_MONOTONIC), end = deadline_of(m);
+	uint64_t now = clock_now(CLOCK_MONOTONIC), end = deadline_of(s);
 
-	if (m->settings.off_cpu != OFF_CPU_BOOT)
-		return m->settings.off_cpu == OFF_CPU_ALWAYS;
-	if (m->sources->status.phase == PHASE_RUNTIME || now >= end)
+	if (s->core->settings.off_cpu != OFF_CPU_BOOT)
+		return s->core->settings.off_cpu == OFF_CPU_ALWAYS;
+	if (s->core->sources->status.phase == PHASE_RUNTIME || now >= end)
 		return false;
 
-	return manager_set_timer(m, &m->off_cpu_timer, (end - now) / 1000 + 1, on_deadline) >= 0;
+	return timer_set(s->core->loop, &s->timer, (end - now) / 1000 + 1, on_deadline, s) >= 0;
 }
 
-static int start(Manager *m)
+static int start(OffCpuSwitch *s)
 {
 	const char *step;
 	OffCpu *source;
 	int r = off_cpu_new(&source, &step);
 
 	if (r == 0)
-		return collector_start_off_cpu(m->collector, source) ?: drain_watch_off_cpu(m);
+		return collector_start_off_cpu(s->core->collector, source) ?:
+			       drain_watch_ring(s->drain, off_cpu_ring(source), &s->source);
 
-	snprintf(m->off_cpu_error, sizeof(m->off_cpu_error), "cannot %s: %s", step, strerror(-r));
-	log_warning("Units' waiting times and " OFF_CPU_EVENT " are not collected: %s.",
-		    m->off_cpu_error);
+	snprintf(s->error, sizeof(s->error), "cannot %s: %s", step, strerror(-r));
+	log_warning("Units' waiting times and " OFF_CPU_EVENT " are not collected: %s.", s->error);
 	return 0;
 }
 
-static int stop(Manager *m)
+static int stop(OffCpuSwitch *s)
 {
-	m->off_cpu_source = sd_event_source_disable_unref(m->off_cpu_source);
-	return collector_stop_off_cpu(m->collector);
+	s->source = sd_event_source_disable_unref(s->source);
+	return collector_stop_off_cpu(s->core->collector);
 }
 
 /* What has fallen silent has lost track of the tasks, and cannot be woken. */
@@ -63,60 +70,83 @@ static bool has_expired(const OffCpu *source)
 	return off_cpu_expiry(source) - 1 < clock_now(CLOCK_MONOTONIC);
 }
 
-void off_cpu_update(Manager *m)
+void off_cpu_switch_update(OffCpuSwitch *s)
 {
 	bool wanted;
 	int r = 0;
 
-	if (!m->collector || m->failed)
+	if (!s->core->collector || s->core->failed)
 		return;
 
-	m->off_cpu_timer = sd_event_source_disable_unref(m->off_cpu_timer);
-	wanted = is_wanted(m);
+	s->timer = sd_event_source_disable_unref(s->timer);
+	wanted = is_wanted(s);
 
 	/* What an earlier process has left running is taken over even to be stopped. */
-	if (!m->collector->off_cpu && off_cpu_is_pinned())
-		r = start(m);
-	if (r == 0 && m->collector->off_cpu && (!wanted || has_expired(m->collector->off_cpu)))
-		r = stop(m);
-	if (r == 0 && !m->collector->off_cpu && wanted)
-		r = start(m);
+	if (!s->core->collector->off_cpu && off_cpu_is_pinned())
+		r = start(s);
+	if (r == 0 && s->core->collector->off_cpu &&
+	    (!wanted || has_expired(s->core->collector->off_cpu)))
+		r = stop(s);
+	if (r == 0 && !s->core->collector->off_cpu && wanted)
+		r = start(s);
 
 	/* The programs outlast us by a little, so that it is we who end them, with a last flush. */
-	if (r == 0 && m->collector->off_cpu)
-		r = off_cpu_set_expiry(m->collector->off_cpu,
-				       m->settings.off_cpu == OFF_CPU_ALWAYS ?
+	if (r == 0 && s->core->collector->off_cpu)
+		r = off_cpu_set_expiry(s->core->collector->off_cpu,
+				       s->core->settings.off_cpu == OFF_CPU_ALWAYS ?
 					       0 :
-					       deadline_of(m) + DEADLINE_MARGIN);
+					       deadline_of(s) + DEADLINE_MARGIN);
 	else if (r == 0)
 		off_cpu_unpin();
 
 	if (r < 0)
-		manager_fail(m, r);
+		core_fail(s->core, r);
 }
 
-void off_cpu_release(Manager *m)
+int off_cpu_switch_catch_up(OffCpuSwitch *s)
 {
-	sd_event_source_disable_unref(m->off_cpu_timer);
-	sd_event_source_disable_unref(m->off_cpu_source);
-}
-
-int off_cpu_catch_up(Manager *m)
-{
-	if (!m->collector->off_cpu)
+	if (!s->core->collector->off_cpu)
 		return 0;
 
-	return off_cpu_flush(m->collector->off_cpu) ?: drain_now(m);
+	return off_cpu_flush(s->core->collector->off_cpu) ?: drain_now(s->drain);
 }
 
-const char *off_cpu_unavailable(const Manager *m)
+const char *off_cpu_switch_unavailable(const OffCpuSwitch *s)
 {
-	if (m->collector->state->off_cpu.since != 0)
+	if (s->core->collector->state->off_cpu.since != 0)
 		return NULL;
-	if (m->off_cpu_error[0])
-		return m->off_cpu_error;
-	if (m->settings.off_cpu == OFF_CPU_NEVER)
+	if (s->error[0])
+		return s->error;
+	if (s->core->settings.off_cpu == OFF_CPU_NEVER)
 		return "the settings say OffCpu=no";
 
 	return "it is collected during the boot, and pevd has nothing from then";
+}
+
+const char *off_cpu_switch_fault(const OffCpuSwitch *s)
+{
+	return s->error[0] ? off_cpu_switch_unavailable(s) : NULL;
+}
+
+int off_cpu_switch_new(Core *core, Drain *drain, OffCpuSwitch **out)
+{
+	OffCpuSwitch *s = malloc(sizeof(*s));
+
+	if (!s)
+		return -ENOMEM;
+
+	*s = (OffCpuSwitch){ .core = core, .drain = drain };
+	*out = s;
+	return 0;
+}
+
+OffCpuSwitch *off_cpu_switch_free(OffCpuSwitch *s)
+{
+	if (!s)
+		return NULL;
+
+	sd_event_source_disable_unref(s->timer);
+	sd_event_source_disable_unref(s->source);
+	free(s);
+	return NULL;
 }

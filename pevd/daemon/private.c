@@ -7,13 +7,19 @@
 
 #include "base/log.h"
 #include "daemon/bus-backlog.h"
-#include "daemon/bus-object.h"
 #include "system/bus-names.h"
 
+struct Private {
+	sd_id128_t server_id;
+	BusObject *object;
+	sd_event_source *listener;
+	sd_bus *peers[256];
+};
+
 /* A place for one more connection, or NULL. */
-static sd_bus **free_slot(Manager *m)
+static sd_bus **free_slot(Private *p)
 {
-	for (sd_bus **slot = m->peers; slot < m->peers + ELEMENTSOF(m->peers); slot++) {
+	for (sd_bus **slot = p->peers; slot < p->peers + ELEMENTSOF(p->peers); slot++) {
 		if (*slot && sd_bus_is_open(*slot) <= 0)
 			*slot = sd_bus_close_unref(*slot);
 		if (!*slot)
@@ -23,7 +29,7 @@ static sd_bus **free_slot(Manager *m)
 	return NULL;
 }
 
-static int serve(Manager *m, int *fd, sd_bus **out)
+static int serve(Private *p, int *fd, sd_bus **out)
 {
 	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
 	int r = sd_bus_new(&bus);
@@ -34,14 +40,14 @@ static int serve(Manager *m, int *fd, sd_bus **out)
 		return r;
 	*fd = -1;
 
-	r = sd_bus_set_server(bus, true, m->boot_id);
+	r = sd_bus_set_server(bus, true, p->server_id);
 	if (r >= 0)
-		r = sd_bus_add_object_vtable(bus, NULL, PEVD_BUS_PATH, PEVD_BUS_INTERFACE,
-					     bus_object_vtable, m);
+		r = bus_object_serve(p->object, bus);
 	if (r >= 0)
 		r = sd_bus_start(bus);
 	if (r >= 0)
-		r = sd_bus_attach_event(bus, m->loop, SD_EVENT_PRIORITY_NORMAL);
+		r = sd_bus_attach_event(bus, sd_event_source_get_event(p->listener),
+					SD_EVENT_PRIORITY_NORMAL);
 	/* That would wait for the client to read. */
 	if (r >= 0)
 		r = sd_bus_set_close_on_exit(bus, false);
@@ -63,7 +69,7 @@ static int on_connection(sd_event_source *source, int listener, uint32_t events,
 	return 0;
 }
 
-int private_start(Manager *m)
+static int start_listening(Private *p, sd_event *loop)
 {
 	static const struct sockaddr_un address = { AF_UNIX, PEVD_PRIVATE_SOCKET };
 	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -73,20 +79,42 @@ int private_start(Manager *m)
 	if (unlink(address.sun_path) < 0 && errno != ENOENT)
 		return negative_errno();
 	if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
-	    listen(fd, ELEMENTSOF(m->peers)) < 0)
+	    listen(fd, ELEMENTSOF(p->peers)) < 0)
 		return negative_errno();
 
-	r = sd_event_add_io(m->loop, &m->private_source, fd, EPOLLIN, on_connection, m);
+	r = sd_event_add_io(loop, &p->listener, fd, EPOLLIN, on_connection, p);
 	if (r < 0)
 		return r;
 
 	fd = -1;
-	return sd_event_source_set_io_fd_own(m->private_source, true);
+	return sd_event_source_set_io_fd_own(p->listener, true);
 }
 
-void private_stop(Manager *m)
+int private_new(sd_event *loop, sd_id128_t server_id, BusObject *object, Private **out)
 {
-	for (size_t i = 0; i < ELEMENTSOF(m->peers); i++)
-		sd_bus_close_unref(m->peers[i]);
-	sd_event_source_disable_unref(m->private_source);
+	CLEANUP(private_freep) Private *p = malloc(sizeof(*p));
+	int r;
+
+	if (!p)
+		return -ENOMEM;
+
+	*p = (Private){ .server_id = server_id, .object = object };
+	r = start_listening(p, loop);
+	if (r < 0)
+		return r;
+
+	*out = TAKE_PTR(p);
+	return 0;
+}
+
+Private *private_free(Private *p)
+{
+	if (!p)
+		return NULL;
+
+	for (size_t i = 0; i < ELEMENTSOF(p->peers); i++)
+		sd_bus_close_unref(p->peers[i]);
+	sd_event_source_disable_unref(p->listener);
+	free(p);
+	return NULL;
 }

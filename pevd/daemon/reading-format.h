@@ -17,7 +17,7 @@ typedef struct EventReading {
 
 typedef struct Reading {
 	uint64_t time; /* CLOCK_BOOTTIME */
-	EventReading *events; /* as manager_event() numbers them */
+	EventReading *events; /* as core_event() numbers them */
 	uint32_t n;
 } Reading;
 

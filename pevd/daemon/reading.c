@@ -4,86 +4,85 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "daemon/drain.h"
 
 #define FILE_NAME "summary"
 /* Over five times what the task names of a full profile take, if each is escaped throughout. */
 #define MAX_FILE_SIZE (64 << 20)
 
-static const PmuEvent *event_at(const Manager *m, uint32_t i)
+static const PmuEvent *event_at(const Core *core, uint32_t i)
 {
-	return m->collector->state->tallies[i].event;
+	return core->collector->state->tallies[i].event;
 }
 
-static int name_events(const Manager *m, Reading *out)
+static int name_events(const Core *core, Reading *out)
 {
-	int r = reading_init(out, m->collector->state->n_tallies);
+	int r = reading_init(out, core->collector->state->n_tallies);
 
 	for (uint32_t i = 0; i < out->n; i++)
-		out->events[i].name = event_at(m, i)->name;
+		out->events[i].name = event_at(core, i)->name;
 	return r;
 }
 
-int reading_take(Manager *m, Reading *out)
+int reading_take(const Core *core, Reading *out)
 {
-	int r = drain_now(m) ?: name_events(m, out) ?: sources_update(m->sources);
+	int r = name_events(core, out) ?: sources_update(core->sources);
 
 	if (r < 0)
 		return r;
 
 	/* All the counts first, so that they are of the moment that the time is. */
-	out->time = m->sources->status.boottime;
+	out->time = core->sources->status.boottime;
 	for (uint32_t i = 0; i < out->n; i++) {
-		const Tally *tally = &m->collector->state->tallies[i];
+		const Tally *tally = &core->collector->state->tallies[i];
 		PmuCount total;
 
-		r = sources_read_counts(m->sources, tally->event, &total);
+		r = sources_read_counts(core->sources, tally->event, &total);
 		if (r < 0)
 			return r;
 
 		out->events[i].count = total.value;
 		out->events[i].samples = tally->fields[TALLY_SAMPLES];
-		out->events[i].lost = collector_lost(m->collector, tally->event, &total);
+		out->events[i].lost = collector_lost(core->collector, tally->event, &total);
 	}
 
 	for (uint32_t i = 0; i < out->n && r == 0; i++) {
-		const PmuEvent *event = event_at(m, i);
+		const PmuEvent *event = event_at(core, i);
 
 		/* A rare event has entries of its own, and its task is seldom its cause. */
 		if (out->events[i].samples > 0 && !(event->flags & PMU_EVENT_RARE))
-			r = ranking_add_tasks(&out->events[i].tasks, m->collector->state->profile,
-					      event->id);
+			r = ranking_add_tasks(&out->events[i].tasks,
+					      core->collector->state->profile, event->id);
 	}
 
 	return r;
 }
 
-int reading_save(const Manager *m, const Reading *reading)
+int reading_save(const Core *core, const Reading *reading)
 {
-	/* The manager's is an O_PATH descriptor, which cannot be synced. */
-	CLEANUP(closep) int dir_fd = openat(m->dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	/* The core's is an O_PATH descriptor, which cannot be synced. */
+	CLEANUP(closep) int dir_fd = openat(core->dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	CLEANUP(buffer_clear) Buffer out = {};
 
 	if (dir_fd < 0)
 		return negative_errno();
 
-	reading_encode(reading, m->boot_id.bytes, &out);
+	reading_encode(reading, core->boot_id.bytes, &out);
 	return out.error ?: file_replace_at(dir_fd, FILE_NAME, out.data, out.size);
 }
 
-int reading_load(const Manager *m, Reading *out)
+int reading_load(const Core *core, Reading *out)
 {
 	CLEANUP(buffer_clear) Buffer file = {};
-	int r = file_read_at_most(m->dir_fd, FILE_NAME, MAX_FILE_SIZE, &file);
+	int r = file_read_at_most(core->dir_fd, FILE_NAME, MAX_FILE_SIZE, &file);
 
 	if (r == 0)
-		r = name_events(m, out);
+		r = name_events(core, out);
 	if (r == 0)
-		r = reading_decode(out, m->boot_id.bytes, reader_of(file.data, file.size));
+		r = reading_decode(out, core->boot_id.bytes, reader_of(file.data, file.size));
 	if (r < 0)
 		return r == -ESTALE ? -ENOENT : r;
 
-	return out->time > m->sources->status.boottime ? -EBADMSG : 0;
+	return out->time > core->sources->status.boottime ? -EBADMSG : 0;
 }
 
 const EventReading *reading_event(const Reading *reading, uint32_t i)

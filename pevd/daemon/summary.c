@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "daemon/partial.h"
 #include "daemon/reading.h"
+#include "system/boot-watch.h"
 #include "system/journal.h"
 #include "system/shutdown.h"
 
@@ -17,6 +18,8 @@
 #define LAST_SEND_USEC (300 * USEC_PER_MSEC)
 
 struct Summary {
+	const Core *core;
+	Drain *drain;
 	Reading last;
 	sd_event_source *timer, *exit_source;
 };
@@ -134,9 +137,9 @@ static const char *text_of(const Buffer *part, const char *if_empty)
 	return part->size > 0 ? (const char *)part->data : if_empty;
 }
 
-static int send_entry(const Manager *m, const Reading *now, bool shutdown, uint64_t wait_usec)
+static int send_entry(const Summary *s, const Reading *now, bool shutdown, uint64_t wait_usec)
 {
-	const Reading *then = &m->summary->last;
+	const Reading *then = &s->last;
 	uint64_t span = MAX(rise_of(then->time, now->time), 1);
 	CLEANUP(draft_clear) Draft d = { .seconds = (double)span / NSEC_PER_SEC };
 	CLEANUP(buffer_clear) Buffer message = {};
@@ -144,18 +147,18 @@ static int send_entry(const Manager *m, const Reading *now, bool shutdown, uint6
 
 	journal_entry_init(&d.entry, JOURNAL_SUMMARY, LOG_INFO);
 	journal_entry_add(&d.entry, "PEVD_REASON", "", shutdown ? "shutdown" : "interval");
-	journal_entry_add(&d.entry, "PEVD_MODE", "", mode_name(m->mode));
+	journal_entry_add(&d.entry, "PEVD_MODE", "", mode_name(s->core->mode));
 	journal_entry_add_number(&d.entry, "PEVD_TIME_NS", "", now->time);
 	journal_entry_add_number(&d.entry, "PEVD_SPAN_NS", "", span);
 
 	for (uint32_t i = 0; i < now->n && r == 0; i++) {
 		const EventReading *a = reading_event(then, i), *b = reading_event(now, i);
-		const PmuEvent *event = manager_event(m, i);
+		const PmuEvent *event = core_event(s->core, i);
 
 		add_count(&d, event, a->count, b->count,
-			  add_gaps(&d, m->sources, event, then->time, now->time));
+			  add_gaps(&d, s->core->sources, event, then->time, now->time));
 		add_losses(&d, event, a->lost, b->lost);
-		r = partial_note(m->sources, event, PHASE_RANGE_ALL, &d.entry, &d.totals) ?:
+		r = partial_note(s->core->sources, event, PHASE_RANGE_ALL, &d.entry, &d.totals) ?:
 			    add_tasks(&d, event, a, b);
 	}
 	if (r < 0)
@@ -173,19 +176,21 @@ static int send_entry(const Manager *m, const Reading *now, bool shutdown, uint6
 	return journal_entry_send_within(&d.entry, &message, wait_usec);
 }
 
-static int summarize(Manager *m, bool shutdown, uint64_t wait_usec)
+static int summarize(Summary *s, bool shutdown, uint64_t wait_usec)
 {
 	CLEANUP(reading_clear) Reading now = {};
-	int r = reading_take(m, &now) ?: send_entry(m, &now, shutdown, wait_usec);
+	int r = drain_now(s->drain)		    ?:
+			reading_take(s->core, &now) ?:
+						      send_entry(s, &now, shutdown, wait_usec);
 
 	if (r < 0)
 		return r;
 
-	reading_clear(&m->summary->last);
-	m->summary->last = now;
+	reading_clear(&s->last);
+	s->last = now;
 	now = (Reading){};
 
-	r = reading_save(m, &m->summary->last);
+	r = reading_save(s->core, &s->last);
 	if (r < 0)
 		log_warning_errno(
 			r, "Cannot note the summary, so a restart will cover its span again");
@@ -194,11 +199,11 @@ static int summarize(Manager *m, bool shutdown, uint64_t wait_usec)
 
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 {
-	Manager *m = userdata;
-	int r = summarize(m, false, 0);
+	Summary *s = userdata;
+	int r = summarize(s, false, 0);
 
 	if (r == 0) {
-		summary_reschedule(m);
+		summary_reschedule(s);
 		return 0;
 	}
 
@@ -212,10 +217,10 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 
 static int on_loop_exit(sd_event_source *source, void *userdata)
 {
-	Manager *m = userdata;
+	Summary *s = userdata;
 	int r;
 
-	if (m->failed)
+	if (s->core->failed)
 		return 0;
 
 	/* TimeoutStopSec= is short, for a daemon that hangs. */
@@ -224,21 +229,17 @@ static int on_loop_exit(sd_event_source *source, void *userdata)
 
 	/* If systemd is too busy to say, an ordinary summary is true in either case. */
 	if (r > 0 || r == -ETIMEDOUT)
-		r = summarize(m, r > 0, LAST_SEND_USEC);
+		r = summarize(s, r > 0, LAST_SEND_USEC);
 	if (r < 0)
 		log_warning_errno(r, "Cannot write a last summary");
 
 	return 0;
 }
 
-void summary_reschedule(Manager *m)
+void summary_reschedule(Summary *s)
 {
-	uint64_t interval = m->settings.summary_interval_ns;
-	Summary *s = m->summary;
+	uint64_t interval = s->core->settings.summary_interval_ns;
 	int r;
-
-	if (!s)
-		return;
 
 	r = sd_event_source_set_time(s->timer, (s->last.time + interval) / 1000 + 1);
 	if (r >= 0)
@@ -248,47 +249,46 @@ void summary_reschedule(Manager *m)
 		log_warning_errno(r, "Cannot schedule the next summary");
 }
 
-int summary_start(Manager *m)
+int summary_new(const Core *core, Drain *drain, Summary **out)
 {
-	Summary *s;
+	CLEANUP(summary_freep) Summary *s = malloc(sizeof(*s));
 	int r;
 
-	if (!m->collector)
-		return 0;
-
-	s = m->summary = calloc(1, sizeof(*s));
 	if (!s)
 		return -ENOMEM;
 
-	r = reading_load(m, &s->last);
+	*s = (Summary){ .core = core, .drain = drain };
+	r = reading_load(s->core, &s->last);
 	if (r < 0)
 		reading_clear(&s->last);
 	if (r < 0 && r != -ENOENT)
 		log_warning_errno(r,
 				  "Cannot read the last summary, so the next begins with the boot");
 
-	r = sd_event_add_time(m->loop, &s->timer, CLOCK_BOOTTIME, UINT64_MAX, 50 * USEC_PER_MSEC,
-			      on_timer, m);
+	r = sd_event_add_time(s->core->loop, &s->timer, CLOCK_BOOTTIME, UINT64_MAX,
+			      50 * USEC_PER_MSEC, on_timer, s);
 	/* What ends it in the initramfs is switch-root, during which systemd answers nobody. */
 	if (r >= 0 && !in_initrd())
-		r = sd_event_add_exit(m->loop, &s->exit_source, on_loop_exit, m);
+		r = sd_event_add_exit(s->core->loop, &s->exit_source, on_loop_exit, s);
 	/* Before the buses are flushed, which can wait for a peer. */
 	if (r >= 0 && s->exit_source)
 		r = sd_event_source_set_priority(s->exit_source, SD_EVENT_PRIORITY_IMPORTANT);
 	if (r < 0)
 		return r;
 
-	summary_reschedule(m);
+	summary_reschedule(s);
+	*out = TAKE_PTR(s);
 	return 0;
 }
 
-void summary_stop(Manager *m)
+Summary *summary_free(Summary *s)
 {
-	if (!m->summary)
-		return;
+	if (!s)
+		return NULL;
 
-	sd_event_source_disable_unref(m->summary->timer);
-	sd_event_source_disable_unref(m->summary->exit_source);
-	reading_clear(&m->summary->last);
-	free(TAKE_PTR(m->summary));
+	sd_event_source_disable_unref(s->timer);
+	sd_event_source_disable_unref(s->exit_source);
+	reading_clear(&s->last);
+	free(s);
+	return NULL;
 }
