@@ -2,6 +2,7 @@
 sources_sources = files(
   'clocks.c',
   'ledger.c',
+  'own-cpus.c',
   'own-gaps.c',
   'own-pinned.c',
   'own-take.c',

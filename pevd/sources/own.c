@@ -7,29 +7,13 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "kernel/record.h"
+#include "sources/own-cpus.h"
 #include "sources/own-pinned.h"
 #include "system/cpus.h"
 
 #define LOCK_FILE "lock"
 /* As the patched kernel has it. */
 #define MAX_BOOT_HZ_TIME (120 * NSEC_PER_SEC)
-
-static uint32_t n_cpus(const Own *o)
-{
-	return o->ledger.head.n_cpus;
-}
-
-static bool needs_perf(const LedgerEvent *event)
-{
-	return event->event.sample_type || !event->by_bpf;
-}
-
-/* The records' clock, which only the status can tell, a moment after that was read. */
-static uint64_t time_now(const PmuStatus *status)
-{
-	return status->time + clock_now(CLOCK_BOOTTIME) - status->boottime;
-}
 
 static int open_folder(Own *o)
 {
@@ -87,7 +71,7 @@ Own *own_free(Own *o)
 
 	/* First, for closing a tracepoint's last event can take long. */
 	closep(&o->lock_fd);
-	for (uint32_t cpu = 0; o->cpus && cpu < n_cpus(o); cpu++)
+	for (uint32_t cpu = 0; o->cpus && cpu < own_n_cpus(o); cpu++)
 		perf_cpu_free(o->cpus[cpu]);
 	for (size_t i = 0; i < LEDGER_MAX_EVENTS; i++) {
 		closep(&o->counter_fds[i]);
@@ -132,7 +116,7 @@ static void start_counter(Own *o, uint32_t position)
 
 	o->counter_fds[position] = r;
 	event->by_bpf = true;
-	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++)
+	for (uint32_t cpu = 0; cpu < own_n_cpus(o); cpu++)
 		ledger_count(&o->ledger, position, cpu)->counter = 0;
 }
 
@@ -140,7 +124,7 @@ static void end_gaps(Own *o, uint32_t position)
 {
 	uint64_t now = clock_now(CLOCK_BOOTTIME);
 
-	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++)
+	for (uint32_t cpu = 0; cpu < own_n_cpus(o); cpu++)
 		ledger_end_gap(&o->ledger, position, cpu, now);
 }
 
@@ -154,7 +138,7 @@ static void adopt_counter(Own *o, uint32_t position)
 		return;
 
 	start_counter(o, position);
-	if (!needs_perf(event) || o->carriers[position] == CARRIER_ONE_LINK)
+	if (!own_needs_perf(event) || o->carriers[position] == CARRIER_ONE_LINK)
 		end_gaps(o, position);
 }
 
@@ -166,7 +150,7 @@ static int read_counter(Own *o, uint32_t position)
 		return r;
 
 	cpus_spread(&o->possible, o->values);
-	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++) {
+	for (uint32_t cpu = 0; cpu < own_n_cpus(o); cpu++) {
 		LedgerCount *count = ledger_count(&o->ledger, position, cpu);
 
 		count->value += o->values[cpu] - count->counter;
@@ -174,68 +158,6 @@ static int read_counter(Own *o, uint32_t position)
 	}
 
 	return 0;
-}
-
-/* That ends its gap there. */
-static int open_on_cpu(Own *o, uint32_t position, uint32_t cpu, const PmuStatus *status)
-{
-	int r;
-
-	if (o->carriers[position] == CARRIER_ONE_LINK && !o->options.side_band)
-		return 0;
-
-	if (!o->cpus[cpu]) {
-		r = perf_cpu_new(cpu, &o->options, time_now(status), &o->cpus[cpu]);
-		if (r < 0)
-			return r;
-		o->had_gap = true;
-	}
-
-	/* The CPU is there only for its side band. */
-	if (o->carriers[position] == CARRIER_ONE_LINK)
-		return 0;
-	if (o->carriers[position] == CARRIER_LINK_PER_CPU)
-		return pinned_open(o, o->cpus[cpu], position);
-
-	r = perf_cpu_open(o->cpus[cpu], &o->options, position, ledger_event(&o->ledger, position),
-			  o->booting);
-	if (r == 0)
-		ledger_end_gap(&o->ledger, position, cpu, clock_now(CLOCK_BOOTTIME));
-	return r;
-}
-
-/* An isolated CPU is only given a timer by those who ask. Its gap goes on. */
-static bool is_spared(const Own *o, uint32_t position, uint32_t cpu)
-{
-	const LedgerEvent *event = ledger_event(&o->ledger, position);
-
-	return quirks_is_isolated(&o->options.quirks, cpu) &&
-	       recipe_is_default_clock(&event->recipe, &event->event);
-}
-
-/* It runs if it does on any CPU. */
-static int open_new_event(Own *o, uint32_t position, const PmuStatus *status)
-{
-	CLEANUP(buffer_clear) Buffer online = {};
-	int r = cpus_read_online(&online);
-	bool any = false;
-
-	for (size_t i = 0; i < online.size / sizeof(uint32_t); i++) {
-		uint32_t cpu = ((const uint32_t *)online.data)[i];
-
-		if (cpu >= n_cpus(o))
-			continue;
-
-		ledger_count(&o->ledger, position, cpu)->online = true;
-		ledger_count(&o->ledger, position, cpu)->watched = UINT64_MAX; /* no gap yet */
-		if (is_spared(o, position, cpu))
-			continue;
-
-		r = open_on_cpu(o, position, cpu, status);
-		any |= r == 0;
-	}
-
-	return any || o->carriers[position] == CARRIER_ONE_LINK ? 0 : r;
 }
 
 int own_start_event(Own *o, const EventSetting *setting, uint32_t id, const PmuStatus *status,
@@ -260,8 +182,8 @@ int own_start_event(Own *o, const EventSetting *setting, uint32_t id, const PmuS
 			pinned_prepare(o);
 		start_counter(o, position);
 		(void)pinned_start(o, position);
-		if (needs_perf(ledger_event(&o->ledger, position)))
-			r = open_new_event(o, position, status);
+		if (own_needs_perf(ledger_event(&o->ledger, position)))
+			r = own_cpus_open(o, position, status);
 		/* With a counter it has its count, and its samples have a gap that goes on. */
 		if (r < 0 && !ledger_event(&o->ledger, position)->by_bpf) {
 			if (own_is_pinned(o, position))
@@ -276,128 +198,15 @@ int own_start_event(Own *o, const EventSetting *setting, uint32_t id, const PmuS
 		return -EINVAL;
 	}
 
-	ledger_set_start(&o->ledger, position, time_now(status), clock_now(CLOCK_BOOTTIME));
+	ledger_set_start(&o->ledger, position, own_time_now(status), clock_now(CLOCK_BOOTTIME));
 	*out = ledger_event(&o->ledger, position)->event;
 	return 0;
 }
 
-/* `until` is CLOCK_BOOTTIME. */
-static void read_cpu(Own *o, PerfCpu *c, uint64_t until)
-{
-	PerfReading rise;
-
-	(void)perf_event_read(&c->anchors[RING_SAMPLES], &rise);
-	if (o->options.side_band)
-		o->ledger.head.side_band_lost += rise.lost;
-
-	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
-		const LedgerEvent *event = ledger_event(&o->ledger, i);
-		LedgerCount *count = ledger_count(&o->ledger, i, c->cpu);
-
-		if (c->events[i].fd >= 0 && own_is_pinned(o, i))
-			count->watched = MAX(count->watched, until);
-		if (c->events[i].fd < 0 || own_is_pinned(o, i) ||
-		    perf_event_read(&c->events[i], &rise) < 0)
-			continue;
-
-		/* What a timed clock has lost may have been the idle task's. */
-		if (!recipe_is_clock(&event->recipe))
-			count->value += event->by_bpf ? 0 : rise.value;
-		else if (!c->events[i].is_timed)
-			count->value += rise.lost * recipe_rate(&event->recipe, o->booting);
-		count->lost += rise.lost;
-		if (!c->events[i].is_throttled)
-			count->watched = MAX(count->watched, until);
-	}
-}
-
-static void close_stopped_cpu(Own *o, uint32_t cpu, uint64_t stopped, const PmuStatus *status)
-{
-	uint64_t end = clock_convert(MIN(stopped, status->time), status->time, status->boottime);
-
-	/* First, so that the time after a throttling counts as watched. */
-	(void)own_take_records(o, time_now(status), status);
-	read_cpu(o, o->cpus[cpu], end);
-
-	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
-		own_end_throttle(o, o->cpus[cpu], i, end);
-		if (own_is_open(o, i, cpu))
-			ledger_count(&o->ledger, i, cpu)->online = false;
-		if (o->carriers[i] == CARRIER_LINK_PER_CPU)
-			sampler_detach(o->pinned.sampler, i, cpu);
-	}
-	o->cpus[cpu] = perf_cpu_free(o->cpus[cpu]);
-}
-
-/*
- * Nothing tells when a CPU came or went. So a gap begins when it was last seen offline, and one that was
- * under way when it went lasts until that is seen.
- * Returns why some event cannot be opened on it, or 0.
- */
-static int sync_cpu(Own *o, uint32_t cpu, bool online, const PmuStatus *status)
-{
-	uint64_t stopped = o->cpus[cpu] ? perf_cpu_stopped_at(o->cpus[cpu]) : 0;
-	int error = 0;
-
-	/* An unstable clock can stand still on a CPU that runs. The witness does not go by it. */
-	if (stopped && o->cpus[cpu]->is_witness && sampler_witness_runs(o->pinned.sampler, cpu))
-		stopped = 0;
-
-	if (stopped)
-		close_stopped_cpu(o, cpu, stopped, status);
-	else if (o->cpus[cpu])
-		read_cpu(o, o->cpus[cpu], status->boottime);
-	if (o->cpus[cpu])
-		pinned_renew_clocks(o, o->cpus[cpu]);
-
-	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
-		LedgerCount *count = ledger_count(&o->ledger, i, cpu);
-		bool was_online = count->online;
-
-		count->online = online;
-		if (own_is_open(o, i, cpu) || (online && is_spared(o, i, cpu)))
-			continue;
-
-		if (!needs_perf(ledger_event(&o->ledger, i)) || (!online && !was_online)) {
-			count->watched = status->boottime;
-			continue;
-		}
-
-		if (o->carriers[i] == CARRIER_ONE_LINK)
-			count->watched = status->boottime;
-		if (online)
-			error = open_on_cpu(o, i, cpu, status) ?: error;
-		else if (o->carriers[i] != CARRIER_ONE_LINK)
-			ledger_end_gap(&o->ledger, i, cpu, clock_now(CLOCK_BOOTTIME));
-	}
-
-	o->pinned.has_run[cpu] = false;
-	return error;
-}
-
-/* PERF_EVENT_IOC_PERIOD would change a clock's rate, but not the weight that its samples have. */
-static void end_boot_rate(Own *o, PerfCpu *c, const PmuStatus *status)
-{
-	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++) {
-		const LedgerEvent *event = ledger_event(&o->ledger, i);
-
-		if (c->events[i].fd < 0 || !event->recipe.boot_hz || own_is_pinned(o, i))
-			continue;
-
-		(void)ioctl(c->events[i].fd, PERF_EVENT_IOC_DISABLE, 0);
-		read_cpu(o, c, status->boottime);
-		(void)own_take_records(o, time_now(status), status);
-		own_end_throttle(o, c, i, clock_now(CLOCK_BOOTTIME));
-		close(TAKE_FD(c->events[i].fd));
-		(void)perf_cpu_open(c, &o->options, i, event, false);
-	}
-}
-
 static void set_booting(Own *o, bool booting, const PmuStatus *status)
 {
-	for (uint32_t cpu = 0; cpu < n_cpus(o) && o->booting && !booting; cpu++)
-		if (o->cpus[cpu] && !perf_cpu_stopped_at(o->cpus[cpu]))
-			end_boot_rate(o, o->cpus[cpu], status);
+	if (o->booting && !booting)
+		own_cpus_end_boot_rate(o, status);
 
 	o->booting = booting;
 	pinned_set_rates(o);
@@ -412,7 +221,7 @@ static void note_written(Own *o, uint32_t position)
 	    own_is_pinned(o, position))
 		return;
 
-	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++) {
+	for (uint32_t cpu = 0; cpu < own_n_cpus(o); cpu++) {
 		LedgerCount *count = ledger_count(&o->ledger, position, cpu);
 
 		count->written = count->value > count->lost ? count->value - count->lost : 0;
@@ -422,7 +231,6 @@ static void note_written(Own *o, uint32_t position)
 int own_sync(Own *o, const PmuStatus *status)
 {
 	CLEANUP(buffer_clear) Buffer online = {};
-	const uint32_t *next, *end;
 	int r = ledger_size(&o->ledger) > 0 ? cpus_read_online(&online) : 0;
 
 	set_booting(o, status->phase != PHASE_RUNTIME && status->time < MAX_BOOT_HZ_TIME, status);
@@ -441,20 +249,7 @@ int own_sync(Own *o, const PmuStatus *status)
 	if (r < 0)
 		return r;
 
-	o->unopened.n = 0;
-	next = (const uint32_t *)online.data;
-	end = next + online.size / sizeof(*next);
-	for (uint32_t cpu = 0; cpu < n_cpus(o) && ledger_size(&o->ledger) > 0; cpu++) {
-		bool is_online = next < end && *next == cpu;
-
-		next += is_online;
-		r = sync_cpu(o, cpu, is_online, status);
-		if (r < 0 && o->unopened.n++ == 0) {
-			o->unopened.first = cpu;
-			o->unopened.error = r;
-		}
-	}
-
+	own_cpus_sync(o, &online, status);
 	for (uint32_t i = 0; i < ledger_size(&o->ledger); i++)
 		note_written(o, i);
 
@@ -466,7 +261,7 @@ int own_sync(Own *o, const PmuStatus *status)
 void own_leave(Own *o)
 {
 	o->leaving = true;
-	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++)
+	for (uint32_t cpu = 0; cpu < own_n_cpus(o); cpu++)
 		if (o->cpus[cpu])
 			pinned_renew_clocks(o, o->cpus[cpu]);
 }
@@ -497,7 +292,7 @@ int own_read_counts(Own *o, uint32_t position, PmuCount *counts)
 {
 	int r = o->counter_fds[position] >= 0 ? read_counter(o, position) : 0;
 
-	for (uint32_t cpu = 0; cpu < n_cpus(o); cpu++) {
+	for (uint32_t cpu = 0; cpu < own_n_cpus(o); cpu++) {
 		const LedgerCount *count = ledger_count(&o->ledger, position, cpu);
 
 		counts[cpu] = (PmuCount){ .value = count->value,
