@@ -10,7 +10,7 @@ BUILD = [
     "gcc", "libc6-dev", "meson", "ninja-build", "pkgconf",
     "libtraceevent-dev", "libjson-c-dev", "libsystemd-dev", "zlib1g-dev",
     "libdw-dev", "libelf-dev", "libiberty-dev", "libzstd-dev",
-    "libbpf-dev", "libinih-dev", "libxxhash-dev", "clang",
+    "libbpf-dev", "libinih-dev", "libxxhash-dev", "libyajl-dev", "clang",
 ]
 PRODUCT = [*BUILD, "git", "libcmocka-dev", "scdoc"]
 FUZZ = [*PRODUCT, "libclang-rt-dev", "llvm"]
@@ -45,7 +45,8 @@ LINT = ["clang-format", "clang-tidy", "flake8", "git", "mypy", "perl", "shellche
 GUEST = [
     "cpio", "dbus", "dracut-core", "jq", "kmod", "linux-perf", "mawk", "mount", "procps",
     "python3", "systemd", "systemd-sysv", "udev", "util-linux",
-    "libbpf1", "libdw1", "libelf1", "libinih1", "libjson-c5", "libtraceevent1", "zlib1g",
+    "libbpf1", "libdw1", "libelf1", "libinih1", "libjson-c5", "libtraceevent1", "libyajl2",
+    "zlib1g",
 ]
 # Added to it for each choice of ./dev vm's --initramfs and --bus. The first is the default.
 INITRAMFS: dict[str, list[str]] = {
