@@ -29,7 +29,7 @@ static int read_elf(Binary *b, Elf *elf, const char *path)
 	    debug_file_open(elf, path, &debug) == 0)
 		elf = debug.elf;
 
-	for (Functions f = functions_of(elf); functions_next(&f);) {
+	for (Functions f = functions_of(elf, path); functions_next(&f);) {
 		/* On 32-bit Arm, the lowest bit marks Thumb code. */
 		uint64_t thumb = header.e_machine == EM_ARM ? f.symbol.st_value & 1 : 0;
 

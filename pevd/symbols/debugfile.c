@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "symbols/debugfile.h"
 
-#include <elfutils/libdwelf.h>
+#include <endian.h>
 #include <zlib.h>
 
+#include "symbols/refusal.h"
 #include "symbols/sysroot.h"
 
 #define DEBUG_DIR "/usr/lib/debug"
@@ -41,11 +42,28 @@ static bool try_open(const char *path, const Proof *proof, ElfFile *f)
 
 	if (elf_section_of_type(f->elf, SHT_SYMTAB, &header) &&
 	    (proof->build_id[0] ? streq(proof->build_id, elf_build_id(f->elf, build_id)) :
-				  has_checksum(f->fd, proof->crc)))
-		return true;
+				  has_checksum(f->fd, proof->crc))) {
+		if (!elf_refusal(f->elf))
+			return true;
+		refusal_log(path, elf_refusal(f->elf));
+	}
 
 	elf_file_close(f);
 	return false;
+}
+
+/* The section has a file's name, padded to four bytes, and its checksum. */
+static const char *read_link(Elf *elf, GElf_Word *crc)
+{
+	const Elf_Data *data = elf_section_data(elf_section_named(elf, ".gnu_debuglink"));
+	size_t size = data && data->d_size > sizeof(*crc) ? data->d_size - sizeof(*crc) : 0;
+
+	if (size == 0 || !memchr(data->d_buf, '\0', size))
+		return NULL;
+
+	memcpy(crc, (const char *)data->d_buf + size, sizeof(*crc));
+	*crc = elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB ? be32toh(*crc) : le32toh(*crc);
+	return data->d_buf;
 }
 
 int debug_file_open(Elf *elf, const char *path, ElfFile *out)
@@ -63,7 +81,7 @@ int debug_file_open(Elf *elf, const char *path, ElfFile *out)
 			return 0;
 	}
 
-	link = dwelf_elf_gnu_debuglink(elf, &proof.crc);
+	link = read_link(elf, &proof.crc);
 	if (!link || !slash || strchr(link, '/'))
 		return -ENOENT;
 

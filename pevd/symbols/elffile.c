@@ -8,6 +8,7 @@
 #include "base/text.h"
 
 #define MAX_NOTES_SIZE 65536
+#define MAX_SECTION_SIZE (512 << 20)
 
 int regular_file_open(const char *path)
 {
@@ -114,6 +115,51 @@ char *elf_build_id(Elf *elf, char out[BUILD_ID_SIZE])
 	return out;
 }
 
+static const char *section_refusal(Elf_Scn *section)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(section, &header))
+		return NULL;
+	if (header.sh_flags & SHF_COMPRESSED)
+		return "its symbols or strings are compressed, and pevd unpacks no section";
+
+	return header.sh_size > MAX_SECTION_SIZE ? "its symbols or strings have more than 512 MiB" :
+						   NULL;
+}
+
+Elf_Data *elf_section_data(Elf_Scn *section)
+{
+	Elf_Data *data = section_refusal(section) ? NULL : elf_getdata(section, NULL);
+
+	return data && data->d_buf ? data : NULL;
+}
+
+const char *elf_string(const Elf_Data *strings, uint64_t offset)
+{
+	const char *bytes = strings && offset < strings->d_size ? strings->d_buf : NULL;
+
+	return bytes && bytes[strings->d_size - 1] == '\0' ? bytes + offset : NULL;
+}
+
+static Elf_Scn *section_of_names(Elf *elf)
+{
+	size_t index;
+
+	return elf_getshdrstrndx(elf, &index) < 0 ? NULL : elf_getscn(elf, index);
+}
+
+const char *elf_refusal(Elf *elf)
+{
+	GElf_Shdr header;
+	Elf_Scn *symbols = elf_symbol_section(elf, &header);
+	Elf_Scn *strings = symbols ? elf_getscn(elf, header.sh_link) : NULL;
+
+	return section_refusal(symbols)		?:
+		       section_refusal(strings) ?:
+						  section_refusal(section_of_names(elf));
+}
+
 Elf_Scn *elf_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header)
 {
 	for (Elf_Scn *s = NULL; (s = elf_nextscn(elf, s));)
@@ -123,14 +169,20 @@ Elf_Scn *elf_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header)
 	return NULL;
 }
 
+Elf_Scn *elf_section_named(Elf *elf, const char *name)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *s = NULL; (s = elf_nextscn(elf, s));)
+		if (gelf_getshdr(s, &header) && streq(elf_section_name(elf, &header), name))
+			return s;
+
+	return NULL;
+}
+
 const char *elf_section_name(Elf *elf, const GElf_Shdr *header)
 {
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names) < 0)
-		return "";
-
-	return elf_strptr(elf, names, header->sh_name) ?: "";
+	return elf_string(elf_section_data(section_of_names(elf)), header->sh_name) ?: "";
 }
 
 Elf_Scn *elf_symbol_section(Elf *elf, GElf_Shdr *header)

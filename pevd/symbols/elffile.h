@@ -29,8 +29,20 @@ char *elf_build_id(Elf *elf, char out[BUILD_ID_SIZE]);
 /* The same, from a run of notes. Returns whether it is among them. */
 bool notes_build_id(const void *notes, size_t size, char out[BUILD_ID_SIZE]);
 
+/*
+ * Use these in place of elf_getdata() and elf_strptr(). libelf reads a section whole, though a sparse file
+ * can claim any size at no cost, and it unpacks compressed strings without any limit. These give NULL
+ * for a section that is too large or compressed.
+ */
+Elf_Data *elf_section_data(Elf_Scn *section);
+const char *elf_string(const Elf_Data *strings, uint64_t offset);
+/* Why the file's symbols or the names of its sections are refused, or NULL. */
+const char *elf_refusal(Elf *elf);
+
 /* The first of this type, or NULL. */
 Elf_Scn *elf_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header);
+/* The first of this name, or NULL. */
+Elf_Scn *elf_section_named(Elf *elf, const char *name);
 /* Never NULL. */
 const char *elf_section_name(Elf *elf, const GElf_Shdr *header);
 /* .symtab, or else .dynsym, or else NULL. */

@@ -170,18 +170,19 @@ static void add_libraries(Search *s, const char *program, Elf *elf)
 {
 	GElf_Shdr section;
 	Elf_Scn *dynamic = elf_section_of_type(elf, SHT_DYNAMIC, &section);
-	Elf_Data *data = dynamic ? elf_getdata(dynamic, NULL) : NULL;
+	Elf_Data *data = elf_section_data(dynamic);
+	const Elf_Data *strings = data ? elf_section_data(elf_getscn(elf, section.sh_link)) : NULL;
 	const char *run_path = "";
 	GElf_Dyn entry;
 
 	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
 		if (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH)
-			run_path = elf_strptr(elf, section.sh_link, entry.d_un.d_val) ?: "";
+			run_path = elf_string(strings, entry.d_un.d_val) ?: "";
 
 	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
 		if (entry.d_tag == DT_NEEDED)
 			add_library(s, program, run_path,
-				    elf_strptr(elf, section.sh_link, entry.d_un.d_val) ?: "");
+				    elf_string(strings, entry.d_un.d_val) ?: "");
 }
 
 /* From `first` on, with all that they bring. */

@@ -1,20 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "symbols/functions.h"
 
-/* libelf reads a section whole, and a sparse file can claim any size at no cost. */
-#define MAX_SECTION_SIZE (UINT64_C(512) << 20)
+#include "symbols/refusal.h"
 
-Functions functions_of(Elf *elf)
+Functions functions_of(Elf *elf, const char *path)
 {
-	GElf_Shdr symbols, strings;
-	Elf_Scn *section = elf_symbol_section(elf, &symbols);
+	const char *refusal = elf_refusal(elf);
+	GElf_Shdr header;
+	Elf_Scn *section = elf_symbol_section(elf, &header);
 
-	if (!section || !gelf_getshdr(elf_getscn(elf, symbols.sh_link), &strings) ||
-	    MAX(symbols.sh_size, strings.sh_size) > MAX_SECTION_SIZE ||
-	    (strings.sh_flags & SHF_COMPRESSED))
+	if (refusal)
+		refusal_log(path, refusal);
+	if (refusal || !section)
 		return (Functions){};
 
-	return (Functions){ elf, elf_getdata(section, NULL), .strings = symbols.sh_link };
+	return (Functions){ .data = elf_section_data(section),
+			    .strings = elf_section_data(elf_getscn(elf, header.sh_link)) };
 }
 
 bool functions_next(Functions *f)
@@ -30,7 +31,7 @@ bool functions_next(Functions *f)
 			continue;
 
 		f->global = GELF_ST_BIND(f->symbol.st_info) == STB_GLOBAL;
-		f->name = elf_strptr(f->elf, f->strings, f->symbol.st_name);
+		f->name = elf_string(f->strings, f->symbol.st_name);
 		if (f->name)
 			return true;
 	}

@@ -5,9 +5,7 @@
 
 /* Goes through the symbols of an ELF file that name code and have a size. */
 typedef struct Functions {
-	Elf *elf;
-	Elf_Data *data;
-	size_t strings;
+	Elf_Data *data, *strings;
 	int next;
 
 	/* The current one. */
@@ -16,5 +14,6 @@ typedef struct Functions {
 	bool global;
 } Functions;
 
-Functions functions_of(Elf *elf);
+/* There are none in a file that is past a limit, which is logged under `path`. */
+Functions functions_of(Elf *elf, const char *path);
 bool functions_next(Functions *f);

@@ -27,14 +27,16 @@ symbols_sources = files(
   'module.c',
   'modulefile.c',
   'namer.c',
+  'refusal.c',
   'symtab.c',
+  'unpack.c',
 )
 
 symbols_uses = [
   model_dep,
   store_dep,
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
-  dependency('libdw'),
+  dependency('liblzma'),
   dependency('libzstd'),
   dependency('zlib'),
 ]

@@ -27,17 +27,9 @@ static uint64_t align_up(uint64_t n, uint64_t alignment)
 static bool can_unload(Elf *elf)
 {
 	static const char word[] = " mod_unload ";
-	GElf_Shdr header;
+	const Elf_Data *data = elf_section_data(elf_section_named(elf, ".modinfo"));
 
-	for (Elf_Scn *s = NULL; (s = elf_nextscn(elf, s)) && gelf_getshdr(s, &header);)
-		if (streq(elf_section_name(elf, &header), ".modinfo")) {
-			const Elf_Data *data = elf_getdata(s, NULL);
-
-			return data && data->d_buf &&
-			       memmem(data->d_buf, data->d_size, word, strlen(word));
-		}
-
-	return false;
+	return data && memmem(data->d_buf, data->d_size, word, strlen(word));
 }
 
 /* On Arm and RISC-V, the kernel decides the size of these as it loads the module. */
@@ -68,7 +60,7 @@ static void lay_out(Module *m, Elf *elf, Placement *placements)
 	}
 }
 
-int module_load(Module *m, Elf *elf)
+int module_load(Module *m, Elf *elf, const char *name)
 {
 	CLEANUP(freep) Placement *placements = NULL;
 	size_t n;
@@ -82,7 +74,7 @@ int module_load(Module *m, Elf *elf)
 
 	lay_out(m, elf, placements);
 
-	for (Functions f = functions_of(elf); functions_next(&f);) {
+	for (Functions f = functions_of(elf, name); functions_next(&f);) {
 		Placement at = f.symbol.st_shndx < n ? placements[f.symbol.st_shndx] :
 						       (Placement){};
 

@@ -17,7 +17,7 @@ typedef struct Module {
 } Module;
 
 /* Fills a zeroed Module, and fails only for want of memory. */
-int module_load(Module *m, Elf *elf);
+int module_load(Module *m, Elf *elf, const char *name);
 void module_clear(Module *m);
 
 /* Whether the kernel, which gave the text `size` bytes or 0 for unknown, can have laid it out so. */

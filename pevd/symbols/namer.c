@@ -152,7 +152,7 @@ static int read_module_file(Namer *n, const char *name, const char *identity, Mo
 		check(n, module_files_list(&n->module_files));
 
 	return module_file_open(&n->module_files, name, identity, &file) ?:
-									   module_load(out, file.elf);
+		       module_load(out, file.elf, name);
 }
 
 static int read_loaded_module(Namer *n, const char *name, const char *identity, uint64_t size,

@@ -79,6 +79,12 @@ class Pevd:
         folded = self.export(Request().add(frames), "folded").read_text()
         return folded.removesuffix(" 1\n").split(";")[1:]
 
+    def names_and_warnings(self, *frames, **options):
+        done = subprocess.run([self.worker, "profile", "folded"], env=self.env, check=True,
+                              input=self.encode(Request().add(frames)), capture_output=True,
+                              timeout=120, **options)
+        return done.stdout.decode().removesuffix(" 1\n").split(";")[1:], done.stderr.decode()
+
     def keep(self, *files, pid=0):
         triples = [word for file in files for word in (str(pid), file.identity, file.name)]
         assert run(self.keeper, *triples, env=self.env) == b""

@@ -148,7 +148,9 @@ def test_a_damaged_program_harms_nothing(pevd, program):
         stack.append((Object(FILE, str(path), f"inode-{path.stat().st_ino}-{2**62}"), main))
 
     pevd.keep(*(file for file, _ in stack))
-    assert len(pevd.names(*stack)) == len(stack)
+    names, warnings = pevd.names_and_warnings(*stack)
+    assert len(names) == len(stack)
+    assert re.fullmatch(r"(pevd-worker: No names are taken from .*\n){0,10}", warnings)
 
 
 def test_the_store_stays_within_16_mib(pevd, program):

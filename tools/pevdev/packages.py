@@ -9,7 +9,7 @@ STOCK_KERNEL = "linux-image-6.12-amd64"
 BUILD = [
     "gcc", "libc6-dev", "meson", "ninja-build", "pkgconf",
     "libtraceevent-dev", "libjson-c-dev", "libsystemd-dev", "zlib1g-dev",
-    "libdw-dev", "libelf-dev", "libiberty-dev", "libzstd-dev",
+    "libelf-dev", "libiberty-dev", "liblzma-dev", "libzstd-dev",
     "libbpf-dev", "libinih-dev", "libxxhash-dev", "libyajl-dev", "clang",
 ]
 PRODUCT = [*BUILD, "git", "libcmocka-dev", "scdoc"]
@@ -32,7 +32,7 @@ TEST = [
     "git", "python3-pytest", "systemd",
     "binutils", "chromium", "chromium-driver", "fonts-dejavu-core", "g++", "golang-go",
     "libdevel-nytprof-perl", "linux-perf", "python3-selenium", "strace", "xz-utils", "zstd",
-    "fakeroot", "systemd-journal-remote", "zsh",
+    "fakeroot", "systemd-journal-remote", "time", "zsh",
 ]
 # Unpacked into the cache, because installing them would start servers.
 TEST_SERVERS = ["prometheus", "prometheus-node-exporter"]
