@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from . import (guest, image, kernel, kernelpackage, kerneltree, lint, package, packages, paths,
                proc, qemu, soak, source, testing)
-from .bench import meter, parts
+from .bench import boots, meter, parts
 from .ui import DevError, say
 
 # As env and timeout do, so that ./dev's own failure is unlikely to pass for a script's status.
@@ -106,6 +106,8 @@ def _add_soak(parser: argparse.ArgumentParser) -> None:
 def _add_bench(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"default: {' '.join(parts.PARTS)}")
+    add("--case", action="append", choices=boots.CASES, default=[], dest="cases",
+        help="of the part boots, measure only this; may be repeated")
     add("--repeats", type=_positive, default=3, metavar="N", help="default: %(default)s")
     add("-j", "--jobs", type=_positive, default=proc.JOBS, metavar="N",
         help="guests at once (default: %(default)s)")
@@ -195,7 +197,8 @@ def _dispatch(argv: list[str]) -> int:
         case "soak":
             return soak.run(args.runs, args.records, args.boots, args.kernel, args.seed, args.size)
         case "bench":
-            return parts.run(args.parts, meter.Options(args.repeats, args.jobs, args.kvm))
+            return parts.run(args.parts,
+                             meter.Options(args.repeats, args.jobs, args.kvm, args.cases))
         case "lint":
             return lint.run(args.linters)
         case "build":

@@ -6,5 +6,7 @@ executable('bench-cputime', 'cputime.c', install: true, install_dir: test_progra
 executable('bench-bpf', 'bpf-counter.c', dependencies: libbpf, install: true,
            install_dir: test_programs_dir)
 executable('bench-replay', 'replay.c', dependencies: collect_dep)
+shared_module('bench-finish', 'finish.c', name_prefix: '', install: true,
+              install_dir: test_programs_dir)
 
 install_data('bench-init', install_dir: test_programs_dir)

@@ -1,22 +1,30 @@
 # SPDX-License-Identifier: GPL-2.0
-"""All the instructions of a boot, from power-on until the guest falls idle."""
+"""All the instructions of a boot: until systemd has finished it, and then until the guest idles."""
 
 import dataclasses
 import functools
+import math
 import re
 import shutil
-import tempfile
+import statistics
 import textwrap
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import debian, image, overlay, qemu
 from ..ui import DevError, say
-from . import meter
-from .meter import NO_PEVD, OFF, WITHOUT_RECORD, Options
-from .table import Figure, Row
+from . import history, meter
+from .meter import NO_PEVD, OFF, Metered, Options
+from .table import Row
 
-RECORDING = f"{WITHOUT_RECORD} rd.systemd.mask=pevd-units.service"
+CASES = ["patched", "stock", "peers", "kernel"]
+
+# In percent of the boot without pevd.
+UNTIL_FINISHED, AFTER_FINISHED, MAX_ERROR = 2.5, 4, 0.3
+MAX_REPEATS = 16
+
+ABSENT = "! pgrep -x pevd"
 BOOTCHART = image.Setup(pevd=False, extra=("systemd-bootchart",))
 
 # The default events. ftrace has no software events, so two tracepoints stand in for page-faults.
@@ -51,7 +59,49 @@ class Case:
     title: str
     machine: qemu.Machine
     proof: str = ""  # A script that fails unless the boot did what it is measured for.
-    reading: str = ""  # What it then takes to get the data out.
+    # Called once the boot has been measured. It returns what getting the data out took.
+    then: Callable[[Metered], int | None] = lambda _: None
+    disks: image.Image | None = None
+
+
+@dataclass(frozen=True)
+class Boot:
+    until: int  # systemd had finished it
+    after: int
+    reading: int
+
+    @property
+    def whole(self) -> int:
+        return self.until + self.after
+
+
+@dataclass(frozen=True)
+class Rise:
+    """The difference of two means, and its standard error, in percent of the boot without it."""
+
+    percent: float
+    error: float
+    millions: float
+
+    @classmethod
+    def of(cls, boots: Sequence[Boot], base: Sequence[Boot], part: Callable[[Boot], int]) -> "Rise":
+        ours, theirs = [part(boot) for boot in boots], [part(boot) for boot in base]
+        rise = statistics.fmean(ours) - statistics.fmean(theirs)
+        variance = sum(statistics.variance(side) / len(side) if len(side) > 1 else math.inf
+                       for side in (ours, theirs))
+        return cls(rise / _mean(base) * 100, math.sqrt(variance) / _mean(base) * 100, rise / 1e6)
+
+    def __str__(self) -> str:
+        error = f" ± {self.error:.2f}" if math.isfinite(self.error) else ", from one boot"
+        return f"{self.percent:z.2f}%{error}, {self.millions:z,.0f} M"
+
+
+def _mean(boots: Sequence[Boot]) -> float:
+    return statistics.fmean(boot.whole for boot in boots)
+
+
+def _beside(title: str, boots: Sequence[Boot]) -> str:
+    return f"{title}: {_mean(boots) / 1e6:,.0f} M, from {len(boots)} boots"
 
 
 def _write(path: Path, text: str) -> None:
@@ -77,60 +127,14 @@ def _with_perf(folder: Path) -> Path:
     return _add_unit(folder, "perf.service", PERF_RECORD, "sysinit.target")
 
 
-def _cases(folder: Path) -> dict[str, Case]:
-    def machine(append: str, setup: image.Setup = image.Setup(), kernel: str = "patched",
-                root: Path | None = None, initrd: Path | None = None,
-                record: bool = False) -> qemu.Machine:
-        # Masking takes work, so every boot masks as much.
-        masks = RECORDING.replace("pevd", "none") if record else RECORDING
-        return qemu.Machine(kernel, setup, cpus=1, append=f"{masks} {append}", overlay=root,
-                            initrd_overlay=initrd)
-
-    def status(test: str) -> str:
-        return f"pevctl --json status | jq -e '{test}'"
-
-    on_cpu = folder / "on-cpu"
-    _write(on_cpu / "etc/pevd/pevd.conf.d/bench.conf", "[Daemon]\nOffCpu=no\n")
-    _write(folder / "perf/etc/systemd/system/perf.service", PERF_RECORD)
-    # Three seconds, which is about what follows switch-root. It would take twenty.
-    _write(folder / "bootchart/etc/systemd/bootchart.conf", "[Bootchart]\nSamples=75\n")
-    _add_unit(folder / "perf", "stop-perf.service", STOP_PERF, "graphical.target")
-    alone = f"{OFF} {meter.KERNEL_ALONE}"
-    absent = "! pgrep -x pevd"
-    sampled = ".events.cpu_clock | .samples > 0 and .lost == 0"
-    traced = f"trace_buf_size=16M trace_event={','.join(TRACEPOINTS)}"
-
-    return {
-        "off": Case("the patches off", machine(OFF, NO_PEVD), absent),
-        "unpatched": Case("no patches", machine(OFF, NO_PEVD, "unpatched"), absent),
-        "off alone": Case("the patches off and no user space", machine(alone, NO_PEVD)),
-        "unpatched alone": Case("no patches or user space", machine(alone, NO_PEVD, "unpatched")),
-        "kernel": Case("the patches alone", machine("", NO_PEVD), absent),
-        "pevd": Case("pevd", machine("", root=on_cpu, initrd=on_cpu),
-                     status(f"(.off_cpu | not) and ({sampled})")),
-        "off_cpu": Case("off_cpu", machine(""), status(".off_cpu.samples > 0")),
-        "record": Case("pevctl record", machine("", record=True), "pevctl blame"),
-        "ftrace": Case("ftrace", machine(f"{OFF} {traced}", NO_PEVD),
-                       "grep -x 'overrun: 0' /sys/kernel/tracing/per_cpu/cpu0/stats; "
-                       "grep -m1 initcall_finish /sys/kernel/tracing/trace",
-                       "cat /sys/kernel/tracing/trace >/run/trace"),
-        "perf": Case("perf record", machine(
-            OFF, NO_PEVD, root=folder / "perf", initrd=_with_perf(folder / "perf-initrd")),
-            "perf report -i /run/perf.data --stats | grep SAMPLE"),
-        # systemd-bootchart needs schedstats, which only Debian's kernel has.
-        "stock": Case("Debian's kernel", machine("", BOOTCHART, "stock"), absent),
-        "bootchart": Case("systemd-bootchart", machine(
-            "init=/lib/systemd/systemd-bootchart", BOOTCHART, "stock",
-            root=folder / "bootchart"),
-            "test -s /run/log/bootchart-*.svg"),
-        "stock pevd": Case("pevd on Debian's kernel", machine(
-            "", dataclasses.replace(BOOTCHART, pevd=True), "stock", on_cpu, on_cpu),
-            status('.mode == "stock"')),
-    }
+def _machine(kernel: str, setup: image.Setup, append: str = "", root: Path | None = None,
+             initrd: Path | None = None) -> qemu.Machine:
+    return qemu.Machine(kernel, setup, cpus=1, append=f"{meter.PAUSE_AT_FINISH} {append}",
+                        overlay=root, initrd_overlay=initrd, qemu_args=meter.PAUSE_DEVICE)
 
 
-def _boot(case: Case, options: Options) -> tuple[int, int]:
-    """Without the reading, and with it. One bad boot need not cost all the others."""
+def _boot(case: Case, options: Options) -> Boot:
+    """One bad boot need not cost all the others."""
     try:
         return _boot_once(case, options)
     except DevError as error:
@@ -138,55 +142,141 @@ def _boot(case: Case, options: Options) -> tuple[int, int]:
         return _boot_once(case, options)
 
 
-def _boot_once(case: Case, options: Options) -> tuple[int, int]:
-    with meter.boot(f"a boot with {case.title}", case.machine, options) as guest:
+def _boot_once(case: Case, options: Options) -> Boot:
+    with meter.boot(f"a boot with {case.title}", case.machine, options, case.disks) as guest:
+        until = guest.boot if meter.KERNEL_ALONE in case.machine.append else guest.finish
+        if until is None:
+            raise DevError(f"{case.title}: the guest did not pause at the end of its boot")
+        say(f"{case.title}: {until / 1e6:,.1f} M, and then {(guest.boot - until) / 1e6:,.1f} M")
         if case.proof:
             guest.run(case.proof)
-        say(f"{case.title}: {guest.boot / 1e6:,.1f} M")
-        return guest.boot, guest.boot + (guest.cost(case.reading) if case.reading else 0)
+        return Boot(until, guest.boot - until, case.then(guest) or 0)
 
 
-def _measure(options: Options) -> dict[str, Figure]:
-    with tempfile.TemporaryDirectory() as folder:
-        cases = _cases(Path(folder))
-        for case in cases.values():
+class Bench:
+    """Keeps each case's boots, so that the rows share those without pevd."""
+
+    def __init__(self, options: Options, folder: Path) -> None:
+        self._options, self._folder = options, folder
+        self._boots: dict[str, list[Boot]] = {}
+        self._pevd: dict[str, float] = {}  # by kernel, all that it adds in percent
+
+    def _measure(self, *cases: Case, n: int = 0) -> list[list[Boot]]:
+        """Boot each case until it has n boots. They take turns, so a busy host affects all."""
+        for case in cases:
             meter.built(case.machine.kernel, case.machine.setup)
-        totals = options.map([functools.partial(_boot, case, options)
-                              for _ in range(options.repeats) for case in cases.values()])
-    return {name + suffix: Figure.of(total[which] for total in totals[i::len(cases)])
-            for i, name in enumerate(cases) for which, suffix in enumerate(["", " read"])}
+        due = [case for i in range(n or self._options.repeats) for case in cases
+               if i >= len(self._boots.setdefault(case.title, []))]
+        for case, boot in zip(due, self._options.map(
+                [functools.partial(_boot, case, self._options) for case in due])):
+            self._boots[case.title].append(boot)
+        return [self._boots[case.title] for case in cases]
+
+    @staticmethod
+    def _without(kernel: str) -> Case:
+        return Case(f"the {kernel} kernel and no pevd",
+                    _machine(kernel, NO_PEVD, OFF if kernel != "stock" else ""), ABSENT)
+
+    def _with_history(self, kernel: str) -> tuple[Case, list[Boot]]:
+        """Also returns the boot that found the history in version 1."""
+        machine, built = _machine(kernel, image.Setup()), meter.built(kernel, image.Setup())
+        old, new = self._folder / f"{kernel}-old", self._folder / f"{kernel}-new"
+        records: list[str] = []
+        proof = history.proof("stock" if kernel == "stock" else "persistent")
+
+        self._measure(Case(f"the {kernel} kernel and no history", machine,
+                           then=lambda guest: records.append(history.record_of(guest))),
+                      n=history.REAL_BOOTS)
+        first, = self._measure(Case(f"the {kernel} kernel and a history in version 1", machine,
+                                    proof, lambda guest: history.copy_out(guest, new),
+                                    history.disks(built, history.write(records, old))), n=1)
+        return Case(f"the {kernel} kernel and pevd", machine, proof,
+                    disks=history.disks(built, new)), first
+
+    def defaults(self, kernel: str) -> list[Row]:
+        case, first = self._with_history(kernel)
+        for n in range(self._options.repeats, max(MAX_REPEATS, self._options.repeats) + 1):
+            boots, base = self._measure(case, self._without(kernel), n=n)
+            until = Rise.of(boots, base, lambda boot: boot.until)
+            after = Rise.of(boots, base, lambda boot: boot.after)
+            if max(until.error, after.error) < MAX_ERROR:
+                break
+
+        self._pevd[kernel] = until.percent + after.percent
+        return [
+            *(Row(f"{kernel} kernel: added {span}", str(rise), _beside("no pevd", base),
+                  f"≤ {target}%, ± {MAX_ERROR}", rise.percent <= target and rise.error < MAX_ERROR)
+              for span, rise, target in [("until the boot has finished", until, UNTIL_FINISHED),
+                                         ("after it, to record and check", after, AFTER_FINISHED)]),
+            Row(f"{kernel} kernel: the same, in the one boot that finds records of version 1",
+                str(Rise.of(first, base, lambda boot: boot.after))),
+        ]
+
+    def _peer(self, title: str, kernel: str, rise: Rise) -> Row:
+        if kernel not in self._pevd:
+            return Row(title, str(rise))
+        return Row(title, str(rise), f"pevd in all: {self._pevd[kernel]:.2f}%", "above pevd",
+                   rise.percent > self._pevd[kernel])
+
+    def peers(self) -> list[Row]:
+        folder = self._folder
+        _write(folder / "perf/etc/systemd/system/perf.service", PERF_RECORD)
+        _add_unit(folder / "perf", "stop-perf.service", STOP_PERF, "graphical.target")
+        # Three seconds, which is about what follows switch-root. It would take twenty.
+        _write(folder / "bootchart/etc/systemd/bootchart.conf", "[Bootchart]\nSamples=75\n")
+        traced = f"{OFF} trace_buf_size=16M trace_event={','.join(TRACEPOINTS)}"
+
+        off, ftrace, perf, stock, bootchart = self._measure(
+            self._without("patched"),
+            Case("ftrace", _machine("patched", NO_PEVD, traced),
+                 "grep -x 'overrun: 0' /sys/kernel/tracing/per_cpu/cpu0/stats; "
+                 "grep -m1 initcall_finish /sys/kernel/tracing/trace",
+                 lambda guest: guest.cost("cat /sys/kernel/tracing/trace >/run/trace")),
+            Case("perf record", _machine("patched", NO_PEVD, OFF, folder / "perf",
+                                         _with_perf(folder / "perf-initrd")),
+                 "perf report -i /run/perf.data --stats | grep SAMPLE"),
+            self._without("stock"),
+            # It needs schedstats, which only Debian's kernel has.
+            Case("systemd-bootchart",
+                 _machine("stock", BOOTCHART, "init=/lib/systemd/systemd-bootchart",
+                          folder / "bootchart"),
+                 "test -s /run/log/bootchart-*.svg"))
+        return [
+            self._peer(title, kernel, Rise.of(boots, base, part))
+            for title, kernel, boots, base, part in [
+                ("ftrace of the same events, unread", "patched", ftrace, off, _whole),
+                ("ftrace, once the trace is read", "patched", ftrace, off, _whole_and_read),
+                ("`perf record -a -g`", "patched", perf, off, _whole),
+                ("systemd-bootchart, on the stock kernel", "stock", bootchart, stock, _whole)]]
+
+    def kernel(self) -> list[Row]:
+        alone = f"{OFF} {meter.KERNEL_ALONE}"
+        on, off, unpatched, off_alone, unpatched_alone = self._measure(
+            Case("the patches alone", _machine("patched", NO_PEVD), ABSENT),
+            self._without("patched"), self._without("unpatched"),
+            Case("the patches off and no user space", _machine("patched", NO_PEVD, alone)),
+            Case("no patches or user space", _machine("unpatched", NO_PEVD, alone)))
+        rows = [Row("the kernel's default events, with no daemon", str(Rise.of(on, off, _whole)))]
+        for span, boots, base in [("until init", off_alone, unpatched_alone),
+                                  ("in a whole boot", off, unpatched)]:
+            rise = Rise.of(boots, base, _whole)
+            rows.append(Row(f"the patches built in but off, {span}", str(rise),
+                            _beside("unpatched", base), "≤ 0.1%", rise.percent <= 0.1))
+        return rows
+
+
+def _whole(boot: Boot) -> int:
+    return boot.whole
+
+
+def _whole_and_read(boot: Boot) -> int:
+    return boot.whole + boot.reading
 
 
 def run(options: Options) -> list[Row]:
-    total = _measure(dataclasses.replace(options, kvm=False))
-
-    def percent(name: str, less: str = "off", of: str = "off") -> Figure:
-        return (total[name] - total[less]) / total[of].median * 100
-
-    def rise(name: str, less: str = "off", of: str = "off") -> str:
-        millions = (total[name] - total[less]).median / 1e6
-        return f"{percent(name, less, of).text('%', 2)}, {millions:z,.0f} M"
-
-    def whole(name: str) -> str:
-        return f"{total[name].median / 1e6:,.0f} M"
-
-    pevd = percent("pevd").median
-    peers = {"ftrace": ("ftrace of the same events, unread", "off"),
-             "ftrace read": ("ftrace, once the trace is read", "off"),
-             "perf": ("`perf record -a -g`", "off"),
-             "bootchart": ("systemd-bootchart, on Debian's kernel", "stock")}
-    return [
-        Row("a boot, with the daemon", rise("pevd"), f"off, and no pevd: {whole('off')}", "≤ 2%",
-            pevd <= 2),
-        Row("the kernel's part of that", rise("kernel")),
-        *(Row(f"a boot with {title}", rise(name, base, base), "", "above pevd",
-              percent(name, base, base).median > pevd) for name, (title, base) in peers.items()),
-        Row("`off_cpu`, on top", rise("off_cpu", "pevd")),
-        Row("`pevctl record` and `check`, on top", rise("record", "off_cpu")),
-        Row("a boot of Debian's kernel, with the daemon", rise("stock pevd", "stock", "stock"),
-            f"no pevd: {whole('stock')}"),
-        *(Row(f"the patches built in but off, {span}", rise(off, base, base),
-              f"unpatched: {whole(base)}", "≤ 0.1%", percent(off, base, base).median <= 0.1)
-          for span, off, base in [("until init", "off alone", "unpatched alone"),
-                                  ("in a whole boot", "off", "unpatched")]),
-    ]
+    with qemu.scratch_folder() as folder:
+        bench = Bench(dataclasses.replace(options, kvm=False), folder)
+        cases: dict[str, Callable[[], list[Row]]] = {
+            "patched": lambda: bench.defaults("patched"), "stock": lambda: bench.defaults("stock"),
+            "peers": bench.peers, "kernel": bench.kernel}
+        return [row for name in CASES if name in (options.cases or CASES) for row in cases[name]()]

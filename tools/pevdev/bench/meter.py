@@ -31,6 +31,10 @@ KERNEL_ALONE = "rdinit=/none init=/bin/sleep -- infinity"
 NO_PEVD = image.Setup(pevd=False)
 WITHOUT_RECORD = "systemd.mask=pevd-record.service"
 
+# With these, tests/programs/bench/finish.c pauses the guest when systemd has finished the boot.
+PAUSE_AT_FINISH = f"LD_PRELOAD={PROGRAMS}/bench-finish.so modprobe.blacklist=pvpanic_pci"
+PAUSE_DEVICE = ["-device", "pvpanic-pci,addr=0x10", "-action", "panic=pause"]
+
 # A guest that does less than this in each of so many seconds has nothing left to do.
 QUIET_INSTRUCTIONS, QUIET_SECONDS = 1_000_000, 3
 SCRIPT_SECONDS = 900
@@ -43,6 +47,7 @@ class Options:
     repeats: int = 3
     jobs: int = 1
     kvm: bool = False
+    cases: Sequence[str] = ()  # Of the part `boots`. None means all.
 
     def map(self, work: Sequence[Callable[[], T]]) -> list[T]:
         """A guest that counts instructions has one thread, and does not mind a busy host."""
@@ -62,6 +67,7 @@ class Monitor:
             time.sleep(0.1)
         self._lines = self._socket.makefile()
         self._call("qmp_capabilities")
+        self.at_finish: int | None = None  # The instructions until the guest paused itself.
 
     def close(self) -> None:
         self._lines.close()
@@ -88,14 +94,25 @@ class Monitor:
                 raise DevError("the guest never fell idle")
             time.sleep(1)
             now = self.instructions()
-            readings = [*readings, now] if now - readings[-1] < QUIET_INSTRUCTIONS else [now]
+            quiet = not self._resume() and now - readings[-1] < QUIET_INSTRUCTIONS
+            readings = [*readings, now] if quiet else [now]
         return readings[-1]
+
+    def _resume(self) -> bool:
+        if self._call("query-status")["status"] != "guest-panicked":
+            return False
+        if self.at_finish is not None:
+            raise DevError("the guest paused a second time")
+        self.at_finish = self.instructions()
+        self._call("cont")
+        return True
 
 
 class Metered:
     def __init__(self, running: guest.Guest, monitor: Monitor | None, boot: int,
                  repeats: int) -> None:
         self.boot = boot  # Instructions from power-on until it fell idle.
+        self.finish = monitor.at_finish if monitor else None  # Likewise, with PAUSE_AT_FINISH.
         self.guest, self._monitor, self._repeats = running, monitor, repeats
 
     def run(self, script: str) -> str:
@@ -133,7 +150,8 @@ def built(kernel: str, setup: image.Setup) -> image.Image:
 
 
 @contextmanager
-def boot(title: str, machine: qemu.Machine, options: Options) -> Iterator[Metered]:
+def boot(title: str, machine: qemu.Machine, options: Options,
+         disks: image.Image | None = None) -> Iterator[Metered]:
     say(f"measuring {title}")
     with ExitStack() as stack:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "monitor")
@@ -160,6 +178,6 @@ def boot(title: str, machine: qemu.Machine, options: Options) -> Iterator[Metere
         machine = dataclasses.replace(
             machine, kvm=options.kvm, append=f"nokaslr norandmaps {machine.append}",
             qemu_args=[*machine.qemu_args, *([] if options.kvm else counting)])
-        running = stack.enter_context(guest.boot(machine, built(machine.kernel, machine.setup),
-                                                 wait))
+        running = stack.enter_context(
+            guest.boot(machine, disks or built(machine.kernel, machine.setup), wait))
         yield Metered(running, monitor, booted, options.repeats)
