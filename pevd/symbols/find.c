@@ -39,6 +39,7 @@ typedef struct Search {
 	size_t n_missing;
 	Pool programs; /* those that were executed, and then their interpreters and libraries */
 	Pool folders; /* in which some process has found a library */
+	Pool tried; /* paths as they were put together, which recur with every program */
 } Search;
 
 static size_t n_files(const Search *s)
@@ -99,6 +100,13 @@ static void try_copy(Search *s, const File *known)
 		offer(s, &copy, known->identity, known->name);
 }
 
+static bool is_new_try(Search *s, const char *path)
+{
+	uint32_t n = pool_size(&s->tried);
+
+	return n >= MAX_PROGRAMS || pool_add(&s->tried, path) < 0 || pool_size(&s->tried) > n;
+}
+
 /* That also reaches a file that has been deleted, or is in a container. */
 static void try_mappings(Search *s, const char *pid)
 {
@@ -106,7 +114,7 @@ static void try_mappings(Search *s, const char *pid)
 	DIR *dir;
 
 	snprintf(folder, sizeof(folder), "/proc/%lu/map_files", strtoul(pid, NULL, 10));
-	dir = opendir(folder);
+	dir = is_new_try(s, folder) ? opendir(folder) : NULL;
 	if (!dir)
 		return;
 
@@ -130,7 +138,7 @@ static void add_program(Search *s, const char *folder, const char *name)
 
 	if (pool_size(&s->programs) < MAX_PROGRAMS &&
 	    snprintf(path, sizeof(path), "%s/%s", folder, name) < (int)sizeof(path) &&
-	    realpath(path, real))
+	    is_new_try(s, path) && realpath(path, real))
 		(void)pool_add(&s->programs, real);
 }
 
@@ -249,6 +257,10 @@ static void note_folder(Search *s, const char *name)
 
 static void search(Search *s)
 {
+	for (size_t i = 0; i < n_files(s); i++)
+		if (is_missing(s, file_at(s, i)))
+			try_known(s, file_at(s, i));
+
 	for (size_t i = 0; i < n_files(s); i++) {
 		const File *file = file_at(s, i);
 
@@ -257,10 +269,6 @@ static void search(Search *s)
 		if (file->identity[0])
 			note_folder(s, file->name);
 	}
-
-	for (size_t i = 0; i < n_files(s); i++)
-		if (is_missing(s, file_at(s, i)))
-			try_known(s, file_at(s, i));
 
 	for (size_t i = 0; i < n_files(s) && s->n_missing > 0; i++)
 		if (!file_at(s, i)->identity[0] && file_at(s, i)->name[0] == '/')
@@ -332,6 +340,7 @@ static void search_clear(Search *s)
 	table_clear(&s->wanted);
 	pool_clear(&s->programs);
 	pool_clear(&s->folders);
+	pool_clear(&s->tried);
 }
 
 int find_files(void)
@@ -345,6 +354,7 @@ int find_files(void)
 	alarm(FINDING_SECONDS);
 	pool_init(&s.programs);
 	pool_init(&s.folders);
+	pool_init(&s.tried);
 
 	r = r ?: read_files(&s, reader_of(input.data, input.size)) ?: read_folder(&s);
 	if (r < 0)
