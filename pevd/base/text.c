@@ -43,8 +43,14 @@ char *text_escape_into(char *out, const char *bytes)
 	char *p = out;
 
 	while (*s) {
-		size_t n = printable_length(s);
+		size_t n;
 
+		if (*s >= ' ' && *s <= '~') {
+			*p++ = (char)*s++;
+			continue;
+		}
+
+		n = printable_length(s);
 		if (n > 0) {
 			p = mempcpy(p, s, n);
 			s += n;

@@ -9,7 +9,58 @@
 #include "symbols/identity.h"
 #include "symbols/store.h"
 
-static int read_elf(Binary *b, Elf *elf, const char *path)
+/* UINT64_MAX if it is not code. */
+static uint64_t address_of(const Binary *b, uint64_t file_offset)
+{
+	const GElf_Phdr *segments = (const GElf_Phdr *)b->segments.data;
+
+	for (size_t i = 0; i < b->segments.size / sizeof(*segments); i++) {
+		uint64_t within = file_offset - segments[i].p_offset;
+
+		if (within < segments[i].p_filesz)
+			return segments[i].p_vaddr + within;
+	}
+
+	return UINT64_MAX;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static void make_sorted_addresses(const Binary *b, Buffer *offsets)
+{
+	uint64_t *all = (uint64_t *)offsets->data;
+	size_t n = offsets->size / sizeof(*all);
+
+	for (size_t i = 0; i < n; i++)
+		all[i] = address_of(b, all[i]);
+	if (n > 0)
+		qsort(all, n, sizeof(*all), compare_addresses);
+}
+
+static bool holds_any(const Buffer *addresses, uint64_t start, uint64_t size)
+{
+	const uint64_t *all = (const uint64_t *)addresses->data;
+	size_t low = 0, high = addresses->size / sizeof(*all);
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (all[middle] < start)
+			low = middle + 1;
+		else if (all[middle] - start >= size)
+			high = middle;
+		else
+			return true;
+	}
+
+	return false;
+}
+
+/* Without `wanted`, it takes all functions. */
+static int read_elf(Binary *b, Elf *elf, const char *path, Buffer *wanted)
 {
 	CLEANUP(elf_file_close) ElfFile debug = ELF_FILE_NONE;
 	GElf_Phdr segment;
@@ -25,6 +76,9 @@ static int read_elf(Binary *b, Elf *elf, const char *path)
 		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
 			buffer_put(&b->segments, &segment, sizeof(segment));
 
+	if (wanted)
+		make_sorted_addresses(b, wanted);
+
 	if (!elf_section_of_type(elf, SHT_SYMTAB, &section) &&
 	    debug_file_open(elf, path, &debug) == 0)
 		elf = debug.elf;
@@ -32,20 +86,21 @@ static int read_elf(Binary *b, Elf *elf, const char *path)
 	for (Functions f = functions_of(elf, path); functions_next(&f);) {
 		/* On 32-bit Arm, the lowest bit marks Thumb code. */
 		uint64_t thumb = header.e_machine == EM_ARM ? f.symbol.st_value & 1 : 0;
+		uint64_t start = f.symbol.st_value - thumb;
 
-		symtab_add(&b->symbols, f.symbol.st_value - thumb, f.symbol.st_size, f.name,
-			   f.global);
+		if (!wanted || holds_any(wanted, start, f.symbol.st_size))
+			symtab_add(&b->symbols, start, f.symbol.st_size, f.name, f.global);
 	}
 
 	return b->segments.error ?: symtab_sort(&b->symbols);
 }
 
-int binary_load(Binary *b, const char *name, const char *identity)
+int binary_load(Binary *b, const char *name, const char *identity, Buffer *offsets)
 {
 	CLEANUP(elf_file_close) ElfFile file = ELF_FILE_NONE;
 	CLEANUP(freep) char *path = path_undeleted(name);
 
-	if (!path)
+	if (!path || offsets->error)
 		return -ENOMEM;
 	if (!identity_is_valid(identity))
 		return 0;
@@ -53,7 +108,7 @@ int binary_load(Binary *b, const char *name, const char *identity)
 	/* The path comes first: anyone can have a copy kept under a library's build ID. */
 	if ((path[0] == '/' && identity_open(identity, path, &file) == 0) ||
 	    store_open_copy(identity, &file) == 0)
-		return read_elf(b, file.elf, path);
+		return read_elf(b, file.elf, path, offsets);
 
 	return 0;
 }
@@ -75,7 +130,7 @@ int binary_load_own_vdso(Binary *b)
 
 	elf_version(EV_CURRENT);
 	file.elf = elf_memory(memcpy(file.image, header, size), size);
-	return read_elf(b, file.elf, "");
+	return read_elf(b, file.elf, "", NULL);
 }
 
 void binary_clear(Binary *b)
@@ -86,14 +141,5 @@ void binary_clear(Binary *b)
 
 const char *binary_name(const Binary *b, uint64_t file_offset)
 {
-	const GElf_Phdr *segments = (const GElf_Phdr *)b->segments.data;
-
-	for (size_t i = 0; i < b->segments.size / sizeof(*segments); i++) {
-		uint64_t within = file_offset - segments[i].p_offset;
-
-		if (within < segments[i].p_filesz)
-			return symtab_find(&b->symbols, segments[i].p_vaddr + within);
-	}
-
-	return NULL;
+	return symtab_find(&b->symbols, address_of(b, file_offset));
 }

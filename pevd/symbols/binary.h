@@ -10,8 +10,11 @@ typedef struct Binary {
 	uint32_t abi; /* its machine and word size, or 0 */
 } Binary;
 
-/* These fill a zeroed Binary, and fail only for want of memory. */
-int binary_load(Binary *b, const char *name, const char *identity);
+/*
+ * These fill a zeroed Binary, and fail only for want of memory. The first takes only the functions at
+ * `offsets`, an array of uint64_t, which it uses up.
+ */
+int binary_load(Binary *b, const char *name, const char *identity, Buffer *offsets);
 int binary_load_own_vdso(Binary *b);
 void binary_clear(Binary *b);
 

@@ -41,9 +41,9 @@ static bool try_demangler(Demangler *demangler, char *out, size_t size, const ch
 char *demangle(char *out, size_t size, const char *name)
 {
 	/* Rust first: its older names are valid C++ too. */
-	if (!try_demangler(rust_demangle_callback, out, size, name) &&
-	    !try_demangler(cplus_demangle_v3_callback, out, size, name))
-		snprintf(out, size, "%s", name);
+	if (name[0] != '_' || (!try_demangler(rust_demangle_callback, out, size, name) &&
+			       !try_demangler(cplus_demangle_v3_callback, out, size, name)))
+		*(char *)mempcpy(out, name, strnlen(name, size - 1)) = '\0';
 
 	return out;
 }

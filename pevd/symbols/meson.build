@@ -24,6 +24,8 @@ symbols_sources = files(
   'demangle.c',
   'functions.c',
   'kallsyms.c',
+  'kernel-lookup.c',
+  'module-table.c',
   'module.c',
   'modulefile.c',
   'namer.c',
@@ -39,6 +41,7 @@ symbols_uses = [
   dependency('liblzma'),
   dependency('libzstd'),
   dependency('zlib'),
+  dependency('libxxhash').partial_dependency(compile_args: true),
 ]
 symbols_dep = declare_dependency(
   link_with: static_library('symbols', symbols_sources, include_directories: includes,

@@ -9,7 +9,7 @@
 #include "symbols/found.h"
 #include "symbols/identity.h"
 #include "symbols/kallsyms.h"
-#include "symbols/module.h"
+#include "symbols/module-table.h"
 #include "symbols/modulefile.h"
 #include "symbols/sysroot.h"
 
@@ -33,6 +33,8 @@ typedef struct Source {
 	Module module;
 	Symtab loaded; /* the module's part of kallsyms */
 	bool tried_binary, tried_module, tried_loaded;
+	bool module_is_from_file;
+	uint32_t last_frame; /* the newest stack that ends in the file, or STACK_ROOT */
 } Source;
 
 struct Namer {
@@ -40,6 +42,10 @@ struct Namer {
 	Pool names;
 	Table places, sources;
 
+	/* A uint32_t for each stack that has been seen: the one before it that ends in the same file. */
+	Buffer earlier_frames;
+
+	KernelLookup *lookup;
 	Kallsyms *kallsyms;
 	Pool module_files;
 	Binary vdso;
@@ -80,11 +86,29 @@ Namer *namer_free(Namer *n)
 	pool_clear(&n->names);
 	table_clear(&n->places);
 	table_clear(&n->sources);
+	buffer_clear(&n->earlier_frames);
 	kallsyms_free(n->kallsyms);
 	pool_clear(&n->module_files);
 	binary_clear(&n->vdso);
 	free(n);
 	return NULL;
+}
+
+void namer_set_kernel_lookup(Namer *n, KernelLookup *lookup)
+{
+	n->lookup = lookup;
+}
+
+void namer_save_module_tables(const Namer *n)
+{
+	for (uint32_t i = 0; i < n->sources.n; i++) {
+		const Source *source = table_at(&n->sources, i);
+
+		if (source->module_is_from_file)
+			(void)module_table_save(&source->module,
+						profile_string(n->profile, source->key.name),
+						profile_string(n->profile, source->key.identity));
+	}
 }
 
 static bool first_time(bool *tried)
@@ -114,6 +138,21 @@ static const Kallsyms *get_kallsyms(Namer *n)
 	return n->kallsyms;
 }
 
+static const char *kernel_symbol(Namer *n, uint64_t address)
+{
+	const char *name;
+
+	if (n->lookup && kernel_lookup_name(n->lookup, address, &name) == 0)
+		return name;
+
+	return get_kallsyms(n) ? kallsyms_name(n->kallsyms, address) : NULL;
+}
+
+static const struct ObjectKey *object_of(const Namer *n, const struct StackKey *frame)
+{
+	return &profile_object(n->profile, frame->object)->key;
+}
+
 static Source *get_source(Namer *n, const struct ObjectKey *object)
 {
 	int id = table_add(&n->sources, &(struct SourceKey){ object->name, object->identity });
@@ -121,38 +160,73 @@ static Source *get_source(Namer *n, const struct ObjectKey *object)
 	return check(n, id) ? table_at(&n->sources, id) : NULL;
 }
 
-static int load_binary(Source *source, const char *name, const char *identity)
+/* Notes which places of each file the profile has. A file that has gained one will be read again. */
+static bool note_new_frames(Namer *n)
 {
+	for (uint32_t id = n->earlier_frames.size / sizeof(id);
+	     id < n->profile->stacks.n && !n->error; id++) {
+		const struct StackKey *frame = &profile_stack(n->profile, id)->key;
+		bool in_file = id != STACK_ROOT && object_of(n, frame)->kind == OBJECT_FILE;
+		Source *source = in_file ? get_source(n, object_of(n, frame)) : NULL;
+		uint32_t earlier = source ? source->last_frame : STACK_ROOT;
+
+		buffer_put(&n->earlier_frames, &earlier, sizeof(earlier));
+		if (check(n, n->earlier_frames.error) && source) {
+			source->last_frame = id;
+			source->tried_binary = false;
+		}
+	}
+
+	return n->error == 0;
+}
+
+static int load_binary(const Namer *n, Source *source)
+{
+	const char *name = profile_string(n->profile, source->key.name);
+	const char *identity = profile_string(n->profile, source->key.identity);
+	const uint32_t *earlier = (const uint32_t *)n->earlier_frames.data;
+	CLEANUP(buffer_clear) Buffer offsets = {};
 	Found found;
 
-	if (!found_is_needed(name, identity) || found_look_up(identity, &found) < 0)
-		return binary_load(&source->binary, name, identity);
+	for (uint32_t id = source->last_frame; id != STACK_ROOT; id = earlier[id])
+		buffer_put_u64(&offsets, profile_stack(n->profile, id)->key.offset);
 
+	binary_clear(&source->binary);
+	if (!found_is_needed(name, identity) || found_look_up(identity, &found) < 0)
+		return binary_load(&source->binary, name, identity, &offsets);
+
+	free(source->found_path);
 	source->found_path = strdup(found.path);
-	return source->found_path ? binary_load(&source->binary, found.path, found.identity) :
-				    -ENOMEM;
+	return source->found_path ?
+		       binary_load(&source->binary, found.path, found.identity, &offsets) :
+		       -ENOMEM;
 }
 
 static const Binary *get_binary(Namer *n, const struct ObjectKey *object)
 {
-	Source *source = get_source(n, object);
+	Source *source = note_new_frames(n) ? get_source(n, object) : NULL;
 
 	if (source && first_time(&source->tried_binary))
-		check(n, load_binary(source, profile_string(n->profile, object->name),
-				     profile_string(n->profile, object->identity)));
+		check(n, load_binary(n, source));
 
 	return source && !n->error ? &source->binary : NULL;
 }
 
-static int read_module_file(Namer *n, const char *name, const char *identity, Module *out)
+static int read_module(Namer *n, const char *name, const char *identity, Source *source)
 {
 	CLEANUP(elf_file_close) ElfFile file = ELF_FILE_NONE;
+	int r;
+
+	if (module_table_load(&source->module, name, identity) == 0)
+		return 0;
 
 	if (first_time(&n->tried_module_files))
 		check(n, module_files_list(&n->module_files));
 
-	return module_file_open(&n->module_files, name, identity, &file) ?:
-		       module_load(out, file.elf, name);
+	r = module_file_open(&n->module_files, name, identity, &file) ?:
+		    module_load(&source->module, file.elf, name);
+	source->module_is_from_file = r == 0 && !elf_refusal(file.elf);
+	return r;
 }
 
 static int read_loaded_module(Namer *n, const char *name, const char *identity, uint64_t size,
@@ -177,8 +251,7 @@ static const char *module_symbol(Namer *n, const struct ObjectKey *object, uint6
 	if (!source || !identity_is_valid(identity))
 		return NULL;
 
-	if (first_time(&source->tried_module) &&
-	    !check(n, read_module_file(n, name, identity, &source->module)))
+	if (first_time(&source->tried_module) && !check(n, read_module(n, name, identity, source)))
 		return NULL;
 
 	text = init ? &source->module.init : &source->module.core;
@@ -192,11 +265,6 @@ static const char *module_symbol(Namer *n, const struct ObjectKey *object, uint6
 		return NULL;
 
 	return symtab_find(&source->loaded, offset);
-}
-
-static const struct ObjectKey *object_of(const Namer *n, const struct StackKey *frame)
-{
-	return &profile_object(n->profile, frame->object)->key;
 }
 
 static bool is_vdso(const Namer *n, const struct ObjectKey *object)
@@ -234,7 +302,7 @@ static const char *symbol_of(Namer *n, const struct StackKey *frame)
 
 	switch (object->kind) {
 	case OBJECT_KERNEL:
-		return get_kallsyms(n) ? kallsyms_name(n->kallsyms, frame->offset) : NULL;
+		return kernel_symbol(n, frame->offset);
 	case OBJECT_MODULE:
 	case OBJECT_MODULE_INIT:
 		return module_symbol(n, object, frame->offset);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/profile.h"
+#include "symbols/kernel-lookup.h"
 
 /*
  * Names the frames of one profile. It reads an object when a frame first needs it, and only once.
@@ -13,6 +14,11 @@ typedef struct Namer Namer;
 int namer_new(const Profile *p, Namer **out);
 Namer *namer_free(Namer *n);
 DEFINE_CLEANUP(Namer *, namer_free)
+
+/* It is borrowed, and may be NULL. Without one, the kernel's names come from /proc/kallsyms. */
+void namer_set_kernel_lookup(Namer *n, KernelLookup *lookup);
+/* Of the modules whose files it has had to read; see module-table.h. A failure only costs time. */
+void namer_save_module_tables(const Namer *n);
 
 /* Returns the ID of the name of the stack's innermost frame, or -ENOMEM. */
 int namer_name(Namer *n, uint32_t stack);

@@ -5,7 +5,7 @@ typedef struct Symbol {
 	uint64_t start, end;
 	uint64_t reach; /* the highest end of this symbol and all before it */
 	size_t name;
-	unsigned penalty; /* among aliases, the lowest wins */
+	size_t penalty; /* among aliases, the lowest wins */
 } Symbol;
 
 enum {
@@ -61,20 +61,28 @@ static bool is_boundary(const char *name)
 	       endswith(name, "_thunk_start") || endswith(name, "_thunk_end");
 }
 
-void symtab_add_kernel(Symtab *t, uint64_t start, uint64_t size, const char *name, bool global)
+const char *symtab_kernel_function(const char *name)
 {
+	if (is_boundary(name) || name[0] == '$' || startswith(name, ".L"))
+		return NULL;
+
 	/*
 	 * The padding before a function counts as the function. An interrupt at its first
 	 * instruction leaves a caller frame there, one byte before.
 	 */
-	const char *padded = startswith(name, "__pfx_") ?: startswith(name, "__cfi_");
+	return startswith(name, "__pfx_") ?: startswith(name, "__cfi_") ?: name;
+}
 
-	if (is_boundary(name) || name[0] == '$' || startswith(name, ".L"))
+void symtab_add_kernel(Symtab *t, uint64_t start, uint64_t size, const char *name, bool global)
+{
+	const char *function = symtab_kernel_function(name);
+
+	if (!function)
 		return;
 
 	/* Every module has these two aliases, which tell nothing. */
-	if (padded || streq(name, "init_module") || streq(name, "cleanup_module"))
-		add(t, start, size, padded ?: name, PENALTY_LAST_RESORT);
+	if (function != name || streq(name, "init_module") || streq(name, "cleanup_module"))
+		add(t, start, size, function, PENALTY_LAST_RESORT);
 	else
 		symtab_add(t, start, size, name, global);
 }
@@ -109,6 +117,29 @@ int symtab_sort(Symtab *t)
 		symbols[i].reach = reach = MAX(reach, symbols[i].end);
 
 	return 0;
+}
+
+void symtab_encode(const Symtab *t, Buffer *out)
+{
+	buffer_put_blob(out, t->symbols.data, t->symbols.size);
+	buffer_put_blob(out, t->names.data, t->names.size);
+}
+
+int symtab_decode(Symtab *t, Reader *in)
+{
+	Reader symbols = reader_blob(in), names = reader_blob(in);
+
+	buffer_put(&t->symbols, symbols.data, symbols.left);
+	buffer_put(&t->names, names.data, names.left);
+	if (t->symbols.error || t->names.error)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < t->symbols.size / sizeof(Symbol); i++)
+		if (((const Symbol *)t->symbols.data)[i].name >= names.left ||
+		    names.data[names.left - 1] != '\0')
+			return -EBADMSG;
+
+	return in->error;
 }
 
 const char *symtab_find(const Symtab *t, uint64_t address)

@@ -16,5 +16,12 @@ void symtab_add(Symtab *t, uint64_t start, uint64_t size, const char *name, bool
 void symtab_add_kernel(Symtab *t, uint64_t start, uint64_t size, const char *name, bool global);
 int symtab_sort(Symtab *t);
 
+/* The name of the function that such a symbol stands for, or NULL if it only marks a place. */
+const char *symtab_kernel_function(const char *name);
+
+/* Of a sorted one, and into a zeroed one. */
+void symtab_encode(const Symtab *t, Buffer *out);
+int symtab_decode(Symtab *t, Reader *in);
+
 /* The innermost that holds the address, by the best of its names; or NULL. */
 const char *symtab_find(const Symtab *t, uint64_t address);
