@@ -107,28 +107,39 @@ static bool is_new_try(Search *s, const char *path)
 	return n >= MAX_PROGRAMS || pool_add(&s->tried, path) < 0 || pool_size(&s->tried) > n;
 }
 
-/* That also reaches a file that has been deleted, or is in a container. */
+/*
+ * That also reaches a file that has been deleted, or is in a container. Listing map_files would make
+ * the kernel set up an inode for every mapping, and only one in five has code.
+ */
 static void try_mappings(Search *s, const char *pid)
 {
-	char folder[64], link[sizeof(folder) + NAME_MAX + 1], name[PATH_MAX], last[PATH_MAX] = "";
-	DIR *dir;
+	unsigned long number = strtoul(pid, NULL, 10);
+	CLEANUP(fclosep) FILE *maps = NULL;
+	CLEANUP(freep) char *line = NULL;
+	char path[96], name[PATH_MAX];
+	size_t size = 0;
 
-	snprintf(folder, sizeof(folder), "/proc/%lu/map_files", strtoul(pid, NULL, 10));
-	dir = is_new_try(s, folder) ? opendir(folder) : NULL;
-	if (!dir)
-		return;
+	snprintf(path, sizeof(path), "/proc/%lu/maps", number);
+	maps = is_new_try(s, path) ? fopen(path, "re") : NULL;
 
-	for (const struct dirent *entry; s->n_missing > 0 && (entry = readdir(dir));) {
-		ssize_t n = readlinkat(dirfd(dir), entry->d_name, name, sizeof(name) - 1);
+	/* "00400000-00452000 r-xp 00000000 08:02 173521 /usr/bin/dbus-daemon" */
+	while (maps && s->n_missing > 0 && getline(&line, &size, maps) > 0) {
+		const char *mode = strchr(line, ' ');
+		unsigned long long start, end;
+		char *dash;
+		ssize_t n;
 
+		if (!mode || strlen(mode) < 4 || mode[3] != 'x')
+			continue;
+
+		start = strtoull(line, &dash, 16);
+		end = strtoull(dash + 1, NULL, 16);
+		snprintf(path, sizeof(path), "/proc/%lu/map_files/%llx-%llx", number, start, end);
+		n = readlink(path, name, sizeof(name) - 1);
 		name[MAX(n, 0)] = '\0';
-		snprintf(link, sizeof(link), "%s/%s", folder, entry->d_name);
-		if (n > 0 && !streq(name, last))
-			try_path(s, link, name);
-		memcpy(last, name, MAX(n, 0) + 1);
+		if (n > 0)
+			try_path(s, path, name);
 	}
-
-	closedir(dir);
 }
 
 /* By the name that a record of its mapping would have had. */

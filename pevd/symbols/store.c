@@ -13,6 +13,8 @@
 #include "symbols/store-index.h"
 #include "symbols/sysroot.h"
 
+#define SMALLEST_PAGE 4096
+
 typedef struct Range {
 	uint64_t offset, size;
 } Range;
@@ -89,6 +91,31 @@ static void want_section(Buffer *ranges, Elf *elf, size_t index)
 		want(ranges, section.sh_offset, section.sh_size);
 }
 
+static int compare_ranges(const void *a, const void *b)
+{
+	return COMPARE(((const Range *)a)->offset, ((const Range *)b)->offset);
+}
+
+/* A gap of less than a page takes no room, and costs less to copy than to skip. */
+static void join_ranges(Buffer *ranges)
+{
+	Range *all = (Range *)ranges->data, *last = all;
+	size_t n = ranges->size / sizeof(Range);
+
+	qsort(all, n, sizeof(Range), compare_ranges);
+	for (const Range *next = all + 1; next < all + n; next++) {
+		uint64_t distance = next->offset - last->offset;
+
+		if (MAX(last->size, next->size) <= STORE_MAX_BYTES &&
+		    distance < last->size + SMALLEST_PAGE)
+			last->size = MAX(last->size, distance + next->size);
+		else
+			*++last = *next;
+	}
+
+	ranges->size = (last + 1 - all) * sizeof(Range);
+}
+
 static int find_ranges(Elf *elf, Buffer *ranges)
 {
 	size_t n_segments, n_sections, names;
@@ -121,7 +148,11 @@ static int find_ranges(Elf *elf, Buffer *ranges)
 		want_section(ranges, elf, section.sh_link);
 	}
 
-	return ranges->error;
+	if (ranges->error)
+		return ranges->error;
+
+	join_ranges(ranges);
+	return 0;
 }
 
 static int copy_range(int to, int from, Range range)

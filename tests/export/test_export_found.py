@@ -3,6 +3,7 @@
 
 import fcntl
 import os
+import shutil
 import struct
 import subprocess
 import threading
@@ -37,10 +38,10 @@ def executed(path):
     return Object(FILE, str(path))
 
 
-def find(pevd, stack, *others, pid=0):
+def find(pevd, stack, *others, pid=0, under=()):
     words = [os.fsencode(word) + b"\0" for file in (stack[0][0], *others)
              for word in (str(pid), file.identity, file.name)]
-    run(pevd.keeper, "--find", env=pevd.env,
+    run(*under, pevd.keeper, "--find", env=pevd.env,
         input=b"".join(struct.pack("Q", len(word)) + word for word in words))
 
 
@@ -73,6 +74,26 @@ def test_an_interpreter_and_its_library_are_found_through_a_script(pevd, found, 
 
     find(pevd, stack, stack[1][0], executed(tmp_path / "script"))
     assert pevd.names(*stack) == NAMES
+
+
+@pytest.mark.parametrize("flag", ["-pie", "-no-pie"])
+def test_a_deleted_program_is_found_among_its_mappings(pevd, found, program, flag):
+    stack = pathless(compile_to(program, flag), *NAMES)
+    with subprocess.Popen(program, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.read(1)
+        program.unlink()
+        find(pevd, stack, pid=process.pid)
+    # Only root may follow /proc/PID/map_files.
+    assert os.listdir(found) == ([stack[0][0].identity] if os.geteuid() == 0 else [])
+
+
+def test_a_library_that_many_programs_need_is_looked_for_once(pevd, found, program, tmp_path):
+    others = [executed(shutil.copy(program, tmp_path / str(i))) for i in range(20)]
+    libc = Object(FILE, str(tmp_path / "lib/libc.so.6"), "cd" * 20)
+    find(pevd, [(Object(FILE, "ab" * 20, "ab" * 20), 0)], libc, *others,
+         under=["strace", "-o", tmp_path / "calls"])
+    calls = (tmp_path / "calls").read_text()
+    assert f'"{others[-1].name}"' in calls and calls.count(f'"{tmp_path}/lib"') == 1
 
 
 def test_a_relative_path_is_tried_wherever_a_process_is(pevd, found, program):
