@@ -232,6 +232,9 @@ static void prefer_alias(const KernelLookup *k, uint64_t address, char name[TEXT
 		const char *part, *better;
 	} aliases[] = {
 		{ "__do_sys_", "__x64_sys_" },
+		{ "__memcpy", "memcpy" },
+		{ "__memmove", "memmove" },
+		{ "__memset", "memset" },
 		{ "_thunk_array", "_thunk_rax" },
 		{ "do_compat_epoll", "do_epoll" },
 		{ "arch_ftrace_ops", "ftrace_ops" },

@@ -100,6 +100,17 @@ def test_only_its_own_debug_file_names_a_stripped_program(pevd, program, flag, p
     assert pevd.names(*stack) == unnamed(stack)
 
 
+def test_a_place_has_one_name_whatever_else_was_sampled(pevd, program):
+    compile_to(program, "-shared", "-Wa,--noexecstack", language="assembler", source="""
+        outer: .skip 16; inner: .skip 8; .size inner, 8; .skip 8; .size outer, 32; .skip 8
+        last: .skip 1; .size last, 1
+        """)
+    where, start = object_of(program), offsets(program)["outer"]
+    stack = [(where, start + at) for at in (40, 32, 31, 24, 23, 16, 15, 0)]
+    names = ["last", *unnamed(stack[1:2]), "outer", "outer", "inner", "inner", "outer", "outer"]
+    assert pevd.names(*stack) == names == [pevd.names(frame)[0] for frame in stack]
+
+
 def test_cpp_and_rust_names_are_demangled(pevd, program):
     rust = ["_ZN4core3fmt5write17h0123456789abcdefE", "_RNvNtCs1234_7mycrate3foo3bar"]
     source = f"""
