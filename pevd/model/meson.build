@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 model_sources = files(
+  'chain.c',
   'explanation.c',
   'fold-step.c',
   'fold.c',
@@ -8,6 +9,7 @@ model_sources = files(
   'query.c',
   'ranking.c',
   'timeline.c',
+  'unit-starts.c',
 )
 
 model_uses = [base_dep]

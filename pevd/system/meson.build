@@ -8,10 +8,9 @@ system_sources = files(
   'peer.c',
   'systemd.c',
   'unit-watch.c',
-  'units.c',
 )
 
-system_uses = [base_dep, dependency('libsystemd', version: '>= 252')]
+system_uses = [model_dep, dependency('libsystemd', version: '>= 252')]
 system_dep = declare_dependency(
   link_with: static_library('system', system_sources, include_directories: includes,
                             dependencies: system_uses),

@@ -4,10 +4,16 @@
  * Questions are sent without waiting for the answers. systemd answers them in order, and before it
  * runs another job, so in the initramfs they are not overtaken by switch-root. What changes after an
  * answer comes as a signal, which stays in the socket for however long we take to read it.
+ *
+ * A question costs PID 1 about 100,000 instructions, and a signal five times as many. So only the units
+ * on the chain are asked for their orders, and nobody listens for longer than it must.
  */
 
 #include "system/unit-watch.h"
 
+#include "model/chain.h"
+
+#define SWITCH_ROOT_UNIT "initrd-switch-root.service"
 #define UNIT_PATH SYSTEMD_PATH "/unit"
 #define PROPERTIES "org.freedesktop.DBus.Properties"
 #define ANSWER_USEC (25 * USEC_PER_SEC)
@@ -22,7 +28,6 @@ typedef enum Property {
 	INACTIVE_ENTER,
 	SUB_STATE,
 	AFTER,
-	BEFORE,
 	MAIN_START,
 	RESTARTS,
 	RESTART_DELAY,
@@ -37,7 +42,6 @@ static const struct {
 	[INACTIVE_ENTER] = { SYSTEMD_UNIT, "InactiveEnterTimestampMonotonic", "t" },
 	[SUB_STATE] = { SYSTEMD_UNIT, "SubState", "s" },
 	[AFTER] = { SYSTEMD_UNIT, "After", "as" },
-	[BEFORE] = { SYSTEMD_UNIT, "Before", "as" },
 	[MAIN_START] = { SYSTEMD_SERVICE, "ExecMainStartTimestampMonotonic", "t" },
 	[RESTARTS] = { SYSTEMD_SERVICE, "NRestarts", "u" },
 	[RESTART_DELAY] = { SYSTEMD_SERVICE, "RestartUSec", "t" },
@@ -48,10 +52,6 @@ typedef struct UnitState {
 	uint64_t values[N_PROPERTIES];
 	uint32_t asked; /* a bit for each property */
 } UnitState;
-
-typedef struct Order {
-	int first, second;
-} Order;
 
 typedef struct Question {
 	int unit;
@@ -109,25 +109,13 @@ static int add(UnitWatch *w, const char *name)
 	return w->states.error ?: id;
 }
 
-/* Each question costs PID 1 time, so none is asked twice, or before it is known to matter. */
+/* None is asked twice, or before it is known to matter. */
 static void ask(UnitWatch *w, int id, Property property)
 {
 	if (!(state_of(w, id)->asked & 1U << property))
 		buffer_put(&w->questions, &(Question){ .unit = id, .property = property },
 			   sizeof(Question));
 	state_of(w, id)->asked |= 1U << property;
-}
-
-/* Returns the unit's ID. */
-static int load(UnitWatch *w, const char *name)
-{
-	int id = add(w, name);
-
-	if (id >= 0)
-		ask(w, id, INACTIVE_EXIT);
-	if (id >= 0 && w->follows)
-		ask(w, id, AFTER);
-	return id;
 }
 
 /* 0 if the unit is still starting. */
@@ -144,7 +132,10 @@ static void update_start(UnitWatch *w, int id)
 	const uint64_t *values = state_of(w, id)->values;
 	uint64_t start = values[INACTIVE_EXIT], end = end_of(values);
 
-	if (streq(name_of(w, id), GATE_UNIT))
+	/* Of a target and its like we first ask only the end. It will do until it is on the chain. */
+	if (start == 0 && !unit_takes_time(name_of(w, id)))
+		start = end;
+	else if (streq(name_of(w, id), GATE_UNIT))
 		start = values[MAIN_START] >= start && (end == 0 || values[MAIN_START] <= end) ?
 				values[MAIN_START] :
 				0;
@@ -181,17 +172,20 @@ static void ask_on(UnitWatch *w, int id, Property property)
 		ask(w, id, RESTARTS);
 }
 
-static int read_orders(UnitWatch *w, sd_bus_message *message, int id, Property property)
+static int read_orders(UnitWatch *w, sd_bus_message *message, int id)
 {
 	int r = sd_bus_message_enter_container(message, SD_BUS_TYPE_ARRAY, "s");
 	const char *name;
 
 	while (r >= 0 && (r = sd_bus_message_read(message, "s", &name)) > 0) {
-		r = property == AFTER ? load(w, name) : add(w, name);
-		if (r >= 0)
-			buffer_put(&w->orders,
-				   property == AFTER ? &(Order){ r, id } : &(Order){ id, r },
-				   sizeof(Order));
+		r = add(w, name);
+		if (r < 0)
+			return r;
+
+		buffer_put(&w->orders, &(UnitOrder){ r, id }, sizeof(UnitOrder));
+		/* The others have been listed, or were not loaded and so have not started. */
+		if (!unit_takes_time(name))
+			ask(w, r, ACTIVE_ENTER);
 	}
 
 	return r < 0 ? r : w->orders.error ?: sd_bus_message_exit_container(message);
@@ -209,7 +203,7 @@ static int read_value(UnitWatch *w, sd_bus_message *message, int id, Property pr
 
 	switch (type[0]) {
 	case SD_BUS_TYPE_ARRAY:
-		r = read_orders(w, message, id, property);
+		r = read_orders(w, message, id);
 		break;
 	case SD_BUS_TYPE_STRING:
 		r = sd_bus_message_read(message, type, &text);
@@ -250,8 +244,9 @@ static int take_answer(UnitWatch *w, sd_bus_message *reply, uint64_t cookie)
 static int read_changes(UnitWatch *w, sd_bus_message *signal, int id)
 {
 	int r = sd_bus_message_enter_container(signal, SD_BUS_TYPE_ARRAY, "{sv}");
+	int n_wanted = SUB_STATE + 1;
 
-	while (r >= 0 &&
+	while (r >= 0 && n_wanted > 0 &&
 	       (r = sd_bus_message_enter_container(signal, SD_BUS_TYPE_DICT_ENTRY, "sv")) > 0) {
 		Property property = 0;
 		const char *name;
@@ -262,6 +257,7 @@ static int read_changes(UnitWatch *w, sd_bus_message *signal, int id)
 
 		while (property <= SUB_STATE && !streq(name, properties[property].name))
 			property++;
+		n_wanted -= property <= SUB_STATE;
 		r = property <= SUB_STATE ? read_value(w, signal, id, property) :
 					    sd_bus_message_skip(signal, "v");
 		if (r >= 0)
@@ -291,14 +287,6 @@ static int take_signal(UnitWatch *w, sd_bus_message *signal)
 
 	state_of(w, id)->asked |= 1U << INACTIVE_EXIT | 1U << ACTIVE_ENTER | 1U << INACTIVE_ENTER;
 	update_start(w, id);
-	if (!w->follows || units_at(&w->units, id)->start == 0)
-		return 0;
-
-	/* A unit that has been loaded since we asked is in none of the answers. */
-	if (!(state_of(w, id)->asked & 1U << AFTER) && !has_type(w, id, ".device")) {
-		ask(w, id, AFTER);
-		ask(w, id, BEFORE);
-	}
 	ask_on(w, id, SUB_STATE);
 	return 0;
 }
@@ -372,9 +360,16 @@ static int load_all(UnitWatch *w)
 
 	while (r >= 0 && (r = sd_bus_message_read(reply, "(ssssssouso)", &name, NULL, NULL, NULL,
 						  &state, NULL, NULL, NULL, NULL, NULL)) > 0) {
-		r = load(w, name);
-		if (r >= 0)
-			state_of(w, r)->values[SUB_STATE] = !!startswith(state, "auto-restart");
+		/* It ends on the real root, and would stand for all that systemd does until then. */
+		if (streq(name, SWITCH_ROOT_UNIT))
+			continue;
+
+		r = add(w, name);
+		if (r < 0)
+			return r;
+
+		state_of(w, r)->values[SUB_STATE] = !!startswith(state, "auto-restart");
+		ask(w, r, INACTIVE_EXIT);
 	}
 
 	return r;
@@ -385,86 +380,77 @@ int unit_watch_load(UnitWatch *w)
 	return load_all(w) ?: await_answers(w);
 }
 
-int unit_watch_follow(UnitWatch *w, const char *goal, const char *last)
+static bool has_started(const UnitWatch *w, int id)
 {
-	int goal_id, last_id, r;
+	return units_at(&w->units, id)->start != 0;
+}
 
-	last_id = load(w, last);
-	w->follows = w->listens = true;
-	goal_id = load(w, goal);
-	r = MIN(MIN(goal_id, last_id), 0) ?: load_all(w);
+/* The answers about one unit on the chain lead to the next, until there is nothing left to ask. */
+static int mark_chain(UnitWatch *w, int goal, uint64_t from, uint64_t until)
+{
+	Chain chain = { .goal = goal, .gate = add(w, GATE_UNIT), .from = from, .until = until };
+	int r = MIN(chain.gate, 0);
 
-	while (r == 0 && units_at(&w->units, goal_id)->start == 0 &&
-	       units_at(&w->units, last_id)->start == 0)
-		r = step(w);
-	if (r == 0)
+	while (r == 0) {
+		chain.orders = (const UnitOrder *)w->orders.data;
+		chain.n_orders = w->orders.size / sizeof(UnitOrder);
+		chain_mark(&chain, &w->units);
+
+		for (int id = 0; id < (int)pool_size(&w->units.names); id++)
+			if (units_at(&w->units, id)->critical) {
+				ask(w, id, INACTIVE_EXIT);
+				ask(w, id, AFTER);
+			}
+		if (w->n_answered == n_questions(w))
+			return w->questions.error;
+
 		r = await_answers(w);
+	}
 
-	/* Nothing that starts from here on can be on the chain, so there is nothing more to ask. */
-	w->follows = false;
-	while (r == 0 && units_at(&w->units, last_id)->start == 0)
-		r = step(w);
-	if (r == 0)
-		*units_at(&w->units, last_id) = (UnitStart){};
-
-	w->listens = false;
 	return r;
-}
-
-/* Of the two, the one that ended later within the span. `best` may be -1, for none. */
-static int later(const Units *u, int best, int other, uint64_t from, uint64_t until)
-{
-	const UnitStart *unit = units_at(u, other);
-
-	if (unit->critical || unit->start < from || unit->end == 0 || unit->end > until)
-		return best;
-
-	return best < 0 || unit->end > units_at(u, best)->end ? other : best;
-}
-
-static int latest(const Units *u, uint64_t from, uint64_t until)
-{
-	int best = -1;
-
-	for (uint32_t i = 0; i < pool_size(&u->names); i++)
-		best = later(u, best, (int)i, from, until);
-
-	return best;
-}
-
-/* Returns -1 if the unit waited for none. */
-static int awaited_by(const UnitWatch *w, int id, uint64_t from, uint64_t until)
-{
-	const Order *orders = (const Order *)w->orders.data;
-	int best = -1;
-
-	until = units_at(&w->units, id)->start ?: until;
-	if (streq(name_of(w, id), GATE_UNIT))
-		return latest(&w->units, from, until);
-
-	for (size_t i = 0; i < w->orders.size / sizeof(Order); i++)
-		if (orders[i].second == id)
-			best = later(&w->units, best, orders[i].first, from, until);
-
-	return best;
 }
 
 int unit_watch_mark_critical(UnitWatch *w, const char *goal, uint64_t from, uint64_t until)
 {
-	int id = goal ? load(w, goal) : latest(&w->units, from, until);
+	int id = goal ? add(w, goal) : CHAIN_NO_UNIT;
 
-	if (goal && id < 0)
-		return id;
+	return goal && id < 0 ? id : mark_chain(w, id, from, until);
+}
 
-	for (; id >= 0; id = awaited_by(w, id, from, until)) {
-		int r;
+static bool is_another_starting(const UnitWatch *w, int goal)
+{
+	for (int id = 0; id < (int)pool_size(&w->units.names); id++)
+		if (id != goal && has_started(w, id) && units_at(&w->units, id)->end == 0 &&
+		    unit_takes_time(name_of(w, id)))
+			return true;
 
-		units_at(&w->units, id)->critical = true;
-		ask(w, id, AFTER);
-		r = await_answers(w);
-		if (r < 0)
-			return r;
-	}
+	return false;
+}
+
+int unit_watch_follow(UnitWatch *w, const char *goal_name)
+{
+	int goal = add(w, goal_name), last = add(w, SWITCH_ROOT_UNIT), r = MIN(MIN(goal, last), 0);
+
+	/* Most of the chain is known by now. Asking for it leaves little to ask once time is short. */
+	w->listens = true;
+	if (r == 0)
+		r = unit_watch_load(w) ?: mark_chain(w, CHAIN_NO_UNIT, 1, UINT64_MAX);
+
+	while (r == 0 && !has_started(w, goal) && !has_started(w, last))
+		r = step(w);
+	if (r == 0)
+		r = mark_chain(w, goal, 1, UINT64_MAX);
+
+	while (r == 0 && !has_started(w, last) && is_another_starting(w, goal))
+		r = step(w);
+	w->listens = false;
+	if (r < 0)
+		return r;
+
+	for (int id = 0; id < (int)pool_size(&w->units.names); id++)
+		if (id == last ||
+		    !(unit_takes_time(name_of(w, id)) || units_at(&w->units, id)->critical))
+			*units_at(&w->units, id) = (UnitStart){};
 
 	return 0;
 }

@@ -1,21 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
+#include "model/unit-starts.h"
 #include "system/systemd.h"
-#include "system/units.h"
 
 /* Finds out from systemd when its units started, and which of them waited for which. */
 typedef struct UnitWatch {
 	sd_bus *bus; /* borrowed */
 	Units units;
 	Buffer states; /* by unit */
-	Buffer orders; /* pairs of units */
+	Buffer orders; /* of UnitOrder */
 
 	Buffer questions;
 	size_t n_sent, n_answered;
 
 	bool listens; /* to the signals */
-	bool follows; /* asks each unit what it is ordered after */
 	int version; /* systemd's */
 } UnitWatch;
 
@@ -26,15 +25,15 @@ void unit_watch_clear(UnitWatch *w);
 int unit_watch_load(UnitWatch *w);
 
 /*
- * Load them, with all that they and `goal` are ordered after, and keep up with systemd until `last`
- * begins to start. That unit is left out. It needs systemd's own socket, on which every change is
- * signalled. The chain to `goal` can then be marked even if systemd is gone.
+ * For the initramfs. Load them, keep up with systemd until `goal` begins to start, and mark the chain
+ * that led to it. It then waits for the other units that are still starting, but not past switch-root.
+ * It needs systemd's own socket, on which every change is signalled.
  */
-int unit_watch_follow(UnitWatch *w, const char *goal, const char *last);
+int unit_watch_follow(UnitWatch *w, const char *goal);
 
 /*
- * Mark the chain of After= that led to `goal` between two times, each unit being the last that the
- * next one waited for. With NULL it leads to the unit that ended last. Units of other types that are
- * on it are added.
+ * Ask for what chain_mark() needs, and mark the chain that led to `goal` between two times. With NULL it
+ * leads to the unit that ended last. Units of other types are added, and their starts hold only if they
+ * are on it.
  */
 int unit_watch_mark_critical(UnitWatch *w, const char *goal, uint64_t from, uint64_t until);

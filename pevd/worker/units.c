@@ -12,9 +12,12 @@
 #include "system/boot-watch.h"
 #include "system/unit-watch.h"
 
-/* It is what starts the switch, once everything else is done. */
+/*
+ * It starts the switch, once everything else is done. It stops nearly all units, and hearing of that
+ * would cost more than all the rest. So we leave when it begins, and the recorder asks the real root's
+ * systemd how it ended; pevd.service sees to it that systemd remembers.
+ */
 #define GOAL "initrd-cleanup.service"
-#define LAST "initrd-switch-root.service"
 /* systemd hangs up when it executes itself again. */
 #define MAX_CONNECTIONS 20
 #define RECONNECT_USEC (100 * USEC_PER_MSEC)
@@ -29,8 +32,7 @@ static int watch_units(Buffer *text)
 		return r;
 
 	unit_watch_init(&watch, bus);
-	r = unit_watch_follow(&watch, GOAL, LAST) ?:
-		    unit_watch_mark_critical(&watch, GOAL, 1, UINT64_MAX);
+	r = unit_watch_follow(&watch, GOAL);
 	if (r < 0)
 		return r;
 

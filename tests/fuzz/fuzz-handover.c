@@ -10,7 +10,7 @@
 #include "daemon/reading-format.h"
 #include "sources/ledger.h"
 #include "states.h"
-#include "system/units.h"
+#include "model/unit-starts.h"
 
 /* Each begins with its format's name, as a blob, and its version. */
 #define LEDGER_VERSION_OFFSET (8 + sizeof("pevd-ledger"))

@@ -28,6 +28,7 @@ foreach name : [
   'read-summary',
   'test-arguments',
   'test-base',
+  'test-chain',
   'test-checkpoint',
   'test-collector',
   'test-decoder',

@@ -5,7 +5,7 @@
 #include "daemon/reading-format.h"
 #include "records.h"
 #include "sources/own.h"
-#include "system/units.h"
+#include "model/unit-starts.h"
 
 #define N_ROUNDS 100
 #define N_MINUTES 50

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "kernel/off-cpu-abi.h"
 #include "records.h"
-#include "system/units.h"
+#include "model/unit-starts.h"
 
 #define CGROUP 7
 
