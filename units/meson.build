@@ -11,6 +11,5 @@ endforeach
 install_data('pevd-metrics.timer', install_dir: unitdir)
 install_data('sandbox.conf', install_dir: unitdir / 'pevd.service.d')
 
-foreach unit : ['pevd.service', 'pevd-record.service']
-  install_symlink(unit, pointing_to: '..' / unit, install_dir: unitdir / 'sysinit.target.wants')
-endforeach
+install_symlink('pevd.service', pointing_to: '../pevd.service',
+                install_dir: unitdir / 'sysinit.target.wants')

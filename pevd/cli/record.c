@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include <malloc.h>
-#include <poll.h>
 #include <signal.h>
-#include <sys/inotify.h>
-#include <systemd/sd-daemon.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "check/past.h"
@@ -14,19 +10,12 @@
 #include "cli/recorder.h"
 #include "config/settings.h"
 #include "history/boots.h"
-#include "system/boot-watch.h"
+#include "symbols/module-table.h"
+#include "system/boot-wait.h"
 
-/* Waiting costs the boot less this way than with a subscription to all of systemd's signals. */
-#define BOOT_POLL_USEC USEC_PER_SEC
-#define POLL_USEC (100 * USEC_PER_MSEC)
-/* For systemd or pevd to be back from a restart. */
-#define PATIENCE_NS (10 * NSEC_PER_SEC)
-/* For pevd to hear that the boot has finished, which it never does without a system bus. */
-#define NEWS_NS (3 * NSEC_PER_SEC)
-/* Past the deadline we ask less and less often, down to this. */
-#define LATE_POLL_NS (60 * NSEC_PER_SEC)
 #define MAX_TRIES 3
 #define RETRY_SECONDS 2
+#define LATE_RETRY_SECONDS 60
 
 static void recorder_clear(Recorder *rec)
 {
@@ -35,78 +24,32 @@ static void recorder_clear(Recorder *rec)
 	json_object_put(rec->boot);
 }
 
-static int ask_systemd(Recorder *rec)
+static int ask_pevd(void *userdata, BootProgress *out)
 {
-	uint64_t end = clock_now(CLOCK_MONOTONIC) + PATIENCE_NS;
+	Recorder *rec = userdata;
 	int r;
 
-	for (;; usleep(POLL_USEC)) {
-		rec->systemd = sd_bus_close_unref(rec->systemd);
-		r = systemd_connect(&rec->systemd) ?: systemd_boot_marks(rec->systemd, &rec->marks);
-		if (r == 0)
-			return 0;
-		if (clock_now(CLOCK_MONOTONIC) >= end)
-			return log_error_errno(r,
-					       "Cannot ask systemd whether the boot has finished");
-	}
-}
-
-static int ask_pevd(Recorder *rec)
-{
 	json_object_put(TAKE_PTR(rec->snapshot));
-	return client_connect_private(PATIENCE_NS) ?: client_snapshot(&rec->snapshot);
-}
+	r = client_connect_private(BOOT_WAIT_PATIENCE_NS) ?: client_snapshot(&rec->snapshot);
 
-static bool pevd_is_in_boot(const Recorder *rec)
-{
-	return json_get(rec->snapshot, "Phase") &&
-	       !streq(json_string(rec->snapshot, "Phase"), phase_name(PHASE_RUNTIME));
-}
-
-/* Under another init, the boot has finished when it writes to the PMU's boot_done. */
-static int has_finished(Recorder *rec)
-{
-	if (sd_booted() > 0)
-		return ask_systemd(rec) ?: rec->marks.finish != 0 && !in_initrd();
-
-	return ask_pevd(rec) ?: !pevd_is_in_boot(rec);
-}
-
-/* It runs from the start of the real root, for an initramfs may wait for a passphrase or an fsck. */
-static bool is_past_deadline(const Recorder *rec, uint64_t deadline)
-{
-	uint64_t now = clock_now(CLOCK_MONOTONIC);
-	uint64_t from = rec->marks.userspace ?:
-				json_number(json_get(rec->snapshot, "PhaseEndNs"), "initrd");
-
-	return now >= from && now - from >= deadline;
+	out->is_in_boot = json_get(rec->snapshot, "Phase") &&
+			  !streq(json_string(rec->snapshot, "Phase"), phase_name(PHASE_RUNTIME));
+	out->initrd_end = json_number(json_get(rec->snapshot, "PhaseEndNs"), "initrd");
+	return r;
 }
 
 static int wait_for_boot(Recorder *rec, const Arguments *args, uint64_t deadline)
 {
-	bool say = isatty(STDERR_FILENO);
-	int r;
+	BootWait wait = { .ask_pevd = ask_pevd, .userdata = rec };
+	int r = boot_wait(&wait, args->given & ARG_NOW ? 0 : deadline);
 
-	while ((r = has_finished(rec)) == 0) {
-		rec->end = args->given & ARG_NOW ? "early" : "deadline";
-		if (args->given & ARG_NOW || is_past_deadline(rec, deadline))
-			return ask_pevd(rec);
-
-		if (say)
-			log_info("Waiting for the boot to finish; --now records it as it is.");
-		say = false;
-		rec->systemd = sd_bus_close_unref(rec->systemd);
-		usleep(BOOT_POLL_USEC);
-	}
+	rec->systemd = wait.systemd;
+	rec->marks = wait.marks;
 	if (r < 0)
 		return r;
 
-	rec->end = "finished";
-	while ((r = ask_pevd(rec)) == 0 && pevd_is_in_boot(rec) &&
-	       clock_now(CLOCK_MONOTONIC) < rec->marks.finish + NEWS_NS)
-		usleep(POLL_USEC);
-
-	return r;
+	rec->end = r > 0 ? "finished" : args->given & ARG_NOW ? "early" : "deadline";
+	return boot_wait_for_pevd(&wait);
 }
 
 static int ask_for_samples(Recorder *rec)
@@ -158,6 +101,10 @@ static int store(const Arguments *args, const Settings *settings, json_object *r
 
 	if (r < 0)
 		return r;
+
+	r = args->output || args->directory ? 0 : module_tables_adopt();
+	if (r < 0)
+		log_warning_errno(r, "Cannot save the modules' symbols for the next boot");
 	if (streq(json_string(record, "end"), "deadline"))
 		log_warning("The boot has not finished in time, and is recorded as it stands.");
 
@@ -224,41 +171,22 @@ static void check_in_background(const Arguments *args)
 	signal(SIGCHLD, SIG_IGN);
 }
 
-/* It ends early when pevd has heard that the boot has finished. `fd` may be negative. */
-static void sleep_until_news(int fd, uint64_t span)
-{
-	uint64_t now = clock_now(CLOCK_MONOTONIC), end = now + span;
-	char events[4096];
-
-	for (; now < end; now = clock_now(CLOCK_MONOTONIC))
-		if (poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, (int)((end - now) / 1000000) + 1) >
-			    0 &&
-		    read(fd, events, sizeof(events)) > 0 &&
-		    access(PEVD_RUNTIME_DIR "/" BOOT_LOGGED_FILE, F_OK) == 0)
-			return;
-}
-
-static bool has_finished_by_now(void)
-{
-	CLEANUP(recorder_clear) Recorder rec = {};
-	int r = has_finished(&rec);
-
-	client_disconnect();
-	return r > 0;
-}
-
 /* This may be for as long as the machine runs. */
 static void wait_for_late_boot(void)
 {
-	CLEANUP(closep) int fd = inotify_init1(IN_CLOEXEC);
-
-	(void)inotify_add_watch(fd, PEVD_RUNTIME_DIR, IN_CREATE);
 #ifdef __GLIBC__
 	malloc_trim(0);
 #endif
-	for (uint64_t span = NSEC_PER_SEC; !has_finished_by_now();
-	     span = MIN(2 * span, LATE_POLL_NS))
-		sleep_until_news(fd, span);
+	for (;; sleep(LATE_RETRY_SECONDS)) {
+		CLEANUP(recorder_clear) Recorder rec = {};
+		BootWait wait = { .ask_pevd = ask_pevd, .userdata = &rec };
+		int r = boot_wait(&wait, BOOT_WAIT_FOREVER);
+
+		sd_bus_close_unref(wait.systemd);
+		client_disconnect();
+		if (r > 0)
+			return;
+	}
 }
 
 static int follow(const Arguments *args, const Settings *settings)

@@ -3,7 +3,9 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <systemd/sd-daemon.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "daemon/partial.h"
@@ -11,13 +13,18 @@
 #include "system/boot-watch.h"
 #include "system/journal.h"
 
+/* It is there from pevd's first start until the finished boot has been handed to the recorder. */
+#define RECORD_DUE_FILE "record-due"
+/* In /proc/self/stat, counted from the state. */
+#define START_TIME_FIELD 19
+
 struct Boot {
 	Core *core;
 	OffCpuSwitch *off_cpu;
-	BootWatch watch;
+	BootWatch *watch; /* NULL if there is no end to wait for */
 	sd_event_source *timer;
 	uint64_t finished_ns;
-	bool began_in_initrd;
+	bool began_in_initrd, found_record_due;
 };
 
 static void end_phase(Boot *b, Phase phase)
@@ -99,22 +106,75 @@ static int log_boot(sd_event_source *source, uint64_t usec, void *userdata)
 	return 0;
 }
 
-static void on_finished(uint64_t finished_ns, void *userdata)
+static bool has_file(const Boot *b, const char *name)
+{
+	return faccessat(b->core->dir_fd, name, F_OK, 0) == 0;
+}
+
+/* When this process was forked, in CLOCK_MONOTONIC; 0 if that is unknown. */
+static uint64_t process_started(void)
+{
+	CLEANUP(buffer_clear) Buffer text = {};
+	const char *field = NULL;
+	uint64_t ns;
+
+	if (file_read(AT_FDCWD, "/proc/self/stat", &text) == 0)
+		field = strrchr((const char *)text.data, ')');
+	for (int i = 0; field && i <= START_TIME_FIELD; i++)
+		field = strchr(field + 1, ' ');
+
+	ns = field ? strtoull(field, NULL, 10) * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK)) : 0;
+	return ns - MIN(ns, clock_time_suspended());
+}
+
+static bool on_finished(uint64_t finished_ns, void *userdata)
 {
 	Boot *b = userdata;
 
 	b->finished_ns = finished_ns;
 	end_phase(b, PHASE_USERSPACE);
 	off_cpu_switch_update(b->off_cpu);
-	(void)log_boot(NULL, 0, b);
+	if (!has_file(b, BOOT_LOGGED_FILE))
+		(void)log_boot(NULL, 0, b);
+
+	/* A boot that was over when pevd was installed is no part of the history. */
+	return b->found_record_due || process_started() <= finished_ns;
 }
 
-void boot_start(Boot *b)
+static void on_done(void *userdata)
 {
+	const Boot *b = userdata;
+
+	(void)unlinkat(b->core->dir_fd, RECORD_DUE_FILE, 0);
+}
+
+int boot_start(Boot *b)
+{
+	const BootHandlers handlers = { on_finished, on_done, b };
+
 	/* The dracut module ends it at the right moment. Without that, this is the first chance. */
 	b->began_in_initrd = in_initrd();
 	if (!b->began_in_initrd)
 		end_phase(b, PHASE_INITRD);
+
+	b->found_record_due = has_file(b, RECORD_DUE_FILE);
+	if (!b->found_record_due && has_file(b, BOOT_LOGGED_FILE))
+		return 0;
+
+	/* Without the file, only a restart at the wrong moment loses the record. */
+	(void)file_write(b->core->dir_fd, RECORD_DUE_FILE, O_CREAT, "");
+	if (b->began_in_initrd || sd_booted() <= 0)
+		return 0;
+
+	return boot_watch_new(b->core->loop, b->core->settings.deadline_ns, &handlers, &b->watch);
+}
+
+void boot_reload(Boot *b)
+{
+	int r = b->watch ? boot_watch_set_deadline(b->watch, b->core->settings.deadline_ns) : 0;
+
+	if (r < 0)
+		log_warning_errno(r, "Cannot move the boot's deadline");
 }
 
 void boot_leave(Boot *b)
@@ -126,16 +186,13 @@ void boot_leave(Boot *b)
 
 int boot_connect(Boot *b, sd_bus *bus)
 {
-	if (b->finished_ns > 0 || in_initrd() ||
-	    faccessat(b->core->dir_fd, BOOT_LOGGED_FILE, F_OK, 0) == 0)
-		return 0;
-
-	return boot_watch_start(&b->watch, bus);
+	return b->watch ? boot_watch_connect(b->watch, bus) : 0;
 }
 
 void boot_disconnect(Boot *b)
 {
-	boot_watch_stop(&b->watch);
+	if (b->watch)
+		boot_watch_disconnect(b->watch);
 }
 
 int boot_new(Core *core, OffCpuSwitch *off_cpu, Boot **out)
@@ -145,11 +202,7 @@ int boot_new(Core *core, OffCpuSwitch *off_cpu, Boot **out)
 	if (!b)
 		return -ENOMEM;
 
-	*b = (Boot){
-		.core = core,
-		.off_cpu = off_cpu,
-		.watch = { .handler = on_finished, .userdata = b },
-	};
+	*b = (Boot){ .core = core, .off_cpu = off_cpu };
 	*out = b;
 	return 0;
 }
@@ -159,7 +212,7 @@ Boot *boot_free(Boot *b)
 	if (!b)
 		return NULL;
 
-	boot_watch_stop(&b->watch);
+	boot_watch_free(b->watch);
 	sd_event_source_disable_unref(b->timer);
 	free(b);
 	return NULL;

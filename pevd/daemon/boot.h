@@ -5,15 +5,21 @@
 
 #include "daemon/off-cpu.h"
 
-/* Tells the kernel when the phases of the boot end, and the journal what the boot counted. */
+/*
+ * Tells the kernel when the phases of the boot end, and the journal what the boot counted. Then it has
+ * the boot recorded.
+ */
 typedef struct Boot Boot;
 
 int boot_new(Core *core, OffCpuSwitch *off_cpu, Boot **out);
 Boot *boot_free(Boot *b);
 
 /* Before the first drain, and before the last. */
-void boot_start(Boot *b);
+int boot_start(Boot *b);
 void boot_leave(Boot *b);
+
+/* After the settings have been read again. */
+void boot_reload(Boot *b);
 
 /* For each connection to the bus. */
 int boot_connect(Boot *b, sd_bus *bus);

@@ -48,9 +48,11 @@ static int make_parts(Manager *m)
 
 static int start(Manager *m)
 {
-	int r;
+	int r = boot_start(m->boot);
 
-	boot_start(m->boot);
+	if (r < 0)
+		return log_error_errno(r, "Cannot watch for the end of the boot");
+
 	off_cpu_switch_update(m->off_cpu);
 
 	r = drain_start(m->drain);
@@ -126,6 +128,7 @@ void manager_reload(Manager *m)
 		return;
 
 	off_cpu_switch_update(m->off_cpu);
+	boot_reload(m->boot);
 	if (m->summary)
 		summary_reschedule(m->summary);
 	log_info("The settings have been read again.");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <systemd/sd-bus.h>
+#include <systemd/sd-event.h>
 
 #include "base/macro.h"
 
@@ -11,18 +12,29 @@
  */
 #define BOOT_LOGGED_FILE "boot-logged"
 
-/* `finished_ns` is systemd's own time for it, in CLOCK_MONOTONIC. */
-typedef void (*BootHandler)(uint64_t finished_ns, void *userdata);
+/*
+ * Finds out from systemd that the boot has finished, whether that is past or still to come, and then
+ * starts the recorder. It also starts it when the boot is overdue. It never blocks, and never polls.
+ */
+typedef struct BootWatch BootWatch;
 
-/* Finds out from systemd that the boot has finished, whether that is past or still to come. */
-typedef struct BootWatch {
-	BootHandler handler;
+/* Each is called at most once. */
+typedef struct BootHandlers {
+	/* With systemd's own time for it, in CLOCK_MONOTONIC. Returns whether to record the boot. */
+	bool (*finished)(uint64_t finished_ns, void *userdata);
+	/* The finished boot has been handed to the recorder, or will never be. */
+	void (*done)(void *userdata);
 	void *userdata;
-	sd_bus_slot *finished, *appeared;
-} BootWatch;
+} BootHandlers;
 
-/* For each new connection. The handler is called at most once for it. */
-int boot_watch_start(BootWatch *watch, sd_bus *bus);
-void boot_watch_stop(BootWatch *watch);
+int boot_watch_new(sd_event *loop, uint64_t deadline_ns, const BootHandlers *handlers,
+		   BootWatch **out);
+BootWatch *boot_watch_free(BootWatch *w);
+
+int boot_watch_set_deadline(BootWatch *w, uint64_t deadline_ns);
+
+/* For each connection to the system bus. It does without one, too. */
+int boot_watch_connect(BootWatch *w, sd_bus *bus);
+void boot_watch_disconnect(BootWatch *w);
 
 bool in_initrd(void);

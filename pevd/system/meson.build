@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 system_sources = files(
+  'boot-wait.c',
   'boot-watch.c',
   'child.c',
   'cpus.c',

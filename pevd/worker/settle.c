@@ -11,7 +11,7 @@
 #include "config/settings.h"
 #include "system/systemd.h"
 
-#define POLL_USEC (250 * USEC_PER_MSEC)
+#define RETRY_USEC (250 * USEC_PER_MSEC)
 /* For systemd to be back from executing itself again. */
 #define MAX_FAILURES 40
 
@@ -84,50 +84,69 @@ static int find_free_job(sd_bus *bus, uint32_t *out)
 	return r;
 }
 
-/*
- * While the job that was found last time is there, one question is enough. The connection is not
- * kept, for systemd would signal every change of every unit on it.
- */
-static int look(uint32_t *job, BootMarks *marks)
+/* A job can also go without a signal of its own, when systemd reloads its units. */
+static bool may_have_ended(sd_bus_message *message, uint32_t job)
+{
+	uint32_t id;
+
+	return sd_bus_message_is_signal(message, SYSTEMD_MANAGER, "Reloading") > 0 ||
+	       (sd_bus_message_is_signal(message, SYSTEMD_MANAGER, "JobRemoved") > 0 &&
+		sd_bus_message_read(message, "u", &id) > 0 && id == job);
+}
+
+/* On its own socket systemd signals everything, so what came since we asked is in the queue. */
+static int wait_for_job(sd_bus *bus, uint32_t job, uint64_t from, uint64_t deadline)
+{
+	for (;;) {
+		CLEANUP(sd_bus_message_unrefp) sd_bus_message *message = NULL;
+		uint64_t passed = clock_now(CLOCK_MONOTONIC) - from;
+		int r;
+
+		if (passed >= deadline)
+			return -ETIME;
+
+		r = sd_bus_process(bus, &message);
+		if (r == 0)
+			r = sd_bus_wait(bus, (deadline - passed) / 1000 + 1);
+		if (r < 0 && r != -EINTR)
+			return r;
+		if (message && may_have_ended(message, job))
+			return 0;
+	}
+}
+
+/* Each answer sets `failures` back. */
+static int settle(uint64_t deadline, unsigned int *failures)
 {
 	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
-	int r = systemd_connect(&bus);
+	BootMarks marks = {};
+	uint32_t job = 0;
+	int r = systemd_connect(&bus) ?: systemd_boot_marks(bus, &marks);
 
-	if (r == 0 && marks->userspace == 0)
-		r = systemd_boot_marks(bus, marks);
-	if (r < 0)
-		return r;
-	if (*job != 0 && sd_bus_call_method(bus, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER, "GetJob",
-					    NULL, NULL, "u", *job) >= 0)
-		return 0;
+	while (r == 0 && (r = find_free_job(bus, &job)) == 0 && job != 0) {
+		*failures = 0;
+		r = wait_for_job(bus, job, marks.userspace, deadline);
+	}
 
-	return find_free_job(bus, job);
+	return r;
 }
 
 static int run(void)
 {
 	CLEANUP(settings_clear) Settings settings = {};
 	unsigned int failures = 0;
-	BootMarks marks = {};
-	uint32_t job = 0;
 	int r = settings_load(&settings);
 
 	if (r < 0)
 		return log_error_errno(r, "Cannot read the settings");
 
-	for (; (r = look(&job, &marks)) < 0 || job != 0; usleep(POLL_USEC)) {
-		failures = r < 0 ? failures + 1 : 0;
-		if (failures == MAX_FAILURES)
+	for (; (r = settle(settings.deadline_ns, &failures)) < 0 && r != -ETIME; usleep(RETRY_USEC))
+		if (++failures == MAX_FAILURES)
 			return log_error_errno(r, "Cannot ask systemd what the boot waits for");
 
-		/* A job may also wait for the gate in a way that systemd does not know of. */
-		if (r == 0 &&
-		    clock_now(CLOCK_MONOTONIC) - marks.userspace >= settings.deadline_ns) {
-			log_warning(
-				"The boot has not finished in time, and is judged as it stands.");
-			break;
-		}
-	}
+	/* A job may also wait for the gate in a way that systemd does not know of. */
+	if (r == -ETIME)
+		log_warning("The boot has not finished in time, and is judged as it stands.");
 
 	return 0;
 }

@@ -54,7 +54,12 @@ def test_within_its_budgets_a_boot_is_marked_good_and_blamed_as_without_the_gate
         judged, record = read_record(guest, "/run/pevd/gate.json.gz"), read_record(guest)
         times = shown(guest, "ExecMainStartTimestampMonotonic,ActiveEnterTimestampMonotonic",
                       "pevd-gate")
+        recorder = guest.run("journalctl -b -o short-monotonic UNIT=pevd-record.service").stdout
         owners = pevctl(guest, "blame --phase userspace --limit 0")["phases"][0]["owners"]
+
+    assert float(recorder[1:recorder.index("]")]) * 1e9 > record["phases"][-1]["end_ns"]
+    assert unit_of(record, "initrd-cleanup.service", "initrd")["duration_ns"]
+    assert unit_of(record, "initrd-switch-root.service", "initrd")["start_ns"] is None
 
     gate, slow = unit_of(record, "pevd-gate.service"), unit_of(record, "slow.service")
     assert unit_of(judged, "slow.service")["duration_ns"] == slow["duration_ns"] > 4000 * MS

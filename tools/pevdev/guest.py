@@ -25,12 +25,16 @@ RECORD_SECONDS = 40
 EMULATOR_FAULT = "QEMU ran a breakpoint that was no longer there"
 
 # Its status only tells a clean boot from a degraded one. The record and its check follow the boot,
-# and would disturb a script that counts.
+# and would disturb a script that counts. pevd starts them, and removes record-due once it has.
 WAIT_FOR_BOOT = """
+is_record_due() {{
+    [[ -e /run/pevd/record-due || ! -e /run/pevd/boot-logged ]] &&
+        [[ $(systemctl show -P LoadState pevd-record) = loaded ]] && systemctl -q is-active pevd
+}}
 systemctl is-system-running --wait
 SECONDS=0
-while ((SECONDS < {seconds})) &&
-    systemctl show -P ActiveState pevd-record pevd-check | grep -qx -e active -e activating; do
+while ((SECONDS < {seconds})) && {{ is_record_due ||
+    systemctl show -P ActiveState,Job pevd-record pevd-check | grep -qE '^(activ|[0-9])'; }}; do
     sleep 1
 done
 """
