@@ -143,6 +143,7 @@ def make_root(base: Path, linux: kernel.Kernel, root: Path) -> None:
 def finish(root: Path, linux: kernel.Kernel, initramfs: str, size: str = DISK_SIZE) -> None:
     """Put the rest of an Image's folder beside its root."""
     _make_initramfs(root, initramfs, linux.modules.name, root.with_name("initrd"))
+    _drop_debug_info(root.with_name("initrd"))
     _pack_initrd(root.with_name("initrd"), root.with_name("initrd.img"))
     _pack_disk(root, root.with_name("disk.img"), size)
 
@@ -186,6 +187,13 @@ def _make_initramfs(root: Path, kind: str, release: str, tree: Path) -> None:
     for line in printed.splitlines():
         if not line.startswith("mknod:"):
             say(line)
+
+
+def _drop_debug_info(initrd: Path) -> None:
+    """No real initramfs has it, and unpacking it would count towards what pevd costs a boot."""
+    for program in (initrd / "usr/libexec/pevd").glob("*"):
+        if program.read_bytes().startswith(b"\x7fELF"):
+            proc.output(["strip", "--strip-debug", program])
 
 
 def _pack_initrd(tree: Path, archive: Path) -> Path:
