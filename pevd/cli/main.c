@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "cli/commands.h"
+#include "system/sandbox.h"
 
 #define EXIT_ERROR 2
 
@@ -126,7 +127,7 @@ int main(int argc, char *argv[])
 	mallopt(M_MXFAST, 0);
 #endif
 
-	r = run(argc, argv);
+	r = sandbox_enter(SANDBOX_CLIENT) ?: run(argc, argv);
 	if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)) && !reader_has_left())
 		r = log_error_errno(negative_errno(), "Cannot write the output");
 

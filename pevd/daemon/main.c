@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "daemon/backoff.h"
 #include "daemon/manager.h"
+#include "system/sandbox.h"
 
 #define MMAP_THRESHOLD (128 << 10)
 
@@ -121,7 +122,7 @@ int main(int argc, char *argv[])
 	int r = parse_arguments(argc, argv);
 
 	if (r > 0)
-		r = run();
+		r = sandbox_enter(SANDBOX_DAEMON) ?: run();
 
 	return r == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

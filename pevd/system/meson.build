@@ -1,15 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0
+denied_calls = custom_target(
+  input: 'denied-calls.txt',
+  output: 'denied-calls.h',
+  command: ['sh', '-c', 'for call in $(grep -v "^#" "$0"); do echo "#ifdef __NR_$call"; ' +
+                        'echo "DENY($call),"; echo "#endif"; done', '@INPUT@'],
+  capture: true,
+)
+
 system_sources = files(
   'boot-wait.c',
   'boot-watch.c',
+  'call-filter.c',
   'child.c',
   'cpus.c',
   'journal.c',
-  'shutdown.c',
   'peer.c',
+  'sandbox.c',
+  'shutdown.c',
   'systemd.c',
   'unit-watch.c',
-)
+) + [denied_calls]
 
 system_uses = [model_dep, dependency('libsystemd', version: '>= 252')]
 system_dep = declare_dependency(

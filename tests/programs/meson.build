@@ -26,3 +26,6 @@ endforeach
 install_data('syscalls.py', install_dir: test_programs_dir)
 
 subdir('bench')
+
+executable('sandbox-probe', 'sandbox-probe.c', dependencies: system_dep, install: true,
+           install_dir: test_programs_dir)

@@ -23,6 +23,7 @@ HANG = f"""
     PEVD_SETTINGS_ROOT=/run/other pevctl record -o /run/timed.json.gz
 
     status=/proc/$(systemctl show -P MainPID pevd-record)/status
+    grep -e ^Seccomp: -e ^CapPrm: $status >/run/confined
     grep ^voluntary $status >/run/sleeps; sleep 8; grep ^voluntary $status >>/run/sleeps"""
 
 
@@ -77,8 +78,9 @@ def test_the_deadline_runs_from_the_start_of_the_real_root(late):
 def test_the_recorder_sleeps_while_it_waits(late):
     before, after = map(int, late.run("cut -f2 /run/sleeps").stdout.split())
     print(f"it woke {after - before} times in 8 s")
-    # Asking systemd each second would take over 30.
-    assert after - before < 25
+    # Asking systemd once takes about five.
+    assert after - before < 10
+    assert late.run("cut -f2 /run/confined").stdout.split() == ["0" * 16, "2"]
 
 
 @pytest.mark.background
@@ -94,6 +96,30 @@ def test_a_boot_that_finishes_late_gets_its_finished_record_and_is_checked(late)
     # off_cpu stops a minute after the deadline, and what it did not see is not zero.
     stopped_early = record["off_cpu"]["until_ns"] < record["phases"][-1]["end_ns"]
     assert unit_of(record, "dbus.service").get("partial", False) == stopped_early
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("append, last_step", [
+    ("systemd.mask=dbus.socket systemd.mask=dbus.service", "sleep 8; systemctl daemon-reexec"),
+    ("", "systemctl restart dbus.socket dbus.service; systemctl daemon-reexec"),
+    # The next daemon begins after the end.
+    ("", "until busctl status org.pevd; do sleep 1; done; systemctl kill -s STOP pevd"),
+], ids=["no-bus", "restarts", "hung-daemon"])
+def test_the_end_of_the_boot_is_not_missed(boot, tmp_path, append, last_step):
+    write(tmp_path, {"etc/systemd/system/last.service": f"""
+        [Unit]
+        After=multi-user.target pevd.service
+        [Service]
+        Type=oneshot
+        ExecStart=sh -ec '{last_step}'"""})
+    with boot(cpus=1, append=f"systemd.wants=last.service {append}", overlay=tmp_path,
+              record=True) as guest:
+        eventually(guest, lambda: journal(guest, "PEVD_KIND=check"))
+        guest.run("systemctl restart pevd; until pevctl record -o /run/x; do sleep 1; done")
+
+        assert read_record(guest)["end"] == "finished"
+        assert [len(journal(guest, f"PEVD_KIND={kind}")) for kind in ("boot", "check")] == [1, 1]
+        assert failed_units(guest) == []
 
 
 @pytest.mark.slow

@@ -1,19 +1,91 @@
 # SPDX-License-Identifier: GPL-2.0
 """Who can see what, and that pevd does its work from inside its sandbox."""
 
+import shlex
+
+import pytest
+
 from driving import AS_NOBODY, PROGRAMS, eventually, folded, weight_in
 
 PEVD = "$(systemctl show -P MainPID pevd)"
+PROBE = f"{PROGRAMS}/sandbox-probe"
+
+# What pevd's own sandbox stands in for.
+SETTINGS = [
+    "NoNewPrivileges=yes", "ProtectSystem=strict", "ProtectProc=ptraceable", "DevicePolicy=closed",
+    "PrivateNetwork=yes", "IPAddressDeny=any", "LockPersonality=yes", "MemoryDenyWriteExecute=yes",
+    "RestrictNamespaces=yes", "RestrictRealtime=yes", "RestrictSUIDSGID=yes",
+    "SystemCallArchitectures=native", "SystemCallErrorNumber=EPERM",
+    "SystemCallFilter=~@clock @cpu-emulation @module @mount @obsolete @raw-io @reboot @swap",
+]
+DAEMON_SETTINGS = [
+    *SETTINGS, "ProtectHome=read-only", "PrivateMounts=yes", "ProtectClock=yes",
+    "CapabilityBoundingSet=CAP_SYS_ADMIN CAP_DAC_READ_SEARCH CAP_SYS_PTRACE CAP_CHECKPOINT_RESTORE "
+    "CAP_SYSLOG", "ReadWritePaths=/run/pevd", "RestrictAddressFamilies=AF_UNIX AF_NETLINK",
+    "SystemCallFilter=~@resources open_by_handle_at pidfd_getfd process_vm_readv process_vm_writev "
+    "ptrace",
+]
+CHECK_SETTINGS = [
+    *SETTINGS, "CapabilityBoundingSet=", "ReadWritePaths=/var/lib/pevd/boots",
+    "RestrictAddressFamilies=AF_UNIX", "SystemCallFilter=~@debug",
+]
 
 
-def test_systemd_rates_the_daemons_exposure_at_3_or_less(plain):
-    plain.run("systemd-analyze security --threshold=30 pevd.service")
+def run_with(settings, command):
+    return f"systemd-run -qP {shlex.join(f'--property={s}' for s in settings)} {command}"
+
+
+def probed(guest, script):
+    found = {"call": {}, "can": {}, "has": {}}
+    for line in guest.run(script).stdout.splitlines():
+        if line.startswith("probe "):
+            _, kind, name, value = line.split()
+            found[kind][name] = value
+    return found | {"can": {name for name, value in found["can"].items() if value == "1"}}
+
+
+@pytest.fixture(scope="module")
+def unconfined(plain):
+    plain.run("mkdir -pm 700 /var/lib/pevd /var/lib/pevd/boots")
+    found = probed(plain, PROBE)
+    assert found["call"] == {} and len(found["can"]) == 18
+    return found
+
+
+@pytest.mark.parametrize("program, script, settings, can", [
+    ("/usr/libexec/pevd/pevd-worker", "pevctl profile", DAEMON_SETTINGS,
+     {"/run/pevd", "/dev/shm", "/sys/fs/bpf", "see-init"}),
+    ("/usr/bin/pevctl", "systemctl start pevd-check; journalctl --sync; "
+                        "journalctl -o cat -t pevctl -u pevd-check", CHECK_SETTINGS,
+     {"/var/lib/pevd/boots", "/dev/shm", "/sys/fs/bpf"}),
+], ids=["daemon", "check"])
+def test_the_sandbox_refuses_all_that_systemds_would(plain, unconfined, program, script, settings,
+                                                     can):
+    """The probe runs in place of the program: as the daemon's child, or in the check's unit."""
+    ours = probed(plain, f"mount --bind {PROBE} {program}; trap 'umount {program}' EXIT; {script}")
+    theirs = probed(plain, run_with(settings, PROBE))
+
+    assert len(theirs["call"]) > 60
+    assert [call for call, refused in theirs["call"].items()
+            if int(refused, 2) & ~int(ours["call"].get(call, "0"), 2)] == []
+    assert ours["can"] == can <= theirs["can"]
+    assert ours["has"]["net"] != unconfined["has"]["net"]
+    for key in "CapPrm:", "NoNewPrivs:":
+        assert ours["has"][key] == theirs["has"][key]
+
+
+@pytest.mark.parametrize("command", ["/usr/libexec/pevd/pevd", "pevctl boots"])
+def test_a_program_that_cannot_enter_its_sandbox_ends(plain, command):
+    done = plain.run(run_with(["Environment=PEVD_SANDBOX=/run/pevd", "SystemCallErrorNumber=EPERM",
+                               "SystemCallFilter=~mount_setattr"], command), check=False)
+    assert done.returncode != 0 and done.stdout == ""
+    assert "Cannot enter the sandbox: cannot make the mounts read-only" in done.stderr
 
 
 def test_the_running_daemon_cannot_write_to_the_disk_and_has_no_network(plain):
     assert plain.run(f"""
         pid={PEVD}
-        for folder in /etc /usr /var/lib /root /home /run/pevd; do
+        for folder in /etc /usr /var/lib /root /home /run /run/pevd; do
             if [ -w /proc/$pid/root$folder ]; then echo $folder; fi
         done
         [ "$(readlink /proc/$pid/ns/net)" != "$(readlink /proc/1/ns/net)" ]
