@@ -10,7 +10,6 @@
 #define FILE_NAME "ledger"
 #define TEMPORARY_FILE FILE_NAME ".new"
 #define FILE_FORMAT "pevd-ledger"
-/* Version 1 ends before the joins. */
 #define FILE_VERSION 2
 
 /* Beside one for each event and CPU. */
@@ -70,7 +69,7 @@ static int decode(Ledger *l, Reader in)
 		return -EBADMSG;
 
 	version = reader_u64(&in);
-	if (version < 1 || version > FILE_VERSION)
+	if (version != FILE_VERSION)
 		return in.error ?: -EPROTONOSUPPORT;
 
 	crc = reader_u64(&in);
@@ -81,18 +80,13 @@ static int decode(Ledger *l, Reader in)
 	if (memcmp(head.boot_id, l->head.boot_id, sizeof(head.boot_id)) != 0)
 		return -ESTALE;
 
-	for (size_t i = 0; i < ELEMENTSOF(parts) - (version == 1); i++) {
+	for (size_t i = 0; i < ELEMENTSOF(parts); i++) {
 		Reader part = reader_blob(&in);
 
 		buffer_put(parts[i], part.data, part.left);
 		if (parts[i]->error)
 			return parts[i]->error;
 	}
-
-	for (uint32_t i = 0; version == 1 && i < ledger_size(l); i++)
-		buffer_put(&l->joins, &(Joins){}, sizeof(Joins));
-	if (l->joins.error)
-		return l->joins.error;
 
 	if (in.error || in.left > 0 || head.n_cpus != l->head.n_cpus ||
 	    head.phase > PHASE_RUNTIME || l->events.size % sizeof(LedgerEvent) != 0 ||

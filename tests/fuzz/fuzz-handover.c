@@ -62,9 +62,8 @@ static void try_ledger(const uint8_t *data, size_t size)
 
 	require_usable(&ledger);
 	require(ledger_save(&ledger, AT_FDCWD) == 0 && file_read(AT_FDCWD, "ledger", &again) == 0);
-	/* Its name is a blob, which may go on after a NUL. An older version is written as the new. */
-	if (data[0] == sizeof("pevd-ledger") &&
-	    memcmp(data + LEDGER_VERSION_OFFSET, again.data + LEDGER_VERSION_OFFSET, 8) == 0)
+	/* Its name is a blob, which may go on after a NUL. */
+	if (data[0] == sizeof("pevd-ledger"))
 		require_same(&file, &again);
 }
 

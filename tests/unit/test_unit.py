@@ -31,9 +31,8 @@ def test_unit(build_dir, tmp_path, program, name):
     assert f"OK ] {name}\n" in run(build_dir, tmp_path, program, name)
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_ledger_from_a_real_boot_opens_whole(build_dir, tmp_path, version):
-    fixture = HERE.parent / f"fixtures/ledger-v{version}"
+def test_a_ledger_from_a_real_boot_opens_whole(build_dir, tmp_path):
+    fixture = HERE.parent / "fixtures/ledger-v2"
     shutil.copy(fixture / "ledger", tmp_path)
     status = json.loads((fixture / "status.json").read_text())
 
@@ -42,7 +41,7 @@ def test_a_ledger_from_a_real_boot_opens_whole(build_dir, tmp_path, version):
         for name, event in status["events"].items() if event["source"] != "persistent"] != []
 
 
-@pytest.mark.parametrize("version", [1, 2, 3, 4])
+@pytest.mark.parametrize("version", [3, 4])
 def test_a_checkpoint_from_a_real_boot_opens_whole(build_dir, tmp_path, version):
     fixture = HERE.parent / f"fixtures/checkpoint-v{version}"
     (tmp_path / "checkpoint").write_bytes(gzip.decompress((fixture / "checkpoint.gz").read_bytes()))

@@ -22,7 +22,8 @@ FOUND = paths.TESTS / "fuzz/found"
 # See collect/batch.h.
 BATCH_HEADER = 48
 NO_RING = 2**64 - 1
-SAMPLE, KSYMBOL, NOTE_OFF_CPU, NOTE_GAP = 9, 17, 0x10006, 0x1000b
+SAMPLE, MMAP2, KSYMBOL, NOTE_OFF_CPU, NOTE_GAP = 9, 10, 17, 0x10006, 0x1000b
+CHECKPOINT = FIXTURES / "checkpoint-v3"
 # The rows of fuzz-record.c, and one more for the round trip.
 RECORD_ROWS = 9
 CULPRIT = "systemd-tmpfiles-setup.service"
@@ -37,8 +38,8 @@ Count=sched_switch 1000000
 Record = dict[str, Any]
 
 
-def _batches(version: int) -> Iterator[bytes]:
-    data = gzip.decompress((FIXTURES / f"checkpoint-v{version}/checkpoint.gz").read_bytes())
+def batches() -> Iterator[bytes]:
+    data = gzip.decompress((CHECKPOINT / "checkpoint.gz").read_bytes())
     at = first = 32
     while at < len(data):
         size, = struct.unpack_from("=I", data, at)
@@ -61,28 +62,41 @@ def _thinned(batch: bytes) -> bytes:
     return b"".join(kept)
 
 
-def _item(kind: int, body: bytes, ring: int = NO_RING) -> bytes:
+def _item(kind: int, body: bytes, ring: int = NO_RING, misc: int = 0) -> bytes:
     body += bytes(8 - len(body) % 8 + 24)
-    return struct.pack("=QIHH", ring, kind, 0, 8 + len(body)) + body
+    return struct.pack("=QIHH", ring, kind, misc, 8 + len(body)) + body
+
+
+def _module_load() -> bytes:
+    """The mapping of a module's init text, and the rare events of its load."""
+    names = list(json.loads((CHECKPOINT / "status.json").read_text())["events"])
+    text, rare_ring, in_kernel, executable = 0xffffffffc0000000, 1, 1, 5
+    hits = {"module_load": struct.pack("=Q2H2H8s", 0, 0, 0, 16, 5, b"loop"),
+            "initcall_start": struct.pack("=2Q", 0, text + 8),
+            "initcall_finish": struct.pack("=2Qi4x", 0, text + 8, 0)}
+    mapping = struct.pack("=2I3Q24x2I", 0, 0, text, 4096, 0, executable, 0) + b"[loop.init]"
+    return _item(MMAP2, mapping, rare_ring, in_kernel) + b"".join(
+        _item(SAMPLE, struct.pack("=2Q2I2QI", names.index(name) + 1, text, 1, 1, 10**9 + n, 1,
+                                  len(raw) + 4) + raw + bytes(4), rare_ring, in_kernel)
+        for n, (name, raw) in enumerate(hits.items()))
 
 
 def _ring_seeds(programs: Path) -> list[bytes]:
-    real = sorted((_thinned(batch) for version in (1, 2) for batch in _batches(version)), key=len)
-    rare = [_thinned(batch) for batch in _batches(1) if b"[loop" in batch or b".init]" in batch]
-    # The fixtures' batches have none of these.
+    real = sorted(map(_thinned, batches()), key=len)
+    # The fixture's batches have no module, and none of these.
     sleep = struct.pack("=6Q2I4H16s2Q", 96, 10**9, 20 * 10**9, 10**9, 10**6, 1, 1, 1, 0, 1, 1, 0,
                         b"sleep", 0xffffffff81000000, 0x401000)
     others = [_item(NOTE_OFF_CPU, sleep), _item(KSYMBOL, struct.pack("=QIHH", 1, 9, 1, 0) + b"f"),
               *(_item(kind, struct.pack("=IIQ", 1, 1, 8))
                 for kind in range(0x10000, NOTE_GAP + 1) if kind != NOTE_OFF_CPU)]
-    return [*real[-4:], real[len(real) // 2], *(batch + others[0] for batch in rare),
-            next(_batches(1))[:BATCH_HEADER] + b"".join(others)]
+    return [*real[-4:], real[len(real) // 2], real[-1] + _module_load() + others[0],
+            real[0][:BATCH_HEADER] + b"".join(others)]
 
 
 def _checkpoint_seeds(programs: Path) -> list[bytes]:
-    batches, seeds = _ring_seeds(programs), []
+    rings, seeds = _ring_seeds(programs), []
     with workspace("checkpoint") as folder:
-        for first, second in zip(batches, batches[1:] + batches):
+        for first, second in zip(rings, rings[1:] + rings):
             (folder / "first").write_bytes(first)
             (folder / "second").write_bytes(second)
             for names in ["first"], ["first", "second"]:
@@ -185,7 +199,7 @@ def _settings_seeds(programs: Path) -> list[bytes]:
 
 
 def _parameter_seeds(programs: Path) -> list[bytes]:
-    real = json.loads((FIXTURES / "ledger-v1/status.json").read_text())["events"].values()
+    real = json.loads((FIXTURES / "ledger-v2/status.json").read_text())["events"].values()
     return [line.encode() for line in [
         " ".join(f"perf_persistent={event['definition']}" for event in real),
         "perf_persistent=clear perf_persistent=sched:sched_waking,name=w,period=9,stack,addr=pid",
@@ -221,7 +235,7 @@ def write_seeds(target: str, programs: Path, folder: Path) -> list[Path]:
 def workspace(target: str) -> Iterator[Path]:
     """In memory if that can be, since a target writes each input to a file."""
     with tempfile.TemporaryDirectory(dir="/dev/shm" if Path("/dev/shm").is_dir() else None) as name:
-        shutil.copy(FIXTURES / "checkpoint-v2/events.bin", name)
+        shutil.copy(CHECKPOINT / "events.bin", name)
         if target == "record":
             _put_records(Path(name))
         yield Path(name)
