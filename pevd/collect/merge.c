@@ -3,7 +3,8 @@
 
 void merge_clear(Merge *merge)
 {
-	free(merge->heap);
+	free(merge->cursors);
+	free(merge->ranks);
 	for (size_t i = 0; i < N_MERGE_QUEUES; i++)
 		buffer_clear(&merge->queues[i].items);
 	*merge = (Merge){};
@@ -13,13 +14,14 @@ int merge_begin(Merge *merge, const Rings *rings, const uint64_t *positions)
 {
 	merge_clear(merge);
 	merge->rings = rings;
-	merge->heap = calloc(rings->n, sizeof(*merge->heap));
-	if (!merge->heap)
+	merge->cursors = calloc(rings->n, sizeof(*merge->cursors));
+	merge->ranks = calloc(rings->n, sizeof(*merge->ranks));
+	if (!merge->cursors || !merge->ranks)
 		return -ENOMEM;
 
 	for (uint32_t i = 0; i < rings->n; i++)
 		if (rings->rings[i].control)
-			merge->heap[merge->n++] = (MergeCursor){
+			merge->cursors[merge->n++] = (MergeCursor){
 				.ring = i,
 				.position = positions[i],
 				.first_head = ring_head(&rings->rings[i]),
@@ -52,22 +54,39 @@ static bool peek(const Merge *merge, MergeCursor *cursor)
 	return cursor->position < cursor->first_head || cursor->time <= merge->until;
 }
 
-static void sift_down(Merge *merge, size_t i)
+static MergeRank rank_of(MergeCursor *cursor)
 {
-	MergeCursor *heap = merge->heap, sinking;
-	size_t n = merge->n;
+	return (MergeRank){ MIN(cursor->time, UINT64_MAX - 1), cursor };
+}
 
-	if (2 * i + 1 >= n)
-		return;
+/* Returns the winner of all below match `k`. */
+static MergeRank play(Merge *merge, size_t k)
+{
+	MergeRank left, right;
 
-	sinking = heap[i];
-	for (size_t child; (child = 2 * i + 1) < n; i = child) {
-		child += child + 1 < n && heap[child + 1].time < heap[child].time;
-		if (sinking.time <= heap[child].time)
-			break;
-		heap[i] = heap[child];
-	}
-	heap[i] = sinking;
+	if (k >= merge->n)
+		return rank_of(&merge->cursors[k - merge->n]);
+
+	left = play(merge, 2 * k);
+	right = play(merge, 2 * k + 1);
+	merge->ranks[k] = right.time < left.time ? left : right;
+	return right.time < left.time ? right : left;
+}
+
+/* After the winner has moved on: it meets again those whom it had beaten. */
+static void replay(Merge *merge, MergeRank rank)
+{
+	MergeRank *ranks = merge->ranks;
+
+	for (size_t k = (merge->n + (rank.cursor - merge->cursors)) / 2; k > 0; k /= 2)
+		if (ranks[k].time < rank.time) {
+			MergeRank winner = ranks[k];
+
+			ranks[k] = rank;
+			rank = winner;
+		}
+
+	ranks[0] = rank;
 }
 
 void merge_start(Merge *merge, uint64_t now)
@@ -78,15 +97,14 @@ void merge_start(Merge *merge, uint64_t now)
 	merge->n = 0;
 
 	for (uint32_t i = 0; i < n; i++) {
-		MergeCursor cursor = merge->heap[i];
+		MergeCursor cursor = merge->cursors[i];
 
 		cursor.head = ring_head(&merge->rings->rings[cursor.ring]);
 		if (peek(merge, &cursor))
-			merge->heap[merge->n++] = cursor;
+			merge->cursors[merge->n++] = cursor;
 	}
 
-	for (uint32_t i = merge->n / 2; i-- > 0;)
-		sift_down(merge, i);
+	merge->ranks[0] = merge->n > 0 ? play(merge, 1) : (MergeRank){ .time = UINT64_MAX };
 }
 
 static void take(const Merge *merge, MergeCursor *cursor, Buffer *batch)
@@ -124,20 +142,21 @@ static bool has_queued(const Merge *merge)
 
 static bool has_more(const Merge *merge)
 {
-	return merge->n > 0 || has_queued(merge);
+	return merge->ranks[0].time != UINT64_MAX || has_queued(merge);
 }
 
 /* Returns whether it was the turn of a queue. */
 static bool take_queued(Merge *merge, Buffer *batch)
 {
-	uint64_t earliest = merge->n > 0 ? merge->heap[0].time : UINT64_MAX;
+	uint64_t earliest = merge->ranks[0].time;
 	MergeQueue *next = NULL;
 	size_t size;
 
 	for (MergeQueue *queue = merge->queues; queue < merge->queues + N_MERGE_QUEUES; queue++) {
 		const BatchItem *item = first_of(queue);
 
-		if (item && (record_time(&item->header) < earliest || (!next && merge->n == 0))) {
+		if (item &&
+		    (record_time(&item->header) < earliest || (!next && earliest == UINT64_MAX))) {
 			earliest = record_time(&item->header);
 			next = queue;
 		}
@@ -154,13 +173,14 @@ static bool take_queued(Merge *merge, Buffer *batch)
 bool merge_fill(Merge *merge, Buffer *batch, size_t size)
 {
 	while (has_more(merge) && batch->size < size) {
+		MergeCursor *cursor = merge->ranks[0].cursor;
+
 		if (has_queued(merge) && take_queued(merge, batch))
 			continue;
 
-		take(merge, &merge->heap[0], batch);
-		if (!peek(merge, &merge->heap[0]))
-			merge->heap[0] = merge->heap[--merge->n];
-		sift_down(merge, 0);
+		take(merge, cursor, batch);
+		replay(merge,
+		       peek(merge, cursor) ? rank_of(cursor) : (MergeRank){ UINT64_MAX, cursor });
 	}
 
 	return has_more(merge);

@@ -22,6 +22,11 @@ typedef struct MergeCursor {
 	uint16_t size;
 } MergeCursor;
 
+typedef struct MergeRank {
+	uint64_t time; /* UINT64_MAX once it has no more to give */
+	MergeCursor *cursor;
+} MergeRank;
+
 /* Items of a batch, to be merged in without a change to their order. */
 typedef struct MergeQueue {
 	Buffer items;
@@ -37,8 +42,13 @@ enum {
 typedef struct Merge {
 	const Rings *rings;
 	uint64_t until;
-	MergeCursor *heap;
+	MergeCursor *cursors;
 	uint32_t n;
+	/*
+	 * A tournament, which takes one comparison for each doubling of the rings. The first is its winner.
+	 * Each other is the loser of the match between 2k and 2k + 1, where cursor i counts as n + i.
+	 */
+	MergeRank *ranks;
 	MergeQueue queues[N_MERGE_QUEUES]; /* to be filled after merge_start() */
 } Merge;
 
