@@ -10,15 +10,35 @@
  * nothing from then on, so a run of calls needs one check, at its end. Numbers are in host order.
  */
 
+/* Where a Buffer's bytes go as they are made, so that they are never all in memory. */
+typedef struct Sink {
+	int (*write)(void *userdata, const void *data, size_t size);
+	void *userdata;
+} Sink;
+
 typedef struct Buffer {
 	uint8_t *data;
 	size_t size, capacity;
+	const Sink *sink; /* may be NULL; see buffer_spill() */
 	int error;
 } Buffer;
 
 void buffer_clear(Buffer *b);
+/* Gives back the memory beyond its size. */
+void buffer_shrink(Buffer *b);
+/* For buffer_extend(). */
+bool buffer_grow(Buffer *b, size_t n);
+
 /* Make room for `n` more bytes at the end and return them, uninitialized; NULL on failure. */
-void *buffer_extend(Buffer *b, size_t n);
+static inline void *buffer_extend(Buffer *b, size_t n)
+{
+	if ((b->error || n >= b->capacity - b->size) && !buffer_grow(b, n))
+		return NULL;
+
+	b->size += n;
+	return b->data + b->size - n;
+}
+
 void buffer_put(Buffer *b, const void *data, size_t n);
 void buffer_put_u64(Buffer *b, uint64_t value);
 /* With its length in front, for reader_blob(). */
@@ -28,10 +48,15 @@ void buffer_put_string(Buffer *b, const char *s);
 void buffer_printf(Buffer *b, const char *format, ...) PRINTF(2, 3);
 void buffer_vprintf(Buffer *b, const char *format, va_list args) PRINTF(2, 0);
 
+/* These empty it into its sink, if it has one: once that is worth a call, and at the end. */
+void buffer_spill(Buffer *b);
+int buffer_flush(Buffer *b);
+
 typedef struct Reader {
 	const uint8_t *data;
 	size_t left;
 	int error; /* -EBADMSG once it has run past the end */
+	bool is_mapped; /* the data is a read-only mapping of a file */
 } Reader;
 
 static inline Reader reader_of(const void *data, size_t size)
@@ -83,3 +108,6 @@ static inline uint64_t reader_u64(Reader *r)
 
 Reader reader_blob(Reader *r);
 const char *reader_string(Reader *r);
+
+/* What has been read since `from` is done with. If it is mapped, its pages are unmapped. */
+void reader_release(const Reader *r, const void *from);

@@ -4,6 +4,8 @@
 #include <sys/auxv.h>
 
 #define MAX_ITEMS (UINT32_C(1) << 28)
+/* It doubles. From this start, the tables of a full profile only just fit; see model/fold.c. */
+#define FIRST_SLOTS 14
 
 uint64_t hash_bytes(const void *data, size_t size)
 {
@@ -38,11 +40,34 @@ static uint32_t *slot_of(const Table *t, const void *key)
 	return table_slot(t, key, t->key_size, t->item_size);
 }
 
-static int grow_slots(Table *t)
+/* No two keys are equal, so none need be compared. */
+static ALWAYS_INLINE void fill_slots(Table *t, size_t key_size)
 {
-	uint32_t n_slots = t->n_slots ? 2 * t->n_slots : 16;
-	uint32_t *slots = t->n < MAX_ITEMS ? calloc(n_slots, sizeof(*slots)) : NULL;
+	const Table known = *t;
 
+	for (uint32_t position = 0; position < known.n; position++) {
+		uint32_t i = table_home(&known, table_at(&known, position), key_size);
+
+		while (known.slots[i])
+			i = table_next_slot(&known, i);
+		known.slots[i] = position + 1;
+	}
+}
+
+int table_reserve(Table *t, uint32_t n)
+{
+	uint32_t n_slots = MAX(t->n_slots, FIRST_SLOTS), *slots;
+
+	if (n > MAX_ITEMS)
+		return -ENOMEM;
+
+	while (n > n_slots / 4 * 3)
+		n_slots *= 2;
+	if (n_slots == t->n_slots)
+		return 0;
+
+	/* A large block is not resident until it is written, and by then the old one has gone. */
+	slots = calloc(n_slots, sizeof(*slots));
 	if (!slots)
 		return -ENOMEM;
 
@@ -51,16 +76,33 @@ static int grow_slots(Table *t)
 	t->n_slots = n_slots;
 	t->seed = hash_bytes(NULL, 0);
 
-	/* No two keys are equal, so none need be compared. */
-	for (uint32_t position = 0; position < t->n; position++) {
-		uint32_t i = table_home(t, table_at(t, position), t->key_size);
-
-		while (slots[i])
-			i = (i + 1) & (n_slots - 1);
-		slots[i] = position + 1;
-	}
-
+	/* The sizes of most keys get straight code. */
+	if (t->key_size == 8)
+		fill_slots(t, 8);
+	else if (t->key_size == 12)
+		fill_slots(t, 12);
+	else if (t->key_size == 16)
+		fill_slots(t, 16);
+	else
+		fill_slots(t, t->key_size);
 	return 0;
+}
+
+void table_drop_index(Table *t)
+{
+	free(TAKE_PTR(t->slots));
+	t->n_slots = 0;
+}
+
+void table_take_room(Table *t, Table *from)
+{
+	size_t size = t->items.size;
+
+	buffer_clear(&t->items);
+	t->items = from->items;
+	t->items.size = size;
+	from->items = (Buffer){};
+	table_clear(from);
 }
 
 void *table_find(const Table *t, const void *key)
@@ -68,26 +110,9 @@ void *table_find(const Table *t, const void *key)
 	return table_find_sized(t, key, t->key_size, t->item_size);
 }
 
-int table_insert(Table *t, uint32_t *slot, const void *key)
+uint32_t *table_make_room(Table *t, const void *key)
 {
-	uint8_t *item;
-
-	if (!slot || t->n >= t->n_slots / 4 * 3) {
-		if (grow_slots(t) < 0)
-			return -ENOMEM;
-		slot = slot_of(t, key);
-	}
-
-	item = buffer_extend(&t->items, t->item_size);
-	if (!item)
-		return -ENOMEM;
-
-	memcpy(item, key, t->key_size);
-	if (t->item_size > t->key_size)
-		memset(item + t->key_size, 0, t->item_size - t->key_size);
-	*slot = ++t->n;
-
-	return (int)t->n - 1;
+	return table_reserve(t, t->n + 1) < 0 ? NULL : slot_of(t, key);
 }
 
 int table_add(Table *t, const void *key)
@@ -95,9 +120,14 @@ int table_add(Table *t, const void *key)
 	return table_add_sized(t, key, t->key_size, t->item_size);
 }
 
+static uint32_t distance(const Table *t, uint32_t from, uint32_t to)
+{
+	return to >= from ? to - from : to + t->n_slots - from;
+}
+
 void table_remove(Table *t, const void *key)
 {
-	uint32_t mask = t->n_slots - 1, position, hole;
+	uint32_t position, hole;
 	uint32_t *slot = t->n > 0 ? slot_of(t, key) : NULL;
 
 	if (!slot || !*slot)
@@ -106,10 +136,10 @@ void table_remove(Table *t, const void *key)
 	/* Close the hole, so that no search stops at it too soon. */
 	position = *slot - 1;
 	hole = slot - t->slots;
-	for (uint32_t i = (hole + 1) & mask; t->slots[i]; i = (i + 1) & mask) {
+	for (uint32_t i = table_next_slot(t, hole); t->slots[i]; i = table_next_slot(t, i)) {
 		uint32_t home = table_home(t, table_at(t, t->slots[i] - 1), t->key_size);
 
-		if (((i - home) & mask) >= ((i - hole) & mask)) {
+		if (distance(t, home, i) >= distance(t, hole, i)) {
 			t->slots[hole] = t->slots[i];
 			hole = i;
 		}
@@ -132,6 +162,9 @@ void table_encode(const Table *t, Buffer *out)
 int table_decode(Table *t, Reader *in)
 {
 	Reader items = reader_blob(in);
+
+	if (items.left > 0 && table_reserve(t, MIN(items.left / t->item_size, MAX_ITEMS)) < 0)
+		return -ENOMEM;
 
 	while (items.left > 0) {
 		const void *item = reader_take(&items, t->item_size);

@@ -5,7 +5,7 @@
 
 /*
  * A hash table of fixed-size items that lie in one array, so that an item's position can serve as
- * its ID and the whole can be stored as it is. An item begins with its key: a multiple of 8 bytes,
+ * its ID and the whole can be stored as it is. An item begins with its key: a multiple of 4 bytes,
  * with no padding. Adding an item invalidates pointers to the others.
  */
 typedef struct Table {
@@ -34,6 +34,17 @@ int table_add(Table *t, const void *key);
 /* The last item takes its position. */
 void table_remove(Table *t, const void *key);
 
+/* Sizes the index for `n` items in all, which spares it growing by steps. */
+int table_reserve(Table *t, uint32_t n);
+/* Frees the index. Until the table is cleared, its items can only be reached by their positions. */
+void table_drop_index(Table *t);
+/*
+ * Moves the items of `from`, which is left empty, over those of `t`, whose own must be the first of
+ * them. The rest are spare room. They can still be read there until they are written over, so a
+ * table can be rebuilt in place.
+ */
+void table_take_room(Table *t, Table *from);
+
 #define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 
 static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
@@ -42,9 +53,15 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
 	return hash ^ hash >> 32;
 }
 
-static inline uint64_t table_word(const void *key, size_t offset)
+static ALWAYS_INLINE uint64_t table_word(const void *key, size_t offset, size_t key_size)
 {
 	uint64_t word;
+	uint32_t half;
+
+	if (key_size - offset < sizeof(word)) {
+		memcpy(&half, (const uint8_t *)key + offset, sizeof(half));
+		return half;
+	}
 
 	memcpy(&word, (const uint8_t *)key + offset, sizeof(word));
 	return word;
@@ -57,16 +74,22 @@ static ALWAYS_INLINE uint32_t table_home(const Table *t, const void *key, size_t
 
 #pragma GCC unroll 4
 	for (size_t at = 0; at < key_size; at += sizeof(uint64_t))
-		hash = hash_mix(hash, table_word(key, at));
+		hash = hash_mix(hash, table_word(key, at, key_size));
 
-	return hash & (t->n_slots - 1);
+	/* Only the high half depends on every bit of the last word. */
+	return (hash >> 32) * t->n_slots >> 32;
+}
+
+static inline uint32_t table_next_slot(const Table *t, uint32_t i)
+{
+	return i + 1 < t->n_slots ? i + 1 : 0;
 }
 
 /* The slot that has the key, or else the free one where it belongs. There must be slots. */
 static ALWAYS_INLINE uint32_t *table_slot(const Table *t, const void *key, size_t key_size,
 					  size_t item_size)
 {
-	for (uint32_t i = table_home(t, key, key_size);; i = (i + 1) & (t->n_slots - 1)) {
+	for (uint32_t i = table_home(t, key, key_size);; i = table_next_slot(t, i)) {
 		uint64_t difference = 0;
 
 		if (t->slots[i] == 0)
@@ -74,22 +97,36 @@ static ALWAYS_INLINE uint32_t *table_slot(const Table *t, const void *key, size_
 
 #pragma GCC unroll 4
 		for (size_t at = 0; at < key_size; at += sizeof(uint64_t))
-			difference |= table_word(key, at) ^
-				      table_word(t->items.data, (t->slots[i] - 1) * item_size + at);
+			difference |= table_word(key, at, key_size) ^
+				      table_word(t->items.data + (t->slots[i] - 1) * item_size, at,
+						 key_size);
 		if (difference == 0)
 			return &t->slots[i];
 	}
 }
 
-/* Into the free slot that table_slot() has just given, or NULL if there are no slots yet. */
-int table_insert(Table *t, uint32_t *slot, const void *key);
+/* For one more item. Returns the free slot for its key, or NULL without memory. */
+uint32_t *table_make_room(Table *t, const void *key);
 
 static ALWAYS_INLINE int table_add_sized(Table *t, const void *key, size_t key_size,
 					 size_t item_size)
 {
 	uint32_t *slot = t->slots ? table_slot(t, key, key_size, item_size) : NULL;
+	uint8_t *item;
 
-	return slot && *slot ? (int)*slot - 1 : table_insert(t, slot, key);
+	if (slot && *slot)
+		return (int)*slot - 1;
+	if (!slot || t->n >= t->n_slots / 4 * 3)
+		slot = table_make_room(t, key);
+
+	item = slot ? buffer_extend(&t->items, item_size) : NULL;
+	if (!item)
+		return -ENOMEM;
+
+	memcpy(item, key, key_size);
+	memset(item + key_size, 0, item_size - key_size);
+	*slot = t->n + 1;
+	return (int)t->n++;
 }
 
 static ALWAYS_INLINE void *table_find_sized(const Table *t, const void *key, size_t key_size,

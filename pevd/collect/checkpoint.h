@@ -14,6 +14,7 @@
 
 #define CHECKPOINT_FILE "checkpoint"
 #define CHECKPOINT_VERSION 4
+#define CHECKPOINT_OLDEST_VERSION 3
 #define CHECKPOINT_MAX_SIZE (256 << 20)
 
 typedef struct Checkpoint {
@@ -42,4 +43,4 @@ int checkpoint_commit(Checkpoint *c, const State *state, const Buffer *batch);
 /* For a process that ends: the next one reads an image faster than it replays batches. */
 int checkpoint_compact(Checkpoint *c, const State *state);
 
-uint32_t checkpoint_checksum(uint64_t version, const void *data, size_t size);
+uint32_t checkpoint_checksum(const void *data, size_t size);

@@ -8,6 +8,8 @@
 #include "collect/sleeps.h"
 
 #define BATCH_SIZE (64 << 10)
+/* Releasing visits every ring. So within a drain, each so many of them put it off by a batch. */
+#define RINGS_PER_BATCH 128
 #define RESCAN_INTERVAL (2 * NSEC_PER_SEC)
 #define COMMIT_RETRY_INTERVAL (5 * NSEC_PER_SEC)
 #define REJECTED_FILE CHECKPOINT_FILE ".rejected"
@@ -138,8 +140,8 @@ static void release_rings(Collector *c)
 		bpf_ring_set_tail(off_cpu_ring(c->off_cpu), c->state->off_cpu.position);
 }
 
-/* Make the batch part of the state, and begin the next. */
-static int commit(Collector *c)
+/* Make the batch part of the state, and begin the next. The rings keep its records for now. */
+static int apply(Collector *c)
 {
 	int r = c->batch.error;
 
@@ -151,11 +153,19 @@ static int commit(Collector *c)
 	if (r < 0)
 		return r;
 
-	release_rings(c);
 	if (c->batch.capacity > 4 * BATCH_SIZE)
 		buffer_clear(&c->batch);
 	batch_begin(&c->batch, &c->sources->status);
 	return 0;
+}
+
+static int commit(Collector *c)
+{
+	int r = apply(c);
+
+	if (r == 0)
+		release_rings(c);
+	return r;
 }
 
 /* Map the rings that have appeared, and find out whether someone else has read from them. */
@@ -243,14 +253,14 @@ static ssize_t take_records(Collector *c)
 	note_off_cpu_loss(c);
 	suspend_log_read(c->sources->clocks.suspends, status, &suspends);
 
-	while (more && r == 0) {
+	for (uint32_t n = 1; more && r == 0; n++) {
 		if (suspends.n > 0)
 			batch_put_suspends(&c->batch, &suspends);
 		more = merge_fill(&merge, &c->batch, BATCH_SIZE);
 		bytes += (ssize_t)(c->batch.size - sizeof(BatchHeader));
 		for (RingKind kind = 0; kind < N_RING_KINDS && !more; kind++)
 			note_side_band_loss(c, kind, true);
-		r = commit(c);
+		r = more && n % (1 + c->rings->n / RINGS_PER_BATCH) != 0 ? apply(c) : commit(c);
 	}
 	if (r < 0)
 		return r;
@@ -336,6 +346,12 @@ ssize_t collector_drain(Collector *c)
 bool collector_has_work(const Collector *c)
 {
 	return c->state->progress.blind_until == BLIND || c->own.is_behind;
+}
+
+void collector_shed(Collector *c)
+{
+	memo_clear(&c->state->memo);
+	buffer_clear(&c->batch);
 }
 
 int collector_set_tally(Collector *c, const PmuEvent *event, TallyField field, uint64_t value)

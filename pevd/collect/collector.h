@@ -40,6 +40,9 @@ ssize_t collector_drain(Collector *c);
 /* Whether it wants another drain soon, even if nothing is written. */
 bool collector_has_work(const Collector *c);
 
+/* Frees what it keeps only to save time. */
+void collector_shed(Collector *c);
+
 int collector_set_tally(Collector *c, const PmuEvent *event, TallyField field, uint64_t value);
 
 /* Takes it over, also when it fails. */

@@ -68,7 +68,7 @@ int ingest_off_cpu(const Ingest *in)
 	state->off_cpu.position += reader_u64(&body);
 	reader_get(&body, &header, sizeof(header));
 	frames = reader_take(&body, (header.n_kernel + header.n_user) * sizeof(*frames));
-	if (body.error)
+	if (body.error || header.cpu >= state->n_rings / N_RING_KINDS)
 		return -EBADMSG;
 
 	unit = ingest_unit(state, header.cgroup);

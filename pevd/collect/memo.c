@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "collect/memo.h"
 
-/* Some 1,500 stacks. Once it is full, it starts again. */
-#define MAX_CHAIN_BYTES (256 << 10)
+/* Some 750 stacks. Once it is full, it starts again. */
+#define MAX_CHAIN_BYTES (128 << 10)
 
 typedef struct MemoItem {
 	uint64_t key; /* a hash of the Chain */

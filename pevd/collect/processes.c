@@ -62,7 +62,7 @@ Space *processes_find(const Processes *p, uint32_t pid)
 
 int processes_reset(Processes *p, uint32_t pid, uint64_t n_threads)
 {
-	int position = table_add(&p->table, &(uint64_t){ pid });
+	int position = TABLE_ADD(&p->table, Process, &(uint64_t){ pid });
 	Process *process;
 
 	if (position < 0)

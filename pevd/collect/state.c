@@ -137,6 +137,8 @@ int state_trim(State *state, uint64_t boottime)
 			return r;
 	}
 
+	/* First, so that its memory serves the fold. */
+	memo_clear(&state->memo);
 	r = fold_profile(state->profile, &state->limits, profile_minute(boottime), &smaller) ?:
 		    move_names(state, smaller);
 	if (r < 0)
@@ -144,7 +146,6 @@ int state_trim(State *state, uint64_t boottime)
 
 	profile_free(state->profile);
 	state->profile = TAKE_PTR(smaller);
-	memo_clear(&state->memo);
 	state->trimmed = boottime;
 	state->n_trims++;
 	allow_more_strings(state);
@@ -197,7 +198,7 @@ int state_decode(State *state, Reader *in, int version)
 		    processes_decode(&state->processes, in, state->profile->objects.n) ?:
 		    space_decode(&state->kernel, in, state->profile->objects.n)	       ?:
 		    table_decode(&state->cgroups, in);
-	if (r == 0 && version >= 2) {
+	if (r == 0) {
 		reader_get(in, &state->off_cpu, sizeof(state->off_cpu));
 		r = timeline_decode(&state->timeline, in, state->profile);
 	}
@@ -210,11 +211,6 @@ int state_decode(State *state, Reader *in, int version)
 	}
 	if (in->error)
 		return in->error;
-
-	/* Version 1 has no initcalls for them to be in. */
-	for (uint32_t i = 0; version < 2 && i < state->profile->entries.n; i++)
-		if (profile_entry(state->profile, i)->key.initcall != 0)
-			return -EBADMSG;
 
 	for (uint32_t i = 0; i < state->cgroups.n; i++)
 		if (((Cgroup *)table_at(&state->cgroups, i))->unit >=

@@ -2,11 +2,13 @@
 #include "daemon/jobs.h"
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "system/child.h"
 
 #define MAX_RUNNING 2
 #define MAX_JOBS 64
+#define MAX_WARNINGS_SIZE (12 << 10)
 /* Frees the turn of a worker that hangs, as on a dead network file system. */
 #define DEADLINE_USEC (600 * USEC_PER_SEC)
 
@@ -21,6 +23,7 @@ typedef struct Job {
 struct Jobs {
 	const Core *core;
 	Job *first;
+	uint64_t last_warnings; /* their hash */
 };
 
 static void start_jobs(Jobs *jobs);
@@ -59,16 +62,34 @@ static int reply_failure(const Job *job, const siginfo_t *info)
 						    "pevd-worker failed.");
 }
 
+/* A worker that succeeds tells of the files that it has refused. `pevctl top` would repeat that. */
+static void log_warnings(const Job *job)
+{
+	char said[MAX_WARNINGS_SIZE + 1], *rest = said;
+	ssize_t n = pread(job->errors, said, MAX_WARNINGS_SIZE, 0);
+
+	if (n <= 0 || hash_bytes(said, n) == job->jobs->last_warnings)
+		return;
+
+	job->jobs->last_warnings = hash_bytes(said, n);
+	said[n] = '\0';
+	for (const char *line; (line = strsep(&rest, "\n"));)
+		if (line[0])
+			log_warning("%s", line);
+}
+
 static int on_done(sd_event_source *source, const siginfo_t *info, void *userdata)
 {
 	Job *job = userdata;
 	Jobs *jobs = job->jobs;
 	int r;
 
-	if (info->si_code == CLD_EXITED && info->si_status == 0)
+	if (info->si_code == CLD_EXITED && info->si_status == 0) {
+		log_warnings(job);
 		r = memfd_seal(job->output) ?: job->request.reply(&job->request, job->output);
-	else
+	} else {
 		r = reply_failure(job, info);
+	}
 	if (r < 0)
 		(void)sd_bus_reply_method_errno(job->request.call, r, NULL);
 
@@ -84,10 +105,16 @@ static int on_deadline(sd_event_source *source, uint64_t usec, void *userdata)
 	return sd_event_source_send_child_signal(job->child, SIGKILL, NULL, 0);
 }
 
+static int write_piece(void *fd, const void *data, size_t size)
+{
+	return file_write_fd(*(int *)fd, data, size);
+}
+
 static int make_input(const Job *job)
 {
-	CLEANUP(buffer_clear) Buffer bytes = {};
 	CLEANUP(closep) int fd = memfd_new("pevd-input");
+	const Sink sink = { write_piece, &fd };
+	CLEANUP(buffer_clear) Buffer bytes = { .sink = &sink };
 	int r;
 
 	if (fd < 0)
@@ -97,7 +124,7 @@ static int make_input(const Job *job)
 	profile_encode(job->jobs->core->collector->state->profile, &bytes);
 	if (job->request.put_more)
 		job->request.put_more(job->request.userdata, &bytes);
-	r = bytes.error ?: file_write_fd(fd, bytes.data, bytes.size) ?: memfd_seal(fd);
+	r = buffer_flush(&bytes) ?: memfd_seal(fd);
 
 	return r < 0 ? r : TAKE_FD(fd);
 }

@@ -5,9 +5,9 @@
 
 #define MAX_PROBE_DEPTH 8
 
-static bool is_kernel(const Profile *p, const Stack *stack)
+static bool is_kernel(const Profile *p, Frame frame)
 {
-	ObjectKind kind = profile_object(p, stack->key.object)->key.kind;
+	ObjectKind kind = profile_object(p, frame.object)->key.kind;
 
 	return kind == OBJECT_KERNEL || kind == OBJECT_MODULE || kind == OBJECT_MODULE_INIT ||
 	       kind == OBJECT_KSYMBOL;
@@ -18,10 +18,11 @@ static int add_samples(Selection *s)
 	const Profile *p = s->profile;
 
 	for (uint32_t i = 0; i < p->entries.n; i++) {
-		const Entry *entry = profile_entry(p, i);
+		Entry *entry = &s->entries[s->n_samples];
 		CLEANUP(freep) char *text = NULL;
 		int task;
 
+		*entry = profile_entry(p, i);
 		if (!query_matches(s->query, p, entry))
 			continue;
 
@@ -92,11 +93,11 @@ static int add_calls(Selection *s, Namer *namer)
 
 	for (uint32_t i = 0; i < s->n_samples; i++)
 		for (uint32_t id = s->samples[i].entry->key.stack; id != STACK_ROOT && !used[id];
-		     id = profile_stack(p, id)->key.caller)
+		     id = profile_frame(p, id).caller)
 			used[id] = true;
 
 	for (uint32_t id = 1; id < p->stacks.n; id++) {
-		const Stack *stack = profile_stack(p, id);
+		Frame frame = profile_frame(p, id);
 		int name, call;
 
 		if (!used[id])
@@ -106,11 +107,11 @@ static int add_calls(Selection *s, Namer *namer)
 		if (name < 0)
 			return name;
 
-		call = table_add(&s->calls, &(struct CallKey){ calls[stack->key.caller], name });
+		call = table_add(&s->calls, &(struct CallKey){ calls[frame.caller], name });
 		if (call < 0)
 			return call;
 
-		((Call *)table_at(&s->calls, call))->kernel = is_kernel(p, stack);
+		((Call *)table_at(&s->calls, call))->kernel = is_kernel(p, frame);
 		calls[id] = call;
 	}
 
@@ -128,9 +129,10 @@ int selection_init(Selection *s, const Profile *p, const Query *q, Namer *namer)
 		.names = namer_names(namer),
 		.calls = TABLE_OF(Call),
 		.samples = calloc(p->entries.n + 1, sizeof(Sample)),
+		.entries = calloc(p->entries.n + 1, sizeof(Entry)),
 	};
 	pool_init(&s->tasks);
-	if (!s->samples)
+	if (!s->samples || !s->entries)
 		return -ENOMEM;
 
 	return add_samples(s) ?: add_calls(s, namer);
@@ -141,6 +143,7 @@ void selection_clear(Selection *s)
 	pool_clear(&s->tasks);
 	table_clear(&s->calls);
 	free(TAKE_PTR(s->samples));
+	free(TAKE_PTR(s->entries));
 }
 
 int selection_totals(const Selection *s, Table *totals)

@@ -31,6 +31,7 @@ typedef struct Selection {
 	Pool tasks; /* as text */
 	Table calls;
 	Sample *samples;
+	Entry *entries; /* theirs */
 	uint32_t n_samples;
 	uint64_t weight;
 } Selection;

@@ -59,18 +59,22 @@ int record_parse(Reader body, void *fixed, size_t size, const char **name, uint6
 void record_put(Buffer *out, uint32_t type, const void *fixed, size_t size, const char *name,
 		uint64_t time)
 {
-	static const uint8_t zeros[8];
-	size_t length = strnlen(name, PATH_MAX), padding = sizeof(zeros) - length % sizeof(zeros);
+	size_t length = strnlen(name, PATH_MAX), padding = 8 - length % 8;
 	struct perf_event_header header = {
 		.type = type,
 		.size = sizeof(header) + size + length + padding + sizeof(RecordId),
 	};
+	uint8_t *room =
+		buffer_extend(out, sizeof(header) + size + length + padding + sizeof(RecordId));
 
-	buffer_put(out, &header, sizeof(header));
-	buffer_put(out, fixed, size);
-	buffer_put(out, name, length);
-	buffer_put(out, zeros, padding);
-	buffer_put(out, &(RecordId){ .time = time }, sizeof(RecordId));
+	if (!room)
+		return;
+
+	room = mempcpy(room, &header, sizeof(header));
+	room = mempcpy(room, fixed, size);
+	memset(room + length + padding - 8, 0, 8);
+	memcpy(room, name, length);
+	memcpy(room + length + padding, &(RecordId){ .time = time }, sizeof(RecordId));
 }
 
 void record_fields(const PmuEvent *event, const Sample *sample, void *out, size_t size,

@@ -99,8 +99,11 @@ void explanation_of_query(Explanation *e, const Query *q, const Profile *p)
 {
 	Survey s = {};
 
-	for (uint32_t i = 0; i < p->entries.n; i++)
-		survey_entry(&s, q, p, profile_entry(p, i));
+	for (uint32_t i = 0; i < p->entries.n; i++) {
+		Entry entry = profile_entry(p, i);
+
+		survey_entry(&s, q, p, &entry);
+	}
 
 	e->is_empty = !s.selected;
 	e->unit_is_unseen = q->unit[0] && !s.unit && !s.any_unit_folded;

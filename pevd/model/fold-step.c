@@ -4,17 +4,6 @@
 /* A new object takes a frame's room for each so many bytes of its name. */
 #define NAME_BYTES_PER_FRAME 32
 
-typedef struct FoldRank {
-	uint64_t samples;
-	uint32_t minute, position;
-} FoldRank;
-
-/* An innermost frame. Where only that is kept, its position stands in a sum's key for the stack. */
-typedef struct Leaf {
-	struct StackKey key;
-	uint64_t copy;
-} Leaf;
-
 typedef struct Spent {
 	uint64_t key; /* a unit */
 	FoldBudget amount;
@@ -37,175 +26,234 @@ static void *allocate(Folder *f, size_t n, size_t size)
 	return memory;
 }
 
-/* Returns the sum's position. */
-static int add_up(Table *sums, const struct EntryKey *key, const Entry *entry)
+void folder_init(Folder *f, Profile *from, uint32_t current_minute, bool keeps_cpu_totals)
 {
-	int position = TABLE_ADD(sums, Entry, key);
-	Entry *sum;
+	table_drop_index(&from->stacks);
+	table_drop_index(&from->entries);
 
-	if (position < 0)
-		return position;
-
-	sum = table_at(sums, position);
-	sum->weight += entry->weight;
-	sum->samples += entry->samples;
-	return position;
-}
-
-void folder_init(Folder *f, const Profile *from, uint32_t current_minute, bool keeps_cpu_totals)
-{
 	*f = (Folder){
 		.from = from,
 		.current_minute = current_minute,
 		.leaves = TABLE_OF(Leaf),
-		.samples.entries = &from->entries,
 		.keeps_cpu_totals = keeps_cpu_totals,
 		.cpu_totals = TABLE_OF(Entry),
 	};
-	f->stacks = allocate(f, from->stacks.n, sizeof(*f->stacks));
+	f->fates = allocate(f, from->entries.n, sizeof(*f->fates));
+	f->frames = allocate(f, from->stacks.n / 64, sizeof(*f->frames));
 	f->objects = allocate(f, from->objects.n, sizeof(*f->objects));
-	f->samples.placed = allocate(f, from->entries.n, sizeof(bool));
-	check(f, profile_new(&f->to));
-
-	for (uint32_t i = 0; i < from->entries.n && f->error == 0; i++) {
-		const Entry *entry = profile_entry(from, i);
-
-		f->samples.placed[i] = event_is_cpu_total(entry->key.event);
-		if (f->samples.placed[i])
-			check(f, add_up(&f->cpu_totals, &entry->key, entry));
-	}
+	if (f->frames)
+		f->frames[0] = 1 << STACK_ROOT;
 }
 
 static void forget_step(Folder *f)
 {
-	f->source = NULL;
 	f->n_sums = 0;
-	free(TAKE_PTR(f->sums));
 	free(TAKE_PTR(f->sum_of));
 	free(TAKE_PTR(f->ranks));
-	free(TAKE_PTR(f->kept));
 }
 
 void folder_clear(Folder *f)
 {
 	forget_step(f);
-	profile_free(f->to);
-	free(f->stacks);
+	free(f->fates);
+	free(f->frames);
 	free(f->objects);
-	free(f->samples.placed);
 	table_clear(&f->leaves);
 	table_clear(&f->cpu_totals);
-	buffer_clear(&f->path);
 }
 
 static unsigned int loss_of(const Profile *p, const struct EntryKey *key)
 {
 	unsigned int loss = key->cpu == CPU_FOLDED ? LOSE_CPU : 0;
 
-	if (key->stack == STACK_ROOT || profile_stack(p, key->stack)->key.object == OBJECT_FOLDED)
+	if (key->stack == STACK_ROOT || profile_frame(p, key->stack).object == OBJECT_FOLDED)
 		return loss | LOSE_STACK | (key->unit == STRING_FOLDED ? LOSE_TASK : 0);
 
 	return loss | (profile_stack_is_folded(p, key->stack) ? LOSE_CALLERS : 0);
 }
 
-static struct EntryKey thin(Folder *f, struct EntryKey key, unsigned int loss)
+/* Entries are added up in this step if these are equal. */
+static struct EntryKey key_of_sum(const Folder *f, const struct EntryKey *whole)
 {
-	if (key.minute + PROFILE_RECENT_MINUTES < f->current_minute)
-		key.minute = 0;
-	if (loss & LOSE_CPU)
-		key.cpu = CPU_FOLDED;
-	if (loss & LOSE_TASK)
-		key.task = key.unit = STRING_FOLDED;
-	if (loss & LOSE_CALLERS)
-		key.address = key.initcall = 0;
+	struct EntryKey key = folder_thin(f, *whole, f->loss);
 
-	if ((loss & LOSE_STACK) == LOSE_STACK) {
+	if (loss_leaves_leaf(f->loss)) {
+		Frame leaf = profile_frame(f->from, key.stack);
+
+		key.stack = leaf.object;
+		key.address = leaf.offset;
+	} else if (f->loss & LOSE_CALLERS) {
 		key.stack = STACK_ROOT;
-	} else if (loss & LOSE_CALLERS) {
-		struct StackKey leaf = profile_stack(f->from, key.stack)->key;
-		int position;
-
-		leaf.caller = STACK_ROOT;
-		position = TABLE_ADD(&f->leaves, Leaf, &leaf);
-		key.stack = check(f, position) ? position : 0;
 	}
 
 	return key;
 }
 
-/* By samples, which unlike weights compare across events. Among equals the newer minute goes first. */
-static int compare_ranks(const void *left, const void *right)
+/* The slots have IDs of sums, plus 1. Their keys are not stored, but made again. */
+static uint32_t *find_sum(const Folder *f, uint32_t *slots, uint32_t n_slots,
+			  const struct EntryKey *whole)
 {
-	const FoldRank *a = left, *b = right;
+	struct EntryKey key = key_of_sum(f, whole);
+	uint32_t i = (hash_bytes(&key, sizeof(key)) >> 32) * n_slots >> 32;
 
-	return COMPARE(b->samples, a->samples)	     ?:
-		       COMPARE(b->minute, a->minute) ?:
-						       COMPARE(a->position, b->position);
+	for (; slots[i]; i = i + 1 < n_slots ? i + 1 : 0) {
+		Entry first = profile_entry(f->from, slots[i] - 1);
+		struct EntryKey other = key_of_sum(f, &first.key);
+
+		if (memcmp(&key, &other, sizeof(key)) == 0)
+			break;
+	}
+
+	return &slots[i];
 }
 
-static void rank_sums(Folder *f)
+/* Fills `sum_of`, and gives each sum its samples, as far as 32 bits go. */
+static void add_up(Folder *f, FoldSource source, uint32_t *samples)
 {
+	uint32_t n = f->from->entries.n, n_slots = 1;
+	CLEANUP(freep) uint32_t *slots = NULL;
+
+	for (uint32_t i = 0; i < n; i++)
+		n_slots += !f->fates[i];
+	n_slots += n_slots / 2;
+	slots = allocate(f, n_slots, sizeof(*slots));
+
+	for (uint32_t i = 0; i < n && f->error == 0; i++) {
+		uint32_t *slot, *sum;
+		Entry entry;
+
+		if (f->fates[i])
+			continue;
+
+		entry = profile_entry(f->from, i);
+		if (event_is_cpu_total(entry.key.event) != (source == SOURCE_CPU_TOTALS) ||
+		    loss_of(f->from, &entry.key) & ~f->loss)
+			continue;
+
+		slot = find_sum(f, slots, n_slots, &entry.key);
+		f->n_sums += *slot == 0;
+		f->sum_of[i] = *slot = *slot ?: i + 1;
+		sum = &samples[*slot - 1];
+		*sum += MIN(entry.samples, UINT32_MAX - *sum);
+	}
+}
+
+/* Puts the sums with the highest values first, and keeps the order of equals. */
+static void sort_ranks(Folder *f, const uint32_t *values)
+{
+	CLEANUP(freep) uint32_t *spare = allocate(f, f->n_sums, sizeof(*spare));
+	uint32_t varying = 0;
+
+	for (uint32_t i = 0; i < f->n_sums && f->error == 0; i++)
+		varying |= values[f->ranks[i]] ^ values[f->ranks[0]];
+
+	for (unsigned int shift = 0; shift < 32 && varying >> shift; shift += 8) {
+		uint32_t starts[256 + 1] = {}, *sorted = spare;
+
+		for (uint32_t i = 0; i < f->n_sums; i++)
+			starts[(~values[f->ranks[i]] >> shift & 255) + 1]++;
+		for (size_t digit = 1; digit < 256; digit++)
+			starts[digit] += starts[digit - 1];
+		for (uint32_t i = 0; i < f->n_sums; i++)
+			sorted[starts[~values[f->ranks[i]] >> shift & 255]++] = f->ranks[i];
+
+		spare = f->ranks;
+		f->ranks = sorted;
+	}
+}
+
+static struct EntryKey key_at(const Folder *f, uint32_t id)
+{
+	return folder_thin(f, profile_entry(f->from, id).key, f->loss);
+}
+
+/* By samples, which unlike weights compare across events. Among equals the newer minute goes first. */
+static void rank_sums(Folder *f, const uint32_t *samples)
+{
+	/* A sum's own place in `sum_of` is known, so for now it can hold the sum's minute. */
+	uint32_t *minutes = f->sum_of;
+
 	f->ranks = allocate(f, f->n_sums, sizeof(*f->ranks));
-	f->kept = allocate(f, f->n_sums, sizeof(*f->kept));
 	if (f->error)
 		return;
 
-	for (uint32_t i = 0; i < f->n_sums; i++) {
-		const Entry *sum = &f->sums[i];
+	for (uint32_t id = 0, n = 0; n < f->n_sums; id++)
+		if (f->sum_of[id] == id + 1) {
+			f->ranks[n++] = id;
+			minutes[id] = key_at(f, id).minute;
+		}
 
-		f->ranks[i] = (FoldRank){ sum->samples, sum->key.minute, i };
-	}
-	qsort(f->ranks, f->n_sums, sizeof(*f->ranks), compare_ranks);
+	sort_ranks(f, minutes);
+	sort_ranks(f, samples);
+	for (uint32_t i = 0; i < f->n_sums; i++)
+		f->sum_of[f->ranks[i]] = f->ranks[i] + 1;
 }
 
-void folder_begin_step(Folder *f, FoldSource *source, unsigned int loss)
+void folder_begin_step(Folder *f, FoldSource source, unsigned int loss)
 {
-	Table sums = TABLE_OF(Entry);
+	CLEANUP(freep) uint32_t *samples = NULL;
 
 	folder_end_step(f);
-	f->source = source;
 	f->loss = loss;
-	f->sum_of = allocate(f, source->entries->n, sizeof(*f->sum_of));
+	f->sum_of = allocate(f, f->from->entries.n, sizeof(*f->sum_of));
+	samples = allocate(f, f->from->entries.n, sizeof(*samples));
+	if (!f->sum_of || !samples || f->error)
+		return;
 
-	for (uint32_t i = 0; i < source->entries->n && f->error == 0; i++) {
-		const Entry *entry = table_at(source->entries, i);
-		struct EntryKey key;
-		int position;
+	add_up(f, source, samples);
+	rank_sums(f, samples);
+}
 
-		if (source->placed[i] || loss_of(f->from, &entry->key) & ~loss)
-			continue;
+static void add_cpu_total(Folder *f, const Entry *entry)
+{
+	struct EntryKey key = folder_thin(f, entry->key, LOSE_STACK);
+	Entry *total;
+	int position;
 
-		key = thin(f, entry->key, loss);
-		position = add_up(&sums, &key, entry);
-		if (check(f, position))
-			f->sum_of[i] = position + 1;
-	}
+	key.stack = STACK_ROOT;
+	key.event = event_cpu_total(key.event);
+	position = TABLE_ADD(&f->cpu_totals, Entry, &key);
+	if (!check(f, position))
+		return;
 
-	f->n_sums = sums.n;
-	f->sums = (Entry *)TAKE_PTR(sums.items.data);
-	table_clear(&sums);
-	rank_sums(f);
+	total = table_at(&f->cpu_totals, position);
+	total->weight += entry->weight;
+	total->samples += entry->samples;
 }
 
 void folder_end_step(Folder *f)
 {
-	for (uint32_t i = 0; f->source && i < f->source->entries->n && f->error == 0; i++) {
-		const Entry *entry = table_at(f->source->entries, i);
-		struct EntryKey total;
+	for (uint32_t i = 0; f->sum_of && i < f->from->entries.n && f->error == 0; i++) {
+		PackedEntry *entries = table_at(&f->from->entries, 0);
+		uint32_t sum = f->sum_of[i] - 1;
+		Entry entry;
 
-		if (f->sum_of[i] == 0 || !f->kept[f->sum_of[i] - 1])
+		if (f->sum_of[i] == 0 || !f->fates[sum])
 			continue;
 
-		f->source->placed[i] = true;
-		if (!f->keeps_cpu_totals || !(f->loss & LOSE_CPU) || entry->key.cpu == CPU_FOLDED)
-			continue;
-
-		total = thin(f, entry->key, LOSE_STACK);
-		total.event = event_cpu_total(total.event);
-		check(f, add_up(&f->cpu_totals, &total, entry));
+		f->fates[i] = f->fates[sum];
+		entries[i].key.stack = entries[sum].key.stack;
+		entry = profile_entry(f->from, i);
+		if (f->keeps_cpu_totals && f->loss & LOSE_CPU && entry.key.cpu != CPU_FOLDED)
+			add_cpu_total(f, &entry);
 	}
 
 	forget_step(f);
+}
+
+void folder_add_cpu_totals(Folder *f)
+{
+	uint32_t n = f->from->entries.n;
+	uint8_t *fates = f->error ? NULL : realloc(f->fates, n + f->cpu_totals.n + 1);
+
+	if (!check(f, fates ? 0 : -ENOMEM) || !fates)
+		return;
+
+	f->fates = fates;
+	memset(fates + n, 0, f->cpu_totals.n);
+	for (uint32_t i = 0; i < f->cpu_totals.n && f->error == 0; i++)
+		check(f, profile_append_entry(f->from, table_at(&f->cpu_totals, i)));
+	table_clear(&f->cpu_totals);
 }
 
 /* Or else long paths, which anyone can make, would leave no room for other names. */
@@ -220,90 +268,59 @@ static uint32_t cost_of(const Folder *f, uint32_t object)
 	return 1 + length / NAME_BYTES_PER_FRAME;
 }
 
-static int copy_frame(Folder *f, uint32_t caller, const struct StackKey *key)
-{
-	int object = (int)f->objects[key->object] ?:
-						    profile_copy_object(f->to, f->from, key->object);
-
-	if (object < 0)
-		return object;
-
-	f->objects[key->object] = object;
-	return profile_add_frame(f->to, caller, object, key->offset);
-}
-
-/* These two return the copy's ID, or -ENOSPC if that would take more frames than are left. */
-static int copy_stack(Folder *f, uint32_t id, uint32_t *frames)
+/* These two take their frames from those that are left, or return -ENOSPC. */
+static int keep_stack(Folder *f, uint32_t stack, uint32_t *frames)
 {
 	uint32_t cost = 0, last_object = UINT32_MAX;
+	Frame frame;
 
-	f->path.size = 0;
-	for (uint32_t i = id; i != STACK_ROOT && f->stacks[i] == STACK_ROOT;) {
-		const struct StackKey *key = &profile_stack(f->from, i)->key;
-
-		cost += key->object == last_object ? 1 : cost_of(f, key->object);
+	for (uint32_t id = stack; !folder_keeps_frame(f, id); id = frame.caller) {
+		frame = profile_frame(f->from, id);
+		cost += frame.object == last_object ? 1 : cost_of(f, frame.object);
 		if (cost > *frames)
 			return -ENOSPC;
-
-		buffer_put(&f->path, &i, sizeof(i));
-		last_object = key->object;
-		i = key->caller;
-	}
-	if (f->path.error)
-		return f->path.error;
-
-	*frames -= cost;
-	for (size_t n = f->path.size / sizeof(id); n-- > 0;) {
-		uint32_t next = ((const uint32_t *)f->path.data)[n];
-		const struct StackKey *key = &profile_stack(f->from, next)->key;
-		int copy = copy_frame(f, f->stacks[key->caller], key);
-
-		if (copy < 0)
-			return copy;
-		f->stacks[next] = copy;
+		last_object = frame.object;
 	}
 
-	return (int)f->stacks[id];
+	*frames -= cost;
+	for (uint32_t id = stack; !folder_keeps_frame(f, id); id = frame.caller) {
+		frame = profile_frame(f->from, id);
+		f->frames[id / 64] |= UINT64_C(1) << id % 64;
+		f->objects[frame.object] = true;
+	}
+
+	return 0;
 }
 
-static int copy_leaf(Folder *f, uint32_t folded, Leaf *leaf, uint32_t *frames)
+static int keep_leaf(Folder *f, uint32_t *stack, uint32_t *frames)
 {
-	uint32_t cost = cost_of(f, leaf->key.object);
-	int copy;
+	Frame frame = profile_frame(f->from, *stack);
+	struct LeafKey key = { frame.object, frame.offset, frame.offset >> 32 };
+	uint32_t cost = TABLE_FIND(&f->leaves, Leaf, &key) ? 0 : cost_of(f, frame.object);
+	int position = cost > *frames ? -ENOSPC : table_add(&f->leaves, &key);
 
-	if (leaf->copy)
-		return (int)leaf->copy;
-	if (cost > *frames)
-		return -ENOSPC;
+	if (position < 0)
+		return position;
 
 	*frames -= cost;
-	copy = copy_frame(f, folded, &leaf->key);
-	leaf->copy = MAX(copy, 0);
-	return copy;
+	*stack = position;
+	f->objects[frame.object] = true;
+	return 0;
 }
 
-static int copy_sum(Folder *f, const Entry *sum, uint32_t *frames)
+static int keep_sum(Folder *f, uint32_t id, uint32_t *frames)
 {
-	struct EntryKey key = sum->key;
-	int stack = f->loss & LOSE_CALLERS ?
-			    profile_add_frame(f->to, STACK_ROOT, OBJECT_FOLDED, 0) :
-			    copy_stack(f, key.stack, frames);
-	int task, unit;
+	uint32_t *stack = &((PackedEntry *)table_at(&f->from->entries, id))->key.stack;
+	int r = 0;
 
-	if (stack >= 0 && (f->loss & LOSE_STACK) == LOSE_CALLERS)
-		stack = copy_leaf(f, stack, table_at(&f->leaves, key.stack), frames);
-	if (stack < 0)
-		return stack;
+	if (loss_leaves_leaf(f->loss))
+		r = keep_leaf(f, stack, frames);
+	else if (!(f->loss & LOSE_CALLERS))
+		r = keep_stack(f, *stack, frames);
 
-	task = profile_copy_string(f->to, f->from, key.task);
-	unit = profile_copy_string(f->to, f->from, key.unit);
-	if (task < 0 || unit < 0)
-		return -ENOMEM;
-
-	key.task = task;
-	key.unit = unit;
-	key.stack = stack;
-	return profile_add_entry(f->to, &key, sum->weight, sum->samples);
+	if (r == 0)
+		f->fates[id] = FATE_KEPT | f->loss;
+	return r;
 }
 
 static unsigned int group_of(const Folder *f, const struct EntryKey *key)
@@ -325,15 +342,15 @@ static bool keep_round(Folder *f, unsigned int groups, FoldBudget *budget, FoldB
 	bool held_back = false;
 
 	for (uint32_t i = 0; i < f->n_sums && budget->entries > 0 && f->error == 0; i++) {
-		uint32_t position = f->ranks[i].position, frames = budget->frames;
-		const Entry *sum = &f->sums[position];
+		uint32_t id = f->ranks[i], frames = budget->frames;
+		struct EntryKey key = key_at(f, id);
 		FoldBudget *spent;
 		int r;
 
-		if (f->kept[position] || !(group_of(f, &sum->key) & groups))
+		if (f->fates[id] || !(group_of(f, &key) & groups))
 			continue;
 
-		r = TABLE_ADD(&units, Spent, &(uint64_t){ sum->key.unit });
+		r = TABLE_ADD(&units, Spent, &(uint64_t){ key.unit });
 		if (!check(f, r))
 			break;
 
@@ -343,12 +360,11 @@ static bool keep_round(Folder *f, unsigned int groups, FoldBudget *budget, FoldB
 			continue;
 		}
 
-		r = copy_sum(f, sum, &budget->frames);
+		r = keep_sum(f, id, &budget->frames);
 		*lacks_frames |= r == -ENOSPC;
 		if (r == -ENOSPC || !check(f, r))
 			continue;
 
-		f->kept[position] = true;
 		budget->entries--;
 		spent->entries++;
 		spent->frames += frames - budget->frames;

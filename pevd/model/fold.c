@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#include "model/fold-step.h"
+#include "model/fold-finish.h"
 
 const FoldLimits fold_default_limits = {
 	.boot = { .entries = 24 << 10, .frames = 56 << 10 },
@@ -84,7 +84,7 @@ static FoldBudget keep_whole(Folder *f, const FoldLimits *limits)
 	latest = plus(latest, grown(f->from, limits, more_whole));
 	leaves = plus(leaves, grown(f->from, limits, more_leaves_by_cpu));
 
-	folder_begin_step(f, &f->samples, LOSE_NOTHING);
+	folder_begin_step(f, SOURCE_SAMPLES, LOSE_NOTHING);
 	folder_keep(f, GROUP_BOOT, &boot);
 	folder_keep(f, GROUP_OLDER, &older);
 	lacks_frames = folder_keep(f, GROUP_LATEST, &latest);
@@ -98,7 +98,7 @@ static FoldBudget keep_whole(Folder *f, const FoldLimits *limits)
 	/* A leaf takes one frame at most, and is all that `top` needs. */
 	folder_keep(f, GROUP_HOUR, &hour);
 	latest = plus(latest, hour);
-	folder_begin_step(f, &f->samples, LOSE_CALLERS);
+	folder_begin_step(f, SOURCE_SAMPLES, LOSE_CALLERS);
 	folder_keep(f, GROUP_LATEST, &latest);
 	return latest;
 }
@@ -120,7 +120,7 @@ static FoldBudget keep_stackless_boot(Folder *f, uint32_t limit)
 {
 	FoldBudget left = { .entries = limit / 2 };
 
-	folder_begin_step(f, &f->samples, LOSE_STACK);
+	folder_begin_step(f, SOURCE_SAMPLES, LOSE_STACK);
 	folder_keep(f, GROUP_BOOT, &left);
 	left.entries += limit - limit / 2;
 	return left;
@@ -128,25 +128,19 @@ static FoldBudget keep_stackless_boot(Folder *f, uint32_t limit)
 
 static void keep_nothing_but_weight(Folder *f)
 {
-	folder_begin_step(f, &f->samples, LOSE_CPU | LOSE_STACK | LOSE_TASK);
+	folder_begin_step(f, SOURCE_SAMPLES, LOSE_CPU | LOSE_STACK | LOSE_TASK);
 	folder_keep(f, GROUP_ALL, &(FoldBudget){ .entries = UINT32_MAX });
 	folder_end_step(f);
 }
 
 static void keep_cpu_totals(Folder *f, const FoldLimits *limits, FoldBudget left)
 {
-	CLEANUP(freep) bool *placed = NULL;
-	FoldSource totals = { .entries = &f->cpu_totals };
-
-	totals.placed = placed = calloc(f->cpu_totals.n + 1, sizeof(bool));
-	if (!placed)
-		f->error = -ENOMEM;
-
-	folder_begin_step(f, &totals, LOSE_STACK);
+	folder_add_cpu_totals(f);
+	folder_begin_step(f, SOURCE_CPU_TOTALS, LOSE_STACK);
 	keep_thinned(f, limits, &more_cpu_totals, &left);
 
 	left = plus(left, bare_cpu_totals(f->from, limits));
-	folder_begin_step(f, &totals, LOSE_STACK | LOSE_TASK);
+	folder_begin_step(f, SOURCE_CPU_TOTALS, LOSE_STACK | LOSE_TASK);
 	folder_keep(f, GROUP_ALL, &left);
 	folder_end_step(f);
 }
@@ -165,13 +159,13 @@ static void thin_for_few_cpus(Folder *f, const FoldLimits *limits)
 
 static void thin_for_many_cpus(Folder *f, const FoldLimits *limits, FoldBudget left)
 {
-	folder_begin_step(f, &f->samples, LOSE_CPU);
+	folder_begin_step(f, SOURCE_SAMPLES, LOSE_CPU);
 	keep_thinned(f, limits, &more_without_cpu, &left);
-	folder_begin_step(f, &f->samples, LOSE_CPU | LOSE_CALLERS);
+	folder_begin_step(f, SOURCE_SAMPLES, LOSE_CPU | LOSE_CALLERS);
 	keep_thinned(f, limits, &more_leaves, &left);
 
 	left = plus(left, keep_stackless_boot(f, limits->stackless));
-	folder_begin_step(f, &f->samples, LOSE_CPU | LOSE_STACK);
+	folder_begin_step(f, SOURCE_SAMPLES, LOSE_CPU | LOSE_STACK);
 	folder_keep(f, GROUP_BOOT, &left);
 	keep_thinned(f, limits, &more_tasks, &left);
 
@@ -179,7 +173,7 @@ static void thin_for_many_cpus(Folder *f, const FoldLimits *limits, FoldBudget l
 	keep_cpu_totals(f, limits, left);
 }
 
-int fold_profile(const Profile *p, const FoldLimits *limits, uint32_t current_minute, Profile **out)
+int fold_profile(Profile *p, const FoldLimits *limits, uint32_t current_minute, Profile **out)
 {
 	bool has_many_cpus = p->n_cpus > FOLD_BASE_CPUS;
 	CLEANUP(folder_clear) Folder f = {};
@@ -191,9 +185,6 @@ int fold_profile(const Profile *p, const FoldLimits *limits, uint32_t current_mi
 		thin_for_many_cpus(&f, limits, left);
 	else
 		thin_for_few_cpus(&f, limits);
-	if (f.error)
-		return f.error;
 
-	*out = TAKE_PTR(f.to);
-	return 0;
+	return f.error ?: folder_finish(&f, out);
 }

@@ -36,6 +36,8 @@ extern const FoldLimits fold_default_limits;
 
 bool fold_is_due(const Profile *p, const FoldLimits *limits);
 
-/* Makes a smaller copy, which has only the strings and objects that its entries use. */
-int fold_profile(const Profile *p, const FoldLimits *limits, uint32_t current_minute,
-		 Profile **out);
+/*
+ * Makes a smaller profile, which has only the strings and objects that its entries use. It is made in
+ * the memory of the frames and entries of `p`. Even after an error, `p` has only its strings and objects left.
+ */
+int fold_profile(Profile *p, const FoldLimits *limits, uint32_t current_minute, Profile **out);

@@ -2,6 +2,7 @@
 model_sources = files(
   'chain.c',
   'explanation.c',
+  'fold-finish.c',
   'fold-step.c',
   'fold.c',
   'phase.c',

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/pool.h"
+#include "model/packed.h"
 #include "model/phase.h"
 
 /*
@@ -41,14 +42,12 @@ typedef struct Object {
 	uint32_t kept; /* 0 until this process asks for its symbols to be kept; see keeper.c */
 } Object;
 
-/* One frame and its callers. In a caller the offset is within the call, not after it. */
-typedef struct Stack {
-	struct StackKey {
-		uint64_t offset;
-		uint32_t object;
-		uint32_t caller; /* a lower ID than this one's */
-	} key;
-} Stack;
+/* A stack is its innermost frame. In a caller the offset is within the call, not after it. */
+typedef struct Frame {
+	uint64_t offset;
+	uint32_t object;
+	uint32_t caller; /* a stack with a lower ID than this one's */
+} Frame;
 
 /* The empty stack, which is the caller of every outermost frame. */
 #define STACK_ROOT 0
@@ -111,7 +110,16 @@ typedef struct TaskWeight {
 
 typedef struct Profile {
 	Pool strings;
-	Table objects, stacks, entries;
+	Table objects;
+
+	/* As packed.h has them. Use the functions below for all but their numbers. */
+	Table stacks, zones;
+	Table entries, contexts;
+	Buffer large_sums;
+	struct {
+		struct ZoneKey key;
+		uint32_t id;
+	} last_zone; /* nearly always the kernel's */
 
 	/* Sums of the entries, so that a Snapshot's cost does not grow with them. Not stored. */
 	Table task_weights;
@@ -133,23 +141,53 @@ static inline Object *profile_object(const Profile *p, uint32_t id)
 	return table_at(&p->objects, id);
 }
 
-static inline const Stack *profile_stack(const Profile *p, uint32_t id)
+static inline Frame profile_frame(const Profile *p, uint32_t stack)
 {
-	return table_at(&p->stacks, id);
+	const struct PackedFrameKey *key = &((const PackedFrame *)p->stacks.items.data)[stack].key;
+	const struct ZoneKey *zone;
+
+	if (key->zone < FIRST_ZONE)
+		return (Frame){ key->offset_low, key->zone, key->caller };
+
+	zone = &((const Zone *)p->zones.items.data)[key->zone - FIRST_ZONE].key;
+	return (Frame){ (uint64_t)zone->offset_high << 32 | key->offset_low, zone->object,
+			key->caller };
 }
 
-static inline const Entry *profile_entry(const Profile *p, uint32_t id)
+static inline Entry profile_entry(const Profile *p, uint32_t id)
 {
-	return table_at(&p->entries, id);
+	const PackedEntry *packed = (const PackedEntry *)p->entries.items.data + id;
+	const struct ContextKey *context =
+		&((const Context *)p->contexts.items.data)[packed->key.context].key;
+	LargeSum sum = { packed->weight, packed->samples };
+
+	if (packed->samples == SUM_IS_LARGE)
+		sum = ((const LargeSum *)p->large_sums.data)[packed->weight];
+
+	return (Entry){
+		.key = {
+			.address = (uint64_t)context->address_high << 32 | packed->key.address_low,
+			.stack = packed->key.stack,
+			.task = context->task,
+			.unit = context->unit,
+			.minute = (uint32_t)context->minute_high << 16 | packed->key.minute_low,
+			.event = context->event,
+			.cpu = packed->key.cpu,
+			.phase = context->phase,
+			.initcall = context->initcall,
+		},
+		.weight = sum.weight,
+		.samples = sum.samples,
+	};
 }
 
 /* It is "[folded]", alone or in place of a leaf's callers. */
 static inline bool profile_stack_is_folded(const Profile *p, uint32_t id)
 {
-	const struct StackKey *leaf = &profile_stack(p, id)->key;
+	Frame leaf = profile_frame(p, id);
 
-	return leaf->object == OBJECT_FOLDED ||
-	       profile_stack(p, leaf->caller)->key.object == OBJECT_FOLDED;
+	return leaf.object == OBJECT_FOLDED ||
+	       profile_frame(p, leaf.caller).object == OBJECT_FOLDED;
 }
 
 static inline uint32_t profile_minute(uint64_t boottime)
@@ -162,18 +200,34 @@ int profile_add_object(Profile *p, ObjectKind kind, const char *name, const char
 		       uint32_t size);
 int profile_add_entry(Profile *p, const struct EntryKey *key, uint64_t weight, uint64_t samples);
 
+/* For profile_add_frame(): makes it `last_zone`. */
+int profile_use_zone(Profile *p, struct ZoneKey zone);
+
 static ALWAYS_INLINE int profile_add_frame(Profile *p, uint32_t caller, uint32_t object,
 					   uint64_t offset)
 {
-	struct StackKey key = { offset, object, caller };
+	struct PackedFrameKey key = { offset, object, caller };
 
-	return TABLE_ADD(&p->stacks, Stack, &key);
+	if (offset > UINT32_MAX || object >= FIRST_ZONE) {
+		struct ZoneKey zone = { object, offset >> 32 };
+
+		if (memcmp(&zone, &p->last_zone.key, sizeof(zone)) != 0 &&
+		    profile_use_zone(p, zone) < 0)
+			return -ENOMEM;
+		key.zone = p->last_zone.id;
+	}
+
+	return TABLE_ADD(&p->stacks, PackedFrame, &key);
 }
 
 /* Give `to` what has this ID in `from`. */
 int profile_copy_string(Profile *to, const Profile *from, uint32_t id);
 int profile_copy_object(Profile *to, const Profile *from, uint32_t id);
 
+/* For a fold, which has dropped the index. Its key may recur, and it is left out of the sums. */
+int profile_append_entry(Profile *p, const Entry *entry);
+
+/* Frames and entries are written unpacked, so the bytes do not depend on how they are held. */
 void profile_encode(const Profile *p, Buffer *out);
 /* Checks every ID, so that the result can be used without further checks. */
 int profile_decode(Reader *in, Profile **out);

@@ -56,10 +56,10 @@ int ranking_add_profile(Ranking *r, const Profile *p, const Query *q, RankBy by)
 	int error = 0;
 
 	for (uint32_t i = 0; i < p->entries.n && error == 0; i++) {
-		const Entry *entry = profile_entry(p, i);
+		Entry entry = profile_entry(p, i);
 
-		if (query_matches(q, p, entry))
-			error = add_weight(&sums, key_of(p, entry, by), entry->weight);
+		if (query_matches(q, p, &entry))
+			error = add_weight(&sums, key_of(p, &entry, by), entry.weight);
 	}
 
 	for (uint32_t i = 0; i < sums.n && error == 0; i++) {

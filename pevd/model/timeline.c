@@ -1,41 +1,49 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "model/timeline.h"
 
+typedef struct OpenInitcall {
+	uint32_t key; /* the task */
+	uint32_t position;
+} OpenInitcall;
+
 void timeline_init(Timeline *t)
 {
-	*t = (Timeline){ .units = TABLE_OF(UnitTimes) };
+	*t = (Timeline){ .open = TABLE_OF(OpenInitcall), .units = TABLE_OF(UnitTimes) };
 }
 
 void timeline_clear(Timeline *t)
 {
 	buffer_clear(&t->initcalls);
+	table_clear(&t->open);
 	table_clear(&t->units);
 }
 
-static bool is_open(const Timeline *t, uint32_t position)
+static int note_open(Timeline *t, uint32_t position)
 {
-	return timeline_initcall(t, position)->state == INITCALL_OPEN;
+	int i = table_add(&t->open, &timeline_initcall(t, position)->tid);
+
+	if (i >= 0)
+		((OpenInitcall *)table_at(&t->open, i))->position = position;
+	return MIN(i, 0);
 }
 
 uint32_t timeline_find_open(const Timeline *t, uint32_t tid)
 {
-	for (uint32_t i = timeline_n_initcalls(t); i > t->first_open; i--)
-		if (is_open(t, i - 1) && timeline_initcall(t, i - 1)->tid == tid)
-			return i;
+	const OpenInitcall *open = TABLE_FIND(&t->open, OpenInitcall, &tid);
 
-	return 0;
+	return open ? open->position + 1 : 0;
 }
 
 static Initcall *close_initcall(Timeline *t, uint32_t tid)
 {
 	uint32_t found = timeline_find_open(t, tid);
 
-	if (found)
-		timeline_initcall(t, found - 1)->state = INITCALL_ABANDONED;
-	while (t->first_open < timeline_n_initcalls(t) && !is_open(t, t->first_open))
-		t->first_open++;
+	if (!found)
+		return NULL;
 
-	return found ? timeline_initcall(t, found - 1) : NULL;
+	table_remove(&t->open, &tid);
+	timeline_initcall(t, found - 1)->state = INITCALL_ABANDONED;
+	return timeline_initcall(t, found - 1);
 }
 
 int timeline_start_initcall(Timeline *t, const Initcall *call)
@@ -43,9 +51,14 @@ int timeline_start_initcall(Timeline *t, const Initcall *call)
 	/* They do not nest, so if the task is in one, the record of its end was lost. */
 	close_initcall(t, call->tid);
 
-	if (timeline_n_initcalls(t) < TIMELINE_MAX_INITCALLS)
-		buffer_put(&t->initcalls, call, sizeof(*call));
-	return t->initcalls.error;
+	if (timeline_n_initcalls(t) >= TIMELINE_MAX_INITCALLS)
+		return 0;
+
+	buffer_put(&t->initcalls, call, sizeof(*call));
+	if (t->initcalls.error || call->state != INITCALL_OPEN)
+		return t->initcalls.error;
+
+	return note_open(t, timeline_n_initcalls(t) - 1);
 }
 
 void timeline_finish_initcall(Timeline *t, uint32_t tid, uint64_t time, int32_t result)
@@ -70,7 +83,7 @@ int timeline_add_unit_times(Timeline *t, const UnitTimes *times)
 	if (t->units.n >= TIMELINE_MAX_UNITS && !table_find(&t->units, &key))
 		key.unit = STRING_FOLDED;
 
-	position = table_add(&t->units, &key);
+	position = TABLE_ADD(&t->units, UnitTimes, &key);
 	if (position < 0)
 		return position;
 
@@ -141,7 +154,7 @@ static bool ids_are_valid(const Timeline *t, const Profile *p)
 	}
 
 	for (uint32_t i = 0; i < p->entries.n; i++)
-		if (profile_entry(p, i)->key.initcall > timeline_n_initcalls(t))
+		if (profile_entry(p, i).key.initcall > timeline_n_initcalls(t))
 			return false;
 
 	return true;
@@ -160,6 +173,9 @@ int timeline_decode(Timeline *t, Reader *in, const Profile *p)
 
 	buffer_put(&t->initcalls, initcalls.data, initcalls.left);
 	r = t->initcalls.error ?: table_decode(&t->units, in);
+	for (uint32_t i = 0; i < timeline_n_initcalls(t) && r == 0; i++)
+		if (timeline_initcall(t, i)->state == INITCALL_OPEN)
+			r = note_open(t, i);
 	if (r < 0)
 		return r;
 

@@ -38,7 +38,7 @@ typedef struct UnitTimes {
 
 typedef struct Timeline {
 	Buffer initcalls; /* by start */
-	uint32_t first_open; /* none before this one is open */
+	Table open; /* those that have not ended, by task. Not stored. */
 	Table units;
 
 	/* The records' clock less CLOCK_BOOTTIME during the boot. They drift apart afterwards. */

@@ -148,9 +148,9 @@ static const char *kernel_symbol(Namer *n, uint64_t address)
 	return get_kallsyms(n) ? kallsyms_name(n->kallsyms, address) : NULL;
 }
 
-static const struct ObjectKey *object_of(const Namer *n, const struct StackKey *frame)
+static const struct ObjectKey *object_of(const Namer *n, Frame frame)
 {
-	return &profile_object(n->profile, frame->object)->key;
+	return &profile_object(n->profile, frame.object)->key;
 }
 
 static Source *get_source(Namer *n, const struct ObjectKey *object)
@@ -165,7 +165,7 @@ static bool note_new_frames(Namer *n)
 {
 	for (uint32_t id = n->earlier_frames.size / sizeof(id);
 	     id < n->profile->stacks.n && !n->error; id++) {
-		const struct StackKey *frame = &profile_stack(n->profile, id)->key;
+		Frame frame = profile_frame(n->profile, id);
 		bool in_file = id != STACK_ROOT && object_of(n, frame)->kind == OBJECT_FILE;
 		Source *source = in_file ? get_source(n, object_of(n, frame)) : NULL;
 		uint32_t earlier = source ? source->last_frame : STACK_ROOT;
@@ -189,7 +189,7 @@ static int load_binary(const Namer *n, Source *source)
 	Found found;
 
 	for (uint32_t id = source->last_frame; id != STACK_ROOT; id = earlier[id])
-		buffer_put_u64(&offsets, profile_stack(n->profile, id)->key.offset);
+		buffer_put_u64(&offsets, profile_frame(n->profile, id).offset);
 
 	binary_clear(&source->binary);
 	if (!found_is_needed(name, identity) || found_look_up(identity, &found) < 0)
@@ -274,43 +274,43 @@ static bool is_vdso(const Namer *n, const struct ObjectKey *object)
 }
 
 /* The kernel has one vDSO for each ABI, all under one name. Only the caller tells which ran. */
-static const char *vdso_symbol(Namer *n, const struct StackKey *frame)
+static const char *vdso_symbol(Namer *n, Frame frame)
 {
 	if (first_time(&n->tried_vdso) && !check(n, binary_load_own_vdso(&n->vdso)))
 		return NULL;
 
-	for (const struct StackKey *caller = frame; caller->caller != STACK_ROOT;) {
+	for (Frame caller = frame; caller.caller != STACK_ROOT;) {
 		const Binary *binary;
 
-		caller = &profile_stack(n->profile, caller->caller)->key;
+		caller = profile_frame(n->profile, caller.caller);
 		if (object_of(n, caller)->kind != OBJECT_FILE)
 			continue;
 
 		binary = get_binary(n, object_of(n, caller));
 		if (binary && binary->abi != 0)
-			return binary->abi == n->vdso.abi ? binary_name(&n->vdso, frame->offset) :
+			return binary->abi == n->vdso.abi ? binary_name(&n->vdso, frame.offset) :
 							    NULL;
 	}
 
 	return NULL;
 }
 
-static const char *symbol_of(Namer *n, const struct StackKey *frame)
+static const char *symbol_of(Namer *n, Frame frame)
 {
 	const struct ObjectKey *object = object_of(n, frame);
 	const Binary *binary;
 
 	switch (object->kind) {
 	case OBJECT_KERNEL:
-		return kernel_symbol(n, frame->offset);
+		return kernel_symbol(n, frame.offset);
 	case OBJECT_MODULE:
 	case OBJECT_MODULE_INIT:
-		return module_symbol(n, object, frame->offset);
+		return module_symbol(n, object, frame.offset);
 	case OBJECT_FILE:
 		if (is_vdso(n, object))
 			return vdso_symbol(n, frame);
 		binary = get_binary(n, object);
-		return binary ? binary_name(binary, frame->offset) : NULL;
+		return binary ? binary_name(binary, frame.offset) : NULL;
 	default:
 		/* The object's name is all there is to say. */
 		return object->name == STRING_EMPTY ? "[unknown]" :
@@ -318,7 +318,7 @@ static const char *symbol_of(Namer *n, const struct StackKey *frame)
 	}
 }
 
-static void describe_place(Namer *n, const struct StackKey *frame, char out[NAME_SIZE])
+static void describe_place(Namer *n, Frame frame, char out[NAME_SIZE])
 {
 	const struct ObjectKey *object = object_of(n, frame);
 	const Source *source =
@@ -331,12 +331,12 @@ static void describe_place(Namer *n, const struct StackKey *frame, char out[NAME
 		check(n, -ENOMEM);
 	else if (object->kind == OBJECT_MODULE || object->kind == OBJECT_MODULE_INIT)
 		snprintf(out, NAME_SIZE, "[%s%s]+0x%" PRIx64, name,
-			 object->kind == OBJECT_MODULE_INIT ? ".init" : "", frame->offset);
+			 object->kind == OBJECT_MODULE_INIT ? ".init" : "", frame.offset);
 	else
-		snprintf(out, NAME_SIZE, "%s+0x%" PRIx64, basename(name), frame->offset);
+		snprintf(out, NAME_SIZE, "%s+0x%" PRIx64, basename(name), frame.offset);
 }
 
-static int add_name(Namer *n, const struct StackKey *frame)
+static int add_name(Namer *n, Frame frame)
 {
 	char name[NAME_SIZE], text[TEXT_SIZE(NAME_SIZE)];
 	const char *symbol = symbol_of(n, frame);
@@ -351,8 +351,8 @@ static int add_name(Namer *n, const struct StackKey *frame)
 
 int namer_name(Namer *n, uint32_t stack)
 {
-	const struct StackKey *frame = &profile_stack(n->profile, stack)->key;
-	struct PlaceKey key = { frame->offset, frame->object };
+	Frame frame = profile_frame(n->profile, stack);
+	struct PlaceKey key = { frame.offset, frame.object };
 	const Place *known = table_find(&n->places, &key);
 	int name, position;
 

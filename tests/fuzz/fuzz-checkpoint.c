@@ -5,14 +5,12 @@
 #include "collect/checkpoint.h"
 #include "states.h"
 
-#define VERSION_OFFSET 8
 #define BOOT_ID_OFFSET 16
 #define HEADER_SIZE 32
 
 static void mend_checksums(Buffer *file)
 {
 	uint32_t frame[2]; /* size, checksum */
-	uint64_t version;
 
 	for (size_t at = HEADER_SIZE; at + sizeof(frame) <= file->size;
 	     at += sizeof(frame) + frame[0] + -frame[0] % 8) {
@@ -20,8 +18,7 @@ static void mend_checksums(Buffer *file)
 		if (frame[0] > file->size - at - sizeof(frame))
 			return;
 
-		memcpy(&version, file->data + VERSION_OFFSET, sizeof(version));
-		frame[1] = checkpoint_checksum(version, file->data + at + sizeof(frame), frame[0]);
+		frame[1] = checkpoint_checksum(file->data + at + sizeof(frame), frame[0]);
 		memcpy(file->data + at, frame, sizeof(frame));
 	}
 }

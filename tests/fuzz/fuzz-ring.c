@@ -61,7 +61,7 @@ static void drain(State *state, const BatchHeader *header)
 	for (uint32_t i = 0; i < state->n_tallies; i++)
 		samples += state->tallies[i].fields[TALLY_SAMPLES];
 	for (uint32_t i = 0; i < state->profile->entries.n; i++)
-		samples -= profile_entry(state->profile, i)->samples;
+		samples -= profile_entry(state->profile, i).samples;
 	require(samples == 0);
 }
 

@@ -76,7 +76,7 @@ static void require_whole(const RareLog *log)
 static void require_ranked(const Profile *p, RankBy by)
 {
 	CLEANUP(ranking_clear) Ranking ranking = {};
-	Query query = query_of_event(p->entries.n > 0 ? profile_entry(p, 0)->key.event : 0);
+	Query query = query_of_event(p->entries.n > 0 ? profile_entry(p, 0).key.event : 0);
 	uint64_t weight = 0;
 
 	ranking_init(&ranking);
@@ -88,21 +88,22 @@ static void require_ranked(const Profile *p, RankBy by)
 		weight += ranking_weight(&ranking, i);
 	}
 	for (uint32_t i = 0; i < p->entries.n; i++)
-		if (profile_entry(p, i)->key.event == query.event)
-			weight -= profile_entry(p, i)->weight;
+		if (profile_entry(p, i).key.event == query.event)
+			weight -= profile_entry(p, i).weight;
 	require(weight == 0);
 }
 
-/* It changes if weight or samples are lost, or move to another event or phase. */
+/* It changes if weight or samples are lost, or move to another event or phase. CPUs' totals are copies. */
 static uint64_t fingerprint(const Profile *p)
 {
 	uint64_t sum = 0;
 
 	for (uint32_t i = 0; i < p->entries.n; i++) {
-		const Entry *entry = profile_entry(p, i);
-		uint64_t place = (uint64_t)entry->key.event << 8 | entry->key.phase;
+		Entry entry = profile_entry(p, i);
+		uint64_t place = (uint64_t)entry.key.event << 8 | entry.key.phase;
 
-		sum += (2 * place + 1) * (entry->weight + entry->samples * UINT32_MAX);
+		if (!event_is_cpu_total(entry.key.event))
+			sum += (2 * place + 1) * (entry.weight + entry.samples * UINT32_MAX);
 	}
 
 	return sum;

@@ -41,12 +41,13 @@ foreach name : [
   'test-system',
   'test-timeline',
 ]
-  executable(name, name + '.c', c_args: sanitize, link_args: sanitize, link_with: sanitized,
+  executable(name, name + '.c', name == 'test-collector' ? 'fake-kernel.c' : [],
+             c_args: sanitize, link_args: sanitize, link_with: sanitized,
              override_options: ['optimization=0'], include_directories: includes,
              dependencies: unit_uses)
 endforeach
 
 # Too much work to do under the sanitizers.
 executable('test-bounds', 'test-bounds.c', unit_helpers, dependencies: [cmocka, collect_dep])
-executable('test-busy-hour', 'test-busy-hour.c', unit_helpers,
+executable('test-busy-hour', 'test-busy-hour.c', 'fake-kernel.c', unit_helpers,
            dependencies: [cmocka, collect_dep, cc.find_library('m')])

@@ -16,8 +16,8 @@ static void print_tally(const State *state, const Tally *tally)
 	uintmax_t in_profile = 0;
 
 	for (uint32_t i = 0; i < state->profile->entries.n; i++)
-		if (profile_entry(state->profile, i)->key.event == tally->event->id)
-			in_profile += profile_entry(state->profile, i)->samples;
+		if (profile_entry(state->profile, i).key.event == tally->event->id)
+			in_profile += profile_entry(state->profile, i).samples;
 
 	printf("%s %ju %ju\n", tally->event->name, (uintmax_t)tally->fields[TALLY_SAMPLES],
 	       in_profile);

@@ -101,23 +101,23 @@ void apply(State *state)
 	pending.size = 0;
 }
 
-const char *stack_text(const Profile *p, const Entry *entry)
+const char *stack_text(const Profile *p, Entry entry)
 {
 	static Buffer text;
 	uint32_t path[16];
 	size_t n = 0;
 
-	for (uint32_t id = entry->key.stack; id != STACK_ROOT && n < ELEMENTSOF(path);
-	     id = profile_stack(p, id)->key.caller)
+	for (uint32_t id = entry.key.stack; id != STACK_ROOT && n < ELEMENTSOF(path);
+	     id = profile_frame(p, id).caller)
 		path[n++] = id;
 
 	text.size = 0;
 	while (n-- > 0) {
-		const struct StackKey *key = &profile_stack(p, path[n])->key;
+		Frame frame = profile_frame(p, path[n]);
 
 		buffer_printf(&text, "%s+0x%" PRIx64 "%s",
-			      profile_string(p, profile_object(p, key->object)->key.name),
-			      key->offset - (key->object == OBJECT_KERNEL ? KERNEL_TEXT : 0),
+			      profile_string(p, profile_object(p, frame.object)->key.name),
+			      frame.offset - (frame.object == OBJECT_KERNEL ? KERNEL_TEXT : 0),
 			      n > 0 ? ";" : "");
 	}
 

@@ -42,9 +42,9 @@ void put_exec(uint32_t pid, const char *path, uint64_t start);
 void apply(State *state);
 
 /* As "outer+0x10;inner+0x20". The result lasts until the next call. */
-const char *stack_text(const Profile *p, const Entry *entry);
+const char *stack_text(const Profile *p, Entry entry);
 
-static inline const Entry *last_entry(const State *state)
+static inline Entry last_entry(const State *state)
 {
 	return profile_entry(state->profile, state->profile->entries.n - 1);
 }

@@ -46,10 +46,10 @@ TEST(two_million_random_samples_stay_in_bounds_and_add_up)
 	}
 
 	for (uint32_t i = 0; i < state->profile->entries.n; i++) {
-		const Entry *entry = profile_entry(state->profile, i);
+		Entry entry = profile_entry(state->profile, i);
 
-		weights[entry->key.event][entry->key.phase] -= entry->weight;
-		samples[entry->key.event][entry->key.phase] -= entry->samples;
+		weights[entry.key.event][entry.key.phase] -= entry.weight;
+		samples[entry.key.event][entry.key.phase] -= entry.samples;
 	}
 	for (int event = CLOCK; event <= N_EVENTS; event++)
 		for (Phase phase = 0; phase <= PHASE_RUNTIME; phase++)
@@ -158,7 +158,7 @@ TEST(many_cgroups_cost_only_their_own_unit_its_name)
 	for (uint64_t id = 2; id <= 3; id++) {
 		put_hit((Hit){ .cgroup = id });
 		apply(state);
-		assert_string_equal(profile_string(state->profile, last_entry(state)->key.unit),
+		assert_string_equal(profile_string(state->profile, last_entry(state).key.unit),
 				    id == 2 ? "a.service" : "b.service");
 	}
 	assert_in_range(state->cgroups.n, 0, 65536);
@@ -171,14 +171,14 @@ static double whole_share(const State *state, const char *unit)
 	uint64_t all = 0, whole = 0;
 
 	for (uint32_t i = 0; i < state->profile->entries.n; i++) {
-		const Entry *entry = profile_entry(state->profile, i);
+		Entry entry = profile_entry(state->profile, i);
 
-		if (!streq(profile_string(state->profile, entry->key.unit), unit))
+		if (!streq(profile_string(state->profile, entry.key.unit), unit))
 			continue;
 
-		all += entry->samples;
-		whole += profile_stack_is_folded(state->profile, entry->key.stack) ? 0 :
-										     entry->samples;
+		all += entry.samples;
+		whole += profile_stack_is_folded(state->profile, entry.key.stack) ? 0 :
+										    entry.samples;
 	}
 
 	return (double)whole / (double)all;

@@ -8,16 +8,15 @@
  * paths are drawn by Zipf's law.
  */
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <malloc.h>
 #include <math.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
+#include <sys/prctl.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "collect/collector.h"
-#include "collect/rescan.h"
+#include "fake-kernel.h"
 #include "model/query.h"
 #include "records.h"
 
@@ -29,52 +28,10 @@
 #define N_FUNCTIONS 4096
 #define WATCHED_CPU 1
 
-static Sources fake;
-static int ring_fd;
-
-int pmu_open_view(const Pmu *pmu, PmuView view, uint32_t event)
-{
-	return dup(ring_fd);
-}
-
-int own_records_read(OwnRecords *r, Sources *sources, Buffer *items)
-{
-	return -ENOSYS;
-}
-
-void own_records_init(OwnRecords *r)
-{
-}
-
-void own_records_clear(OwnRecords *r)
-{
-}
-
-int sources_sync(Sources *sources)
-{
-	return 0;
-}
-
-int sources_update(Sources *sources)
-{
-	return 0;
-}
-
-int sources_read_counts(Sources *sources, const PmuEvent *event, PmuCount *total)
-{
-	*total = (PmuCount){};
-	return 0;
-}
-
-void rescan_system(Buffer *batch, uint64_t time)
-{
-}
-
 typedef struct Machine {
 	uint32_t n_busy;
 	uint32_t n_paths; /* of each service */
 	bool flat; /* every path is as likely as any other, and no two stacks share a frame */
-	Rings *rings;
 	Collector *collector;
 	int dir_fd;
 
@@ -83,23 +40,30 @@ typedef struct Machine {
 		uint64_t all, on_cpu, in_unit;
 	} truth[PROFILE_RECENT_MINUTES + 2];
 	size_t most_heap, most_checkpoint;
+	size_t resident_at_boot;
 } Machine;
 
 static void restart(Machine *m)
 {
 	collector_free(m->collector);
-	assert_ok(collector_new(&fake, m->dir_fd, (uint8_t[16]){}, &m->collector));
+	assert_ok(collector_new(&fake.sources, m->dir_fd, (uint8_t[16]){}, &m->collector));
 }
 
-static void publish(Ring *ring, Buffer *record)
+static void publish(uint32_t cpu, Buffer *record)
 {
-	size_t at = ring_head(ring) % RING_SIZE, first = MIN(record->size, RING_SIZE - at);
-
-	assert_true(ring_head(ring) + record->size - ring_tail(ring) <= RING_SIZE);
-	memcpy((uint8_t *)ring->data + at, record->data, first);
-	memcpy((uint8_t *)ring->data, record->data + first, record->size - first);
-	ring->control->data_head += record->size;
+	assert_ok(fake_publish(cpu, RING_SAMPLES, record));
 	record->size = 0;
+}
+
+/* The most that this process has had resident. */
+static size_t peak_resident(void)
+{
+	CLEANUP(buffer_clear) Buffer text = {};
+	const char *line;
+
+	assert_ok(file_read(AT_FDCWD, "/proc/self/status", &text));
+	line = strstr((const char *)text.data, "VmHWM:");
+	return line ? strtoul(line + strlen("VmHWM:"), NULL, 10) << 10 : 0;
 }
 
 static void start_services(Machine *m)
@@ -116,31 +80,30 @@ static void start_services(Machine *m)
 			   sizeof(TaskRecord), "", 0);
 		record_put(&record, PERF_RECORD_MMAP2, &map, sizeof(map), name, 0);
 	}
-	publish(m->rings->rings, &record);
+	publish(0, &record);
 }
 
 static void boot(Machine *m, uint32_t n_possible)
 {
-	fake = (Sources){ .events = events, .n_events = N_EVENTS };
-	fake.status = (PmuStatus){ .n_cpus = n_possible,
-				   .n_rings = n_possible,
-				   .ring_size = { RING_SIZE },
-				   .phase = PHASE_RUNTIME };
-	mallopt(M_MMAP_THRESHOLD, 128 << 10); /* as the daemon does */
+	/* As the daemon does. */
+	mallopt(M_MMAP_THRESHOLD, 128 << 10);
+	assert_ok(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
+
+	assert_ok(fake_boot(&(PmuStatus){ .n_cpus = n_possible,
+					  .ring_size = { RING_SIZE },
+					  .phase = PHASE_RUNTIME },
+			    events, N_EVENTS));
 	m->dir_fd = scratch_dir();
-	ring_fd = memfd_new("rings");
-	assert_ok(ftruncate(ring_fd, (off_t)n_possible * (getpagesize() + RING_SIZE)));
-	assert_ok(rings_new(NULL, &fake.status, &m->rings));
-	assert_ok(rings_map(m->rings));
 	restart(m);
 	start_services(m);
+	assert_ok(collector_drain(m->collector));
+	m->resident_at_boot = peak_resident();
 }
 
 static void machine_clear(Machine *m)
 {
 	unlinkat(m->dir_fd, CHECKPOINT_FILE, 0);
 	collector_free(m->collector);
-	rings_free(m->rings);
 }
 
 /* Below n, and k about as often as 1 / (k + 1). */
@@ -163,10 +126,10 @@ static void make_chain(const Machine *m, uint64_t *chain)
 
 static void sample(Machine *m, uint32_t cpu, Buffer *record)
 {
-	struct Truth *truth = &m->truth[profile_minute(fake.status.time)];
+	struct Truth *truth = &m->truth[profile_minute(fake.sources.status.time)];
 	uint32_t service = zipf(N_SERVICES);
 	Hit hit = {
-		.time = fake.status.time,
+		.time = fake.sources.status.time,
 		.ip = TEXT,
 		.pid = 100 + service,
 		.cgroup = 100 + service,
@@ -175,7 +138,7 @@ static void sample(Machine *m, uint32_t cpu, Buffer *record)
 
 	make_chain(m, hit.chain);
 	write_hit(record, &hit);
-	publish(&m->rings->rings[cpu * N_RING_KINDS], record);
+	publish(cpu, record);
 	truth->all++;
 	truth->on_cpu += cpu == WATCHED_CPU;
 	truth->in_unit += service == 3;
@@ -190,7 +153,8 @@ static uint32_t first_minute_of(uint32_t minutes)
 {
 	uint64_t span = minutes * NSEC_PER_MINUTE;
 
-	return span < fake.status.time ? profile_minute(fake.status.time - span) : 0;
+	return span < fake.sources.status.time ? profile_minute(fake.sources.status.time - span) :
+						 0;
 }
 
 static Answer ask(const Machine *m, uint32_t minutes, int cpu, const char *unit)
@@ -203,17 +167,17 @@ static Answer ask(const Machine *m, uint32_t minutes, int cpu, const char *unit)
 	query.cpu = cpu;
 	query.unit = unit;
 	for (uint32_t i = 0; i < p->entries.n; i++) {
-		const Entry *entry = profile_entry(p, i);
-		const struct StackKey *leaf = &profile_stack(p, entry->key.stack)->key;
+		Entry entry = profile_entry(p, i);
+		Frame leaf = profile_frame(p, entry.key.stack);
 
-		if (!query_matches(&query, p, entry))
+		if (!query_matches(&query, p, &entry))
 			continue;
 
-		answer.weight += entry->weight;
-		if (leaf->object == OBJECT_FOLDED)
-			answer.folded += entry->weight;
-		else if (profile_stack(p, leaf->caller)->key.object != OBJECT_FOLDED)
-			answer.whole += entry->weight;
+		answer.weight += entry.weight;
+		if (leaf.object == OBJECT_FOLDED)
+			answer.folded += entry.weight;
+		else if (profile_frame(p, leaf.caller).object != OBJECT_FOLDED)
+			answer.whole += entry.weight;
 	}
 
 	return answer;
@@ -244,13 +208,13 @@ static Outcome run(Machine *m, uint32_t minutes)
 	CLEANUP(buffer_clear) Buffer record = {};
 	uint64_t start = clock_now(CLOCK_PROCESS_CPUTIME_ID);
 	Outcome outcome = {};
-	struct rusage usage;
 	Answer hour;
 
 	for (uint64_t tick = 1; tick <= minutes * 60 * HZ; tick++) {
 		struct mallinfo2 heap;
 
-		fake.status.time = fake.status.boottime = tick * NSEC_PER_SEC / HZ - 1;
+		fake.sources.status.time = fake.sources.status.boottime =
+			tick * NSEC_PER_SEC / HZ - 1;
 		for (uint32_t cpu = 0; cpu < m->n_busy; cpu++)
 			sample(m, cpu, &record);
 		if (tick % HZ != 0)
@@ -269,13 +233,13 @@ static Outcome run(Machine *m, uint32_t minutes)
 	assert_int_equal(m->collector->commit_error, 0);
 	hour = ask(m, 60, -1, "");
 	outcome.folded_in_hour = percent(hour.folded, hour);
-	getrusage(RUSAGE_SELF, &usage);
 	print_message(
 		"%u CPUs. Last 5 min: %.0f%% folded, %.0f%% on one CPU, %.0f%% not whole. All: %.0f%% folded. "
-		"Heap %.1f MiB, peak resident %.1f MiB, checkpoint %.1f MiB, %.1f s\n",
+		"Heap %.1f MiB, resident %.1f MiB more at the peak, checkpoint %.1f MiB, %.1f s\n",
 		m->n_busy, outcome.folded, outcome.folded_on_cpu, outcome.not_whole,
 		outcome.folded_in_hour, (double)m->most_heap / (1 << 20),
-		(double)usage.ru_maxrss / (1 << 10), (double)m->most_checkpoint / (1 << 20),
+		(double)(peak_resident() - m->resident_at_boot) / (1 << 20),
+		(double)m->most_checkpoint / (1 << 20),
 		(double)(clock_now(CLOCK_PROCESS_CPUTIME_ID) - start) / NSEC_PER_SEC);
 	return outcome;
 }
@@ -306,7 +270,7 @@ TEST(the_last_5_minutes_of_an_hour_on_64_cpus_are_mostly_named)
 	assert_true(outcome.folded < 35 && outcome.folded_on_cpu < 45);
 	assert_totals(&m, 5);
 	assert_totals(&m, 60);
-	assert_in_range(m.most_heap, 0, 72 << 20);
+	assert_in_range(m.most_heap, 0, 48 << 20);
 }
 
 TEST(so_are_they_if_no_two_stacks_share_a_frame)
@@ -325,5 +289,17 @@ TEST(four_cpus_get_no_more_memory_however_many_could_be_added)
 	boot(&m, 256);
 	assert_true(run(&m, 60).folded < 45);
 	assert_totals(&m, 5);
-	assert_in_range(m.most_heap, 0, 10 << 20);
+	assert_in_range(m.most_heap, 0, 7 << 20);
+}
+
+/* The daemon has about 4.4 MiB resident beside this. The hour includes folds, new images and a restart. */
+TEST(two_cpus_never_take_more_than_5_5_mib)
+{
+	CLEANUP(machine_clear) Machine m = { .n_busy = 2, .n_paths = N_PATHS };
+
+	boot(&m, 2);
+	run(&m, 60);
+	assert_totals(&m, 5);
+	assert_true(m.most_checkpoint > 8 << 20);
+	assert_in_range(peak_resident() - m.resident_at_boot, 1 << 20, 5632 << 10);
 }

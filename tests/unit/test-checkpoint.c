@@ -158,6 +158,9 @@ TEST(another_boot_and_a_newer_version_are_told_apart_from_damage)
 	assert_int_equal(restart_from(&w, file.data, file.size), -ESTALE);
 	memcpy(file.data + 8, &(uint64_t){ CHECKPOINT_VERSION + 1 }, sizeof(uint64_t));
 	assert_int_equal(restart_from(&w, file.data, file.size), -EPROTONOSUPPORT);
+	memcpy(file.data + 8, &(uint64_t){ CHECKPOINT_OLDEST_VERSION - 1 }, sizeof(uint64_t));
+	assert_int_equal(restart_from(&w, file.data, file.size), -EBADMSG);
+	memcpy(file.data + 8, &(uint64_t){ CHECKPOINT_VERSION }, sizeof(uint64_t));
 	file.data[0]++;
 	assert_int_equal(restart_from(&w, file.data, file.size), -EBADMSG);
 }
@@ -212,7 +215,7 @@ TEST(a_full_disk_leaves_the_last_commit_and_the_next_catches_up)
 	r = commit(&w);
 	assert_ok(setrlimit(RLIMIT_FSIZE, &old));
 
-	assert_int_equal(r, -ENOSPC);
+	assert_int_equal(r, -EFBIG); /* as that limit has it */
 	assert_int_equal(faccessat(w.dir_fd, CHECKPOINT_FILE ".new", F_OK, 0), -1);
 	assert_ok(restart(&reader));
 	assert_int_equal(samples_of(reader.state, CLOCK), 1);

@@ -1,103 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0
 
-/* The collector over a fake kernel: the functions here take the place of sources/, pmu.c and rescan.c. */
+/* The collector over a fake kernel. */
 
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include "base/file.h"
-#include "collect/collector.h"
-#include "collect/rescan.h"
+#include "fake-kernel.h"
 #include "records.h"
 
 #define RING_SIZE (256 << 10)
 
-static Sources fake;
-static int ring_fds[N_RING_KINDS], dir_fd;
-static Rings *kernel; /* its own mapping of the rings */
-static uint64_t written;
-static bool busy; /* a sample is written whenever the clock is read */
+static int dir_fd;
 
 static void publish(RingKind kind, Buffer *record)
 {
-	Ring *ring = &kernel->rings[kind];
-
-	assert_true(ring_head(ring) + record->size - ring_tail(ring) <= RING_SIZE);
-	for (size_t i = 0; i < record->size; i++)
-		((uint8_t *)ring->data)[ring->control->data_head++ % RING_SIZE] = record->data[i];
+	assert_ok(fake_publish(0, kind, record));
 	buffer_clear(record);
 }
 
 static void sample(uint64_t n)
 {
-	for (Buffer record = {}; n > 0; n--, written++) {
-		write_hit(&record, &(Hit){ .time = ++fake.status.time });
+	for (Buffer record = {}; n > 0; n--, fake.written[CLOCK]++) {
+		write_hit(&record, &(Hit){ .time = ++fake.sources.status.time });
 		publish(RING_SAMPLES, &record);
 	}
 }
 
-int pmu_open_view(const Pmu *pmu, PmuView view, uint32_t event)
+static void sample_once(void)
 {
-	return dup(ring_fds[view == PMU_VIEW_RARE]);
-}
-
-int own_records_read(OwnRecords *r, Sources *sources, Buffer *items)
-{
-	return -ENOSYS;
-}
-
-void own_records_init(OwnRecords *r)
-{
-}
-
-void own_records_clear(OwnRecords *r)
-{
-}
-
-int sources_sync(Sources *sources)
-{
-	return 0;
-}
-
-int sources_update(Sources *sources)
-{
-	sample(busy);
-	return 0;
-}
-
-int sources_read_counts(Sources *sources, const PmuEvent *event, PmuCount *total)
-{
-	*total = (PmuCount){ .written = event->id == CLOCK ? written : 0 };
-	return 0;
-}
-
-void rescan_system(Buffer *batch, uint64_t time)
-{
+	sample(1);
 }
 
 static void restart(Collector **c)
 {
 	collector_free(*c);
-	assert_ok(collector_new(&fake, dir_fd, (uint8_t[16]){}, c));
+	assert_ok(collector_new(&fake.sources, dir_fd, (uint8_t[16]){}, c));
 }
 
 static Collector *boot(void)
 {
 	Collector *c = NULL;
 
-	fake = (Sources){ .events = events, .n_events = N_EVENTS };
-	fake.status =
-		(PmuStatus){ .n_cpus = 1, .n_rings = 2, .ring_size = { RING_SIZE, RING_SIZE } };
-	written = 0;
+	assert_ok(fake_boot(&(PmuStatus){ .n_cpus = 1, .ring_size = { RING_SIZE, RING_SIZE } },
+			    events, N_EVENTS));
 	dir_fd = scratch_dir();
-	for (RingKind kind = 0; kind < N_RING_KINDS; kind++) {
-		ring_fds[kind] = memfd_new("ring");
-		assert_ok(ftruncate(ring_fds[kind], getpagesize() + RING_SIZE));
-	}
-
-	rings_free(kernel);
-	assert_ok(rings_new(NULL, &fake.status, &kernel));
-	assert_ok(rings_map(kernel));
 	restart(&c);
 	return c;
 }
@@ -106,8 +52,8 @@ static void assert_drained(Collector *c, uint64_t missed)
 {
 	assert_ok(collector_drain(c));
 	assert_int_equal(collector_lost(c, &events[0], &(PmuCount){}), missed);
-	assert_int_equal(samples_of(c->state, CLOCK), written - missed);
-	assert_int_equal(ring_tail(kernel->rings), ring_head(kernel->rings));
+	assert_int_equal(samples_of(c->state, CLOCK), fake.written[CLOCK] - missed);
+	assert_int_equal(ring_tail(fake.rings->rings), ring_head(fake.rings->rings));
 }
 
 TEST(death_at_any_point_of_a_commit_neither_loses_nor_doubles)
@@ -117,7 +63,7 @@ TEST(death_at_any_point_of_a_commit_neither_loses_nor_doubles)
 	sample(1);
 	assert_drained(c, 0);
 	for (size_t reached = 0; reached <= 240; reached += 4) {
-		uint64_t tail = ring_tail(kernel->rings);
+		uint64_t tail = ring_tail(fake.rings->rings);
 		size_t size = c->checkpoint.size;
 
 		sample(2);
@@ -126,7 +72,7 @@ TEST(death_at_any_point_of_a_commit_neither_loses_nor_doubles)
 		/* Undo what the process would not have got to. */
 		assert_true(c->checkpoint.size > size && c->checkpoint.size <= size + 240);
 		assert_ok(ftruncate(c->checkpoint.fd, MIN(size + reached, c->checkpoint.size)));
-		ring_set_tail(kernel->rings, tail);
+		ring_set_tail(fake.rings->rings, tail);
 		restart(&c);
 		assert_drained(c, 0);
 	}
@@ -164,9 +110,9 @@ TEST(samples_that_arrive_while_a_loss_is_counted_do_not_hide_it)
 	assert_drained(c, 0);
 	assert_ok(unlinkat(dir_fd, CHECKPOINT_FILE, 0));
 	restart(&c);
-	busy = true;
+	fake.on_update = sample_once;
 	assert_ok(collector_drain(c));
-	busy = false;
+	fake.on_update = NULL;
 	assert_drained(c, 10);
 	assert_false(c->state->progress.unsettled);
 }
@@ -179,19 +125,19 @@ static void assert_minutes_across_two_suspends(bool clock_goes_on)
 	uint64_t asleep = 0, gained = 0;
 	SuspendLog log = {};
 
-	fake.clocks.suspends = &log;
+	fake.sources.clocks.suspends = &log;
 	for (; log.head < 2; asleep += sleep) {
 		uint64_t monotonic;
 
 		sample(1000); /* more than a batch */
-		fake.status.time += 15 * NSEC_PER_MINUTE;
-		monotonic = fake.status.time - gained;
+		fake.sources.status.time += 15 * NSEC_PER_MINUTE;
+		monotonic = fake.sources.status.time - gained;
 		log.before[log.head++] = (Moment){ monotonic, monotonic + asleep };
 		gained += clock_goes_on ? sleep : 0;
-		fake.status.time = monotonic + gained;
+		fake.sources.status.time = monotonic + gained;
 	}
 	sample(1000);
-	fake.status.boottime = fake.status.time - gained + asleep;
+	fake.sources.status.boottime = fake.sources.status.time - gained + asleep;
 	assert_drained(c, 0);
 	assert_int_equal(log.tail, 2);
 
@@ -199,8 +145,8 @@ static void assert_minutes_across_two_suspends(bool clock_goes_on)
 	restart(&c);
 	assert_int_equal(c->state->profile->entries.n, 3);
 	for (uint32_t i = 0; i < 3; i++) {
-		assert_int_equal(profile_entry(c->state->profile, i)->key.minute, 1 + 25 * i);
-		assert_int_equal(profile_entry(c->state->profile, i)->samples, 1000);
+		assert_int_equal(profile_entry(c->state->profile, i).key.minute, 1 + 25 * i);
+		assert_int_equal(profile_entry(c->state->profile, i).samples, 1000);
 	}
 }
 
@@ -222,7 +168,7 @@ TEST(a_program_whose_unloading_may_have_been_lost_is_forgotten)
 
 	record_put(&record, PERF_RECORD_KSYMBOL, &symbol, sizeof(symbol), "bpf_prog_a", 0);
 	publish(RING_RARE, &record);
-	fake.status.side_band_lost[RING_RARE] = 2;
+	fake.sources.status.side_band_lost[RING_RARE] = 2;
 	assert_drained(c, 0);
 	assert_null(space_find(&c->state->kernel, KERNEL_TEXT));
 

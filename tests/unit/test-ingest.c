@@ -101,7 +101,7 @@ TEST(callers_that_were_seen_before_follow_their_mappings_and_a_fold)
 	assert_ok(state_trim(state, 0));
 	state->limits = fold_default_limits;
 	assert_stack(state, hit, "/c+0x30;bpf_prog_a+0x8;[kernel]+0x1");
-	assert_string_equal(profile_string(state->profile, last_entry(state)->key.task), "first");
+	assert_string_equal(profile_string(state->profile, last_entry(state).key.task), "first");
 }
 
 TEST(frames_follow_a_pid_through_fork_exec_and_exit)
@@ -137,7 +137,7 @@ TEST(the_unit_is_the_first_part_of_the_cgroup_path_below_the_slices)
 		put_record(PERF_RECORD_CGROUP, 0, &(uint64_t){ 9 }, sizeof(uint64_t), cases[i][0]);
 		put_hit((Hit){ .cgroup = 9, .ip = KERNEL_TEXT + i });
 		apply(state);
-		assert_string_equal(profile_string(state->profile, last_entry(state)->key.unit),
+		assert_string_equal(profile_string(state->profile, last_entry(state).key.unit),
 				    cases[i][1]);
 	}
 }
@@ -168,7 +168,7 @@ TEST(a_sample_belongs_to_the_phase_of_its_own_time)
 	for (uint64_t time = 0; time < ELEMENTSOF(expected); time++) {
 		put_hit((Hit){ .time = time, .ip = KERNEL_TEXT + time });
 		apply(state);
-		assert_int_equal(last_entry(state)->key.phase, expected[time]);
+		assert_int_equal(last_entry(state).key.phase, expected[time]);
 	}
 }
 
@@ -188,7 +188,7 @@ TEST(a_rare_hit_is_logged_with_its_cpu_and_boottime)
 	assert_int_equal(hit.time, 4900);
 	assert_int_equal(hit.cpu, 1);
 	assert_int_equal(reader_u32(&hit.raw), 42);
-	assert_string_equal(profile_string(state->profile, last_entry(state)->key.task),
+	assert_string_equal(profile_string(state->profile, last_entry(state).key.task),
 			    "sixteen_letters_");
 }
 

@@ -83,6 +83,69 @@ TEST(a_unit_of_any_bytes_is_selected_by_the_name_that_it_is_shown_under)
 	assert_ranking(state->profile, query, RANK_BY_UNIT, "\\xff\\x2d.service=1 ");
 }
 
+/* Each is near a bound of the packed form. */
+static const uint64_t edges[] = { 0,
+				  1,
+				  UINT16_MAX,
+				  UINT16_MAX + 1,
+				  UINT32_MAX - 1,
+				  UINT32_MAX,
+				  UINT64_C(1) << 32,
+				  KERNEL_TEXT,
+				  UINT64_MAX };
+
+static struct EntryKey edge_key(size_t i, uint32_t stack)
+{
+	return (struct EntryKey){ edges[i],	    stack, STRING_NONE,	 STRING_UNKNOWN, edges[i],
+				  OFF_CPU_EVENT_ID, i,	   PHASE_INITRD, edges[i] };
+}
+
+static void assert_edges(const Profile *p)
+{
+	const size_t n = ELEMENTSOF(edges);
+
+	assert_int_equal(p->entries.n, n * n);
+	for (size_t i = 0; i < n * n; i++) {
+		Entry entry = profile_entry(p, i);
+		Frame frame = profile_frame(p, entry.key.stack);
+		struct EntryKey key = edge_key(i / n, entry.key.stack);
+
+		assert_memory_equal(&entry.key, &key, sizeof(key));
+		assert_int_equal(entry.weight, edges[i / n] + 1);
+		assert_int_equal(entry.samples, edges[i % n] + 1);
+		assert_int_equal(frame.offset, edges[i % n]);
+		assert_int_equal(frame.object, i % 2);
+	}
+}
+
+TEST(values_of_any_size_are_kept_exactly_and_survive_storing_and_folding)
+{
+	CLEANUP(profile_freep) Profile *p = NULL;
+	CLEANUP(profile_freep) Profile *loaded = NULL;
+	CLEANUP(profile_freep) Profile *folded = NULL;
+	CLEANUP(buffer_clear) Buffer bytes = {};
+	const size_t n = ELEMENTSOF(edges);
+	Reader in;
+
+	assert_ok(profile_new(&p));
+	for (size_t i = 0; i < n * n; i++) {
+		struct EntryKey key =
+			edge_key(i / n, profile_add_frame(p, STACK_ROOT, i % 2, edges[i % n]));
+
+		assert_int_equal(profile_add_entry(p, &key, edges[i / n], edges[i % n]), i);
+		assert_int_equal(profile_add_entry(p, &key, 1, 1), i);
+	}
+	assert_edges(p);
+
+	profile_encode(p, &bytes);
+	in = reader_of(bytes.data, bytes.size);
+	assert_ok(profile_decode(&in, &loaded));
+	assert_edges(loaded);
+
+	assert_ok(fold_profile(p, &fold_default_limits, 1, &folded));
+	assert_edges(folded);
+}
+
 static const FoldLimits tiny = { { 2, 8 }, { 2, 8 }, { 2, 8 }, 4, { 0, 0 } };
 
 TEST(folding_keeps_the_most_sampled_whole_and_the_totals_of_tasks)

@@ -134,12 +134,12 @@ TEST(any_order_of_merges_folds_and_handovers_conserves_weight)
 		}
 
 		for (uint32_t i = 0; i < state->profile->entries.n; i++) {
-			const Entry *entry = profile_entry(state->profile, i);
+			Entry entry = profile_entry(state->profile, i);
 			struct Sum *sum =
-				&m.sums[entry->key.event][entry->key.phase][entry->key.minute];
+				&m.sums[entry.key.event][entry.key.phase][entry.key.minute];
 
-			sum->weight -= entry->weight;
-			sum->samples -= entry->samples;
+			sum->weight -= entry.weight;
+			sum->samples -= entry.samples;
 		}
 		assert_memory_equal(m.sums, nothing.sums, sizeof(m.sums));
 	}

@@ -47,10 +47,43 @@ TEST(a_sleep_is_cut_at_the_end_of_a_phase)
 	assert_int_equal(times_of(state, "a.service", PHASE_INITRD)->running, 9);
 	assert_int_equal(times_of(state, "a.service", PHASE_INITRD)->waiting, 4);
 	assert_int_equal(times_of(state, "a.service", PHASE_USERSPACE)->blocked, 50);
-	assert_int_equal(last_entry(state)->weight, 50);
+	assert_int_equal(last_entry(state).weight, 50);
 	assert_string_equal(stack_text(state->profile, last_entry(state)), "/a+0x10;[kernel]+0x4");
 	assert_int_equal(state->off_cpu.samples, 1);
 	assert_int_equal(state->off_cpu.position, 100);
+}
+
+TEST(a_sleep_on_a_cpu_that_cannot_exist_is_malformed)
+{
+	CLEANUP(state_freep) State *state = state_in_userspace();
+
+	put_sleep((OffCpuHeader){ .start = 210, .end = 250, .cpu = N_CPUS }, 0);
+	apply(state);
+
+	assert_int_equal(state->progress.malformed, 1);
+	assert_int_equal(state->profile->n_cpus, 0);
+	assert_int_equal(state->off_cpu.position, 100);
+}
+
+TEST(each_task_is_in_its_own_initcall_also_after_a_restart)
+{
+	CLEANUP(state_freep) State *state = new_state();
+	CLEANUP(timeline_clear) Timeline next;
+	CLEANUP(buffer_clear) Buffer bytes = {};
+	Reader in;
+
+	timeline_init(&next);
+	for (uint32_t i = 0; i < 4; i++)
+		assert_ok(timeline_start_initcall(&state->timeline, &(Initcall){ .tid = i % 3 }));
+	timeline_finish_initcall(&state->timeline, 1, 0, 0);
+	timeline_encode(&state->timeline, &bytes);
+	in = reader_of(bytes.data, bytes.size);
+	assert_ok(timeline_decode(&next, &in, state->profile));
+
+	assert_int_equal(timeline_initcall(&next, 0)->state, INITCALL_ABANDONED);
+	assert_int_equal(timeline_find_open(&next, 0), 4);
+	assert_int_equal(timeline_find_open(&next, 1), 0);
+	assert_int_equal(timeline_find_open(&next, 2), 3);
 }
 
 TEST(a_task_that_runs_across_the_end_of_a_phase_has_time_in_both)

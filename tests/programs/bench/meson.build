@@ -5,7 +5,8 @@ executable('bench-loop', 'loop.c', c_args: '-fno-omit-frame-pointer',
 executable('bench-cputime', 'cputime.c', install: true, install_dir: test_programs_dir)
 executable('bench-bpf', 'bpf-counter.c', dependencies: libbpf, install: true,
            install_dir: test_programs_dir)
-executable('bench-replay', 'replay.c', dependencies: collect_dep)
+executable('bench-replay', 'replay.c', '../../unit/fake-kernel.c',
+           include_directories: '../../unit', dependencies: collect_dep)
 shared_module('bench-finish', 'finish.c', name_prefix: '', install: true,
               install_dir: test_programs_dir)
 

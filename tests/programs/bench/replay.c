@@ -3,59 +3,17 @@
 /*
  * bench-replay CPUS BYTES gives each of so many CPUs the first BYTES of a real ring, and has the
  * collector drain them all into a checkpoint. The current folder holds the ring in ring.bin and the
- * kernel's table of events in events.bin. The functions here take the place of the kernel's side.
+ * kernel's table of events in events.bin.
  *
  * It prints the records, the samples drained, the bytes of heap, and the descriptors opened.
  */
 
 #include <fcntl.h>
 #include <malloc.h>
-#include <sys/mman.h>
 
 #include "base/file.h"
 #include "base/log.h"
-#include "collect/collector.h"
-#include "collect/rescan.h"
-
-static int ring_fd = -1;
-
-int pmu_open_view(const Pmu *pmu, PmuView view, uint32_t event)
-{
-	return dup(ring_fd);
-}
-
-int own_records_read(OwnRecords *r, Sources *sources, Buffer *items)
-{
-	return -ENOSYS;
-}
-
-void own_records_init(OwnRecords *r)
-{
-}
-
-void own_records_clear(OwnRecords *r)
-{
-}
-
-int sources_sync(Sources *sources)
-{
-	return 0;
-}
-
-int sources_update(Sources *sources)
-{
-	return 0;
-}
-
-int sources_read_counts(Sources *sources, const PmuEvent *event, PmuCount *total)
-{
-	*total = (PmuCount){};
-	return 0;
-}
-
-void rescan_system(Buffer *batch, uint64_t time)
-{
-}
+#include "fake-kernel.h"
 
 /* Cuts the ring after its last whole record within `size`, and returns how many there are. */
 static uint64_t keep_records(Buffer *ring, size_t size)
@@ -72,32 +30,9 @@ static uint64_t keep_records(Buffer *ring, size_t size)
 	}
 }
 
-static int fill_rings(const PmuStatus *status, const Buffer *records)
-{
-	CLEANUP(rings_freep) Rings *rings = NULL;
-	int r;
-
-	ring_fd = memfd_new("rings");
-	if (ring_fd < 0)
-		return ring_fd;
-	if (ftruncate(ring_fd,
-		      (off_t)(status->n_cpus * (getpagesize() + status->ring_size[RING_SAMPLES]))))
-		return negative_errno();
-
-	r = rings_new(NULL, status, &rings) ?: rings_map(rings);
-	for (uint32_t i = 0; r == 0 && i < rings->n; i++) {
-		if (!rings->rings[i].control)
-			continue;
-		memcpy((void *)rings->rings[i].data, records->data, records->size);
-		rings->rings[i].control->data_head = records->size;
-	}
-
-	return r;
-}
-
 static int next_fd(void)
 {
-	CLEANUP(closep) int fd = dup(ring_fd);
+	CLEANUP(closep) int fd = dup(fake.ring_fds[RING_SAMPLES]);
 
 	return fd;
 }
@@ -130,9 +65,7 @@ static int run(uint32_t n_cpus, size_t size)
 {
 	CLEANUP(buffer_clear) Buffer events = {};
 	CLEANUP(buffer_clear) Buffer ring = {};
-	Sources sources = {
-		.status = { .n_cpus = n_cpus, .n_rings = n_cpus, .ring_size = { size } },
-	};
+	const PmuStatus status = { .n_cpus = n_cpus, .ring_size = { size } };
 	uint64_t n_records;
 	int r = file_read(AT_FDCWD, "events.bin", &events);
 
@@ -140,14 +73,14 @@ static int run(uint32_t n_cpus, size_t size)
 	if (r != 0)
 		return r;
 
-	sources.events = (PmuEvent *)events.data;
-	sources.n_events = events.size / sizeof(PmuEvent);
 	n_records = keep_records(&ring, size);
 
 	(void)unlink(CHECKPOINT_FILE);
-	r = fill_rings(&sources.status, &ring);
+	r = fake_boot(&status, (PmuEvent *)events.data, events.size / sizeof(PmuEvent));
+	for (uint32_t cpu = 0; cpu < n_cpus && r == 0; cpu++)
+		r = fake_publish(cpu, RING_SAMPLES, &ring);
 	buffer_clear(&ring);
-	return r ?: drain(&sources, n_records);
+	return r ?: drain(&fake.sources, n_records);
 }
 
 int main(int argc, char *argv[])
