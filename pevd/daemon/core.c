@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "config/parameters.h"
+#include "daemon/resident.h"
 
 const char *mode_name(Mode mode)
 {
@@ -23,6 +24,10 @@ static int open_kernel(Core *core)
 					   MODE_STOCK;
 	if (core->mode == MODE_OFF)
 		return 0;
+
+	/* After the boot the checkpoint can be large, and its replay can fold. */
+	if (core->sources->status.phase == PHASE_RUNTIME)
+		resident_shed();
 
 	r = collector_new(core->sources, core->dir_fd, core->boot_id.bytes, &core->collector);
 	return r ?: core_configure(core);

@@ -6,6 +6,7 @@
 #include <sys/timerfd.h>
 
 #include "base/log.h"
+#include "daemon/resident.h"
 #include "daemon/timer.h"
 
 #define QUIET_BYTES 1024
@@ -23,7 +24,7 @@ struct Drain {
 
 	sd_event_source *ring_sources[N_RING_KINDS], *own_sources[N_RING_KINDS];
 	sd_event_source *sampler_sources[N_SAMPLER_RINGS], *resume_source, *timer;
-	bool busy;
+	bool busy, has_settled;
 	uint64_t next_sync;
 };
 
@@ -58,6 +59,17 @@ static int watch_sampler(Drain *d)
 	return MIN(r, 0);
 }
 
+/* Much of what the boot has needed is never needed again. */
+static void settle(Drain *d)
+{
+	if (d->has_settled || d->core->sources->status.phase != PHASE_RUNTIME)
+		return;
+
+	d->has_settled = true;
+	collector_shed(d->core->collector);
+	resident_shed();
+}
+
 static ssize_t drain(Drain *d, bool sync)
 {
 	ssize_t bytes = -ESHUTDOWN;
@@ -81,6 +93,7 @@ static ssize_t drain(Drain *d, bool sync)
 	finder_run(d->finder);
 	keeper_run(d->keeper);
 	announcer_run(d->announcer);
+	settle(d);
 	return d->core->failed ? -ESHUTDOWN : bytes;
 }
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include <fcntl.h>
 #include <getopt.h>
-#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -9,9 +8,8 @@
 #include "base/log.h"
 #include "daemon/backoff.h"
 #include "daemon/manager.h"
+#include "daemon/resident.h"
 #include "system/sandbox.h"
-
-#define MMAP_THRESHOLD (128 << 10)
 
 /* Returns 1 if the daemon is to run. */
 static int parse_arguments(int argc, char *argv[])
@@ -101,8 +99,7 @@ static int run(void)
 	if (dir_fd < 0)
 		return dir_fd;
 
-	/* Else glibc raises it to the largest block ever freed, and keeps that much for good. */
-	(void)mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
+	resident_init();
 	allow_many_files();
 	backoff_wait(dir_fd);
 	r = make_loop(&loop) ?: manager_new(loop, dir_fd, &m);

@@ -26,9 +26,12 @@ executable(
   'private.c',
   'reading-format.c',
   'reading.c',
+  'resident.c',
   'summary.c',
   'timer.c',
   dependencies: [collect_dep, config_dep, system_dep],
+  # Or the loader's code would stay resident.
+  link_args: '-Wl,-z,now',
   install: true,
   install_dir: libexecdir,
 )
