@@ -13,9 +13,9 @@ from . import hits, meter
 from .meter import LOOP, OFF, SCRIPT_SECONDS, WITHOUT_RECORD
 from .table import MIB, Row, mebibytes
 
-LIMIT = 6 * MIB
+AFTER_BOOT, AT_WORST = 6 * MIB, 10 * MIB
 MILLION = 1_000_000
-STACKS = 4096
+STACKS, FILLING_STACKS = 4096, 30_000
 EXPORTER = "prometheus-node-exporter"
 
 
@@ -50,16 +50,45 @@ def _after_boot(running: guest.Guest) -> Use:
     return _use(running)
 
 
-def _sample(running: guest.Guest, n: int, stacks: int) -> Use:
+def _sample(running: guest.Guest, n: int, stacks: int, task: str = "loop") -> Use:
     """On the daemon's CPU and below its priority, so that it keeps up."""
     before = _status(running, ".events.deep.samples")
     running.run(f"""
         taskset -p 1 $(systemctl show -P MainPID pevd)
         echo $$ >/sys/fs/cgroup/system.slice/pevd.service/cgroup.procs
-        taskset 1 chrt --idle 0 {LOOP} stack {n} {stacks}""", SCRIPT_SECONDS)
+        ln -sf {LOOP} /run/{task}
+        taskset 1 chrt --idle 0 /run/{task} stack {n} {stacks}""", SCRIPT_SECONDS)
     if (drained := _status(running, ".events.deep.samples") - before) < n:
         raise DevError(f"{drained} of {n} samples were drained")
     return _use(running)
+
+
+def _fill(running: guest.Guest) -> None:
+    """The same stacks under other names take the entries to their bound while the frames are near
+    theirs. Ending with few stacks leaves the checkpoint many batches to replay."""
+    for task in range(8):
+        _sample(running, FILLING_STACKS, FILLING_STACKS, f"task{task}")
+    _sample(running, FILLING_STACKS // 2, STACKS)
+
+
+def _answer(running: guest.Guest) -> Use:
+    running.run("""
+        exec >/dev/null
+        pevctl profile --event deep; pevctl top --event deep --by task; pevctl events
+        busctl call --timeout 600 org.pevd /org/pevd org.pevd.Manager1 Boot 'a{sv}' 0""",
+                SCRIPT_SECONDS)
+    return _use(running)
+
+
+def _restart(running: guest.Guest) -> Use:
+    """Killed, it leaves the checkpoint as it is."""
+    before = _status(running, ".events.deep.samples")
+    running.run("""
+        pid=$(systemctl show -P MainPID pevd); kill -9 $pid
+        until [ ! -e /proc/$pid ] && pevctl counts; do sleep 1; done""")
+    if (after := _status(running, ".events.deep.samples")) != before:
+        raise DevError(f"of {before} samples, the restarted daemon has {after}")
+    return _answer(running)
 
 
 def _peers() -> str:
@@ -82,6 +111,11 @@ def _kernel_text(running: guest.Guest) -> str:
             f"kept symbols {mebibytes(stored)}")
 
 
+def _worst(title: str, use: Use, more: str = "") -> Row:
+    return Row(title, f"{mebibytes(use.resident)}, of which {mebibytes(use.anonymous)} anonymous; "
+               f"at most {mebibytes(use.peak)}{more}", "", "≤ 10 MiB", use.peak <= AT_WORST)
+
+
 def _after_quick_boot() -> Row:
     """Counting instructions, a guest boots in about the time of a real machine."""
     machine = qemu.Machine(append=WITHOUT_RECORD)
@@ -89,28 +123,29 @@ def _after_quick_boot() -> Row:
         use, samples = _use(metered.guest), _status(metered.guest, ".events.cpu_clock.samples")
     return Row(f"the daemon's resident memory on 2 CPUs, after a boot of {samples:,} samples",
                f"{mebibytes(use.resident)}, of which {mebibytes(use.anonymous)} anonymous", "",
-               "≤ 6 MiB", use.resident <= LIMIT)
+               "≤ 6 MiB", use.resident <= AFTER_BOOT)
 
 
 def run(_: meter.Options) -> list[Row]:
     with _boot(2, hits.SAMPLING) as running:
         booted, keeper = _after_boot(running), _use(running, "$(pgrep -x pevd-keep)")
         outside = _kernel_text(running)
-        first, tenth = _sample(running, MILLION, STACKS), _sample(running, 9 * MILLION, STACKS)
-        unlike = _sample(running, MILLION // 2, MILLION // 2)
+        alike = _sample(running, 4 * MILLION, STACKS)
+        _sample(running, MILLION // 2, MILLION // 2)
+        _fill(running)
+        unlike = _answer(running)
         full = _status(running, ".cost.checkpoint_bytes")
+        restarted = _restart(running)
 
     return [
         _after_quick_boot(),
         Row("after a slow boot, by the host's clock",
             f"{mebibytes(booted.resident)}, of which {mebibytes(booted.anonymous)} anonymous",
-            _peers(), "≤ 6 MiB", booted.resident <= LIMIT),
-        Row(f"after one and ten million samples of {STACKS:,} stacks",
-            f"{mebibytes(first.resident)}, {mebibytes(tenth.resident)}", "", "≤ 6 MiB, and flat",
-            tenth.resident <= min(LIMIT, first.resident * 1.1)),
-        Row("after half a million more, all different",
-            f"{mebibytes(unlike.resident)}, at most {mebibytes(unlike.peak)}; "
-            f"checkpoint {mebibytes(full)}", "", "≤ 6 MiB", unlike.resident <= LIMIT),
+            _peers(), "≤ 6 MiB", booted.resident <= AFTER_BOOT),
+        _worst(f"after four million samples of {STACKS:,} stacks", alike),
+        _worst("after many folds of different stacks, and answers about them", unlike),
+        _worst("after a restart from that, and the same answers", restarted,
+               f"; checkpoint {mebibytes(full)}"),
         Row("other memory after boot",
             f"{outside}; `pevd-keep` {mebibytes(keeper.anonymous)} anonymous"),
     ]

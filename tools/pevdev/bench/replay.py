@@ -14,8 +14,8 @@ from . import hits, meter
 from .table import Row, mebibytes
 
 SIZES = [(4, 64 << 10), (32, 64 << 10), (32, 256 << 10), (1024, 64 << 10)]
-# The merge's heap adds a step to each record whenever the CPUs double.
-SLACK = 1.5
+# What a record may cost, against one of four CPUs.
+LIMIT = 1.25
 DEEP_RING = 4 << 20
 
 CAPTURE = f"""
@@ -36,6 +36,10 @@ class Replay:
     descriptors: int
     instructions: int
 
+    @property
+    def each(self) -> float:
+        return self.instructions / self.records
+
 
 def _capture(folder: Path, append: str, script: str = "true") -> None:
     """With no daemon, the ring still holds the boot from its start."""
@@ -49,7 +53,7 @@ def _capture(folder: Path, append: str, script: str = "true") -> None:
             (folder / name).write_bytes(gzip.decompress(packed))
 
 
-def _replay(folder: Path, cpus: int, size: int) -> Replay:
+def replay(folder: Path, cpus: int, size: int) -> Replay:
     say(f"replaying it as {cpus} CPUs")
     command = [str(product.build() / "tests/programs/bench/bench-replay"), str(cpus), str(size)]
     records, samples, heap, descriptors = map(int, proc.output(command, cwd=folder).split())
@@ -61,13 +65,12 @@ def _replay(folder: Path, cpus: int, size: int) -> Replay:
     return Replay(records, samples, heap, descriptors, int(total))
 
 
-def _row(cpus: int, replay: Replay, least: Replay) -> Row:
-    growth = replay.records / least.records
-    return Row(f"a boot's ring as {replay.records:,} records of {cpus:,} CPUs",
-               f"{replay.instructions / replay.records:,.0f} a record; "
-               f"heap {mebibytes(replay.heap)}; {replay.descriptors} descriptors", "", "linear",
-               replay.instructions <= SLACK * growth * least.instructions
-               and replay.heap <= growth * least.heap)
+def _row(cpus: int, ours: Replay, least: Replay) -> Row:
+    return Row(f"a boot's ring as {ours.records:,} records of {cpus:,} CPUs",
+               f"{ours.each:,.0f} a record; {ours.each / least.each:.2f}×; "
+               f"heap {mebibytes(ours.heap)}; {ours.descriptors} descriptors", "", f"≤ {LIMIT}×",
+               ours.each <= LIMIT * least.each
+               and ours.heap / ours.records <= least.heap / least.records)
 
 
 def run(_: meter.Options) -> list[Row]:
@@ -75,11 +78,11 @@ def run(_: meter.Options) -> list[Row]:
         folder = Path(name)
         _capture(folder, f"{meter.BARE} perf_persistent=clear {hits.SAMPLING}",
                  hits.SAMPLE.format(n=hits.SAMPLES))
-        deep = _replay(folder, 1, DEEP_RING)
+        deep = replay(folder, 1, DEEP_RING)
         _capture(folder, "")
-        boots = [_replay(folder, cpus, size) for cpus, size in SIZES]
+        boots = [replay(folder, cpus, size) for cpus, size in SIZES]
 
     each = deep.instructions / deep.samples
     return [Row(f"draining a {hits.FRAMES}-frame sample, in user space alone", f"{each:,.0f}", "",
                 "≤ 1,500", each <= 1500),
-            *(_row(cpus, replay, boots[0]) for (cpus, _), replay in zip(SIZES, boots))]
+            *(_row(cpus, ours, boots[0]) for (cpus, _), ours in zip(SIZES, boots))]
