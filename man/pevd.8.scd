@@ -80,6 +80,10 @@ _/run/pevd/_
 _/var/lib/pevd/boots/_
 	A record of each boot.
 
+_/var/lib/pevd/modules/_
+	The symbols of kernel modules, saved so that each is unpacked only once. It
+	can be deleted at any time.
+
 _/sys/fs/bpf/pevd\_\*_
 	BPF programs and maps, pinned so that they outlive the process. They go on
 	counting and sampling after *systemctl stop pevd*, a clock for five minutes.

@@ -36,7 +36,7 @@ static char *table_path(char out[PATH_MAX], const char *folder, const char *name
 /* The word size is in it because a table is stored as it lies in memory. */
 static uint64_t checksum_of(const void *data, size_t size)
 {
-	return XXH64(data, size, FORMAT << 8 | sizeof(size_t));
+	return data ? XXH64(data, size, FORMAT << 8 | sizeof(size_t)) : 0;
 }
 
 static void put_text(Buffer *out, const ModuleText *text)
