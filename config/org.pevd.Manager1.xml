@@ -48,7 +48,7 @@
       <arg name="events" type="a(stua{sv})" direction="out"/>
     </method>
 
-    <!-- A sealed memfd with the boot's initcalls, units' times and stacks in JSON. No options. -->
+    <!-- A sealed memfd with the boot's initcalls, units' times and stacks. Option: Format. -->
     <method name="Boot">
       <arg name="options" type="a{sv}" direction="in"/>
       <arg name="boot" type="h" direction="out"/>

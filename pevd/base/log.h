@@ -12,6 +12,8 @@ void log_line(int priority, int error, const char *format, ...) PRINTF(3, 4);
 #define log_warning(...) log_line(LOG_WARNING, 0, __VA_ARGS__)
 #define log_warning_errno(error, ...) log_line(LOG_WARNING, error, __VA_ARGS__)
 
+#define log_oom() log_error(-ENOMEM, "Out of memory.")
+
 /* These two evaluate to a negative errno. The first is for a message that says it all. */
 #define log_error(error, ...) (log_line(LOG_ERR, 0, __VA_ARGS__), (error))
 #define log_error_errno(error, ...)                     \

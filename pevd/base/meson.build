@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 base_sources = files(
+  'arena.c',
   'buffer.c',
   'file.c',
   'log.c',

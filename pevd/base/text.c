@@ -83,3 +83,13 @@ char *text_hex(char *out, const uint8_t *bytes, size_t n)
 
 	return out;
 }
+
+bool text_is_escaped(const char *bytes)
+{
+	const uint8_t *s = (const uint8_t *)bytes;
+
+	for (size_t n = 1; *s && n > 0; s += n)
+		n = *s >= ' ' && *s <= '~' ? 1 : printable_length(s);
+
+	return !*s;
+}

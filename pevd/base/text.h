@@ -16,6 +16,8 @@
 char *text_escape_into(char *out, const char *bytes);
 /* Returns NULL if out of memory. */
 char *text_escape(const char *bytes);
+/* Whether escaping would change nothing. */
+bool text_is_escaped(const char *bytes);
 
 /* Two digits a byte, and a NUL. Returns `out`. */
 char *text_hex(char *out, const uint8_t *bytes, size_t n);

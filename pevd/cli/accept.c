@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+#include "analysis/verdict.h"
 #include "base/log.h"
-#include "check/judge.h"
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/stored.h"
-#include "history/kept.h"
+#include "store/kept.h"
 
 static int print_outcome(const Arguments *args, const Catalog *catalog, const CatalogEntry *entry,
-			 const BootRecord *record)
+			 const Boot *boot)
 {
 	CLEANUP(json_object_putp) json_object *outcome = json_object_new_object();
 	size_t n = 0;
 
-	for (const CatalogEntry *later = entry; later < catalog->entries + catalog->n; later++)
-		n += later->kind == entry->kind && later->finished;
+	FOR_EACH(later, catalog->entries)
+		n += later >= entry && streq(later->kind, entry->kind) && later->finished;
 	n = n > MIN_BASELINE_TO_PASS ? 0 : MIN_BASELINE_TO_PASS + 1 - n;
 
 	json_set_string(outcome, "boot_id", entry->boot_id);
@@ -23,10 +23,9 @@ static int print_outcome(const Arguments *args, const Catalog *catalog, const Ca
 		return 0;
 	}
 
-	stored_print_title("Accepted boot", record);
+	stored_print_title("Accepted boot", boot);
 	printf("It and the boots after it are the new normal of %s.\n",
-	       catalog_name(catalog, entry->hostname)[0] ? catalog_name(catalog, entry->hostname) :
-							   "this machine");
+	       entry->hostname ?: "this machine");
 	if (n > 0)
 		printf("The check needs %zu more %s before it can pass.\n", n,
 		       n == 1 ? "boot" : "boots");
@@ -34,18 +33,18 @@ static int print_outcome(const Arguments *args, const Catalog *catalog, const Ca
 }
 
 /* A finding can name a boot that has been retired, which no other command shows. */
-static int read_boot(const Arguments *args, Catalog *catalog, BootRecord **out)
+static int read_boot(const Arguments *args, Catalog *catalog, Boot **out)
 {
-	const char *boot = args->names[0] ?: "0";
-	const CatalogEntry *entry = catalog_find(catalog, boot);
+	const char *name = args->names[0] ?: "0";
+	const CatalogEntry *entry = catalog_find(catalog, name);
 
-	return entry ? boot_record_read(entry->path, BOOT_RECORD_OWNERS, out) :
-		       boots_resolve_in(catalog, args->directory, boot, BOOT_RECORD_OWNERS, out);
+	return entry ? catalog_read(entry, WITH_OWNERS, out) :
+		       boots_read(catalog, args->directory, name, WITH_OWNERS, out);
 }
 
 int command_accept(const Arguments *args)
 {
-	CLEANUP(boot_record_freep) BootRecord *record = NULL;
+	CLEANUP(boot_freep) Boot *boot = NULL;
 	CLEANUP(catalog_clear) Catalog catalog = {};
 	const char *folder = args->directory ?: BOOTS_DIR, *unfinished;
 	const CatalogEntry *entry;
@@ -54,19 +53,19 @@ int command_accept(const Arguments *args)
 	if (args->names[0] && args->names[1])
 		return log_error(-EINVAL, "accept takes one boot: the first of the new normal.");
 
-	r = catalog_open(&catalog, args->directory) ?: read_boot(args, &catalog, &record);
+	r = catalog_open(&catalog, args->directory) ?: read_boot(args, &catalog, &boot);
 	if (r != 0)
 		return r;
 
-	entry = catalog_find(&catalog, json_string(record->json, "boot_id"));
+	entry = catalog_find(&catalog, boot->id);
 	if (!entry)
 		return log_error(-ENOENT, "That boot is not in %s. Give its folder with -D.",
 				 folder);
 
-	unfinished = stored_unfinished(json_string(record->json, "end"));
+	unfinished = format_unfinished(boot->end);
 	if (unfinished)
 		return log_error(-EINVAL, "That boot was %s, so its speed is unknown.", unfinished);
 
-	return kept_accept(args->directory, &catalog, entry, record) ?:
-		       print_outcome(args, &catalog, entry, record);
+	return kept_accept(args->directory, &catalog, entry, boot) ?:
+		       print_outcome(args, &catalog, entry, boot);
 }

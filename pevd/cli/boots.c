@@ -1,136 +1,150 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+#include <inttypes.h>
+
 #include "base/log.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/stored.h"
+#include "render/json.h"
 
-/* A folder can hold thousands, so only what is shown is kept of each record. */
-static json_object *summarize(const BootRecord *record, const char *path)
+/* A folder can hold thousands, so only what is shown is kept of each boot. */
+typedef struct Row {
+	const CatalogEntry *entry;
+	int64_t offset, realtime, duration, phases[N_BOOT_PHASES];
+	BootEnd end;
+	const char *mode, *kernel;
+} Row;
+
+typedef struct Overview {
+	Catalog catalog;
+	LIST(Row) rows;
+	Names skipped;
+} Overview;
+
+static void overview_clear(Overview *o)
 {
-	static const char *const keys[] = { "boot_id",	   "machine_id", "hostname",
-					    "realtime_ns", "end",	 "mode" };
-	json_object *boot = json_object_new_object(), *phases;
-
-	json_set_signed(boot, "offset", 0);
-	for (size_t i = 0; i < ELEMENTSOF(keys); i++)
-		json_set(boot, keys[i], json_object_get(json_get(record->json, keys[i])));
-	json_set(boot, "kernel",
-		 json_object_get(json_get(json_get(record->json, "system"), "kernel")));
-	json_set_string(boot, "path", path);
-	json_set_number(boot, "duration_ns", boot_record_duration(record));
-
-	phases = json_set(boot, "phases_ns", json_object_new_object());
-	for (Phase p = 0; p < N_BOOT_PHASES; p++) {
-		json_object *phase = boot_record_phase(record, p);
-
-		if (phase)
-			json_set_number(phases, phase_name(p),
-					json_signed(phase, "end_ns") -
-						json_signed(phase, "start_ns"));
-	}
-
-	return boot;
+	catalog_clear(&o->catalog);
 }
 
-/* With no record, only the path is added. */
-static int add_file(const char *path, const BootRecord *record, json_object *list)
+static void add_entry(Overview *o, CatalogEntry *entry)
 {
-	CLEANUP(freep) char *text = text_escape(path);
+	CLEANUP(boot_freep) Boot *boot = NULL;
+	Arena *arena = &o->catalog.arena;
+	Row row;
 
-	if (!text)
-		return log_error(-ENOMEM, "Out of memory.");
+	if (catalog_read_or_skip(entry, WITH_SUMMARY, &boot) < 0) {
+		list_add(arena, &o->skipped, arena_escape(arena, entry->path));
+		return;
+	}
 
-	json_append(list, record ? summarize(record, text) : json_object_new_string(text));
-	return 0;
+	row = (Row){ entry,
+		     0,
+		     boot->realtime,
+		     boot_duration(boot),
+		     { UNKNOWN, UNKNOWN, UNKNOWN },
+		     boot->end,
+		     arena_copy(arena, boot->mode),
+		     arena_copy(arena, boot->system.kernel) };
+	FOR_EACH(phase, boot->phases)
+		row.phases[phase->phase] = phase->end - phase->start;
+	list_add(arena, &o->rows, row);
 }
 
 /* As boots_resolve() counts. A record after the running boot's has only its place from the first. */
-static void set_offsets(json_object *boots, const char *directory)
+static void set_offsets(Overview *o, const char *directory)
 {
-	int64_t n = json_length(boots), zero = directory ? n - 1 : n;
+	int64_t n = (int64_t)o->rows.n, zero = directory ? n - 1 : n;
 	char running[BOOT_ID_SIZE];
 
 	if (!directory && boots_running_id(running) == 0)
 		for (int64_t i = 0; i < n; i++)
-			if (streq(json_string(json_at(boots, i), "boot_id"), running))
+			if (streq(o->rows.items[i].entry->boot_id, running))
 				zero = i;
 
 	for (int64_t i = 0; i < n; i++)
-		json_set_signed(json_at(boots, i), "offset", i <= zero ? i - zero : i + 1);
+		o->rows.items[i].offset = i <= zero ? i - zero : i + 1;
 }
 
-static bool has_many_hosts(json_object *boots)
+static int print_table(const Overview *o)
 {
-	for (size_t i = 1; i < json_length(boots); i++)
-		if (!streq(json_string(json_at(boots, i), "hostname"),
-			   json_string(json_at(boots, 0), "hostname")))
-			return true;
+	CLEANUP(grid_clear) Grid grid = { .left_aligned = 3 << 1 | 3 << 7 };
+	bool hosts = false;
 
-	return false;
-}
+	FOR_EACH(row, o->rows)
+		hosts |= !streq(row->entry->hostname ?: "", o->rows.items->entry->hostname ?: "");
 
-static int print_boots(json_object *boots)
-{
-	bool hosts = has_many_hosts(boots);
-	CLEANUP(grid_clear) Grid grid = { .n_columns = 8 + hosts, .left_aligned = 3 << 1 | 3 << 7 };
-
+	grid.n_columns = 8 + hosts;
 	grid_add_headings(&grid, "BOOT ID STARTED KERNEL INITRD USERSPACE TOTAL");
 	grid_add_headings(&grid, hosts ? "HOST RELEASE" : "RELEASE");
-	for (size_t i = 0; i < json_length(boots); i++) {
-		json_object *boot = json_at(boots, i);
-		const char *unfinished = stored_unfinished(json_string(boot, "end"));
+	FOR_EACH(row, o->rows) {
+		const char *unfinished = format_unfinished(row->end);
 		char date[DATE_SIZE];
 
-		grid_add(&grid, "%s", json_string(boot, "offset"));
-		grid_add(&grid, "%s", json_string(boot, "boot_id"));
-		grid_add(&grid, "%s", stored_date(date, boot));
+		grid_add(&grid, "%" PRId64, row->offset);
+		grid_add(&grid, "%s", row->entry->boot_id);
+		grid_add(&grid, "%s", format_date(date, row->realtime));
 		for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
-			stored_add_amount(&grid, json_get(boot, "phases_ns"), phase_name(phase),
-					  true);
-		stored_add_amount(&grid, boot, "duration_ns", true);
+			stored_add_amount(&grid, row->phases[phase], true);
+		stored_add_amount(&grid, row->duration, true);
 		if (hosts)
-			grid_add(&grid, "%s",
-				 json_object_get_string(json_get(boot, "hostname")) ?: "-");
-		grid_add(&grid, "%s%s%s", json_object_get_string(json_get(boot, "kernel")) ?: "-",
-			 unfinished ? ", " : "", unfinished ?: "");
+			grid_add(&grid, "%s", row->entry->hostname ?: "-");
+		grid_add(&grid, "%s%s%s", row->kernel ?: "-", unfinished ? ", " : "",
+			 unfinished ?: "");
 	}
 
 	return grid_print(&grid);
 }
 
+static int print_json(Overview *o)
+{
+	json_object *result = json_object_new_object(), *list = json_set_list(result, "boots");
+
+	FOR_EACH(row, o->rows) {
+		json_object *item = json_append_object(list), *phases;
+
+		json_set_signed(item, "offset", row->offset);
+		json_set_string(item, "boot_id", row->entry->boot_id);
+		json_set_text(item, "machine_id", row->entry->machine_id);
+		json_set_text(item, "hostname", row->entry->hostname);
+		json_set_amount(item, "realtime_ns", row->realtime);
+		json_set_string(item, "end", boot_end_names[row->end]);
+		json_set_text(item, "mode", row->mode);
+		json_set_text(item, "kernel", row->kernel);
+		json_set_string(item, "path", arena_escape(&o->catalog.arena, row->entry->path));
+		json_set_signed(item, "duration_ns", row->duration);
+		phases = json_set(item, "phases_ns", json_object_new_object());
+		for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
+			json_add_amount(phases, phase_name(phase), row->phases[phase]);
+	}
+
+	json_set(result, "skipped", json_of_names(o->skipped));
+	return json_print_new(result);
+}
+
 int command_boots(const Arguments *args)
 {
-	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
-	json_object *boots = json_set(result, "boots", json_object_new_array());
-	json_object *skipped = json_set(result, "skipped", json_object_new_array());
-	CLEANUP(catalog_clear) Catalog catalog = {};
-	int r = catalog_open(&catalog, args->directory);
+	CLEANUP(overview_clear) Overview o = {};
+	Arena *arena = &o.catalog.arena;
+	int r = catalog_open(&o.catalog, args->directory);
 
-	for (size_t i = 0; i < catalog.n_unreadable && r == 0; i++)
-		r = add_file(catalog.unreadable[i], NULL, skipped);
-	for (size_t i = 0; i < catalog.n && r == 0; i++) {
-		CLEANUP(boot_record_freep) BootRecord *record = NULL;
-		CatalogEntry *entry = &catalog.entries[i];
-
-		if (entry->is_kept)
-			continue;
-
-		(void)catalog_read(&catalog, entry, BOOT_RECORD_HEAD, &record);
-		r = add_file(entry->path, record, record ? boots : skipped);
-	}
 	if (r < 0)
 		return r;
 
-	set_offsets(boots, args->directory);
+	FOR_EACH(path, o.catalog.unreadable)
+		list_add(arena, &o.skipped, arena_escape(arena, *path));
+	FOR_EACH(entry, o.catalog.entries)
+		if (!entry->is_kept)
+			add_entry(&o, entry);
+	if (arena->error)
+		return log_oom();
 
+	set_offsets(&o, args->directory);
 	if (args->given & ARG_JSON)
-		json_print(result);
-	else if (json_length(boots) > 0)
-		return print_boots(boots);
-	else
-		log_info("%s has no boot records. pevctl record stores the running boot's.",
-			 args->directory ?: BOOTS_DIR);
+		return print_json(&o);
+	if (o.rows.n > 0)
+		return print_table(&o);
 
+	log_info("%s has no boot records. pevctl record stores the running boot's.",
+		 args->directory ?: BOOTS_DIR);
 	return 0;
 }

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "base/log.h"
+#include "cli/checking.h"
 #include "cli/commands.h"
 #include "cli/json.h"
-#include "cli/judge.h"
-#include "cli/verdict.h"
+#include "render/json.h"
+#include "render/verdict.h"
 
 #define EXIT_REGRESSION 1
 #define EXIT_INCONCLUSIVE 3
@@ -18,37 +19,34 @@ static VerdictFormat *format_of(const char *name)
 	return streq(name, "tap") ? verdict_put_tap : NULL;
 }
 
-static int print(VerdictFormat *format, json_object *result)
+static int print(VerdictFormat *format, const Verdict *verdict)
 {
 	CLEANUP(buffer_clear) Buffer text = {};
 
-	format(result, &text);
+	format(verdict, &text);
 	if (text.error)
-		return log_error(text.error, "Out of memory.");
+		return log_oom();
 
 	fwrite(text.data, 1, text.size, stdout);
 	return 0;
 }
 
 /* Only a history has a past in which a regression can have been reported. */
-static int log_verdict(const Arguments *args, const Comparison *c, bool is_fleet,
-		       json_object *result)
+static int log_verdict(const Arguments *args, const Check *check)
 {
 	CLEANUP(reported_clear) Reported reported = {};
 
-	if (!args->baseline && !c->budgets_only)
-		reported_load(&reported, is_fleet ? args->names[0] : c->directory);
+	if (!(args->given & (ARG_BASELINE | ARG_BUDGETS_ONLY)))
+		reported_load(&reported, check->lineup.directory);
 
-	return verdict_log(result, &reported);
+	return verdict_log(&check->verdict, &reported);
 }
 
 int command_check(const Arguments *args)
 {
 	VerdictFormat *format = format_of(args->format ?: "text");
-	CLEANUP(comparison_clear) Comparison comparison = {};
-	CLEANUP(json_object_putp) json_object *result = NULL;
-	CLEANUP(fleet_freep) Fleet *fleet = NULL;
-	const char *verdict;
+	CLEANUP(checking_clear) Checking c = {};
+	const Verdict *verdict = &c.check.verdict;
 	int r;
 
 	if (!format)
@@ -58,24 +56,21 @@ int command_check(const Arguments *args)
 	if (args->format && args->given & ARG_JSON)
 		return log_error(-EINVAL, "--json and --format exclude each other.");
 
-	r = judge_fleet(args, &fleet, &result);
-	if (r == 0 && !fleet)
-		r = judge(args, &comparison, &result);
-	if (r < 0)
+	r = checking_run(&c, args);
+	if (r != 0)
 		return r;
 
 	/* Under a unit the text would be in the journal a second time. */
 	if (args->given & ARG_JSON)
-		json_print(result);
+		r = json_print_new(json_of_verdict(verdict, false));
 	else if (!(args->given & ARG_LOG) || args->format || isatty(STDOUT_FILENO))
-		r = print(format, result);
+		r = print(format, verdict);
 	if (r == 0 && args->given & ARG_LOG)
-		r = log_verdict(args, &comparison, fleet, result);
+		r = log_verdict(args, &c.check);
 
 	/* A regression must not pass a gate for an error because it could not be logged. */
-	verdict = json_string(result, "verdict");
-	if (streq(verdict, "regression"))
+	if (verdict->outcome == OUTCOME_REGRESSION)
 		return EXIT_REGRESSION;
 
-	return r ?: streq(verdict, "inconclusive") ? EXIT_INCONCLUSIVE : 0;
+	return r ?: verdict->outcome == OUTCOME_INCONCLUSIVE ? EXIT_INCONCLUSIVE : 0;
 }

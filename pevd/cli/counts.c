@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "base/log.h"
-#include "cli/client.h"
+#include "cli/ask.h"
 #include "cli/commands.h"
 #include "cli/explain.h"
 #include "cli/grid.h"
 #include "cli/stored.h"
+#include "render/json.h"
 
 /* Only hardware events have one, so the keys are not there without those. */
 static void add_share(json_object *result, const char *name, Share share)
@@ -26,8 +27,8 @@ static Share share_of(json_object *result, const char *name)
 			json_number(json_get(result, "running_ns"), name) };
 }
 
-static void add_event(json_object *result, const char *name, json_object *per_cpu,
-		      json_object *unit, Share share)
+static void add_event(json_object *result, const char *name, json_object *per_cpu, const char *unit,
+		      Share share)
 {
 	uint64_t total = 0;
 
@@ -35,7 +36,7 @@ static void add_event(json_object *result, const char *name, json_object *per_cp
 		total += json_object_get_uint64(json_at(per_cpu, cpu));
 
 	json_object_object_add(json_get(result, "counts"), name, json_object_new_uint64(total));
-	json_share(json_get(result, "units"), name, unit);
+	json_add_text(json_get(result, "units"), name, unit);
 	add_share(result, name, share);
 	if (json_get(result, "per_cpu"))
 		json_share(json_get(result, "per_cpu"), name, per_cpu);
@@ -89,9 +90,18 @@ static int print_counts(json_object *result)
 static void add_live_event(json_object *result, json_object *snapshot, json_object *counts,
 			   const char *name, PhaseRange phases)
 {
-	add_event(result, name, json_get(counts, name), json_get(json_get(snapshot, "Units"), name),
-		  boot_record_sum_shares(json_get(json_get(snapshot, "PhaseShares"), name),
-					 phases));
+	json_object *shares = json_get(json_get(snapshot, "PhaseShares"), name);
+	Share share = {};
+
+	for (Phase phase = phases.first; phase <= phases.last; phase++) {
+		json_object *pair = json_get(shares, phase_name(phase));
+
+		share.enabled += json_object_get_uint64(json_at(pair, 0));
+		share.running += json_object_get_uint64(json_at(pair, 1));
+	}
+
+	add_event(result, name, json_get(counts, name),
+		  json_string(json_get(snapshot, "Units"), name), share);
 }
 
 static int fetch_live(const Arguments *args, json_object *result)
@@ -99,7 +109,7 @@ static int fetch_live(const Arguments *args, json_object *result)
 	CLEANUP(json_object_putp) json_object *snapshot = NULL;
 	CLEANUP(json_object_putp) json_object *counts = NULL;
 	/* In this order, so that the shares cover all of the counts. */
-	int r = client_call_json("Counts", args, &counts) ?: client_snapshot(&snapshot);
+	int r = ask_json("Counts", args, &counts) ?: ask_snapshot(&snapshot);
 	PhaseRange phases = PHASE_RANGE_ALL;
 
 	if (r < 0)
@@ -109,7 +119,7 @@ static int fetch_live(const Arguments *args, json_object *result)
 		(void)phase_range_parse(args->phase, &phases);
 
 	for (char **name = args->names; *name; name++) {
-		r = client_check_event(snapshot, *name);
+		r = ask_check_event(snapshot, *name);
 		if (r < 0)
 			return r;
 		if (!json_get(counts, *name))
@@ -134,53 +144,48 @@ static int fetch_live(const Arguments *args, json_object *result)
 }
 
 /* Returns false, and adds nothing, if the event was counted in none of these phases. */
-static bool add_stored_event(json_object *result, const BootRecord *record, const char *name,
-			     PhaseRange phases)
+static bool add_stored_event(json_object *result, const BootEvent *event, PhaseRange phases)
 {
-	json_object *event = json_get(json_get(record->json, "events"), name);
 	CLEANUP(json_object_putp) json_object *sums = json_object_new_array();
 
-	if (boot_record_count(record, name, phases) < 0)
+	if (!known(boot_event_count(event, phases)))
 		return false;
 
-	for (Phase phase = phases.first; phase <= phases.last; phase++) {
-		json_object *per_cpu = json_get(json_get(event, "counts"), phase_name(phase));
+	for (size_t cpu = 0;; cpu++) {
+		int64_t sum = UNKNOWN;
 
-		for (size_t cpu = 0; cpu < json_length(per_cpu); cpu++)
-			json_object_array_put_idx(
-				sums, cpu,
-				json_object_new_uint64(
-					json_object_get_uint64(json_at(sums, cpu)) +
-					json_object_get_uint64(json_at(per_cpu, cpu))));
+		for (Phase phase = phases.first; phase <= phases.last; phase++)
+			if (cpu < event->counts[phase].n)
+				sum = or_zero(sum) + event->counts[phase].items[cpu];
+		if (!known(sum))
+			break;
+		json_append(sums, json_object_new_int64(sum));
 	}
 
-	add_event(result, name, sums, json_get(event, "unit"),
-		  boot_record_share(record, name, phases));
+	add_event(result, event->name, sums, event->unit, boot_event_share(event, phases));
 	return true;
 }
 
 static int fetch_stored(const Arguments *args, json_object *result)
 {
-	CLEANUP(boot_record_freep) BootRecord *record = NULL;
+	CLEANUP(boot_freep) Boot *boot = NULL;
 	PhaseRange phases;
-	int r = stored_open(args, args->boot, BOOT_RECORD_HEAD, &record, &phases);
+	int r = stored_open(args, args->boot, WITH_SUMMARY, &boot, &phases);
 
 	for (char **name = args->names; *name && r == 0; name++) {
-		r = stored_check_event(record, *name);
-		if (r == 0 && !add_stored_event(result, record, *name, phases))
+		r = stored_check_event(boot, *name);
+		if (r == 0 && !add_stored_event(result, boot_event(boot, *name), phases))
 			r = log_error(-ENODATA,
 				      "%s was not counted in that phase; try a later one.", *name);
 	}
-	if (r < 0 || args->names[0])
+	if (r != 0 || args->names[0])
 		return r;
 
-	json_object_object_foreach(json_get(record->json, "events"), name, event) {
-		(void)event;
-		add_stored_event(result, record, name, phases);
-	}
+	FOR_EACH(event, boot->events)
+		add_stored_event(result, event, phases);
 	if (json_object_object_length(json_get(result, "counts")) == 0)
 		return log_error(-ENODATA, "Nothing was counted then; pevd's mode was \"%s\".",
-				 json_string(record->json, "mode"));
+				 boot->mode ?: "");
 
 	return 0;
 }

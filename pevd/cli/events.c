@@ -3,11 +3,12 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/client.h"
+#include "cli/ask.h"
 #include "cli/commands.h"
 #include "cli/explain.h"
 #include "cli/grid.h"
 #include "cli/stored.h"
+#include "render/json.h"
 #include "symbols/kallsyms.h"
 
 /* Gives an initcall its function's name, where this user may see the kernel's addresses. */
@@ -89,22 +90,20 @@ static void add_missing(const Arguments *args, json_object *result, const char *
 		json_set_number(json_get(result, "missing"), name, n);
 }
 
-/* `unavailable` has "samples" if the kernel withholds the rings, and the rare events with them. */
-static int refuse_unrecorded(const char *name, json_object *unavailable)
+/* `withheld` says why, if the kernel withholds the rings, and the rare events with them. */
+static int refuse_unrecorded(const char *name, const char *withheld)
 {
-	if (json_get(unavailable, "samples"))
-		return log_error(-EINVAL, "The hits of %s are not recorded: %s.", name,
-				 json_string(unavailable, "samples"));
+	if (withheld)
+		return log_error(-EINVAL, "The hits of %s are not recorded: %s.", name, withheld);
 
 	return log_error(-EINVAL, "%s is not one of the rare events whose hits are recorded.",
 			 name);
 }
 
-static void explain_withheld(json_object *result, json_object *unavailable)
+static void explain_withheld(json_object *result, const char *withheld)
 {
-	if (json_length(json_get(result, "events")) == 0 && json_get(unavailable, "samples"))
-		explain_set(result, KEY_EMPTY, "Rare events are not recorded: %s.",
-			    json_string(unavailable, "samples"));
+	if (json_length(json_get(result, "events")) == 0 && withheld)
+		explain_set(result, KEY_EMPTY, "Rare events are not recorded: %s.", withheld);
 }
 
 static int fetch_live(const Arguments *args, json_object *result)
@@ -113,12 +112,14 @@ static int fetch_live(const Arguments *args, json_object *result)
 	CLEANUP(json_object_putp) json_object *snapshot = NULL;
 	CLEANUP(json_object_putp) json_object *rows = NULL;
 	CLEANUP(json_object_putp) json_object *all = NULL;
-	int r = client_call_json("Events", args, &rows) ?: client_snapshot(&snapshot);
+	int r = ask_json("Events", args, &rows) ?: ask_snapshot(&snapshot);
+	const char *withheld =
+		json_object_get_string(json_get(json_get(snapshot, "Unavailable"), "samples"));
 
 	for (char **name = args->names; *name && r == 0; name++) {
-		r = client_check_event(snapshot, *name);
+		r = ask_check_event(snapshot, *name);
 		if (r == 0 && !json_get(json_get(snapshot, "Unlisted"), *name))
-			r = refuse_unrecorded(*name, json_get(snapshot, "Unavailable"));
+			r = refuse_unrecorded(*name, withheld);
 	}
 	if (r < 0)
 		return r;
@@ -126,7 +127,7 @@ static int fetch_live(const Arguments *args, json_object *result)
 	all = json_name_columns(rows, keys);
 	add_wanted(args, result, all);
 	add_symbols(json_get(result, "events"));
-	explain_withheld(result, json_get(snapshot, "Unavailable"));
+	explain_withheld(result, withheld);
 
 	json_object_object_foreach(json_get(snapshot, "Unlisted"), name, unlisted)
 		add_missing(args, result, name,
@@ -139,28 +140,25 @@ static int fetch_live(const Arguments *args, json_object *result)
 /* Its initcalls have their symbols already; this kernel's would be the wrong ones. */
 static int fetch_stored(const Arguments *args, json_object *result)
 {
-	CLEANUP(boot_record_freep) BootRecord *record = NULL;
-	int r = stored_open(args, args->boot, BOOT_RECORD_ALL, &record, NULL);
-	json_object *events;
+	CLEANUP(boot_freep) Boot *boot = NULL;
+	int r = stored_open(args, args->boot, WITH_RECORDED, &boot, NULL);
 
-	if (r < 0)
+	for (char **name = args->names; *name && r == 0; name++) {
+		r = stored_check_event(boot, *name);
+		if (r == 0 && !known(boot_event(boot, *name)->unlisted))
+			r = refuse_unrecorded(*name, boot_unavailable(boot, "samples"));
+	}
+	if (r != 0)
 		return r;
 
-	events = json_get(record->json, "events");
-	for (char **name = args->names; *name; name++) {
-		r = stored_check_event(record, *name);
-		if (r < 0)
-			return r;
-		if (!json_get(json_get(events, *name), "unlisted"))
-			return refuse_unrecorded(*name, json_get(record->json, "unavailable"));
-	}
-
-	add_wanted(args, result, json_get(record->json, "recorded"));
-	explain_withheld(result, json_get(record->json, "unavailable"));
-	json_object_object_foreach(events, name, event)
-		if (json_get(event, "unlisted"))
-			add_missing(args, result, name,
-				    json_number(event, "unlisted") + json_number(event, "lost"));
+	FOR_EACH(hit, boot->recorded)
+		if (is_wanted(args, hit->name))
+			json_append(json_get(result, "events"), json_of_hit(hit));
+	explain_withheld(result, boot_unavailable(boot, "samples"));
+	FOR_EACH(event, boot->events)
+		if (known(event->unlisted))
+			add_missing(args, result, event->name,
+				    (uint64_t)event->unlisted + or_zero(event->lost));
 
 	return 0;
 }

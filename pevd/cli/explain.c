@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/unit-name.h"
-#include "cli/client.h"
+#include "cli/ask.h"
 #include "model/phase.h"
 #include "system/systemd.h"
 
@@ -60,7 +60,7 @@ static int check_unit(const char *name)
 	CLEANUP(freep) char *unit = unit_name_complete(name);
 
 	if (!unit)
-		return log_error(-ENOMEM, "Out of memory.");
+		return log_oom();
 	if (is_glob(unit) || !systemd_lacks(unit))
 		return 0;
 
@@ -78,7 +78,7 @@ int explain_filters(const Arguments *args, json_object *notes)
 
 	filters.by = filters.format = NULL;
 	filters.given &= ARG_FILTERS;
-	r = client_call_json("Explain", &filters, &reply);
+	r = ask_json("Explain", &filters, &reply);
 	if (r < 0)
 		return r;
 

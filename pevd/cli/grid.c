@@ -59,7 +59,7 @@ int grid_print(const Grid *grid)
 	size_t column = 0;
 
 	if (!widths || grid->cells.error)
-		return log_error(-ENOMEM, "Out of memory.");
+		return log_oom();
 
 	for (const char *cell = first; cell < end; cell += strlen(cell) + 1) {
 		int width = width_of(cell);
@@ -80,22 +80,4 @@ int grid_print(const Grid *grid)
 	}
 
 	return 0;
-}
-
-char *format_ns(char out[AMOUNT_SIZE], uint64_t ns)
-{
-	if (ns >= NSEC_PER_SEC)
-		snprintf(out, AMOUNT_SIZE, "%.3f s", (double)ns / 1e9);
-	else if (ns >= 1000000)
-		snprintf(out, AMOUNT_SIZE, "%.3f ms", (double)ns / 1e6);
-	else
-		snprintf(out, AMOUNT_SIZE, "%.3f us", (double)ns / 1e3);
-
-	return out;
-}
-
-char *format_bytes(char out[AMOUNT_SIZE], uint64_t bytes)
-{
-	snprintf(out, AMOUNT_SIZE, "%.1f MiB", (double)bytes / (1 << 20));
-	return out;
 }

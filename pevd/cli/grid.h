@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "render/format.h"
 
 /* A table for people. Cells are added row by row, beginning with the headings, and must be text. */
 typedef struct Grid {
@@ -19,9 +20,3 @@ void grid_add(Grid *grid, const char *format, ...) PRINTF(2, 3);
 void grid_add_amount(Grid *grid, uint64_t amount, bool is_ns);
 
 int grid_print(const Grid *grid);
-
-#define AMOUNT_SIZE 32
-
-/* These return `out`. */
-char *format_ns(char out[AMOUNT_SIZE], uint64_t ns);
-char *format_bytes(char out[AMOUNT_SIZE], uint64_t bytes);

@@ -103,3 +103,10 @@ void json_print(json_object *value)
 			(isatty(STDOUT_FILENO) ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED :
 						 0)));
 }
+
+int json_print_new(json_object *value)
+{
+	json_print(value);
+	json_object_put(value);
+	return 0;
+}

@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 
-/* Replies are turned into JSON first, and both kinds of output are made from that. */
+/* A reply that is only passed on is turned into JSON, and both kinds of output are made from that. */
 
 /* The message's next value. A dictionary becomes an object, and a struct an array. */
 int json_from_message(sd_bus_message *message, json_object **out);
@@ -14,3 +14,5 @@ int json_from_message(sd_bus_message *message, json_object **out);
 json_object *json_name_columns(json_object *rows, const char *const *keys);
 
 void json_print(json_object *value);
+/* The same, but it takes the value over. Returns 0. */
+int json_print_new(json_object *value);

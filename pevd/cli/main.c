@@ -22,6 +22,7 @@ static const struct {
 	{ "metrics", command_metrics, ARG_OUTPUT },
 	{ "record", command_record, ARG_OUTPUT | ARG_DIRECTORY | ARG_NOW | ARG_ONCE | ARG_FOLLOW },
 	{ "boots", command_boots, ARG_DIRECTORY },
+	{ "show", command_show, ARG_NAMES | ARG_DIRECTORY | ARG_OUTPUT },
 	{ "blame", command_blame, ARG_NAMES | ARG_DIRECTORY | ARG_PHASE | ARG_LIMIT },
 	{ "diff", command_diff, ARG_NAMES | ARG_DIRECTORY | ARG_LIMIT },
 	{ "check", command_check, ARG_COMPARISON | ARG_FORMAT | ARG_LOG | ARG_BUDGETS_ONLY },
@@ -53,6 +54,7 @@ static const char help[] =
 	"  record [-o FILE] [--now] [--once] [--follow]\n"
 	"                            Wait for the boot to finish, and store its record\n"
 	"  boots                     The recorded boots\n"
+	"  show [BOOT] [-o FILE]     Its whole record, as JSON\n"
 	"  blame [BOOT] [--phase P] [--limit N]\n"
 	"                            Who had each phase's time\n"
 	"  diff BOOT BOOT [--limit N]\n"
@@ -122,9 +124,9 @@ int main(int argc, char *argv[])
 {
 	int r;
 
-#ifdef M_MXFAST
-	/* Records are freed a million small blocks at a time, and merging those later costs more. */
-	mallopt(M_MXFAST, 0);
+#ifdef M_TRIM_THRESHOLD
+	/* Records are read and freed in turn, and each would otherwise fault its memory in anew. */
+	mallopt(M_TRIM_THRESHOLD, 1 << 20);
 #endif
 
 	r = sandbox_enter(SANDBOX_CLIENT) ?: run(argc, argv);

@@ -1,67 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#include "cli/metrics.h"
-
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "cli/commands.h"
-#include "cli/json.h"
-#include "system/bus-names.h"
-
-/* Well within the timer's minute, so that a daemon that hangs is soon reported as down. */
-#define TIMEOUT_USEC (15 * USEC_PER_SEC)
-/* Long enough for a restart. */
-#define PATIENCE_NS (3 * NSEC_PER_SEC)
-#define RETRY_USEC (250 * USEC_PER_MSEC)
-
-/* Unlike the other commands, this must not start a pevd that was stopped on purpose. */
-static int call_snapshot(sd_bus *bus, sd_bus_error *error, sd_bus_message **reply)
-{
-	CLEANUP(sd_bus_message_unrefp) sd_bus_message *call = NULL;
-	int r = sd_bus_message_new_method_call(bus, &call, PEVD_BUS_NAME, PEVD_BUS_PATH,
-					       PEVD_BUS_INTERFACE, "Snapshot");
-
-	if (r >= 0)
-		r = sd_bus_message_set_auto_start(call, false);
-
-	return r < 0 ? r : sd_bus_call(bus, call, TIMEOUT_USEC, error, reply);
-}
-
-static int ask(json_object **snapshot)
-{
-	CLEANUP(sd_bus_flush_close_unrefp) sd_bus *bus = NULL;
-	CLEANUP(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
-	CLEANUP(sd_bus_error_free) sd_bus_error error = SD_BUS_ERROR_NULL;
-	CLEANUP(json_object_putp) json_object *json = NULL;
-	uint64_t end = clock_now(CLOCK_MONOTONIC) + PATIENCE_NS;
-	int r = sd_bus_open_system(&bus);
-
-	if (r < 0)
-		return log_error_errno(r, "Cannot connect to the system bus");
-
-	while ((r = call_snapshot(bus, &error, &reply)) < 0) {
-		if (r == -EACCES)
-			return log_error(
-				r,
-				"Access denied. Only root may ask pevd, unless the bus policy grants a group.");
-		if (clock_now(CLOCK_MONOTONIC) >= end)
-			return log_error(r, "pevd does not answer: %s. See systemctl status pevd.",
-					 error.message ?: strerror(-r));
-
-		sd_bus_error_free(&error);
-		usleep(RETRY_USEC);
-	}
-
-	r = json_from_message(reply, &json);
-	if (r < 0)
-		return log_error_errno(r, "Cannot read pevd's reply");
-
-	*snapshot = TAKE_PTR(json);
-	return 0;
-}
+#include "record/live.h"
+#include "render/prometheus.h"
+#include "store/naming.h"
+#include "system/client.h"
 
 /* The collector reads only *.prom, so it never sees the temporary file. */
 static int replace(const char *path, const Buffer *text)
@@ -108,31 +55,45 @@ static int write_file(const char *path, const Buffer *text)
 			 r == -ENOENT ? " Install node_exporter, or make the folder." : "");
 }
 
+/* What it cannot read, it logs and leaves out. */
+static void add_boot(Exposition *e, const Snapshot *snapshot)
+{
+	const char *cache = getenv("PEVD_METRICS_CACHE");
+	CLEANUP(boot_freep) Boot *boot = NULL;
+	Brief brief;
+
+	/* A group that may ask pevd still may not read the records. */
+	if ((access(BOOTS_DIR, R_OK) < 0 && errno == EACCES) ||
+	    boots_find(NULL, snapshot->boot->id, WITH_SUMMARY, &boot) != 0) {
+		exposition_add_live_phases(e, snapshot);
+		return;
+	}
+
+	exposition_add_boot(e, boot);
+	if (brief_get(boot, cache && cache[0] ? cache : NULL, &e->arena, &brief) == 0)
+		exposition_add_brief(e, &brief);
+}
+
 int command_metrics(const Arguments *args)
 {
-	CLEANUP(json_object_putp) json_object *output = json_object_new_object();
-	CLEANUP(json_object_putp) json_object *snapshot = NULL;
+	CLEANUP(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+	CLEANUP(snapshot_clear) Snapshot snapshot = {};
+	CLEANUP(exposition_clear) Exposition e = {};
 	CLEANUP(buffer_clear) Buffer text = {};
-	json_object *families = json_set(output, "metrics", json_object_new_array());
 	bool to_file = args->output && !streq(args->output, "-");
-	int r = ask(&snapshot);
+	int r = client_probe(&reply) ?: live_read_snapshot(reply, &snapshot);
 
 	/* A file has to say that pevd is down, or its old figures would pass for fresh. */
 	if (r < 0 && !to_file)
 		return r;
 
-	families_add_snapshot(families, snapshot);
-	if (snapshot)
-		families_add_boot(families, snapshot);
+	exposition_add_snapshot(&e, r == 0 ? &snapshot : NULL);
+	if (r == 0)
+		add_boot(&e, &snapshot);
 
-	if (args->given & ARG_JSON)
-		buffer_printf(&text, "%s\n",
-			      json_object_to_json_string_ext(output,
-							     JSON_C_TO_STRING_NOSLASHESCAPE));
-	else
-		families_put_text(families, &text);
+	(args->given & ARG_JSON ? exposition_put_json : exposition_put_text)(&e, &text);
 	if (text.error)
-		return log_error(text.error, "Out of memory.");
+		return log_oom();
 
 	if (to_file)
 		return write_file(args->output, &text) ?: r;

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "cli/client.h"
+#include "cli/ask.h"
 #include "cli/commands.h"
 #include "cli/explain.h"
 #include "cli/stored-profile.h"
@@ -67,7 +67,7 @@ static int fetch_live(const Arguments *args, Buffer *profile, uint64_t *lost, js
 {
 	CLEANUP(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
 	CLEANUP(json_object_putp) json_object *snapshot = NULL;
-	int fd, r = explain_filters(args, notes) ?: client_call("Profile", args, &reply);
+	int fd, r = explain_filters(args, notes) ?: ask("Profile", args, &reply);
 	const char *unnamed;
 
 	if (r < 0)
@@ -83,7 +83,7 @@ static int fetch_live(const Arguments *args, Buffer *profile, uint64_t *lost, js
 	if (profile->size > 0 && streq(args->format ?: "folded", "folded"))
 		json_object_object_del(notes, KEY_EMPTY);
 
-	if (client_snapshot(&snapshot) < 0)
+	if (ask_snapshot(&snapshot) < 0)
 		return 0;
 
 	unnamed = json_string(json_get(snapshot, "Unavailable"), PEVD_KERNEL_SYMBOLS);
@@ -115,7 +115,7 @@ int command_profile(const Arguments *args)
 
 	explain_tell(notes, NULL);
 	if (args->given & ARG_JSON && convert_to_json(&profile, notes) < 0)
-		return log_error(-ENOMEM, "Out of memory.");
+		return log_oom();
 
 	if (lost > 0)
 		log_warning("%" PRIu64 " samples of %s were lost %s, and are in no profile.", lost,

@@ -2,102 +2,37 @@
 #include <malloc.h>
 #include <signal.h>
 
-#include "base/file.h"
+#include "analysis/retention.h"
 #include "base/log.h"
-#include "check/past.h"
-#include "cli/client.h"
 #include "cli/commands.h"
-#include "cli/recorder.h"
-#include "config/settings.h"
-#include "history/boots.h"
+#include "cli/json.h"
+#include "record/recorder.h"
+#include "store/naming.h"
 #include "symbols/module-table.h"
-#include "system/boot-wait.h"
+#include "system/client.h"
 
 #define MAX_TRIES 3
 #define RETRY_SECONDS 2
 #define LATE_RETRY_SECONDS 60
 
-static void recorder_clear(Recorder *rec)
+static int report(const Arguments *args, const Boot *boot)
 {
-	sd_bus_close_unref(rec->systemd);
-	json_object_put(rec->snapshot);
-	json_object_put(rec->boot);
-}
+	json_object *result;
 
-static int ask_pevd(void *userdata, BootProgress *out)
-{
-	Recorder *rec = userdata;
-	int r;
-
-	json_object_put(TAKE_PTR(rec->snapshot));
-	r = client_connect_private(BOOT_WAIT_PATIENCE_NS) ?: client_snapshot(&rec->snapshot);
-
-	out->is_in_boot = json_get(rec->snapshot, "Phase") &&
-			  !streq(json_string(rec->snapshot, "Phase"), phase_name(PHASE_RUNTIME));
-	out->initrd_end = json_number(json_get(rec->snapshot, "PhaseEndNs"), "initrd");
-	return r;
-}
-
-static int wait_for_boot(Recorder *rec, const Arguments *args, uint64_t deadline)
-{
-	BootWait wait = { .ask_pevd = ask_pevd, .userdata = rec };
-	int r = boot_wait(&wait, args->given & ARG_NOW ? 0 : deadline);
-
-	rec->systemd = wait.systemd;
-	rec->marks = wait.marks;
-	if (r < 0)
-		return r;
-
-	rec->end = r > 0 ? "finished" : args->given & ARG_NOW ? "early" : "deadline";
-	return boot_wait_for_pevd(&wait);
-}
-
-static int ask_for_samples(Recorder *rec)
-{
-	CLEANUP(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
-	CLEANUP(buffer_clear) Buffer text = {};
-	int fd, r;
-
-	if (!json_get(rec->snapshot, "Phase"))
+	if (!(args->given & ARG_JSON))
 		return 0;
 
-	r = client_call("Boot", &(Arguments){}, &reply);
-	if (r < 0)
-		return r;
-
-	r = sd_bus_message_read(reply, "h", &fd);
-	if (r >= 0)
-		r = file_read_fd(fd, &text);
-	if (r >= 0)
-		rec->boot = json_tokener_parse((const char *)text.data);
-
-	return rec->boot ? 0 : log_error_errno(r < 0 ? r : -EBADMSG, "Cannot read pevd's reply");
+	result = json_object_new_object();
+	json_set_string(result, "boot_id", boot->id);
+	json_set_string(result, "end", boot_end_names[boot->end]);
+	return json_print_new(result);
 }
 
-/* After a soft reboot the boot's ID is the same, but systemd's marks may be the second start's. */
-static bool is_soft_reboot(const Recorder *rec)
+static int store(const Arguments *args, const Settings *settings, Recorder *rec)
 {
-	json_object *end = json_get(json_get(rec->snapshot, "PhaseEndNs"), "userspace");
-
-	return (end && rec->marks.userspace > json_object_get_uint64(end)) ||
-	       (rec->systemd && systemd_soft_reboots(rec->systemd) > 0);
-}
-
-static int report(const Arguments *args, json_object *record)
-{
-	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
-
-	json_share(result, "boot_id", json_get(record, "boot_id"));
-	json_share(result, "end", json_get(record, "end"));
-	if (args->given & ARG_JSON)
-		json_print(result);
-	return 0;
-}
-
-static int store(const Arguments *args, const Settings *settings, json_object *record)
-{
-	int r = args->output ? boot_record_write(record, args->output) :
-			       past_store(args->directory ?: BOOTS_DIR, record, settings);
+	Boot *boot = rec->snapshot.boot;
+	int r = args->output ? boot_write(boot, &rec->record, args->output) :
+			       retention_store(args->directory, boot, &rec->record, settings);
 
 	if (r < 0)
 		return r;
@@ -105,47 +40,44 @@ static int store(const Arguments *args, const Settings *settings, json_object *r
 	r = args->output || args->directory ? 0 : module_tables_adopt();
 	if (r < 0)
 		log_warning_errno(r, "Cannot save the modules' symbols for the next boot");
-	if (streq(json_string(record, "end"), "deadline"))
+	if (boot->end == END_DEADLINE)
 		log_warning("The boot has not finished in time, and is recorded as it stands.");
 
-	return report(args, record);
+	return report(args, boot);
 }
 
 /* `is_cut` says whether the boot was still going on, also after a failure. */
-static int record_boot(const Arguments *args, const Settings *settings, bool *is_cut)
+static int record_boot(const Arguments *args, const Settings *settings, uint64_t deadline,
+		       bool *is_cut)
 {
-	CLEANUP(boot_record_freep) BootRecord *earlier = NULL;
-	CLEANUP(json_object_putp) json_object *record = NULL;
 	CLEANUP(recorder_clear) Recorder rec = {};
+	CLEANUP(boot_freep) Boot *earlier = NULL;
 	const char *directory = args->directory ?: BOOTS_DIR;
-	int r = wait_for_boot(&rec, args, settings->deadline_ns);
+	int r = recorder_wait(&rec, deadline);
 
-	*is_cut = rec.end && !streq(rec.end, "finished");
+	*is_cut = rec.has_waited && rec.end != END_FINISHED;
 	if (r < 0)
 		return r;
-	if (is_soft_reboot(&rec)) {
+	if (recorder_sees_soft_reboot(&rec)) {
 		*is_cut = false;
 		return log_error(args->output ? -EALREADY : 0,
 				 "This is a soft reboot, and only a full one has a record.");
 	}
 
-	if (access(directory, R_OK) == 0 &&
-	    boots_find(directory, json_string(rec.snapshot, "BootId"), BOOT_RECORD_OWNERS,
-		       &earlier) == 0)
-		rec.earlier = earlier->json;
-	if (args->given & ARG_ONCE && streq(json_string(rec.earlier, "end"), "finished"))
-		return report(args, rec.earlier);
+	if (access(directory, R_OK) == 0)
+		(void)boots_find(directory, rec.snapshot.boot->id, WITH_OWNERS, &earlier);
+	if (args->given & ARG_ONCE && earlier && earlier->end == END_FINISHED)
+		return report(args, earlier);
 
-	return ask_for_samples(&rec)		    ?:
-		       recorder_make(&rec, &record) ?:
-						      store(args, settings, record);
+	return recorder_make(&rec, earlier) ?: store(args, settings, &rec);
 }
 
 /* pevd may be restarted in the middle of a call. */
-static int record_patiently(const Arguments *args, const Settings *settings, bool *is_cut)
+static int record_patiently(const Arguments *args, const Settings *settings, uint64_t deadline,
+			    bool *is_cut)
 {
 	for (int n = 1;; n++) {
-		int r = record_boot(args, settings, is_cut);
+		int r = record_boot(args, settings, deadline, is_cut);
 
 		client_disconnect();
 		if (r == 0 || n == MAX_TRIES)
@@ -179,20 +111,18 @@ static void wait_for_late_boot(void)
 #endif
 	for (;; sleep(LATE_RETRY_SECONDS)) {
 		CLEANUP(recorder_clear) Recorder rec = {};
-		BootWait wait = { .ask_pevd = ask_pevd, .userdata = &rec };
-		int r = boot_wait(&wait, BOOT_WAIT_FOREVER);
 
-		sd_bus_close_unref(wait.systemd);
+		(void)recorder_wait(&rec, BOOT_WAIT_FOREVER);
 		client_disconnect();
-		if (r > 0)
+		if (rec.has_waited)
 			return;
 	}
 }
 
-static int follow(const Arguments *args, const Settings *settings)
+static int follow(const Arguments *args, const Settings *settings, uint64_t deadline)
 {
 	bool is_cut;
-	int r = record_patiently(args, settings, &is_cut);
+	int r = record_patiently(args, settings, deadline, &is_cut);
 
 	if (!is_cut)
 		return r;
@@ -200,12 +130,13 @@ static int follow(const Arguments *args, const Settings *settings)
 		check_in_background(args);
 
 	wait_for_late_boot();
-	return record_patiently(args, settings, &is_cut);
+	return record_patiently(args, settings, deadline, &is_cut);
 }
 
 int command_record(const Arguments *args)
 {
 	CLEANUP(settings_clear) Settings settings = {};
+	uint64_t deadline;
 	bool is_cut;
 	int r;
 
@@ -223,6 +154,7 @@ int command_record(const Arguments *args)
 	if (r < 0)
 		return log_error_errno(r, "Cannot read the settings");
 
-	return args->given & ARG_FOLLOW ? follow(args, &settings) :
-					  record_boot(args, &settings, &is_cut);
+	deadline = args->given & ARG_NOW ? 0 : MAX(settings.deadline_ns, 1U);
+	return args->given & ARG_FOLLOW ? follow(args, &settings, deadline) :
+					  record_boot(args, &settings, deadline, &is_cut);
 }

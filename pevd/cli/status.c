@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include <inttypes.h>
 
-#include "cli/client.h"
+#include "cli/ask.h"
 #include "cli/commands.h"
 #include "cli/grid.h"
 #include "model/share.h"
@@ -228,7 +228,7 @@ int command_status(const Arguments *args)
 {
 	CLEANUP(json_object_putp) json_object *snapshot = NULL;
 	CLEANUP(json_object_putp) json_object *status = NULL;
-	int r = client_snapshot(&snapshot);
+	int r = ask_snapshot(&snapshot);
 
 	if (r < 0)
 		return r;

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
-#include "cli/client.h"
+#include "cli/ask.h"
 #include "cli/commands.h"
 #include "cli/explain.h"
 #include "cli/grid.h"
@@ -25,7 +25,7 @@ typedef struct Top {
 static int fetch(const Top *top, json_object **out)
 {
 	CLEANUP(json_object_putp) json_object *rows = NULL;
-	int r = client_call_json("Top", &top->args, &rows);
+	int r = ask_json("Top", &top->args, &rows);
 
 	if (r == 0)
 		*out = json_name_columns(rows, (const char *[]){ "name", "weight", NULL });
@@ -171,7 +171,7 @@ int command_top(const Arguments *args)
 	top.args.given |= ARG_LIMIT;
 	top.args.limit = PEVD_TOP_MAX_ROWS;
 
-	r = explain_filters(args, notes) ?: fetch(&top, &rows) ?: client_snapshot(&snapshot);
+	r = explain_filters(args, notes) ?: fetch(&top, &rows) ?: ask_snapshot(&snapshot);
 	if (r < 0)
 		return r;
 	/* The first sample may have come in between. */

@@ -4,7 +4,45 @@
 
 #include "daemon/bus-methods.h"
 #include "daemon/bus-options.h"
+#include "daemon/hits.h"
 #include "model/boot-request.h"
+
+static int put_field(const Field *field, void *userdata)
+{
+	Buffer *out = userdata;
+
+	buffer_put_u64(out, field->kind == FIELD_TEXT	? HIT_FIELD_TEXT :
+			    field->kind == FIELD_SIGNED ? HIT_FIELD_SIGNED :
+							  HIT_FIELD_UNSIGNED);
+	buffer_put_string(out, field->name);
+	if (field->kind == FIELD_TEXT)
+		buffer_put_string(out, field->text);
+	else
+		buffer_put_u64(out, field->number);
+
+	return out->error;
+}
+
+static void put_hits(const BusObject *o, Buffer *out)
+{
+	CLEANUP(buffer_clear) Buffer list = {}, hits = {};
+	size_t n = hits_list(o->core, NULL, &list);
+	int r = list.error;
+
+	for (size_t i = 0; i < n && r >= 0; i++) {
+		const ListedHit *item = (const ListedHit *)list.data + i;
+
+		buffer_put_string(&hits, item->event->name);
+		buffer_put_u64(&hits, item->hit.time);
+		buffer_put_u64(&hits, item->hit.cpu);
+		r = decoder_walk(announcer_decoder(o->announcer, item->event), item->hit.raw.data,
+				 item->hit.raw.left, put_field, &hits);
+		buffer_put_u64(&hits, HIT_FIELD_END);
+	}
+
+	buffer_put_blob(out, hits.data, hits.size);
+	out->error = out->error ?: hits.error ?: MIN(r, 0);
+}
 
 static void put_request(const void *userdata, Buffer *out)
 {
@@ -27,6 +65,7 @@ static void put_request(const void *userdata, Buffer *out)
 	memcpy(facts.phase_end, status->phase_end, sizeof(facts.phase_end));
 	buffer_put(out, &facts, sizeof(facts));
 	timeline_encode(&state->timeline, out);
+	put_hits(o, out);
 
 	for (uint32_t i = 0; (event = core_event(o->core, i)); i++) {
 		query = options_query_of(event);
@@ -49,10 +88,16 @@ int method_boot(sd_bus_message *call, void *userdata, sd_bus_error *error)
 		.userdata = userdata,
 		.reply = jobs_reply_fd,
 	};
-	Options options = {};
+	Options options = { .format = "json" };
 	BusObject *o = userdata;
+	int r = options_begin_call(o, call, OPTION_FORMAT, &options, error);
 
-	return options_begin_call(o, call, 0, &options, error) ?:
-		       off_cpu_switch_catch_up(o->off_cpu)     ?:
-		       jobs_submit(o->jobs, &request, error);
+	if (r < 0)
+		return r;
+	if (!streq(options.format, "json") && !streq(options.format, "tar"))
+		return bus_invalid_args(error, "There is no format called \"%s\"; use json or tar.",
+					options.format);
+
+	request.argument = options.format;
+	return off_cpu_switch_catch_up(o->off_cpu) ?: jobs_submit(o->jobs, &request, error);
 }

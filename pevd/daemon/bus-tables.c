@@ -6,6 +6,7 @@
 #include "daemon/bus-methods.h"
 #include "daemon/bus-options.h"
 #include "daemon/bus-values.h"
+#include "daemon/hits.h"
 #include "system/bus-names.h"
 
 /* `only` stays NULL if the caller named no event. */
@@ -104,27 +105,13 @@ int method_functions(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	return values_send(&v);
 }
 
-typedef struct Listed {
-	const PmuEvent *event;
-	RareHit hit;
-} Listed;
-
-static int compare_listed(const void *left, const void *right)
-{
-	const Listed *a = left, *b = right;
-
-	return COMPARE(a->hit.time, b->hit.time)		 ?:
-		       COMPARE(a->hit.sequence, b->hit.sequence) ?:
-		       COMPARE(a->event->id, b->event->id);
-}
-
 int method_events(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
 	CLEANUP(buffer_clear) Buffer list = {};
 	const PmuEvent *only = NULL;
 	BusObject *o = userdata;
 	Options options = {};
-	Listed item;
+	size_t n;
 	Values v;
 	int r = begin(o, call, 0, &options, &only, error);
 
@@ -138,24 +125,13 @@ int method_events(sd_bus_message *call, void *userdata, sd_bus_error *error)
 			error, PEVD_ERROR_UNAVAILABLE,
 			"%s is not one of the rare events whose hits are recorded.", only->name);
 
-	for (uint32_t i = 0; (item.event = core_event(o->core, i)); i++) {
-		Reader walk = rare_log_walk(&o->core->collector->state->tallies[i].log);
-
-		/* What was kept from before a lockdown would look like all that there is. */
-		if (item.event->flags & PMU_EVENT_WITHHELD)
-			continue;
-
-		while ((!only || item.event == only) && rare_log_next(&walk, &item.hit))
-			buffer_put(&list, &item, sizeof(item));
-	}
-	if (list.size > 0)
-		qsort(list.data, list.size / sizeof(item), sizeof(item), compare_listed);
-
+	n = hits_list(o->core, only, &list);
 	v = values_new_reply(call);
 	values_fail(&v, list.error);
 	values_open(&v, SD_BUS_TYPE_ARRAY, "(stua{sv})");
-	for (size_t i = 0; i < list.size / sizeof(item); i++) {
-		item = ((const Listed *)list.data)[i];
+	for (size_t i = 0; i < n; i++) {
+		ListedHit item = ((const ListedHit *)list.data)[i];
+
 		values_open(&v, SD_BUS_TYPE_STRUCT, "stua{sv}");
 		values_add_hit(&v, item.event, announcer_decoder(o->announcer, item.event),
 			       &item.hit);

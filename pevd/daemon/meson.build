@@ -17,6 +17,7 @@ executable(
   'drain.c',
   'finder.c',
   'hotplug.c',
+  'hits.c',
   'jobs.c',
   'keeper.c',
   'main.c',

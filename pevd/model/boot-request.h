@@ -4,8 +4,8 @@
 #include "model/phase.h"
 
 /*
- * What follows the profile in a request to `pevd-worker boot`: this, a timeline, and then a query
- * for each sampled event. Times are by the records' clock.
+ * What follows the profile in a request to `pevd-worker boot`: this, a timeline, a blob of the
+ * rare events' hits, and then a query for each sampled event. Times are by the records' clock.
  */
 typedef struct BootFacts {
 	uint64_t start, phase_end[N_BOOT_PHASES];
@@ -13,3 +13,14 @@ typedef struct BootFacts {
 	uint32_t n_ended; /* phases */
 	uint32_t has_clock; /* so an initcall's `running` is known */
 } BootFacts;
+
+/*
+ * A hit is its event's name, its time by CLOCK_BOOTTIME, its CPU, and its fields. Each field is one of
+ * these, its name, and a number or text.
+ */
+enum {
+	HIT_FIELD_END,
+	HIT_FIELD_UNSIGNED,
+	HIT_FIELD_SIGNED,
+	HIT_FIELD_TEXT,
+};

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 model_sources = files(
+  'boot.c',
   'chain.c',
   'explanation.c',
   'fold-finish.c',
@@ -9,6 +10,7 @@ model_sources = files(
   'profile.c',
   'query.c',
   'ranking.c',
+  'selection.c',
   'timeline.c',
   'unit-starts.c',
 )

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "model/phase.h"
 
-static const char *const names[] = { "kernel", "initrd", "userspace", "runtime" };
+const char *const phase_names[] = { "kernel", "initrd", "userspace", "runtime" };
 
 const char *phase_name(Phase phase)
 {
-	return names[phase];
+	return phase_names[phase];
 }
 
 const char *phase_range_words(PhaseRange range)
@@ -26,8 +26,8 @@ int phase_range_parse(const char *name, PhaseRange *out)
 		return 0;
 	}
 
-	for (uint32_t i = 0; i < ELEMENTSOF(names); i++) {
-		if (streq(name, names[i])) {
+	for (uint32_t i = 0; i < ELEMENTSOF(phase_names); i++) {
+		if (streq(name, phase_names[i])) {
 			*out = (PhaseRange){ i, i };
 			return 0;
 		}

@@ -23,6 +23,8 @@ typedef struct PhaseRange {
 /* Takes the names of that phase and of the current one. */
 #define PHASE_NOT_BEGUN "The %s phase has not begun; the boot is still in its %s phase."
 
+extern const char *const phase_names[PHASE_RUNTIME + 1];
+
 const char *phase_name(Phase phase);
 /* To end a sentence with, as in " in the kernel phase". It is "" for all phases. */
 const char *phase_range_words(PhaseRange range);

@@ -12,6 +12,7 @@ system_sources = files(
   'boot-watch.c',
   'call-filter.c',
   'child.c',
+  'client.c',
   'cpus.c',
   'journal.c',
   'peer.c',

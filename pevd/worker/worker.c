@@ -7,38 +7,28 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/usage.h"
-#include "export/boot.h"
-#include "export/export.h"
 #include "model/ranking.h"
+#include "record/collected.h"
+#include "render/profile.h"
+#include "symbols/namer.h"
 #include "worker/privileges.h"
 
-static Exporter *exporter_of(const char *format)
+#define USAGE "Usage: pevd-worker boot json|tar | top | profile folded|pprof|perf|svg"
+
+static int name_frame(void *namer, uint32_t stack)
 {
-	static const struct {
-		const char *name;
-		Exporter *exporter;
-	} formats[] = {
-		{ "folded", export_folded },
-		{ "pprof", export_pprof },
-		{ "perf", export_perf },
-		{ "svg", export_svg },
-	};
-
-	for (size_t i = 0; i < ELEMENTSOF(formats); i++)
-		if (streq(format, formats[i].name))
-			return formats[i].exporter;
-
-	return NULL;
+	return namer_name(namer, stack);
 }
 
-static int write_profile(const Profile *p, const Query *q, Namer *namer, Exporter *exporter)
+static int write_profile(const Profile *p, const Query *q, const FrameNamer *namer,
+			 Exporter *exporter)
 {
 	CLEANUP(selection_clear) Selection selection = {};
 
 	return selection_init(&selection, p, q, namer) ?: exporter(&selection, stdout);
 }
 
-static int write_top(const Profile *p, const Query *q, Namer *namer)
+static int write_top(const Profile *p, const Query *q, const FrameNamer *namer)
 {
 	CLEANUP(selection_clear) Selection selection = {};
 	CLEANUP(ranking_clear) Ranking ranking = {};
@@ -60,33 +50,15 @@ static int write_top(const Profile *p, const Query *q, Namer *namer)
 	return out.error ?: file_write_fd(STDOUT_FILENO, out.data, out.size);
 }
 
-static int write_boot(Profile *p, Reader *in, Namer *namer)
+static int write_boot(Profile *p, Reader *in, const FrameNamer *namer, bool as_tar)
 {
-	CLEANUP(json_object_putp) json_object *boot = json_object_new_object();
-	CLEANUP(timeline_clear) Timeline timeline = {};
-	CLEANUP(buffer_clear) Buffer queries = {};
-	const char *text;
-	BootFacts facts;
-	Query query;
-	int r;
+	CLEANUP(buffer_clear) Buffer out = {};
+	CLEANUP(boot_freep) Boot *boot = NULL;
+	int r = boot_collect(p, in, namer, &boot);
 
-	timeline_init(&timeline);
-	reader_get(in, &facts, sizeof(facts));
-	r = timeline_decode(&timeline, in, p);
-	while (r == 0 && in->left > 0) {
-		r = query_decode(in, &query);
-		buffer_put(&queries, &query, sizeof(query));
-	}
 	if (r == 0)
-		r = queries.error ?: export_timeline(boot, &facts, &timeline, p, namer);
-	if (r == 0)
-		r = export_boot_profile(boot, p, (const Query *)queries.data,
-					queries.size / sizeof(query), namer);
-	if (r < 0)
-		return r;
-
-	text = json_object_to_json_string_ext(boot, JSON_C_TO_STRING_NOSLASHESCAPE);
-	return text ? file_write_fd(STDOUT_FILENO, text, strlen(text)) : -ENOMEM;
+		r = as_tar ? collected_put_tar(boot, &out) : collected_put_json(boot, &out);
+	return r < 0 ? r : file_write_fd(STDOUT_FILENO, out.data, out.size);
 }
 
 /* The query's strings stay in `input`, and `in` is left after the profile. */
@@ -109,17 +81,19 @@ static int read_request(Buffer *input, Reader *in, Query *query, Profile **profi
 static int run(int argc, char **argv)
 {
 	Exporter *exporter = argc == 3 && streq(argv[1], "profile") ? exporter_of(argv[2]) : NULL;
+	bool is_boot = argc == 3 && streq(argv[1], "boot") &&
+		       (streq(argv[2], "json") || streq(argv[2], "tar"));
 	CLEANUP(buffer_clear) Buffer input = {};
 	CLEANUP(profile_freep) Profile *profile = NULL;
 	CLEANUP(namer_freep) Namer *namer = NULL;
 	static char out_buffer[65536];
+	FrameNamer frames;
 	Query query;
 	Reader rest;
 	int r;
 
-	if (!exporter && !(argc == 2 && (streq(argv[1], "top") || streq(argv[1], "boot"))))
-		return log_error(-EINVAL,
-				 "Usage: pevd-worker boot | top | profile folded|pprof|perf|svg");
+	if (!exporter && !is_boot && !(argc == 2 && streq(argv[1], "top")))
+		return log_error(-EINVAL, USAGE);
 
 	/* To read any user's programs, and to see the addresses in /proc/kallsyms. */
 	r = privileges_drop(CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_SYSLOG));
@@ -132,12 +106,16 @@ static int run(int argc, char **argv)
 
 	setvbuf(stdout, out_buffer, _IOFBF, sizeof(out_buffer));
 	r = namer_new(profile, &namer);
-	if (r == 0 && exporter)
-		r = write_profile(profile, &query, namer, exporter);
-	else if (r == 0 && streq(argv[1], "top"))
-		r = write_top(profile, &query, namer);
-	else if (r == 0)
-		r = write_boot(profile, &rest, namer);
+	if (r < 0)
+		return log_oom();
+
+	frames = (FrameNamer){ name_frame, namer, namer_names(namer) };
+	if (exporter)
+		r = write_profile(profile, &query, &frames, exporter);
+	else if (is_boot)
+		r = write_boot(profile, &rest, &frames, streq(argv[2], "tar"));
+	else
+		r = write_top(profile, &query, &frames);
 	if (r == 0 && (fflush(stdout) != 0 || ferror(stdout)))
 		r = negative_errno();
 	if (r < 0)
@@ -146,12 +124,13 @@ static int run(int argc, char **argv)
 	return 0;
 }
 
-static const char help[] = "Usage: pevd-worker boot | top | profile folded|pprof|perf|svg\n"
-			   "\n"
-			   "Names and exports the profile on stdin. pevd runs it; use pevctl.\n"
-			   "\n"
-			   "Example:\n"
-			   "  pevd-worker profile svg <request";
+static const char help[] = USAGE
+	"\n"
+	"\n"
+	"Names and exports the profile on stdin. pevd runs it; use pevctl.\n"
+	"\n"
+	"Example:\n"
+	"  pevd-worker profile svg <request";
 
 int main(int argc, char **argv)
 {

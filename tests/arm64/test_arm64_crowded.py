@@ -99,7 +99,7 @@ def test_every_output_says_that_a_count_is_partial(crowded):
 
 def test_the_boots_record_has_the_shares_and_compares_no_partial_count(crowded):
     eventually(crowded, lambda: crowded.run("ls /var/lib/pevd/boots", check=False).stdout)
-    record = json.loads(crowded.run("zcat /var/lib/pevd/boots/*.json.gz").stdout)
+    record = json.loads(crowded.run("pevctl show").stdout)
     shares = snapshot(crowded)["PhaseShares"]["c0"]
     del shares["runtime"]
     assert record["events"]["c0"]["shares"] == shares

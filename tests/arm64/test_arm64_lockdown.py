@@ -18,7 +18,7 @@ def test_the_counts_and_the_record_remain_and_the_rest_has_its_reason(boot_arm64
             assert result.returncode == 2 and "lockdown=confidentiality" in result.stderr
 
         eventually(guest, lambda: guest.run("ls /var/lib/pevd/boots", check=False).stdout)
-        record = json.loads(guest.run("zcat /var/lib/pevd/boots/*.json.gz").stdout)
+        record = json.loads(guest.run("pevctl show").stdout)
         for name in ("samples", "perf_persistent_graph"):
             assert "lockdown" in now["Unavailable"][name] == record["unavailable"][name]
         assert guest.run("systemctl list-units --failed --no-legend 'pevd*'").stdout == ""

@@ -1,28 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The input is one byte that chooses a row of commands, and a boot record for them to read. The
- * folders "latest", "earlier" and "fleet" have it among real ones.
+ * folders "latest", "earlier" and "fleet" have it among real ones. A record that begins as a summary
+ * does is its parts' tables with form feeds between them: mutation would not get past the checksums.
  */
 #include <fcntl.h>
 #include <getopt.h>
+#include <zstd.h>
 
 #include "base/file.h"
+#include "base/json.h"
 #include "cli/commands.h"
-#include "history/record-text.h"
-#include "history/skim.h"
 #include "json-mutator.h"
+#include "record/file.h"
+#include "record/json.h"
 
 #define INPUT "input.json"
+#define FIRST_KEY "format\t"
 #define BUDGETS " --config budgets.conf"
 
 static const struct {
 	int (*run)(const Arguments *args);
 	const char *words;
-} rows[][5] = {
+} rows[][6] = {
 	{ { command_counts, "--per-cpu -b " INPUT },
 	  { command_events, "-b " INPUT },
 	  { command_functions, "-b " INPUT },
-	  { command_boots, "-D alone" } },
+	  { command_boots, "-D alone" },
+	  { command_show, INPUT } },
 	{ { command_blame, INPUT },
 	  { command_diff, "good.json " INPUT },
 	  { command_diff, "--json " INPUT " good.json" } },
@@ -96,31 +101,53 @@ static void run_command(int (*run)(const Arguments *args), const char *words)
 	}
 }
 
-/* What is stored again reads as the same, by each of the ways to read it. */
-static void require_round_trip(const BootRecord *record)
+/* What is stored again reads as the same, in each of the two forms. */
+static void require_round_trip(Boot *boot)
 {
-	CLEANUP(boot_record_freep) BootRecord *again = NULL;
-	CLEANUP(boot_record_freep) BootRecord *skimmed = NULL;
-	CLEANUP(buffer_clear) Buffer packed = {};
+	static const char *const names[] = { "again" RECORD_SUFFIX, "again" JSON_RECORD_SUFFIX };
+	CLEANUP(buffer_clear) Buffer before = {};
 
-	require(record_text_pack(record->json, &packed) == 0);
-	put_file("again", packed.data, packed.size);
-	require(boot_record_read("again", BOOT_RECORD_HEAD, &again) == 0);
-	require(boot_record_need(again, BOOT_RECORD_ALL) == 0);
-	require(boot_record_skim("again", BOOT_RECORD_OWNERS, &skimmed) == 0);
-	require(boot_record_duration(skimmed) == boot_record_duration(record));
-	/* That number is not equal to itself. */
-	require(json_object_equal(again->json, record->json) ||
-		strcasestr(json_object_to_json_string(record->json), "nan"));
+	boot_put_json(boot, ON_ONE_LINE, &before);
+	for (size_t i = 0; i < ELEMENTSOF(names); i++) {
+		CLEANUP(record_clear) Record record = {};
+		CLEANUP(buffer_clear) Buffer after = {};
+		CLEANUP(boot_freep) Boot *again = NULL;
+
+		require(boot_write(boot, &record, names[i]) == 0);
+		require(boot_read(names[i], WITH_SUMMARY, &again) >= 0);
+		require(boot_need(again, WITH_ALL) == 0);
+		boot_put_json(again, ON_ONE_LINE, &after);
+		require_same(&before, &after);
+	}
+}
+
+static void put_tables(const uint8_t *text, const uint8_t *end)
+{
+	CLEANUP(record_clear) Record record = {};
+	CLEANUP(buffer_clear) Buffer file = {};
+
+	for (BootPart part = 0; part < N_PARTS && text < end; part++) {
+		size_t size = ((uint8_t *)memchr(text, '\f', end - text) ?: end) - text;
+		Buffer *packed = &record.parts[part];
+
+		require(buffer_extend(packed, ZSTD_compressBound(size)));
+		packed->size = size ? ZSTD_compress(packed->data, packed->size, text, size, 1) : 0;
+		text += size + 1;
+	}
+	record_put_tar(&record, &file);
+	put_file(INPUT, file.data, file.size);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	CLEANUP(boot_record_freep) BootRecord *record = NULL;
+	CLEANUP(boot_freep) Boot *boot = NULL;
 	CLEANUP(buffer_clear) Buffer log = {};
 	size_t row = size > 0 ? (uint8_t)(data[0] - '0') % (ELEMENTSOF(rows) + 1) : 0;
 
-	put_file(INPUT, data + (size > 0), size - (size > 0));
+	if (size > strlen(FIRST_KEY) && memcmp(data + 1, FIRST_KEY, strlen(FIRST_KEY)) == 0)
+		put_tables(data + 1, data + size);
+	else
+		put_file(INPUT, data + (size > 0), size - (size > 0));
 
 	if (row < ELEMENTSOF(rows)) {
 		for (size_t i = 0; rows[row][i].run; i++)
@@ -128,10 +155,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	}
 
-	if (boot_record_skim(INPUT, BOOT_RECORD_OWNERS, &record) == 0)
-		record = boot_record_free(record);
-	if (boot_record_read(INPUT, BOOT_RECORD_ALL, &record) == 0)
-		require_round_trip(record);
+	if (boot_read(INPUT, WITH_SUMMARY, &boot) >= 0)
+		boot = boot_free(boot);
+	if (boot_read(INPUT, WITH_ALL, &boot) >= 0)
+		require_round_trip(boot);
 	else
 		require(may_refuse());
 	take_output(stderr, &log);

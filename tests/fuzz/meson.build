@@ -40,7 +40,7 @@ targets = {
   'handover': {'uses': collect_dep},
   'kallsyms': {'uses': symbols_dep},
   'parameters': {'uses': base_dep, 'code': kernel_side, 'headers': kernel_parser[1]},
-  'record': {'uses': [report_dep, system_dep], 'code': commands},
+  'record': {'uses': render_dep, 'code': commands},
   'ring': {'uses': collect_dep},
   'settings': {'uses': config_dep},
 }
@@ -54,4 +54,4 @@ endforeach
 
 fuzzers += executable('make-checkpoint', 'make-checkpoint.c', link_with: [shared, parsers],
                       dependencies: collect_dep, kwargs: plain)
-alias_target('fuzzers', fuzzers)
+alias_target('fuzzers', fuzzers, pevctl)

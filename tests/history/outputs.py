@@ -4,7 +4,7 @@
     python3 tests/history/outputs.py PEVCTL >tests/fixtures/outputs.txt
     python3 tests/history/outputs.py PEVCTL WORDS...
 
-The first saves them. The second prints the text behind one digest, so that two builds can be compared.
+The first saves them. The second prints the text behind one digest, to compare two builds by.
 """
 
 import gzip

@@ -1,103 +1,118 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * history/ under the sanitizers, and its writing side without a daemon.
+ * record/ and store/ under the sanitizers, and their writing side without a daemon.
  *
- *   record-tool store JSON DIR MAX_RECORDS MAX_BYTES
- *   record-tool write JSON PATH
- *   record-tool read head|owners|all PATH     prints a line of JSON for each record
- *   record-tool judge DIR                     prints each one's blame, and diffs it with the last
+ *   record-tool store RECORD DIR MAX_RECORDS MAX_BYTES [BOOT_ID]
+ *   record-tool write RECORD PATH
+ *   record-tool read summary|owners|all PATH   prints a line of JSON for each record
+ *   record-tool judge DIR                      prints each one's shares, and diffs it with the last
  */
+#include <inttypes.h>
 #include <sys/stat.h>
 
-#include "check/past.h"
-#include "history/blame.h"
-#include "history/boots.h"
-#include "history/diff.h"
+#include "analysis/blame.h"
+#include "analysis/diff.h"
+#include "analysis/retention.h"
+#include "record/file.h"
+#include "record/json.h"
+#include "render/boot-profile.h"
+#include "store/listing.h"
+
+typedef int Visitor(Boot *boot, const Boot *last, BootParts parts);
 
 /* Each file counts, also if it has the boot ID of another. */
-static int add_files(Boots *boots, const char *path, BootRecordPart part)
+static int visit(const char *path, BootParts first, BootParts parts, Visitor *visitor)
 {
 	CLEANUP(listing_clear) Listing listing = {};
+	CLEANUP(boot_freep) Boot *last = NULL;
 	struct stat st;
 	int r;
 
 	if (stat(path, &st) < 0 || !S_ISDIR(st.st_mode))
-		return boots_add_path(boots, path, part);
+		return boot_read(path, first, &last) ?: visitor(last, last, parts);
 
 	r = listing_read(path, &listing);
 	for (size_t i = 0; i < listing.n && r == 0; i++) {
-		BootRecord *record;
+		Boot *boot = NULL;
+		Why why;
+		int error = boot_load(listing.files[i].path, first, &boot, &why);
 
-		if (boot_record_read_or_skip(listing.files[i].path, part, &record) == 0)
-			r = boots_add(boots, record);
+		if (!boot) {
+			boot_log_skipped(listing.files[i].path, error, &why);
+			continue;
+		}
+
+		r = visitor(boot, last ?: boot, parts);
+		boot_free(last);
+		last = boot;
 	}
 
 	return r;
 }
 
-static int print_records(const char *what, const char *path)
+static int print_json(Boot *boot, const Boot *last, BootParts parts)
 {
-	BootRecordPart part = streq(what, "head")   ? BOOT_RECORD_HEAD :
-			      streq(what, "owners") ? BOOT_RECORD_OWNERS :
-						      BOOT_RECORD_ALL;
-	CLEANUP(boots_clear) Boots boots = {};
-	int r = add_files(&boots, path, BOOT_RECORD_HEAD);
+	CLEANUP(buffer_clear) Buffer text = {};
+	int r = boot_need(boot, parts);
 
-	for (size_t i = 0; i < boots.n && r == 0; i++) {
-		CLEANUP(profile_freep) Profile *profile = NULL;
-		BootRecord *record = boots.records[i];
+	if (r < 0)
+		return r;
 
-		r = boot_record_need(record, part);
-		if (r == 0 && part == BOOT_RECORD_ALL)
-			r = boot_record_profile(record, &profile);
-		if (r == 0)
-			puts(json_object_to_json_string(record->json));
-		boot_record_forget(record, BOOT_RECORD_HEAD);
-	}
-
-	return r;
+	boot_forget(boot, parts);
+	boot_put_json(boot, ON_ONE_LINE, &text);
+	fwrite(text.data, 1, text.size, stdout);
+	return text.error;
 }
 
-static int judge_records(const char *directory)
+/* For each phase, its duration and the sum of its shares. */
+static int print_shares(Boot *boot, const Boot *last, BootParts parts)
 {
-	CLEANUP(boots_clear) Boots boots = {};
-	int r = add_files(&boots, directory, BOOT_RECORD_ALL);
+	CLEANUP(profile_freep) Profile *profile = NULL;
+	CLEANUP(blame_clear) Blame blame = {};
+	CLEANUP(diff_clear) Diff diff = {};
+	int r = blame_boot(boot, PHASE_RANGE_ALL, &blame) ?: profile_of_boot(boot, &profile);
 
-	for (size_t i = 0; i < boots.n && r == 0; i++) {
-		CLEANUP(json_object_putp) json_object *blame = NULL, *diff = NULL;
-		CLEANUP(profile_freep) Profile *profile = NULL;
-		const BootRecord *record = boots.records[i];
+	FOR_EACH(phase, blame.phases) {
+		uint64_t sum = phase->remainder;
 
-		r = blame_boot(record, PHASE_RANGE_ALL, &blame) ?:
-			    boot_record_profile(record, &profile);
-		if (r == 0)
-			r = diff_boots(boots.records[i - (i > 0)], record, &diff);
-		if (r == 0)
-			puts(json_object_to_json_string(blame));
+		FOR_EACH(owner, phase->owners)
+			sum += owner->share;
+		printf("%" PRId64 " %" PRIu64 " ", phase->duration, sum);
 	}
+	putchar('\n');
 
-	return r;
+	return r ?: diff_boots(last, boot, &diff);
 }
 
 static int run(int argc, char **argv)
 {
-	CLEANUP(json_object_putp) json_object *json = NULL;
+	CLEANUP(record_clear) Record record = {};
+	CLEANUP(boot_freep) Boot *boot = NULL;
+	int r;
 
 	if (argc == 3 && streq(argv[1], "judge"))
-		return judge_records(argv[2]);
+		return visit(argv[2], WITH_ALL, WITH_ALL, print_shares);
 	if (argc == 4 && streq(argv[1], "read"))
-		return print_records(argv[2], argv[3]);
+		return visit(argv[3], WITH_SUMMARY,
+			     streq(argv[2], "summary") ? WITH_SUMMARY :
+			     streq(argv[2], "owners")  ? WITH_OWNERS :
+							 WITH_ALL,
+			     print_json);
 
-	json = argc >= 4 ? json_object_from_file(argv[2]) : NULL;
-	if (json && argc == 4 && streq(argv[1], "write"))
-		return boot_record_write(json, argv[3]);
-	if (json && argc == 6 && streq(argv[1], "store"))
-		return past_store(argv[3], json,
-				  &(Settings){ .max_records = strtoul(argv[4], NULL, 10),
-					       .max_history_bytes = strtoull(argv[5], NULL, 10),
-					       .baseline_boots = 20 });
+	r = argc >= 4 ? boot_read(argv[2], WITH_ALL, &boot) : -EINVAL;
+	if (!boot)
+		return r;
+	if (argc == 4 && streq(argv[1], "write"))
+		return boot_write(boot, &record, argv[3]);
+	if (argc < 6 || !streq(argv[1], "store"))
+		abort();
 
-	abort();
+	/* A reader would have refused a bad one, which the recorder does not. */
+	boot->id = argv[6] ?: boot->id;
+	return retention_store(argv[3], boot, &record,
+			       &(Settings){ .max_records = strtoul(argv[4], NULL, 10),
+					    .max_history_bytes = strtoull(argv[5], NULL, 10),
+					    .baseline_boots = 20 });
 }
 
 int main(int argc, char **argv)

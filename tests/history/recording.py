@@ -7,6 +7,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import tables
+
 MS = 1_000_000
 PHASES = ["kernel", "initrd", "userspace"]
 OWNERS = ["initcalls", "modules", "units"]
@@ -121,7 +123,7 @@ def record(n=1, **changes):
 
 
 def three_lines(boot):
-    """The text as pevd lays it out."""
+    """The text of version 1, as the release lays it out."""
     head = [key for key in boot if key not in OWNERS + REST]
     lines = [json.dumps({key: boot[key] for key in keys if key in boot}, separators=(",", ":"))
              for keys in (head, OWNERS, REST)]
@@ -129,8 +131,10 @@ def three_lines(boot):
 
 
 def save(path, boot):
+    """As version 2 if the name ends in .tar."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(gzip.compress(three_lines(boot), 1))
+    path.write_bytes(tables.pack(boot) if path.suffix == ".tar" else
+                     gzip.compress(three_lines(boot), 1))
     return path
 
 
@@ -138,8 +142,8 @@ def load(path):
     return json.loads(gzip.decompress(path.read_bytes()))
 
 
-def stored_name(n):
-    return f"{n:08}-{boot_id(n)}.json.gz"
+def stored_name(n, suffix=".tar"):
+    return f"{n:08}-{boot_id(n)}{suffix}"
 
 
 def history(folder, *numbers):

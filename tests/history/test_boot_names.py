@@ -70,7 +70,7 @@ def test_each_listed_offset_names_the_boot_beside_it(pevctl, home, store, runnin
 
 def test_a_torn_record_is_named_and_skipped_and_the_others_work(pevctl, home, store):
     torn = history(store, 1, 2, 3)[1]
-    torn.write_bytes(torn.read_bytes()[:-20])
+    torn.write_bytes(torn.read_bytes()[:-1100])
     now_running(home, 3)
 
     for command, shown in ((["boots"], [1, 3]), (["blame", "-1"], [1]),

@@ -7,16 +7,23 @@ import random
 
 import pytest
 
+import tables
 from recording import boot_id, history, record, save, stored_name, three_lines
 from test_check_verdicts import made, sleeper
 
+
+def changed_bit(data):
+    return data[:-30] + bytes([data[-30] ^ 1]) + data[-29:]
+
+
 DAMAGES = {
     "cut short": lambda data: data[:len(data) // 2],
-    "a changed bit": lambda data: data[:-30] + bytes([data[-30] ^ 1]) + data[-29:],
+    "a changed bit": lambda data: tables.with_changed_bit(data, "summary"),
     "zeros": lambda data: bytes(len(data)),
     "empty": lambda data: b"",
     "noise": lambda data: random.Random(0).randbytes(len(data)),
-    "newer": lambda data: gzip.compress(three_lines(record(version=2))),
+    "newer": lambda data: tables.pack_texts({"summary": b"format\tpevd-boot\nversion\t3\n"}),
+    "a changed bit in version 1": lambda data: changed_bit(gzip.compress(three_lines(record()))),
 }
 
 
@@ -48,13 +55,13 @@ def test_each_command_names_the_damaged_and_answers_as_if_they_were_not_there(
     expected, _ = answer()
     good = (folder / stored_name(20)).read_bytes()
     for n, damage in enumerate(DAMAGES.values()):
-        (folder / f"00000020-c{n}.json.gz").write_bytes(damage(good))
+        (folder / f"00000020-c{n}.tar").write_bytes(damage(good))
     before = contents(folder)
 
     result, warnings = answer()
     assert result == expected and contents(folder) == before
     for n in range(len(DAMAGES)):
-        assert f"Skipping boots/00000020-c{n}.json.gz: it" in warnings
+        assert f"Skipping boots/00000020-c{n}.tar: it" in warnings
 
 
 def test_a_baseline_boot_with_damaged_stacks_costs_the_check_no_verdict(pevctl, folder):

@@ -1,19 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 """What users do to a folder of records changes neither its boots nor their order."""
 
-import gzip
 import json
 import os
+import subprocess
 
 import pytest
 
+import tables
 from histories import History
 from recording import boot_id, record, save, stored_name
 from test_check_verdicts import made, sleeper
 
 
 def copy_an_old_one(folder, paths):
-    (folder / "good.json.gz").write_bytes(paths[4].read_bytes())
+    (folder / "good.tar").write_bytes(paths[4].read_bytes())
 
 
 def copy_one_under_a_later_number(folder, paths):
@@ -21,21 +22,21 @@ def copy_one_under_a_later_number(folder, paths):
 
 
 def rename_an_old_one(folder, paths):
-    paths[4].rename(folder / "good.json.gz")
+    paths[4].rename(folder / "good.tar")
 
 
 def rename_the_last(folder, paths):
-    paths[-1].rename(folder / "0-bad.json.gz")
+    paths[-1].rename(folder / "0-bad.tar")
 
 
 def rename_all_backwards(folder, paths):
     for n, path in enumerate(reversed(paths)):
-        path.rename(folder / f"{n}.json.gz")
+        path.rename(folder / f"{n}.tar")
 
 
 def unpack_beside(folder, paths):
     for path in paths[-2:]:
-        path.with_suffix("").write_bytes(gzip.decompress(path.read_bytes()))
+        subprocess.run(["tar", "-xf", path, "--one-top-level"], cwd=folder, check=True)
 
 
 def shout(folder, paths):
@@ -44,7 +45,7 @@ def shout(folder, paths):
 
 
 def download_again(folder, paths):
-    paths[-1].rename(paths[-1].with_suffix(".json (1).gz"))
+    paths[-1].rename(paths[-1].with_stem(paths[-1].stem + " (1)"))
 
 
 def move_to(folder, paths):
@@ -125,7 +126,7 @@ def test_a_new_record_keeps_its_place_without_its_name_or_a_clock(pevctl, tool, 
 
 def test_without_a_clock_an_old_record_that_has_lost_its_number_is_not_the_latest(pevctl, home):
     for n in range(1, 6):
-        name = "good.json.gz" if n == 3 else stored_name(n)
+        name = "good.tar" if n == 3 else stored_name(n)
         save(home / "boots" / name, record(n, realtime_ns=10**9 + (n == 3)))
     assert order(pevctl) == [boot_id(n) for n in (3, 1, 2, 4, 5)]
 
@@ -133,8 +134,8 @@ def test_without_a_clock_an_old_record_that_has_lost_its_number_is_not_the_lates
 def test_a_damaged_copy_does_not_hide_the_good_one(pevctl, home):
     path = save(home / "boots" / stored_name(1), record(1))
     data = path.read_bytes()
-    (home / "boots/spare.json.gz").write_bytes(data)
-    path.write_bytes(data[:-6] + bytes([data[-6] ^ 1]) + data[-5:])
+    (home / "boots/spare.tar").write_bytes(data)
+    path.write_bytes(tables.with_changed_bit(data, "profile"))
 
     done = pevctl.run("blame", "--json", "-D", "boots")
     assert json.loads(done.stdout)["boot_id"] == boot_id(1) and path.name in done.stderr

@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from recording import MS, boot_id, event, initcall, record, save, stored_name, unit
+import tables
+from recording import MS, event, initcall, record, save, stored_name, unit
 from test_check_verdicts import EXITS, HOSTILE, culprits, made, sleeper
 
 
@@ -188,9 +189,11 @@ def test_gaps_are_shown_with_the_machines_whose_judged_boots_have_them(fleet, hi
     fleet.add(["db"], judged, new, product="Board", **unwatched(300))
     gap, = fleet.check()["gaps"]
 
-    assert (gap["name"], gap["before_ns"], gap["after_ns"]) == ("syncs", 100 * MS, 500 * MS)
+    # Machines with a short history are lent each other's latest boots.
+    before = 500 if (old, history) == ("fleet", 2) else 100
+    assert (gap["name"], gap["before_ns"], gap["after_ns"]) == ("syncs", before * MS, 500 * MS)
     assert machines(gap) == ["db", "web5"]
-    assert ("  syncs, so its count is too low: 100.000 ms -> 500.000 ms, on web5, db\n"
+    assert (f"  syncs, so its count is too low: {before}.000 ms -> 500.000 ms, on web5, db\n"
             in fleet.run().stdout)
 
 
@@ -227,8 +230,18 @@ def test_each_kind_is_held_against_the_same_kind_of_the_baseline(fleet, old, new
     result = fleet.check()
 
     assert verdicts(result) == {"PC": "regression", "Board": "pass", "Novel": "inconclusive"}
-    assert culprits(result) == [("u3.service", ["userspace"])]
-    assert machines(result["findings"][0]) == sorted(new[0])
+    first, = result["findings"]
+    assert (first["culprit"], first["stack"]["task"]) == ("u3.service", "sleep")
+    assert machines(first) == sorted(new[0])
+
+
+def test_of_machines_that_are_judged_together_only_the_slow_ones_are_named(fleet):
+    fleet.add(["golden"], 20, folder="old")
+    fleet.add(hosts("slow", 9), 1, folder="new", **sleeper())
+    fleet.add(hosts("fast", 3), 1, folder="new")
+    fleet.add(["first"], 1, folder="new", product="Novel")
+    first, = fleet.check()["findings"]
+    assert (first["confirmed"], machines(first)) == (True, hosts("slow", 9))
 
 
 def test_one_machine_or_one_kind_against_a_baseline_is_an_ordinary_check(fleet, pevctl):
@@ -241,8 +254,8 @@ def test_one_machine_or_one_kind_against_a_baseline_is_an_ordinary_check(fleet, 
 
 def test_torn_records_are_named_once_and_copies_count_once(fleet, home):
     good = fleet.add(["a", "b"], 12)
-    (home / "fleet/copy.json.gz").write_bytes(good.read_bytes())
-    for name, cut in [("early", 40), ("late", -20)]:
+    (home / "fleet/copy.tar").write_bytes(good.read_bytes())
+    for name, cut in [("early", 40), ("late", -1100)]:
         torn = fleet.add([name], 1)
         torn.write_bytes(torn.read_bytes()[:cut])
     result = fleet.check()
@@ -254,11 +267,8 @@ def test_torn_records_are_named_once_and_copies_count_once(fleet, home):
 
 def test_a_record_with_a_bad_checksum_gives_no_finding(fleet):
     fleet.add(["a", "b"], 12)
-    path = fleet.add(["b"], 1, **{**sleeper(), "samples": [
-        ("cpu_clock", "kernel", f"task;{boot_id(i * 7919)}", "[none]", 0, i) for i in range(900)]})
-    data = bytearray(path.read_bytes())
-    data[-6] ^= 1
-    path.write_bytes(data)
+    path = fleet.add(["b"], 1, **sleeper())
+    path.write_bytes(tables.with_changed_bit(path.read_bytes(), "owners"))
     result = fleet.check()
     assert (result["findings"], result["left_out"]["unreadable"]) == ([], 1)
     assert path.name in fleet.warnings and "damaged" in fleet.warnings

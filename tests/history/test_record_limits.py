@@ -7,7 +7,8 @@ import resource
 
 import pytest
 
-from recording import boot_id, event, function, history, profile, record, save, three_lines, unit
+import tables
+from recording import boot_id, event, function, profile, record, save, three_lines, unit
 
 MIB = 1 << 20
 
@@ -32,15 +33,18 @@ def wide_profile(depth, name, n):
 
 TOO_MUCH = {
     "gzip bomb": (lambda: packed(b"{", b" " * MIB, 1024), "more than 64 MiB"),
-    "objects": (lambda: packed(b'{"a":[', b"{}," * MIB, 16, b"{}]}"), "250000 objects"),
-    "values": (lambda: packed(b'{"a":[', b"[]," * MIB, 16, b"[]]}"), "4000000 values"),
+    "rows": (lambda: packed(b'{"format":"pevd-boot","version":1,"units":[',
+                            b'{"name":"","phase":"initrd"},' * 30_000, 60, b"{}]}"), "items"),
     "values behind a quote": (
         lambda: packed(b"""{'"':[""", b"[]," * MIB, 16, b"""[]],'"':1}"""), "not JSON"),
-    "colons": (lambda: packed(b"{", b":" * MIB, 16, b"}"), "4000000 values"),
+    "colons": (lambda: packed(b"{", b":" * MIB, 16, b"}"), "not JSON"),
     "string": (lambda: packed(b'{"a":"', b"\xff" * MIB, 60, b'"}'), "more than 256 KiB"),
     "nesting": (lambda: packed(b'{"a":', b"[" * MIB, 3), "nesting too deep"),
     "frames": (lambda: wide_profile(8000, "f", 3000), "stacks add up to more than"),
     "text of stacks": (lambda: wide_profile(100, "f" * 200_000, 100), "stacks add up to more than"),
+    "zstd bomb": (lambda: tables.pack_texts({"summary": b" " * 200 * MIB}), "more than 64 MiB"),
+    "table": (lambda: tables.pack_texts({**tables.texts_of(record()), "owners": (
+        b"units\t9000000\nname\tphase\n" + b"\t\n" * 9_000_000)}), "past a limit"),
     "CPUs": (lambda: three_lines(record(9, events={"a": event("a", [[0] * 8193])})), "8192 items"),
     "events": (lambda: three_lines(record(9, events={f"e{n}": {} for n in range(513)})),
                "512 items"),
@@ -69,10 +73,11 @@ def test_a_bomb_in_a_fleets_folder_is_named_and_the_rest_is_judged(pevctl, home,
 
 
 def test_a_good_record_that_memory_is_short_for_is_not_called_damaged(pevctl, home):
-    (home / "boot").write_bytes(three_lines(record(later=[{}] * 240_000)))
-    assert pevctl.json("blame", "boot")["boot_id"] == boot_id(1)
-    assert pevctl.error("blame", "boot", preexec_fn=capped(100 * MIB)).endswith(
-        "Cannot read boot: Cannot allocate memory.\n")
+    names = [f"{n:0200}" for n in range(150_000)]
+    save(home / "boot.tar", record(modules=[{"name": name, "time_ns": 1} for name in names]))
+    assert pevctl.json("blame", "boot.tar")["boot_id"] == boot_id(1)
+    assert pevctl.error("blame", "boot.tar", preexec_fn=capped(25 * MIB)).endswith(
+        "Cannot read boot.tar: Cannot allocate memory.\n")
 
 
 def test_blame_refuses_a_phase_in_which_too_many_owners_overlap(pevctl, home):
@@ -81,9 +86,10 @@ def test_blame_refuses_a_phase_in_which_too_many_owners_overlap(pevctl, home):
         "blame", "boot", preexec_fn=capped())
 
 
-def test_names_do_not_count_as_values_whatever_is_in_them(pevctl, home):
-    save(home / "boot", record(later=['{,[:\'"\\' * 20_000] * 20))
-    assert pevctl.json("blame", "boot")["boot_id"] == boot_id(1)
+def test_what_a_later_version_has_added_takes_no_memory(pevctl, home):
+    start = three_lines(record()).rstrip()[:-1] + b',"later":['
+    (home / "boot").write_bytes(packed(start, b"{}," * MIB, 16, b"{}]}"))
+    assert pevctl.json("blame", "boot", preexec_fn=capped(25 * MIB))["boot_id"] == boot_id(1)
 
 
 def test_one_long_name_does_not_pad_every_row(pevctl, home):
@@ -91,11 +97,3 @@ def test_one_long_name_does_not_pad_every_row(pevctl, home):
     save(home / "boot", record(functions={"kernel": [function(n, 1, 1, 1, 1) for n in names]}))
     table = pevctl("functions", "--boot", "boot")
     assert names[0] in table and len(table) < 300_000
-
-
-def test_a_record_past_a_limit_is_not_stored_and_pushes_out_no_other(tool, home):
-    kept, = history(home / "boots", 1)
-    (home / "boots").chmod(0o777)
-    (home / "new").write_text(json.dumps(record(2, hostname="x" * 300_000)))
-    assert "would not read back" in tool.error("store", "new", "boots", 1, 1 << 30)
-    assert list((home / "boots").iterdir()) == [kept]

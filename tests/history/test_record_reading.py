@@ -7,6 +7,7 @@ import os
 
 import pytest
 
+import tables
 from recording import OWNERS, REST, boot_id, history, profile, record, save, three_lines
 
 GONE = object()
@@ -45,6 +46,7 @@ def places(value, path=()):
 LAYOUTS = {
     "three lines": lambda boot: gzip.compress(three_lines(boot)),
     "plain": three_lines,
+    "version 2": tables.pack,
     "one line": lambda boot: gzip.compress(json.dumps(boot).encode()),
     "sorted and indented": lambda boot: gzip.compress(
         json.dumps(boot, indent=0, sort_keys=True).encode()),
@@ -63,9 +65,10 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_any_layout_gives_the_same_parts(tool, home, layout):
     (home / "boot").write_bytes(LAYOUTS[layout](record()))
-    for part, left_out in (("head", OWNERS + REST), ("owners", REST), ("all", [])):
-        assert read(tool, part, "boot") == [
-            {key: value for key, value in record().items() if key not in left_out}]
+    assert read(tool, "all", "boot") == [record()]
+    for part, left_out in (("summary", OWNERS + REST), ("owners", REST)):
+        [boot] = read(tool, part, "boot")
+        assert {key for key, value in record().items() if boot[key] != value} == set(left_out)
 
 
 def test_a_record_reads_from_a_pipe(tool, home):
@@ -75,22 +78,23 @@ def test_a_record_reads_from_a_pipe(tool, home):
         assert json.loads(child.communicate(timeout=120)[0]) == record()
 
 
-def test_the_head_is_read_without_parsing_the_other_lines(tool, home):
-    text = three_lines(record()).replace(b'"units":', b'"units"?')
-    (home / "boot").write_bytes(gzip.compress(text))
-    assert read(tool, "head", "boot")[0]["boot_id"] == boot_id(1)
-    assert "not JSON" in tool.error("read", "owners", "boot")
+@pytest.mark.parametrize("part, needs", [("owners", "owners"), ("profile", "all")])
+def test_a_damaged_part_troubles_only_those_who_read_it(tool, home, part, needs):
+    (home / "boot").write_bytes(tables.with_changed_bit(tables.pack(record()), part))
+    assert read(tool, "summary", "boot")[0]["boot_id"] == boot_id(1)
+    assert f"its {part} is damaged" in tool.error("read", needs, "boot")
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, bytes])
-def test_a_record_cut_anywhere_is_named_and_skipped_even_for_its_head(tool, home, pack):
-    whole = pack(three_lines(record(9)).rstrip())
+@pytest.mark.parametrize("whole", [
+    three_lines(record(9)).rstrip(), gzip.compress(three_lines(record(9))),
+    tables.pack(record(9))[:-512]], ids=["plain", "gzip", "tar"])
+def test_a_record_cut_anywhere_is_named_and_skipped_even_for_its_summary(tool, home, whole):
     history(home / "boots", 1, 2)
     sizes = sorted({*range(0, len(whole), 7), *range(len(whole) - 12, len(whole))})
     for size in sizes:
         (home / f"boots/00000001-cut-{size}.json.gz").write_bytes(whole[:size])
 
-    done = tool.run("read", "head", "boots")
+    done = tool.run("read", "summary", "boots")
     assert done.returncode == 0
     assert [json.loads(line)["boot_id"] for line in done.stdout.splitlines()] == [
         boot_id(1), boot_id(2)]
@@ -98,10 +102,10 @@ def test_a_record_cut_anywhere_is_named_and_skipped_even_for_its_head(tool, home
         f"Skipping boots/00000001-cut-{size}.json.gz" for size in sizes]
 
 
-def test_one_changed_byte_in_the_profile_is_noticed_by_a_reader_of_the_head(tool, home):
+def test_one_changed_byte_in_the_profile_is_noticed_by_a_reader_of_the_summary(tool, home):
     stored = gzip.compress(three_lines(record()), 0)
     (home / "boot").write_bytes(stored.replace(b"do_mount", b"do_mounT"))
-    assert "damaged" in tool.error("read", "head", "boot")
+    assert "damaged" in tool.error("read", "summary", "boot")
 
 
 @pytest.mark.parametrize("content, reason", [
@@ -169,11 +173,9 @@ def test_whatever_is_accepted_can_be_blamed_and_compared(tool, home):
 
     done = tool.run("judge", ".")
     assert done.returncode == 0, done.stderr[-3000:]
-    results = [json.loads(line) for line in done.stdout.splitlines()]
+    results = [line.split() for line in done.stdout.splitlines()]
     assert len(results) + len(done.stderr.splitlines()) == n and len(results) > 400
-    for phase in (phase for result in results for phase in result["phases"]):
-        shares = [owner["share_ns"] for owner in phase["owners"]] + [phase["remainder_ns"]]
-        assert sum(shares) == phase["duration_ns"]
+    assert all(numbers[::2] == numbers[1::2] for numbers in results), "durations and shares' sums"
 
 
 def test_unknown_keys_and_columns_are_ignored(pevctl, home):
@@ -189,7 +191,7 @@ def test_unknown_keys_and_columns_are_ignored(pevctl, home):
 def test_a_whole_number_may_have_an_exponent(tool, home):
     boot = record(realtime_ns=1.7e18)
     boot["events"]["sched_switch"]["counts"]["kernel"][0] = 5.0
-    [result] = read(tool, "head", save(home / "boot", boot))
+    [result] = read(tool, "summary", save(home / "boot", boot))
     assert repr(result["realtime_ns"]) == str(17 * 10**17)
     assert repr(result["events"]["sched_switch"]["counts"]["kernel"]) == "[5, 2]"
 
@@ -197,6 +199,6 @@ def test_a_whole_number_may_have_an_exponent(tool, home):
 def test_strings_and_keys_become_text(tool, home):
     text = three_lines(record(hostname="a\0\x1b[2J\u202eé@", unavailable={"k\n@": "\x9b"}))
     (home / "boot").write_bytes(text.replace(b"@", b"\xff"))
-    [result] = read(tool, "head", "boot")
+    [result] = read(tool, "summary", "boot")
     assert result["hostname"] == r"a\x00\x1b[2J\xe2\x80\xaeé\xff"
     assert result["unavailable"] == {r"k\x0a\xff": r"\xc2\x9b"}

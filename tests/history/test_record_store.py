@@ -11,6 +11,7 @@ import stat
 
 import pytest
 
+import tables
 from recording import boot_id, load, record, stored_name, three_lines
 
 NO_LIMIT = 1 << 31
@@ -29,8 +30,8 @@ def source(home, boot):
 
 @pytest.fixture
 def store(tool, home, folder):
-    def store(boot, records=NO_LIMIT, size=NO_LIMIT, call=tool, **options):
-        return call("store", source(home, boot), folder, records, size, **options)
+    def store(boot, records=NO_LIMIT, size=NO_LIMIT, call=tool, as_id=(), **options):
+        return call("store", source(home, boot), folder, records, size, *as_id, **options)
     return store
 
 
@@ -47,21 +48,17 @@ def strace(tool, *options):
     return ["strace", "-qq", *options]
 
 
-def test_a_record_is_private_gzip_on_three_lines_whatever_the_order_of_its_keys(store, folder):
+def test_a_record_is_private_and_opens_with_tar_and_zstd(store, folder):
     store(dict(reversed(record().items())))
     path = folder / stored_name(1)
-    lines = gzip.decompress(path.read_bytes()).splitlines()
-
-    assert load(path) == record(number=1)
-    assert [line.split(b":")[0] for line in lines[1:]] == [b'"initcalls"', b'"functions"']
-    assert b'"units"' in lines[1] and b'"profile"' in lines[2]
+    assert tables.read(path) == tables.parts_of(record(number=1))
     assert [stat.S_IMODE(p.stat().st_mode) for p in (path, folder)] == [0o600, 0o700]
 
 
 def test_records_are_numbered_as_they_come_whatever_the_wall_clock_says(store, folder):
     for n in (7, 3, 5):
         store(record(n))
-    assert names(folder) == [f"0000000{i}-{boot_id(n)}.json.gz"
+    assert names(folder) == [f"0000000{i}-{boot_id(n)}.tar"
                              for i, n in ((1, 7), (2, 3), (3, 5))]
 
 
@@ -70,7 +67,7 @@ def test_a_second_record_of_a_boot_replaces_the_first(store, folder):
     store(record(2, end="deadline"))
     store(record(2), records=2)
     assert names(folder) == [stored_name(1), stored_name(2)]
-    assert load(folder / stored_name(2))["end"] == "finished"
+    assert tables.read(folder / stored_name(2))["summary"][""]["end"] == "finished"
 
 
 def test_the_oldest_records_go_by_number_and_by_size_but_never_the_new_one(store, folder):
@@ -157,7 +154,7 @@ def test_writers_at_the_same_time_each_get_a_number(store, tool, folder):
 
 def test_a_record_that_would_not_read_back_is_not_stored(store, tool, folder):
     store(record(1))
-    assert "boot_id is not 32 hex" in store(record(boot_id="../x"), records=1, call=tool.error)
+    assert "would not read back" in store(record(2), 1, call=tool.error, as_id=["../x"])
     assert names(folder) == [stored_name(1)]
 
 
@@ -172,7 +169,9 @@ def test_writing_to_a_link_replaces_its_target(tool, home):
 
 def test_stdout_and_a_pipe_are_written_in_place(tool, home):
     packed = tool("write", source(home, record()), "-", text=False)
-    assert json.loads(gzip.decompress(packed)) == record()
+    lines = gzip.decompress(packed).splitlines()
+    assert json.loads(b"".join(lines)) == record()
+    assert [line.split(b":")[0] for line in lines[1:]] == [b'"initcalls"', b'"functions"']
 
     os.mkfifo(home / "pipe")
     (home / "pipe").chmod(0o666)

@@ -32,10 +32,9 @@ def test_a_units_name_is_completed(history, typed, name):
 @pytest.mark.parametrize("options", [[], ["--budgets-only"], ["--baseline", "boots"]])
 @pytest.mark.parametrize("budget, name", [
     ("Unit=dbsu 1s", "dbsu.service"), ("Count=sched_proces_fork 10", "sched_proces_fork"),
-    ("Initcall=pci_innit 1s", "pci_innit"), ("Module=usb-onse 1s", "usb_onse"),
-    ("Unit=caf\udce9.service 1s", "caf\\xe9.service")])
+    ("Initcall=pci_innit 1s", "pci_innit"), ("Module=usb-onse 1s", "usb_onse")])
 def test_a_name_that_no_boot_has_had_is_inconclusive(history, budget, name, options):
-    history.config.write_bytes(f"[Budget]\n{budget}\n".encode(errors="surrogateescape"))
+    history.config.write_text(f"[Budget]\n{budget}\n")
     result = history.check(*options)
     assert result["verdict"] == "inconclusive" and f"names {name}," in result["reason"]
     assert [(item["name"], item["why"]) for item in result["unused_budgets"]] == [(name, "never")]

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Initramfs without systemd, and dbus-broker. tests/vm has dracut with systemd, and dbus-daemon."""
 
-import gzip
 import json
 import shutil
 
@@ -71,8 +70,7 @@ def test_the_settings_were_in_the_initramfs(guest):
 
 
 def test_the_boots_record_has_an_initrd_phase(guest):
-    packed = guest.run("cat /var/lib/pevd/boots/*.json.gz").stdout
-    record = json.loads(gzip.decompress(packed.encode(errors="surrogateescape")))
+    record = json.loads(guest.run("pevctl show").stdout)
     assert [phase["name"] for phase in record["phases"]] == ["kernel", "initrd", "userspace"]
     assert record["end"] == "finished"
 

@@ -14,8 +14,6 @@ from pevdev import paths
 
 SOURCE = paths.CHECKOUT / "pevd"
 FOLDERS = re.findall(r"^subdir\('(.+)'\)", (SOURCE / "meson.build").read_text(), re.MULTILINE)
-# The files of these may still call each other in a circle.
-EXEMPT = {"history", "check", "report", "export", "cli"}
 
 
 def symbols_of(objects):
@@ -64,7 +62,7 @@ def test_a_folder_uses_none_that_comes_after_it(uses, folder):
             if used.parts[0] in later] == []
 
 
-@pytest.mark.parametrize("folder", [folder for folder in FOLDERS if folder not in EXEMPT])
+@pytest.mark.parametrize("folder", FOLDERS)
 def test_no_files_call_each_other_in_a_circle(uses, folder):
     graph = {str(user): map(str, used) for user, used in uses.items() if user.parts[0] == folder}
 

@@ -18,7 +18,7 @@ def write(folder, files):
 
 
 def read_record(guest, path=f"{BOOTS}/*"):
-    return json.loads(guest.run(f"zcat {path}").stdout)
+    return json.loads(guest.run(f"pevctl show {path}").stdout)
 
 
 def unit_of(record, name, phase="userspace"):

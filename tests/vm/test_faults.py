@@ -43,7 +43,7 @@ def answers(guest, arguments):
 
 @slow
 def test_a_full_or_read_only_var_costs_no_stored_record(plain):
-    old = "00000001-" + 32 * "a" + ".json.gz"
+    old = "00000001-" + 32 * "a" + ".tar"
     full, read_only = plain.run(f"""
         mkdir -p /var/lib/pevd; mount -t tmpfs -o size=64k small /var/lib/pevd
         trap 'cd /; umount /var/lib/pevd' EXIT
@@ -218,7 +218,7 @@ def test_under_lockdown_what_is_left_runs_and_the_rest_has_its_reason(boot):
         now = snapshot(guest)
         print(guest.run("pevctl status; journalctl -u pevd -u pevd-record").stdout)
         eventually(guest, lambda: journal(guest, "PEVD_KIND=check"), 300)
-        record = json.loads(guest.run("zcat /var/lib/pevd/boots/*").stdout)
+        record = json.loads(guest.run("pevctl show").stdout)
 
         assert "[confidentiality]" in guest.run("cat /sys/kernel/security/lockdown").stdout
         assert weight_in(folded(guest), "alpha_seventy") > 0.5e9

@@ -38,7 +38,7 @@ def overlay(folder, budget, consumer_target):
                 DefaultDependencies=no
                 [Service]
                 Type=oneshot
-                ExecStart=sh -c 'until [ -e /run/pevd/gate.json.gz ]; do sleep 1; done'""",
+                ExecStart=sh -c 'until [ -e /run/pevd/gate.tar ]; do sleep 1; done'""",
         }.items()})
 
 
@@ -51,7 +51,7 @@ def test_within_its_budgets_a_boot_is_marked_good_and_blamed_as_without_the_gate
     link_unit(overlay(tmp_path, "1h", "multi-user.target"), "pevd-gate.service", GATE_LINKS[0])
     with boot(cpus=1, overlay=tmp_path, append="systemd.wants=aside.service", record=True) as guest:
         assert (states(guest), failed_units(guest)) == (["active"] * 3, [])
-        judged, record = read_record(guest, "/run/pevd/gate.json.gz"), read_record(guest)
+        judged, record = read_record(guest, "/run/pevd/gate.tar"), read_record(guest)
         times = shown(guest, "ExecMainStartTimestampMonotonic,ActiveEnterTimestampMonotonic",
                       "pevd-gate")
         recorder = guest.run("journalctl -b -o short-monotonic UNIT=pevd-record.service").stdout

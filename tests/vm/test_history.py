@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """A boot's record is right, by the kernel's log, systemd's marks and the cgroups' accounts."""
 
-import gzip
 import json
 import re
 import statistics
@@ -210,7 +209,7 @@ def test_the_check_runs_at_boot_and_being_inconclusive_fails_nothing(recorded):
     assert check["PEVD_VERDICT"] == "inconclusive" and "Too little history" in check["MESSAGE"]
     assert recorded.run("systemctl is-system-running").stdout == "running\n"
     assert recorded.run("systemctl is-active boot-complete.target").stdout == "active\n"
-    assert read_record(recorded, "/run/pevd/gate.json.gz")["end"] == "early"
+    assert read_record(recorded, "/run/pevd/gate.tar")["end"] == "early"
 
 
 def test_enabling_the_gate_makes_the_links_that_this_boot_had(recorded):
@@ -282,7 +281,7 @@ def test_a_power_cut_at_any_write_leaves_the_history_readable(recorded, disk, bu
     # Without noauto_da_alloc, ext4 would make up for a missing fsync().
     recorded.run(f"""
         mkdir /run/disk; mount -o noauto_da_alloc /dev/vdb /run/disk; mkdir /run/disk/boots
-        zcat {BOOTS}/* | sed 's/"boot_id":"[^"]*"/"boot_id":"{"1" * 32}"/' |
+        pevctl show | sed 's/"boot_id":"[^"]*"/"boot_id":"{"1" * 32}"/' |
             gzip >/run/disk/boots/00000001-{"1" * 32}.json.gz
         sync""")
     first = disk.writes()
@@ -294,8 +293,9 @@ def test_a_power_cut_at_any_write_leaves_the_history_readable(recorded, disk, bu
                               capture_output=True, text=True)
         assert (done.returncode, done.stderr) == (0, "")
         counts.append(len(json.loads(done.stdout)["boots"]))
-        for record in judging.records(folder):
-            assert json.loads(gzip.decompress(record.read_bytes()))["profile"]["samples"]
+        for record in folder.glob("0*"):
+            whole = subprocess.check_output([build_dir / "pevd/cli/pevctl", "show", record])
+            assert json.loads(whole)["profile"]["samples"]
 
     print(f"{len(counts)} cuts")
     assert counts == sorted(counts) and (counts[0], counts[-1]) == (1, 2)

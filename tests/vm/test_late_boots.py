@@ -11,8 +11,8 @@ from driving import eventually, initrd_unit, journal
 # It holds the boot up before the bus is there, and looks at what the recorder does meanwhile.
 HANG = f"""
     touch /run/hanging
-    until ls {BOOTS}/*.gz; do sleep 2; done
-    cp {BOOTS}/*.gz /run/cut.json.gz; ls {BOOTS} >/run/cut.name
+    until ls {BOOTS}/*.tar; do sleep 2; done
+    cp {BOOTS}/*.tar /run/cut.tar; ls {BOOTS} >/run/cut.name
     until journalctl -b PEVD_KIND=regression | grep -q hang.service; do sleep 2; done
 
     # A deadline that has passed if it is counted from power-on, and has not from the real root.
@@ -53,8 +53,8 @@ def late(boot, tmp_path_factory):
 
 @pytest.mark.background
 def test_a_boot_that_hangs_before_the_bus_is_recorded_at_the_deadline(late):
-    record = read_record(late, "/run/cut.json.gz")
-    check = late.run("pevctl check --json /run/cut.json.gz", check=False)
+    record = read_record(late, "/run/cut.tar")
+    check = late.run("pevctl check --json /run/cut.tar", check=False)
     bus_started = shown(late, "InactiveExitTimestampMonotonic", "dbus.socket")
 
     first = json.loads(check.stdout)["findings"][0]

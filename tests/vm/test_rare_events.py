@@ -53,7 +53,7 @@ def test_a_real_oom_kill_is_decoded_within_a_second(plain):
     def exhaust(_):
         # systemd halves the dollars.
         pid = plain.run("""
-            systemd-run -q --wait --pipe -p MemoryMax=8M -p OOMScoreAdjust=123 \
+            systemd-run -q --collect --wait --pipe -p MemoryMax=8M -p OOMScoreAdjust=123 \
                 sh -c 'echo $$$$; exec tail /dev/zero' || true""").stdout
         return {"pid": int(pid), "comm": "tail", "oom_score_adj": 123}
 

@@ -98,7 +98,7 @@ def test_no_other_user_can_read_the_state_or_a_record(plain):
         # The settings are the administrator's files.
         find /run/pevd /var/lib/pevd/boots -name 'pevd.conf*' -prune -o -printf '%m %p\\n'
         """).stdout.splitlines()
-    assert any(".json.gz" in line for line in files)
+    assert any(".tar" in line for line in files)
     assert any("checkpoint" in line for line in files)
     assert [line for line in files if not line.split()[0].endswith("00")] == []
     assert plain.run(f"{AS_NOBODY} ls /sys/fs/bpf", check=False).returncode != 0

@@ -173,7 +173,7 @@ def test_a_program_of_the_initramfs_has_its_names_and_its_unit(stock):
 
 def test_the_clock_weighs_the_cpu_time_though_its_timer_is_late_and_not_the_idle_time(stock):
     """Emulation seldom keeps up with boot_hz. The unit slept for longer than it ran."""
-    record = json.loads(stock.run("zcat /var/lib/pevd/boots/*").stdout)
+    record = json.loads(stock.run("pevctl show").stdout)
     running, = (unit["running_ns"] for unit in record["units"] if unit["name"] == "early.service")
     stacks = folded(stock, "--phase initrd --unit early.service")
     burnt = weight_in(stacks, "early_seventy") + weight_in(stacks, "early_thirty")
@@ -213,7 +213,7 @@ def test_the_clock_weighs_the_cpu_time_after_the_boot_too(stock):
 
 
 def test_the_boot_has_a_record_with_its_modules_and_units(stock):
-    record = json.loads(stock.run("zcat /var/lib/pevd/boots/*").stdout)
+    record = json.loads(stock.run("pevctl show").stdout)
     early, = (unit for unit in record["units"] if unit["name"] == "early.service")
     named = {call.get("module"): call["name"] for call in record["initcalls"]}
 

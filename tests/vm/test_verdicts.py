@@ -23,7 +23,8 @@ def regressed(plain):
     plain.run(f"mkdir -p {BOOTS} $(dirname {CONFIG}); pevctl record -o /run/this.json.gz")
     python(plain, f"""
         import gzip
-        boot = json.loads(b"".join(gzip.open("/run/this.json.gz").readlines()[:2])[:-2] + b"}}")
+        boot = json.load(gzip.open("/run/this.json.gz"))
+        del boot["profile"], boot["recorded"]
         boot["initcalls"] = boot["initcalls"][:20]
         slow = boot["units"]
         good = [unit for unit in slow if unit["name"] != "early.service"]
@@ -51,7 +52,8 @@ def test_a_regression_outlasts_the_records_and_is_a_warning_once(regressed):
 
 def test_copies_change_nothing_and_a_mistyped_budget_does_not_pass(regressed):
     regressed.run(f"""
-        cd {BOOTS}; files=(*); cp ${{files[0]}} good.json.gz; gunzip -k ${{files[-1]}}
+        cd {BOOTS}; files=(*); cp ${{files[0]}} good.tar
+        pevctl show ${{files[-1]}} >last.json
         printf '[Budget]\\nUnit=early 1h\\nCount=sched_proces_fork 10\\n' >/run/this.conf""")
     budgets = check(regressed, "--budgets-only --config /run/this.conf")
     regressed.run("rm /run/this.conf")

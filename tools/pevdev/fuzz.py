@@ -26,6 +26,7 @@ SAMPLE, MMAP2, KSYMBOL, NOTE_OFF_CPU, NOTE_GAP = 9, 10, 17, 0x10006, 0x1000b
 CHECKPOINT = FIXTURES / "checkpoint-v3"
 # The rows of fuzz-record.c, and one more for the round trip.
 RECORD_ROWS = 9
+RECORD_PARTS = ["summary", "owners", "functions", "recorded", "profile"]
 CULPRIT = "systemd-tmpfiles-setup.service"
 BUDGETS = """[Budget]
 Boot=1s
@@ -157,12 +158,24 @@ def _real(case: str) -> list[Path]:
     return sorted((RECORDS / case).glob("*.json.gz"))
 
 
+def _tables(programs: Path, text: bytes) -> bytes:
+    """The stored parts of a record, with form feeds between them."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "record.json").write_bytes(text)
+        proc.output([programs / "../../pevd/cli/pevctl", "show", "record.json", "-o", "record.tar"],
+                    cwd=folder)
+        proc.output(["tar", "-xf", "record.tar"], cwd=folder)
+        proc.output(["zstd", "-dq", *folder.glob("*.zst")])
+        parts = [folder / f"{part}.tsv" for part in RECORD_PARTS]
+        return b"\f".join(path.read_bytes() if path.exists() else b"" for path in parts)
+
+
 def _record_seeds(programs: Path) -> list[bytes]:
     texts = [_text(_cut(_real(case)[-1])) for case in ("sleeping-unit", "slow-module")]
-    laid_out = texts[0].replace(b',"initcalls":', b',\n"initcalls":').replace(
-        b',"functions":', b',\n"functions":') + b"\n"
-    return [*(b"%d%s" % (row, text) for row in range(RECORD_ROWS) for text in texts),
-            b"%d%s" % (RECORD_ROWS - 1, gzip.compress(laid_out, mtime=0))]
+    forms = [texts[0], _tables(programs, texts[1])]
+    return [*(b"%d%s" % (row, form) for row in range(RECORD_ROWS) for form in forms),
+            b"%d%s" % (RECORD_ROWS - 1, gzip.compress(texts[1], mtime=0))]
 
 
 def _put_records(folder: Path) -> None:

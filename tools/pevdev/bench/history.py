@@ -20,7 +20,7 @@ DAY_NS = 86_400 * 10**9
 
 
 def record_of(guest: Metered) -> str:
-    return guest.run(f"pevctl show 0 || zcat /{STORE}/*.json.gz")
+    return guest.run("pevctl show 0")
 
 
 def write(records: Sequence[str], root: Path) -> Path:

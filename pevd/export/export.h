@@ -1,9 +1,0 @@
-/* SPDX-License-Identifier: GPL-2.0 */
-#pragma once
-
-#include "export/selection.h"
-
-/* Each writes one format, in order and without seeking. The caller checks `out` for errors. */
-typedef int Exporter(const Selection *s, FILE *out);
-
-Exporter export_folded, export_pprof, export_perf, export_svg;

@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "model/boot.h"
+
+const char *const boot_end_names[] = {
+	[END_FINISHED] = "finished",
+	[END_DEADLINE] = "deadline",
+	[END_EARLY] = "early",
+};
+
+Boot *boot_new(void)
+{
+	Boot *boot = malloc(sizeof(*boot));
+
+	if (boot)
+		*boot = (Boot){
+			.number = UNKNOWN,
+			.realtime = UNKNOWN,
+			.log_offset = UNKNOWN,
+			.system = { .cpus = UNKNOWN, .memory_bytes = UNKNOWN },
+			.off_cpu = { false, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN },
+			.faults = { UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN },
+		};
+	return boot;
+}
+
+Boot *boot_free(Boot *boot)
+{
+	for (BootPart part = 0; boot && part < N_PARTS; part++)
+		arena_clear(&boot->arenas[part]);
+
+	free(boot);
+	return NULL;
+}
+
+int boot_error(const Boot *boot)
+{
+	for (BootPart part = 0; part < N_PARTS; part++)
+		if (boot->arenas[part].error)
+			return boot->arenas[part].error;
+
+	return 0;
+}
+
+const BootPhase *boot_phase(const Boot *boot, Phase phase)
+{
+	FOR_EACH(item, boot->phases)
+		if (item->phase == phase)
+			return item;
+
+	return NULL;
+}
+
+const BootEvent *boot_event(const Boot *boot, const char *name)
+{
+	FOR_EACH(event, boot->events)
+		if (streq(event->name, name))
+			return event;
+
+	return NULL;
+}
+
+const char *boot_unavailable(const Boot *boot, const char *name)
+{
+	FOR_EACH(item, boot->unavailable)
+		if (streq(item->name, name))
+			return item->reason;
+
+	return NULL;
+}
+
+const char *boot_initcall_module(const BootInitcall *call)
+{
+	/* Once init runs there are only modules' initcalls, even if the load itself was missed. */
+	return call->module ?: call->phase == PHASE_KERNEL ? NULL : call->name;
+}
+
+const BootField *boot_hit_field(const BootHit *hit, const char *name)
+{
+	FOR_EACH(field, hit->fields)
+		if (streq(field->name, name))
+			return field;
+
+	return NULL;
+}
+
+int boot_sampled_event(const Boot *boot, const char *name)
+{
+	for (size_t i = 0; i < boot->profile.events.n; i++)
+		if (streq(boot->profile.events.items[i], name))
+			return (int)i;
+
+	return -1;
+}
+
+int64_t boot_end_time(const Boot *boot)
+{
+	return boot->phases.n > 0 ? boot->phases.items[boot->phases.n - 1].end : 0;
+}
+
+int64_t boot_duration(const Boot *boot)
+{
+	return boot->phases.n > 0 ? boot_end_time(boot) - boot->phases.items->start : 0;
+}
+
+int64_t boot_event_count(const BootEvent *event, PhaseRange phases)
+{
+	int64_t total = UNKNOWN;
+
+	for (Phase phase = phases.first; event && phase <= MIN(phases.last, PHASE_USERSPACE);
+	     phase++) {
+		if (event->counts[phase].items)
+			total = or_zero(total);
+		FOR_EACH(count, event->counts[phase])
+			total += *count;
+	}
+
+	return total;
+}
+
+int64_t boot_event_whole_count(const BootEvent *event, PhaseRange phases)
+{
+	return share_is_partial(boot_event_share(event, phases)) ? UNKNOWN :
+								   boot_event_count(event, phases);
+}
+
+Share boot_event_share(const BootEvent *event, PhaseRange phases)
+{
+	Share sum = {};
+
+	for (Phase phase = phases.first; event && phase <= MIN(phases.last, PHASE_USERSPACE);
+	     phase++) {
+		sum.enabled += or_zero(event->shares.phases[phase].enabled);
+		sum.running += or_zero(event->shares.phases[phase].running);
+	}
+
+	return sum;
+}

@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/arena.h"
+#include "model/phase.h"
+#include "model/share.h"
+
+/*
+ * One boot: what every command that reads a record is a function of. docs/records.md says what each
+ * value means. Times are nanoseconds of CLOCK_BOOTTIME, and every string is text; see base/text.h.
+ *
+ * A number that is not known is UNKNOWN, and a string NULL. In a boot that has been read, times are
+ * within 2^60 of 0, every position is valid, and each event's counts, the owners' times and the
+ * samples' weights add up to at most 2^61.
+ */
+
+#define UNKNOWN INT64_MIN
+
+static inline bool known(int64_t number)
+{
+	return number != UNKNOWN;
+}
+
+static inline int64_t or_zero(int64_t number)
+{
+	return known(number) ? number : 0;
+}
+
+/* With its NUL. */
+#define BOOT_ID_SIZE 33
+
+/* A boot is stored, read and freed in parts. */
+typedef enum BootPart {
+	PART_SUMMARY,
+	PART_OWNERS,
+	PART_FUNCTIONS,
+	PART_RECORDED,
+	PART_PROFILE,
+	N_PARTS,
+} BootPart;
+
+/* Sets of them, each with the parts that it refers to. */
+typedef enum BootParts {
+	WITH_SUMMARY = 1 << PART_SUMMARY,
+	WITH_OWNERS = 1 << PART_OWNERS | WITH_SUMMARY,
+	WITH_FUNCTIONS = 1 << PART_FUNCTIONS | WITH_SUMMARY,
+	WITH_RECORDED = 1 << PART_RECORDED | WITH_SUMMARY,
+	WITH_PROFILE = 1 << PART_PROFILE | WITH_OWNERS,
+	WITH_ALL = (1 << N_PARTS) - 1,
+} BootParts;
+
+typedef enum BootEnd {
+	END_FINISHED,
+	END_DEADLINE,
+	END_EARLY,
+} BootEnd;
+
+typedef struct BootSystem {
+	const char *architecture, *cpu_model, *product, *kernel, *kernel_build, *cmdline, *os;
+	int64_t cpus, memory_bytes;
+} BootSystem;
+
+typedef struct BootPhase {
+	Phase phase;
+	int64_t start, end, counted_until;
+} BootPhase;
+
+typedef struct BootGap {
+	int64_t cpu, start, end;
+} BootGap;
+
+typedef struct BootShare {
+	bool is_known;
+	int64_t enabled, running;
+} BootShare;
+
+typedef struct BootShares {
+	bool is_known; /* only for a hardware event */
+	BootShare phases[N_BOOT_PHASES];
+} BootShares;
+
+typedef struct BootEvent {
+	const char *name, *unit, *source, *definition;
+	int64_t since;
+	int64_t samples, lost; /* known if it is sampled */
+	int64_t unlisted; /* known if its hits are recorded */
+	Numbers counts[N_BOOT_PHASES]; /* by CPU; `items` is NULL if it was not counted then */
+	BootShares shares;
+	LIST(BootGap) gaps;
+} BootEvent;
+
+typedef struct BootOffCpu {
+	bool is_known;
+	int64_t since, until, gap, samples, lost;
+} BootOffCpu;
+
+typedef struct BootUnavailable {
+	const char *name, *reason;
+} BootUnavailable;
+
+typedef struct BootFaults {
+	int64_t side_band_lost, malformed, folded, calls_missed;
+	int64_t initcalls_missed, initrd_units_missed;
+} BootFaults;
+
+/* Of an initcall or a unit. With a start and no duration, it had not finished. */
+typedef struct Times {
+	int64_t start, duration, running, waiting, blocked;
+} Times;
+
+#define TIMES_UNKNOWN ((Times){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN })
+
+typedef struct BootInitcall {
+	const char *name;
+	Phase phase;
+	Times times;
+	int64_t result;
+	const char *module, *unit;
+} BootInitcall;
+
+typedef struct BootModule {
+	const char *name;
+	int64_t time;
+} BootModule;
+
+typedef struct BootUnit {
+	const char *name;
+	Phase phase;
+	bool critical, partial;
+	Times times;
+} BootUnit;
+
+typedef struct BootFunction {
+	const char *name;
+	int64_t calls, total, self, sleep;
+} BootFunction;
+
+typedef LIST(BootFunction) BootFunctions;
+
+/* A string, or in decimal a number of 64 bits with or without a sign. */
+typedef struct Scalar {
+	const char *text;
+	bool is_number;
+} Scalar;
+
+typedef struct BootField {
+	const char *name;
+	Scalar value;
+} BootField;
+
+/* Of a rare event. */
+typedef struct BootHit {
+	const char *name;
+	int64_t time, cpu;
+	LIST(BootField) fields;
+} BootHit;
+
+typedef LIST(BootHit) BootHits;
+
+/* These two hold positions in the profile's lists, or -1 for none. */
+typedef struct BootCall {
+	int32_t caller, name, kernel;
+} BootCall;
+
+typedef struct BootSample {
+	int32_t event, phase, call, task, unit, cpu;
+	int32_t initcall; /* among the boot's */
+	int64_t weight, samples;
+} BootSample;
+
+typedef struct BootProfile {
+	Names events, names;
+	LIST(BootCall) calls; /* a caller comes first */
+	LIST(BootSample) samples;
+} BootProfile;
+
+typedef struct Boot {
+	/* The summary. */
+	const char *id, *machine_id, *hostname, *pevd_version, *mode;
+	int64_t number, realtime, log_offset;
+	BootEnd end;
+	BootSystem system;
+	LIST(BootPhase) phases; /* each begins where the last ended */
+	LIST(BootEvent) events;
+	BootOffCpu off_cpu;
+	LIST(BootUnavailable) unavailable;
+	BootFaults faults;
+
+	/* The owners of its time. */
+	LIST(BootInitcall) initcalls;
+	LIST(BootModule) modules;
+	LIST(BootUnit) units;
+
+	BootFunctions functions[N_BOOT_PHASES];
+	BootHits recorded;
+	BootProfile profile;
+
+	BootParts parts; /* the others are empty */
+	Arena arenas[N_PARTS];
+
+	/* The file that has the other parts, and what tells it from a later one of its name. */
+	const char *path;
+	uint64_t stamp; /* 0 if it cannot be read again */
+} Boot;
+
+/* Nothing is known of it. NULL if out of memory. */
+Boot *boot_new(void);
+Boot *boot_free(Boot *boot);
+DEFINE_CLEANUP(Boot *, boot_free)
+
+/* Of any of its arenas. */
+int boot_error(const Boot *boot);
+
+extern const char *const boot_end_names[];
+
+/* These give NULL if the boot has none. */
+const BootPhase *boot_phase(const Boot *boot, Phase phase);
+const BootEvent *boot_event(const Boot *boot, const char *name);
+/* Why it did not run. */
+const char *boot_unavailable(const Boot *boot, const char *name);
+/* NULL if it is built in. */
+const char *boot_initcall_module(const BootInitcall *call);
+const BootField *boot_hit_field(const BootHit *hit, const char *name);
+
+/* The position among the profile's events, or -1 if it was not sampled. */
+int boot_sampled_event(const Boot *boot, const char *name);
+
+/* Of its last phase, or 0 if it has none. */
+int64_t boot_end_time(const Boot *boot);
+/* From perf init to then. */
+int64_t boot_duration(const Boot *boot);
+
+/* These take NULL for an event that did not run. */
+
+/* Over all CPUs. It is unknown if the event was counted in none of these phases. */
+int64_t boot_event_count(const BootEvent *event, PhaseRange phases);
+/* Also unknown if it lacked a counter for some of that time, and so compares with no other. */
+int64_t boot_event_whole_count(const BootEvent *event, PhaseRange phases);
+Share boot_event_share(const BootEvent *event, PhaseRange phases);
+
+static inline bool boot_event_counts_ns(const BootEvent *event)
+{
+	return event && event->unit && streq(event->unit, "ns");
+}

@@ -1,0 +1,312 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "record/layout.h"
+
+#include <stddef.h>
+
+#include "model/profile.h"
+
+/* 36 years. A few such times can be added without overflow. */
+#define MAX_TIME (INT64_C(1) << 60)
+#define MAX_COUNT (INT64_MAX - 1)
+#define MAX_NAMED 4096
+/* Twice as many as can run, on as many CPUs as Linux can be built for. */
+#define MAX_EVENTS 512
+#define MAX_CPUS 8192
+#define MAX_OWNERS 100000
+#define MAX_ROWS 4000000
+
+/* clang-format off */
+
+/* A column is its key, the member of T that holds it, its presence, and one of these types. */
+#define COLUMN(name, member, when, ...) \
+	{ .key = (name), .presence = (when), .offset = offsetof(T, member), \
+	  .size = sizeof(((T *)0)->member), __VA_ARGS__ }
+#define NUMBER(from, to) .type = COLUMN_NUMBER, .min = (from), .max = (to)
+#define INTEGER NUMBER(-MAX_COUNT, MAX_COUNT)
+#define COUNT NUMBER(0, MAX_COUNT)
+#define INSTANT NUMBER(-MAX_TIME, MAX_TIME)
+#define SPAN NUMBER(0, MAX_TIME)
+#define POSITION(from) NUMBER(from, INT32_MAX)
+#define CHOICE(names, from, to) .type = COLUMN_CHOICE, .choices = (names), .min = (from), .max = (to)
+#define PHASE(from) CHOICE(phase_names, from, PHASE_USERSPACE)
+#define BOOL .type = COLUMN_BOOL
+#define TEXT .type = COLUMN_TEXT
+#define ID .type = COLUMN_ID
+#define ROW(of) .type = COLUMN_ROW, .layout = &(of)
+#define ROWS(of, most) .type = COLUMN_LIST, .layout = &(of), .max = (most)
+
+#define LAYOUT(how, keyed, ...) { how, keyed, sizeof(T), (const Column[]){ __VA_ARGS__, {} } }
+#define OBJECT(...) LAYOUT(FORM_OBJECT, false, __VA_ARGS__)
+#define TUPLE(...) LAYOUT(FORM_TUPLE, false, __VA_ARGS__)
+#define BY_PHASE(member, ...) \
+	OBJECT(COLUMN("kernel", member[PHASE_KERNEL], OPTIONAL, __VA_ARGS__), \
+	       COLUMN("initrd", member[PHASE_INITRD], OPTIONAL, __VA_ARGS__), \
+	       COLUMN("userspace", member[PHASE_USERSPACE], OPTIONAL, __VA_ARGS__))
+
+#define T struct { int64_t value; }
+static const Layout count = LAYOUT(FORM_VALUE, false, COLUMN("count", value, REQUIRED, COUNT));
+#undef T
+
+#define T struct { const char *value; }
+static const Layout string = LAYOUT(FORM_VALUE, false, COLUMN("name", value, REQUIRED, TEXT));
+#undef T
+
+#define T BootSystem
+static const Layout machine = OBJECT(
+	COLUMN("architecture", architecture, OPTIONAL, TEXT),
+	COLUMN("cpu_model", cpu_model, OPTIONAL, TEXT),
+	COLUMN("cpus", cpus, OPTIONAL, COUNT),
+	COLUMN("memory_bytes", memory_bytes, OPTIONAL, COUNT),
+	COLUMN("product", product, OPTIONAL, TEXT),
+	COLUMN("kernel", kernel, OPTIONAL, TEXT),
+	COLUMN("kernel_build", kernel_build, OPTIONAL, TEXT),
+	COLUMN("cmdline", cmdline, OPTIONAL, TEXT),
+	COLUMN("os", os, OPTIONAL, TEXT));
+#undef T
+
+#define T BootPhase
+static const Layout phase = OBJECT(
+	COLUMN("name", phase, REQUIRED, PHASE(PHASE_KERNEL)),
+	COLUMN("start_ns", start, REQUIRED, INSTANT),
+	COLUMN("end_ns", end, REQUIRED, INSTANT),
+	COLUMN("counted_until_ns", counted_until, OPTIONAL, INSTANT));
+#undef T
+
+#define T BootGap
+static const Layout gap = TUPLE(
+	COLUMN("cpu", cpu, REQUIRED, COUNT),
+	COLUMN("start_ns", start, REQUIRED, SPAN),
+	COLUMN("end_ns", end, REQUIRED, SPAN));
+#undef T
+
+#define T BootShare
+static const Layout share = TUPLE(
+	COLUMN("enabled_ns", enabled, REQUIRED, SPAN),
+	COLUMN("running_ns", running, REQUIRED, SPAN));
+#undef T
+
+#define T BootShares
+static const Layout shares = BY_PHASE(phases, ROW(share));
+#undef T
+
+#define T struct { Numbers phases[N_BOOT_PHASES]; }
+static const Layout counts = BY_PHASE(phases, ROWS(count, MAX_CPUS));
+#undef T
+
+#define T BootEvent
+static const Layout event = LAYOUT(FORM_OBJECT, true,
+	COLUMN("name", name, REQUIRED, TEXT),
+	COLUMN("unit", unit, OPTIONAL, TEXT),
+	COLUMN("source", source, OPTIONAL, TEXT),
+	COLUMN("definition", definition, OPTIONAL, TEXT),
+	COLUMN("since_ns", since, OPTIONAL, INSTANT),
+	COLUMN("samples", samples, OPTIONAL, COUNT),
+	COLUMN("lost", lost, OPTIONAL, COUNT),
+	COLUMN("unlisted", unlisted, OPTIONAL, COUNT),
+	COLUMN("gaps", gaps, OPTIONAL, ROWS(gap, MAX_ROWS)),
+	COLUMN("shares", shares, OPTIONAL, ROW(shares)),
+	COLUMN("counts", counts, ALWAYS, ROW(counts)));
+#undef T
+
+#define T BootOffCpu
+static const Layout off_cpu = OBJECT(
+	COLUMN("since_ns", since, OPTIONAL, INSTANT),
+	COLUMN("until_ns", until, OPTIONAL, INSTANT),
+	COLUMN("gap_ns", gap, OPTIONAL, SPAN),
+	COLUMN("samples", samples, OPTIONAL, COUNT),
+	COLUMN("lost", lost, OPTIONAL, COUNT));
+#undef T
+
+#define T BootUnavailable
+static const Layout unavailable = LAYOUT(FORM_VALUE, true,
+	COLUMN("name", name, REQUIRED, TEXT),
+	COLUMN("reason", reason, REQUIRED, TEXT));
+#undef T
+
+#define T BootFaults
+static const Layout faults = OBJECT(
+	COLUMN("side_band_lost", side_band_lost, OPTIONAL, COUNT),
+	COLUMN("malformed", malformed, OPTIONAL, COUNT),
+	COLUMN("folded", folded, OPTIONAL, COUNT),
+	COLUMN("calls_missed", calls_missed, OPTIONAL, COUNT),
+	COLUMN("initcalls_missed", initcalls_missed, OPTIONAL, COUNT),
+	COLUMN("initrd_units_missed", initrd_units_missed, OPTIONAL, COUNT));
+#undef T
+
+#define T BootInitcall
+static const Layout initcall = OBJECT(
+	COLUMN("name", name, REQUIRED, TEXT),
+	COLUMN("phase", phase, REQUIRED, PHASE(PHASE_KERNEL)),
+	COLUMN("start_ns", times.start, REQUIRED, INSTANT),
+	COLUMN("duration_ns", times.duration, ALWAYS, SPAN),
+	COLUMN("running_ns", times.running, ALWAYS, SPAN),
+	COLUMN("waiting_ns", times.waiting, OPTIONAL, SPAN),
+	COLUMN("blocked_ns", times.blocked, OPTIONAL, SPAN),
+	COLUMN("result", result, ALWAYS, INTEGER),
+	COLUMN("module", module, OPTIONAL, TEXT),
+	COLUMN("unit", unit, OPTIONAL, TEXT));
+#undef T
+
+#define T BootModule
+static const Layout module = OBJECT(
+	COLUMN("name", name, REQUIRED, TEXT),
+	COLUMN("time_ns", time, OPTIONAL, INSTANT));
+#undef T
+
+#define T BootUnit
+static const Layout unit = OBJECT(
+	COLUMN("name", name, REQUIRED, TEXT),
+	COLUMN("phase", phase, REQUIRED, PHASE(PHASE_INITRD)),
+	COLUMN("start_ns", times.start, ALWAYS, INSTANT),
+	COLUMN("duration_ns", times.duration, ALWAYS, SPAN),
+	COLUMN("critical", critical, ALWAYS, BOOL),
+	COLUMN("running_ns", times.running, ALWAYS, SPAN),
+	COLUMN("waiting_ns", times.waiting, ALWAYS, SPAN),
+	COLUMN("blocked_ns", times.blocked, ALWAYS, SPAN),
+	COLUMN("partial", partial, OPTIONAL, BOOL));
+#undef T
+
+#define T BootFunction
+static const Layout function = OBJECT(
+	COLUMN("name", name, REQUIRED, TEXT),
+	COLUMN("calls", calls, REQUIRED, SPAN),
+	COLUMN("total_ns", total, REQUIRED, SPAN),
+	COLUMN("self_ns", self, REQUIRED, SPAN),
+	COLUMN("sleep_ns", sleep, REQUIRED, SPAN));
+#undef T
+
+#define T struct { BootFunctions phases[N_BOOT_PHASES]; }
+static const Layout functions = BY_PHASE(phases, ROWS(function, MAX_ROWS));
+#undef T
+
+#define T BootField
+static const Layout field = LAYOUT(FORM_VALUE, true,
+	COLUMN("name", name, REQUIRED, TEXT),
+	COLUMN("value", value, REQUIRED, .type = COLUMN_SCALAR));
+#undef T
+
+#define T BootHit
+static const Layout hit = OBJECT(
+	COLUMN("name", name, REQUIRED, TEXT),
+	COLUMN("time_ns", time, REQUIRED, INSTANT),
+	COLUMN("cpu", cpu, REQUIRED, COUNT),
+	COLUMN("fields", fields, ALWAYS, ROWS(field, MAX_ROWS)));
+#undef T
+
+#define T BootCall
+static const Layout call = TUPLE(
+	COLUMN("caller", caller, REQUIRED, POSITION(-1)),
+	COLUMN("name", name, REQUIRED, POSITION(0)),
+	COLUMN("kernel", kernel, REQUIRED, NUMBER(0, 1)));
+#undef T
+
+#define T BootSample
+static const Layout sample = TUPLE(
+	COLUMN("event", event, REQUIRED, POSITION(0)),
+	COLUMN("phase", phase, REQUIRED, NUMBER(0, N_BOOT_PHASES - 1)),
+	COLUMN("call", call, REQUIRED, POSITION(0)),
+	COLUMN("task", task, REQUIRED, POSITION(0)),
+	COLUMN("unit", unit, REQUIRED, POSITION(0)),
+	COLUMN("cpu", cpu, REQUIRED, NUMBER(-1, CPU_FOLDED - 1)),
+	COLUMN("initcall", initcall, REQUIRED, POSITION(-1)),
+	COLUMN("weight", weight, REQUIRED, COUNT),
+	COLUMN("samples", samples, REQUIRED, COUNT));
+#undef T
+
+#define T BootProfile
+static const Layout profile = OBJECT(
+	COLUMN("events", events, ALWAYS, ROWS(string, MAX_NAMED)),
+	COLUMN("names", names, ALWAYS, ROWS(string, MAX_ROWS)),
+	COLUMN("calls", calls, ALWAYS, ROWS(call, MAX_ROWS)),
+	COLUMN("samples", samples, ALWAYS, ROWS(sample, MAX_ROWS)));
+#undef T
+
+#define T Boot
+const Layout boot_layout = OBJECT(
+	COLUMN("boot_id", id, REQUIRED, ID),
+	COLUMN("number", number, OPTIONAL, COUNT),
+	COLUMN("machine_id", machine_id, OPTIONAL, ID),
+	COLUMN("hostname", hostname, OPTIONAL, TEXT),
+	COLUMN("realtime_ns", realtime, OPTIONAL, INTEGER),
+	COLUMN("end", end, REQUIRED, CHOICE(boot_end_names, END_FINISHED, END_EARLY)),
+	COLUMN("pevd_version", pevd_version, OPTIONAL, TEXT),
+	COLUMN("mode", mode, OPTIONAL, TEXT),
+	COLUMN("system", system, ALWAYS, ROW(machine)),
+	COLUMN("log_offset_ns", log_offset, OPTIONAL, INSTANT),
+	COLUMN("off_cpu", off_cpu, OPTIONAL, ROW(off_cpu)),
+	COLUMN("faults", faults, ALWAYS, ROW(faults)),
+	COLUMN("phases", phases, REQUIRED, ROWS(phase, N_BOOT_PHASES)),
+	COLUMN("events", events, ALWAYS, ROWS(event, MAX_EVENTS)),
+	COLUMN("unavailable", unavailable, ALWAYS, ROWS(unavailable, MAX_NAMED)),
+	COLUMN("initcalls", initcalls, ALWAYS, ROWS(initcall, MAX_OWNERS), .part = PART_OWNERS),
+	COLUMN("modules", modules, ALWAYS, ROWS(module, MAX_OWNERS), .part = PART_OWNERS),
+	COLUMN("units", units, ALWAYS, ROWS(unit, MAX_OWNERS), .part = PART_OWNERS),
+	COLUMN("functions", functions, ALWAYS, ROW(functions), .part = PART_FUNCTIONS),
+	COLUMN("recorded", recorded, ALWAYS, ROWS(hit, MAX_ROWS), .part = PART_RECORDED),
+	COLUMN("profile", profile, ALWAYS, ROW(profile), .part = PART_PROFILE));
+#undef T
+
+/* clang-format on */
+
+static void mark_unknown(const Layout *layout, char *row)
+{
+	for (const Column *column = layout->columns; column->key; column++)
+		if (column->type == COLUMN_ROW)
+			mark_unknown(column->layout, row + column->offset);
+		else if (column->type == COLUMN_NUMBER && column->presence != REQUIRED)
+			column_set_number(column, row + column->offset, UNKNOWN);
+}
+
+void row_init(const Layout *layout, void *row)
+{
+	mark_unknown(layout, memset(row, 0, layout->size));
+}
+
+void *rows_add(Arena *arena, Rows *rows, const Layout *layout)
+{
+	char *items = arena_reserve(arena, rows->items, rows->n + 1, layout->size);
+
+	if (!items)
+		return NULL;
+
+	rows->items = items;
+	row_init(layout, items + rows->n * layout->size);
+	return items + rows->n++ * layout->size;
+}
+
+bool column_is_known(const Column *column, const void *value)
+{
+	switch (column->type) {
+	case COLUMN_NUMBER:
+		return known(column_number(column, value));
+	case COLUMN_CHOICE:
+		return true;
+	case COLUMN_BOOL:
+		return *(const bool *)value;
+	case COLUMN_ROW:
+		return column->presence != OPTIONAL || *(const bool *)value;
+	case COLUMN_LIST:
+		return ((const Rows *)value)->items;
+	default:
+		return *(const char *const *)value;
+	}
+}
+
+bool is_id(const char *text)
+{
+	return strspn(text, "0123456789abcdef") == BOOT_ID_SIZE - 1 && !text[BOOT_ID_SIZE - 1];
+}
+
+bool is_decimal(const char *text)
+{
+	const char *digits = text + (text[0] == '-');
+	const char *most = digits > text ? "9223372036854775808" : "18446744073709551615";
+	size_t n = 0;
+
+	while (digits[n] >= '0' && digits[n] <= '9')
+		n++;
+	if (n == 0 || digits[n] || (n > 1 && digits[0] == '0'))
+		return false;
+
+	return n < strlen(most) || (n == strlen(most) && strcmp(digits, most) <= 0);
+}

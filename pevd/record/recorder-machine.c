@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "record/recorder-parts.h"
+
+#include <fcntl.h>
+#include <sys/utsname.h>
+#include <systemd/sd-id128.h>
+
+#include "base/clock.h"
+
+static const char *text_of(Arena *arena, const char *bytes)
+{
+	return bytes[0] ? arena_escape(arena, bytes) : NULL;
+}
+
+/*
+ * The rest of the first line that begins with `prefix`, without separators and quotes. It reads no
+ * further, since the kernel takes time to write out each CPU's part of /proc/cpuinfo.
+ */
+static const char *find_in_file(Arena *arena, const char *path, const char *prefix)
+{
+	CLEANUP(fclosep) FILE *file = fopen(path, "re");
+	CLEANUP(freep) char *line = NULL;
+	size_t size = 0;
+
+	while (file && getline(&line, &size, file) > 0) {
+		char *value = (char *)startswith(line, prefix);
+
+		if (!value)
+			continue;
+
+		value += prefix[0] ? strspn(value, "\t :\"'") : 0;
+		for (size_t n = strlen(value);
+		     n > 0 && strchr(prefix[0] ? "\n \"'" : "\n ", value[n - 1]);)
+			value[--n] = '\0';
+		return text_of(arena, value);
+	}
+
+	return NULL;
+}
+
+static BootSystem describe_system(Arena *a, const struct utsname *names)
+{
+	return (BootSystem){
+		.architecture = text_of(a, names->machine),
+		/* arm64 has no name for it, but a number that tells models apart. */
+		.cpu_model = find_in_file(a, "/proc/cpuinfo", "model name") ?:
+				     find_in_file(a, "/proc/cpuinfo", "CPU part"),
+		.cpus = sysconf(_SC_NPROCESSORS_ONLN),
+		.memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * getpagesize(),
+		.product = find_in_file(a, "/sys/class/dmi/id/product_name", "") ?:
+				   find_in_file(a, "/sys/firmware/devicetree/base/model", ""),
+		.kernel = text_of(a, names->release),
+		.kernel_build = text_of(a, names->version),
+		.cmdline = find_in_file(a, "/proc/cmdline", ""),
+		.os = find_in_file(a, "/etc/os-release", "PRETTY_NAME=") ?:
+			      find_in_file(a, "/usr/lib/os-release", "PRETTY_NAME="),
+	};
+}
+
+void recorder_add_machine(Boot *boot)
+{
+	uint64_t uptime = clock_now(CLOCK_BOOTTIME), date = clock_now(CLOCK_REALTIME);
+	Arena *arena = &boot->arenas[PART_SUMMARY];
+	struct utsname names = {};
+	sd_id128_t id;
+
+	if (sd_id128_get_machine(&id) >= 0)
+		boot->machine_id = arena_copy(arena, SD_ID128_TO_STRING(id));
+
+	(void)uname(&names);
+	boot->hostname = text_of(arena, names.nodename);
+	boot->realtime = (int64_t)(date - MIN(date, uptime));
+	boot->system = describe_system(arena, &names);
+}

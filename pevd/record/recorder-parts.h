@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "record/recorder.h"
+
+void recorder_add_machine(Boot *boot);
+/* It needs the phases, and logs why it fails. */
+int recorder_add_units(const Recorder *rec, const Boot *earlier, Boot *boot);

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "model/snapshot.h"
+#include "record/record.h"
+#include "system/boot-wait.h"
+
+/* Makes the running boot's record. These log why they fail. */
+
+typedef struct Recorder {
+	/* From recorder_wait(). */
+	BootWait wait;
+	bool has_waited;
+	BootEnd end;
+	Snapshot snapshot;
+
+	/* From recorder_make(). The boot is the snapshot's, and has all parts but the record's. */
+	Boot *collected; /* as record/collected.h has it; NULL if pevd collects nothing */
+	Record record;
+} Recorder;
+
+/* On a zeroed one. With a deadline of 0 the boot is taken as it stands. */
+int recorder_wait(Recorder *rec, uint64_t deadline_ns);
+/* After a soft reboot the boot's ID is the same, but systemd's marks may be the second start's. */
+bool recorder_sees_soft_reboot(const Recorder *rec);
+/* `earlier` is a record of this boot with its owners, or NULL. */
+int recorder_make(Recorder *rec, const Boot *earlier);
+void recorder_clear(Recorder *rec);

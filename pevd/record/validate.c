@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "record/validate.h"
+
+/* So that the difference of two totals fits too, also after rounding to a double. */
+#define MAX_TOTAL (INT64_C(1) << 61)
+/* What fits in a record of perf's. */
+#define MAX_STACK_DEPTH 8192
+/*
+ * Stacks share their callers, so a small record can stand for a vast profile. These bound it as it
+ * would be with each sample's stack written out.
+ */
+#define MAX_SPELT_FRAMES (16 << 20)
+#define MAX_SPELT_BYTES (1 << 30)
+
+static int check_phases(const Boot *boot, Why *why)
+{
+	for (size_t i = 0; i < boot->phases.n; i++) {
+		const BootPhase *phase = &boot->phases.items[i];
+
+		if (phase->end < phase->start)
+			return why_set(why, -EBADMSG, "phases[%zu] ends before it starts", i);
+		if (i > 0 && (phase->phase <= phase[-1].phase || phase->start != phase[-1].end))
+			return why_set(why, -EBADMSG, "phases[%zu] does not follow the last", i);
+	}
+
+	return 0;
+}
+
+static bool add_overflows(int64_t *total, int64_t n)
+{
+	return __builtin_add_overflow(*total, n, total) || *total > MAX_TOTAL;
+}
+
+static int check_counts(const Boot *boot, Why *why)
+{
+	FOR_EACH(event, boot->events) {
+		int64_t total = 0;
+
+		for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
+			FOR_EACH(count, event->counts[phase])
+				if (add_overflows(&total, *count))
+					return why_set(why, -EBADMSG,
+						       "the counts of %.48s overflow", event->name);
+	}
+
+	return 0;
+}
+
+/* Those of one name are added up, and one that has not ended lasts until the boot does. */
+static inline bool times_overflow(Times *total, const Times *times, int64_t end)
+{
+	int64_t duration = known(times->duration) ? times->duration :
+			   known(times->start)	  ? llabs(end - times->start) :
+						    0;
+
+	return add_overflows(&total->duration, duration) ||
+	       add_overflows(&total->running, or_zero(times->running)) ||
+	       add_overflows(&total->waiting, or_zero(times->waiting));
+}
+
+static int check_owners(const Boot *boot, Why *why)
+{
+	int64_t end = boot_end_time(boot);
+	Times initcalls = {}, units = {};
+
+	FOR_EACH(call, boot->initcalls)
+		if (times_overflow(&initcalls, &call->times, end))
+			return why_set(why, -EBADMSG, "the times of its initcalls overflow");
+	FOR_EACH(unit, boot->units)
+		if (times_overflow(&units, &unit->times, end))
+			return why_set(why, -EBADMSG, "the times of its units overflow");
+
+	return 0;
+}
+
+typedef struct Extent {
+	uint32_t frames, bytes;
+} Extent;
+
+/* Sets stacks[i + 1] to the extent of call i with its callers. */
+static int check_calls(const BootProfile *p, const uint32_t *lengths, Extent *stacks,
+		       uint64_t *bytes, Why *why)
+{
+	for (size_t i = 0; i < p->calls.n; i++) {
+		const BootCall *call = &p->calls.items[i];
+
+		if (call->caller >= (int64_t)i || (size_t)call->name >= p->names.n)
+			return why_set(why, -EBADMSG, "profile.calls[%zu] refers to nothing", i);
+
+		*bytes += lengths[call->name];
+		stacks[i + 1] = (Extent){ stacks[call->caller + 1].frames + 1,
+					  stacks[call->caller + 1].bytes + lengths[call->name] };
+		if (stacks[i + 1].frames > MAX_STACK_DEPTH)
+			return why_set(why, -EBADMSG, "it has a stack of more than %d frames",
+				       MAX_STACK_DEPTH);
+	}
+
+	return 0;
+}
+
+static bool refers_to_nothing(const Boot *boot, const BootSample *sample)
+{
+	const BootProfile *p = &boot->profile;
+
+	return (size_t)sample->event >= p->events.n || (size_t)sample->call >= p->calls.n ||
+	       (size_t)sample->task >= p->names.n || (size_t)sample->unit >= p->names.n ||
+	       sample->initcall >= (int64_t)boot->initcalls.n;
+}
+
+static int check_profile(const Boot *boot, Why *why)
+{
+	const BootProfile *p = &boot->profile;
+	CLEANUP(freep) Extent *stacks = calloc(p->calls.n + 1, sizeof(*stacks));
+	CLEANUP(freep) uint32_t *lengths = calloc(p->names.n + 1, sizeof(*lengths));
+	uint64_t frames = 0, bytes = 0;
+	int64_t weight = 0, n = 0;
+	int r;
+
+	if (!stacks || !lengths)
+		return why_set_errno(why, -ENOMEM);
+
+	for (size_t i = 0; i < p->names.n; i++)
+		lengths[i] = strlen(p->names.items[i]);
+	r = check_calls(p, lengths, stacks, &bytes, why);
+	if (r < 0)
+		return r;
+
+	FOR_EACH(sample, p->samples) {
+		if (refers_to_nothing(boot, sample))
+			return why_set(why, -EBADMSG, "profile.samples[%td] refers to nothing",
+				       sample - p->samples.items);
+		if (add_overflows(&weight, sample->weight) || add_overflows(&n, sample->samples))
+			return why_set(why, -EBADMSG, "the weights of its profile overflow");
+
+		frames += stacks[sample->call + 1].frames;
+		bytes += stacks[sample->call + 1].bytes;
+		bytes += lengths[sample->task] + lengths[sample->unit];
+	}
+
+	if (frames > MAX_SPELT_FRAMES || bytes > MAX_SPELT_BYTES)
+		return why_set(why, -EFBIG, "its stacks add up to more than %d frames or %d MiB",
+			       MAX_SPELT_FRAMES, MAX_SPELT_BYTES >> 20);
+	return 0;
+}
+
+int boot_validate(const Boot *boot, BootParts parts, Why *why)
+{
+	int r = check_phases(boot, why) ?: check_counts(boot, why);
+
+	if (r == 0 && parts & 1 << PART_OWNERS)
+		r = check_owners(boot, why);
+	if (r == 0 && parts & 1 << PART_PROFILE)
+		r = check_profile(boot, why);
+
+	return r;
+}

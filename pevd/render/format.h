@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "model/boot.h"
+
+/* Values as people read them. These return `out`. */
+
+#define AMOUNT_SIZE 32
+#define DATE_SIZE 64
+
+char *format_ns(char out[AMOUNT_SIZE], uint64_t ns);
+char *format_bytes(char out[AMOUNT_SIZE], uint64_t bytes);
+/* In local time, or "-" if it is unknown. */
+char *format_date(char out[DATE_SIZE], int64_t realtime);
+
+/* How a boot stood when it was recorded, or NULL if it had finished. */
+const char *format_unfinished(BootEnd end);

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "render/json.h"
+
+json_object *json_of_hit(const BootHit *hit)
+{
+	json_object *item = json_object_new_object(), *fields;
+
+	json_set_string(item, "name", hit->name);
+	json_set_signed(item, "time_ns", hit->time);
+	json_set_signed(item, "cpu", hit->cpu);
+	fields = json_set(item, "fields", json_object_new_object());
+	FOR_EACH(field, hit->fields)
+		json_set(fields, field->name, json_of_scalar(field->value));
+
+	return item;
+}
+
+json_object *json_of_functions(BootFunctions functions)
+{
+	json_object *list = json_object_new_array();
+
+	FOR_EACH(function, functions) {
+		json_object *item = json_append_object(list);
+
+		json_set_string(item, "name", function->name);
+		json_set_signed(item, "calls", function->calls);
+		json_set_signed(item, "total_ns", function->total);
+		json_set_signed(item, "self_ns", function->self);
+		json_set_signed(item, "sleep_ns", function->sleep);
+	}
+
+	return list;
+}
+
+static json_object *json_of_blamed(const Blamed *owner)
+{
+	json_object *row = json_object_new_object();
+
+	json_set_string(row, "kind", owner_kind_name(owner->kind));
+	json_set_string(row, "name", owner->name);
+	json_set_number(row, "share_ns", owner->share);
+	json_set_amount(row, "start_ns", owner->times->start);
+	json_set_amount(row, "duration_ns", owner->times->duration);
+	json_set_amount(row, "running_ns", owner->times->running);
+	json_set_amount(row, "waiting_ns", owner->times->waiting);
+	json_set_amount(row, "blocked_ns", owner->times->blocked);
+	if (owner->kind == OWNER_MODULE) {
+		json_set_string(row, "initcall", owner->initcall->name);
+		json_set_text(row, "unit", owner->initcall->unit);
+	}
+	json_set_bool(row, "critical", owner->critical);
+
+	return row;
+}
+
+json_object *json_of_phase_blame(const PhaseBlame *phase)
+{
+	json_object *item = json_object_new_object(), *owners;
+
+	json_set_string(item, "name", phase_name(phase->phase));
+	json_set_signed(item, "start_ns", phase->start);
+	json_set_signed(item, "duration_ns", phase->duration);
+	owners = json_set_list(item, "owners");
+	json_set_number(item, "remainder_ns", phase->remainder);
+
+	FOR_EACH(owner, phase->owners)
+		json_append(owners, json_of_blamed(owner));
+	if (phase->n_rest > 0) {
+		json_object *rest = json_append_object(owners);
+		char name[32];
+
+		snprintf(name, sizeof(name), "[%zu more]", phase->n_rest);
+		json_set_string(rest, "kind", "rest");
+		json_set_string(rest, "name", name);
+		json_set_number(rest, "share_ns", phase->rest);
+		json_set_number(rest, "count", phase->n_rest);
+	}
+
+	return item;
+}
+
+static json_object *identity_of(const Boot *boot)
+{
+	json_object *identity = json_object_new_object();
+
+	json_set_string(identity, "boot_id", boot->id);
+	json_set_string(identity, "end", boot_end_names[boot->end]);
+	return identity;
+}
+
+json_object *json_of_blame(const Blame *blame)
+{
+	json_object *result = identity_of(blame->boot), *phases = json_set_list(result, "phases");
+
+	FOR_EACH(phase, blame->phases)
+		json_append(phases, json_of_phase_blame(phase));
+	return result;
+}
+
+json_object *json_of_changes(Changes changes)
+{
+	json_object *list = json_object_new_array();
+
+	FOR_EACH(change, changes) {
+		json_object *item = json_append_object(list);
+
+		json_set_string(item, "what", change->what);
+		json_set_string(item, "text", change->text);
+		json_add_text(item, "name", change->name);
+		if (change->before.text || change->after.text) {
+			json_set(item, "before", json_of_scalar(change->before));
+			json_set(item, "after", json_of_scalar(change->after));
+		}
+		if (change->has_words) {
+			json_set(item, "added", json_of_names(change->added));
+			json_set(item, "removed", json_of_names(change->removed));
+		}
+	}
+
+	return list;
+}
+
+json_object *json_of_machine(const Machine *machine)
+{
+	json_object *item = json_object_new_object();
+
+	json_set_text(item, "hostname", machine->hostname);
+	json_set_text(item, "machine_id", machine->machine_id);
+	return item;
+}
+
+json_object *json_of_machines(Machines machines)
+{
+	json_object *list = json_object_new_array();
+
+	FOR_EACH(machine, machines)
+		json_append(list, json_of_machine(*machine));
+	return list;
+}
+
+json_object *json_of_gaps(UnwatchedList gaps)
+{
+	json_object *list = json_object_new_array();
+
+	FOR_EACH(gap, gaps) {
+		json_object *item = json_append_object(list);
+
+		json_set_string(item, "name", gap->name);
+		json_set_signed(item, "before_ns", gap->before);
+		json_set_signed(item, "after_ns", gap->after);
+		json_set_bool(item, "in_count", gap->in_count);
+		if (gap->machines.n > 0)
+			json_set(item, "machines", json_of_machines(gap->machines));
+	}
+
+	return list;
+}
+
+static json_object *add_row(json_object *list, const DiffRow *row, bool is_time)
+{
+	json_object *item = json_append_object(list);
+
+	json_set_string(item, "name", row->name);
+	json_add_text(item, "unit", row->unit);
+	json_set_amount(item, is_time ? "before_ns" : "before", row->before);
+	json_set_amount(item, is_time ? "after_ns" : "after", row->after);
+	json_set_amount(item, is_time ? "change_ns" : "change", row->change);
+	return item;
+}
+
+static json_object *json_of_owners(const DiffOwners *owners, OwnerKind kind)
+{
+	json_object *list = owners->is_known ? json_object_new_array() : NULL;
+
+	FOR_EACH(row, owners->rows) {
+		json_object *item = add_row(list, row, true);
+
+		json_add_text(item, "phase", kind == OWNER_UNIT ? phase_name(row->phase) : NULL);
+		json_set_string(item, "status", diff_status_name(row->status));
+		json_set_amount(item, "running_change_ns", row->running_change);
+	}
+
+	return list;
+}
+
+json_object *json_of_diff(const Diff *diff)
+{
+	static const char *const keys[N_DIFF_KINDS] = { "initcalls", "modules", "units" };
+	json_object *result = json_object_new_object(), *omitted = json_object_new_object(), *list;
+
+	json_set(result, "before", identity_of(diff->before));
+	json_set(result, "after", identity_of(diff->after));
+	json_set(result, "changes", json_of_changes(diff->changes));
+
+	list = json_set_list(result, "phases");
+	FOR_EACH(row, diff->phases)
+		add_row(list, row, true);
+	list = json_set_list(result, "counts");
+	FOR_EACH(row, diff->counts)
+		add_row(list, row, false);
+	json_set(result, "gaps", json_of_gaps(diff->gaps));
+
+	for (OwnerKind kind = 0; kind < N_DIFF_KINDS; kind++) {
+		json_set(result, keys[kind], json_of_owners(&diff->owners[kind], kind));
+		json_set_number(omitted, keys[kind], diff->owners[kind].n_omitted);
+	}
+	json_set(result, "omitted", omitted);
+
+	return result;
+}

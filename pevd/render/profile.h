@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "model/selection.h"
+
+/* Each writes one format, in order and without seeking. The caller checks `out` for errors. */
+typedef int Exporter(const Selection *s, FILE *out);
+
+Exporter export_folded, export_pprof, export_perf, export_svg;
+
+/* By its format's name; NULL if there is none. */
+Exporter *exporter_of(const char *format);

@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Each event and scope has a tree of its own, cut to its heaviest nodes. One tree for the page to
+ * filter would have lost the stacks of a small culprit in that cut.
+ */
+#include "render/report-parts.h"
+
+#include <math.h>
+
+#include "base/log.h"
+#include "model/profile.h"
+#include "record/json.h"
+
+#define MAX_NODES 4000
+
+static const char *const events[] = { "cpu_clock", OFF_CPU_EVENT };
+
+typedef struct View {
+	GrowthFilter filter;
+	const char *phase; /* or NULL */
+	int64_t finding; /* its position, or UNKNOWN */
+} View;
+
+#define MAX_VIEWS (ELEMENTSOF(events) * MAX_CULPRITS)
+
+typedef struct Flames {
+	ReportGroup *group;
+	yajl_gen writer;
+	Pool names;
+	bool is_unreadable[MAX_BOOTS];
+} Flames;
+
+static void flames_clear(Flames *f)
+{
+	if (f->writer)
+		yajl_gen_free(f->writer);
+	pool_clear(&f->names);
+}
+
+static double weight_of(const Growth *g, uint32_t id)
+{
+	const double *total = growth_node(g, id)->total;
+
+	return fmax(growth_mean(g, total, SIDE_BASELINE), growth_mean(g, total, SIDE_CANDIDATE));
+}
+
+typedef struct Weighed {
+	double weight;
+	uint32_t id;
+} Weighed;
+
+/* A parent is no lighter than its child, and has a lower ID, so it comes first. */
+static int compare_weighed(const void *left, const void *right)
+{
+	const Weighed *a = left, *b = right;
+
+	return COMPARE(b->weight, a->weight) ?: COMPARE(a->id, b->id);
+}
+
+/* Into `out`, which has room for twice MAX_NODES. Returns how many they are. */
+static size_t find_heaviest(const Growth *g, Weighed *out)
+{
+	double bar = -1;
+	size_t n = 0;
+
+	/* The root stays first, however the sums were rounded. */
+	out[n++] = (Weighed){ INFINITY, GROWTH_ROOT };
+	for (uint32_t id = 1; id <= g->nodes.n; id++) {
+		if (id == g->nodes.n || n == (size_t)2 * MAX_NODES) {
+			qsort(out, n, sizeof(*out), compare_weighed);
+			n = MIN(n, (size_t)MAX_NODES);
+			bar = n == MAX_NODES ? out[n - 1].weight : bar;
+		}
+		if (id < g->nodes.n && weight_of(g, id) > bar)
+			out[n++] = (Weighed){ weight_of(g, id), id };
+	}
+
+	return n;
+}
+
+static void write_means(yajl_gen writer, const Growth *g, const double sums[N_SIDES])
+{
+	for (Side side = 0; side < N_SIDES; side++)
+		yajl_gen_integer(writer, llround(growth_mean(g, sums, side)));
+}
+
+static int write_nodes(Flames *f, const Growth *g)
+{
+	CLEANUP(freep) Weighed *heaviest = calloc((size_t)2 * MAX_NODES, sizeof(*heaviest));
+	CLEANUP(freep) uint16_t *positions = calloc(g->nodes.n, sizeof(*positions));
+	size_t n = heaviest && positions ? find_heaviest(g, heaviest) : 0;
+	int name = n > 0 ? 0 : -ENOMEM;
+
+	json_write_text(f->writer, "left_out");
+	yajl_gen_integer(f->writer, (long long)(g->nodes.n - n));
+	json_write_text(f->writer, "nodes");
+	yajl_gen_array_open(f->writer);
+	for (size_t i = 0; i < n && name >= 0; i++) {
+		const GrowthNode *node = growth_node(g, heaviest[i].id);
+
+		name = pool_add(&f->names, growth_name(g, heaviest[i].id));
+		positions[heaviest[i].id] = i;
+		yajl_gen_array_open(f->writer);
+		yajl_gen_integer(f->writer, i == 0 ? -1 : positions[node->key.parent]);
+		yajl_gen_integer(f->writer, name);
+		yajl_gen_integer(f->writer, node->kernel);
+		write_means(f->writer, g, node->total);
+		write_means(f->writer, g, node->self);
+		yajl_gen_array_close(f->writer);
+	}
+	yajl_gen_array_close(f->writer);
+
+	return name < 0 ? log_oom() : 0;
+}
+
+static int write_view(Flames *f, const View *view, const Growth *g)
+{
+	int r;
+
+	yajl_gen_map_open(f->writer);
+	json_write_text(f->writer, "event");
+	json_write_text(f->writer, view->filter.event);
+	if (view->phase) {
+		json_write_text(f->writer, "phase");
+		json_write_text(f->writer, view->phase);
+	} else if (known(view->finding)) {
+		json_write_text(f->writer, "finding");
+		yajl_gen_integer(f->writer, view->finding);
+	}
+
+	json_write_text(f->writer, "boots");
+	yajl_gen_array_open(f->writer);
+	for (Side side = 0; side < N_SIDES; side++)
+		yajl_gen_integer(f->writer, (long long)g->n_boots[side]);
+	yajl_gen_array_close(f->writer);
+
+	r = write_nodes(f, g);
+	yajl_gen_map_close(f->writer);
+	return r;
+}
+
+/* As many as the check reads, so that a finding's stack has the same size here. */
+static int add_side(Flames *f, Growth *growths, size_t n, Side side)
+{
+	ReportGroup *g = f->group;
+	const Metrics *m = g->metrics;
+	size_t first = side == SIDE_BASELINE ? 0 : m->sizes.baseline;
+	size_t end = side == SIDE_BASELINE ? m->sizes.baseline : m->sizes.boots;
+
+	for (size_t i = end - MIN(end - first, (size_t)GROWTH_MAX_BOOTS); i < end; i++) {
+		int r = f->is_unreadable[i] ? 0 : growths_add(growths, n, side, m->boots[i]);
+
+		if (r == -ENOMEM)
+			return r;
+		if (r == 0)
+			continue;
+
+		f->is_unreadable[i] = true;
+		list_add(&g->arena, &g->lacks[i],
+			 { "Its stacks could not be read, and are in no flame graph.", true });
+	}
+
+	return 0;
+}
+
+/* Each profile is read once for all of these. */
+static int write_views(Flames *f, View *views, size_t n)
+{
+	Growth growths[MAX_VIEWS];
+	int r = 0;
+
+	for (size_t i = 0; i < n; i++) {
+		views[i].filter.merges_places = true;
+		r = growth_init(&growths[i], views[i].filter) ?: r;
+	}
+
+	r = r ?: add_side(f, growths, n, SIDE_CANDIDATE) ?: add_side(f, growths, n, SIDE_BASELINE);
+	for (size_t i = 0; i < n; i++) {
+		r = r ?: write_view(f, &views[i], &growths[i]);
+		growth_clear(&growths[i]);
+	}
+
+	return r;
+}
+
+/* These trees take megabytes, so only one is made at a time. */
+static int write_scope(Flames *f, PhaseRange phases, const char *phase)
+{
+	int r = 0;
+
+	for (size_t i = 0; i < ELEMENTSOF(events) && r == 0; i++)
+		r = write_views(
+			f, &(View){ { .event = events[i], .phases = phases }, phase, UNKNOWN }, 1);
+
+	return r;
+}
+
+/* A phase that is to blame has its view already, and a count has no stacks. */
+static int write_culprits(Flames *f, Findings findings)
+{
+	View views[MAX_VIEWS];
+	size_t n = 0;
+
+	for (size_t i = 0; i < MIN(findings.n, (size_t)MAX_CULPRITS); i++) {
+		const Culprit *c = &findings.items[i].culprit;
+
+		for (size_t k = 0; k < ELEMENTSOF(events) && c->kind < OWNER_PHASE; k++) {
+			views[n] = (View){ growth_filter_of(c->kind, c->name, c->phase), NULL,
+					   (int64_t)i };
+			views[n++].filter.event = events[k];
+		}
+	}
+
+	return write_views(f, views, n);
+}
+
+int report_put_flames(ReportGroup *g, Buffer *out)
+{
+	CLEANUP(flames_clear) Flames f = { .group = g, .writer = json_writer_new(out) };
+	int r;
+
+	if (!f.writer)
+		return log_oom();
+
+	pool_init(&f.names);
+	yajl_gen_map_open(f.writer);
+	json_write_text(f.writer, "views");
+	yajl_gen_array_open(f.writer);
+	r = write_scope(&f, PHASE_RANGE_ALL, NULL);
+	FOR_EACH(phase, metrics_latest(g->metrics)->phases)
+		r = r	  ?:
+			    write_scope(&f, (PhaseRange){ phase->phase, phase->phase },
+					phase_name(phase->phase));
+	r = r ?: write_culprits(&f, g->findings);
+	yajl_gen_array_close(f.writer);
+
+	json_write_text(f.writer, "names");
+	yajl_gen_array_open(f.writer);
+	for (uint32_t id = 0; id < pool_size(&f.names); id++)
+		json_write_text(f.writer, pool_get(&f.names, id));
+	yajl_gen_array_close(f.writer);
+	yajl_gen_map_close(f.writer);
+	return r;
+}

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0
+history_sources = files(
+  'catalog-order.c',
+  'catalog.c',
+  'convert.c',
+  'kept.c',
+  'kind.c',
+  'listing.c',
+  'naming.c',
+  'store.c',
+)
+
+history_uses = [record_dep, symbols_dep]
+history_dep = declare_dependency(
+  link_with: static_library('history', history_sources, include_directories: includes,
+                            dependencies: history_uses),
+  include_directories: includes,
+  dependencies: history_uses,
+)

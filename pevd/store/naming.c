@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Finds the record that a BOOT names. Offsets count the records whose summaries can be read, as
+ * `pevctl boots` shows them.
+ */
+#include <ctype.h>
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "store/naming.h"
+#include "symbols/sysroot.h"
+
+#define ID_LENGTH (BOOT_ID_SIZE - 1)
+
+static bool is_shown(const Catalog *c, size_t i)
+{
+	return !c->entries.items[i].is_kept && !c->entries.items[i].is_damaged;
+}
+
+/* The boot's position, or -1. */
+static ssize_t find_id(Catalog *c, const char *boot_id)
+{
+	const CatalogEntry *entry = catalog_find(c, boot_id);
+
+	return entry && is_shown(c, entry - c->entries.items) ? entry - c->entries.items : -1;
+}
+
+/* The position that is `offset` records from `from`, which may be just past either end, or -1. */
+static ssize_t step(Catalog *c, ssize_t from, long offset)
+{
+	int direction = offset < 0 ? -1 : 1;
+
+	while (offset != 0) {
+		from += direction;
+		if (from < 0 || (size_t)from >= c->entries.n)
+			return -1;
+		if (is_shown(c, from))
+			offset -= direction;
+	}
+
+	return from;
+}
+
+/* Plain or as a UUID, in either case. Returns what follows it, or NULL. */
+static const char *parse_id(const char *text, char out[BOOT_ID_SIZE])
+{
+	bool is_uuid = strcspn(text, "-") == 8;
+
+	for (size_t i = 0; i < ID_LENGTH; i++) {
+		if (is_uuid && (i == 8 || i == 12 || i == 16 || i == 20) && *text++ != '-')
+			return NULL;
+		if (!isxdigit((unsigned char)*text))
+			return NULL;
+		out[i] = tolower((unsigned char)*text++);
+	}
+
+	out[ID_LENGTH] = '\0';
+	return text;
+}
+
+static bool is_sign(char c)
+{
+	return c == '-' || c == '+';
+}
+
+/* One that overflows is as far as can be, and so is not found. */
+static bool parse_offset(const char *text, long *out)
+{
+	char *end;
+
+	*out = strtol(text, &end, 10);
+	return isdigit((unsigned char)text[is_sign(text[0])]) && !*end;
+}
+
+/* False for a path. `boot_id` is empty if there is only an offset. */
+static bool parse_boot(const char *text, char boot_id[BOOT_ID_SIZE], long *offset)
+{
+	const char *rest = parse_id(text, boot_id);
+
+	*offset = 0;
+	if (rest)
+		return !*rest || (is_sign(*rest) && parse_offset(rest, offset));
+
+	boot_id[0] = '\0';
+	return parse_offset(text, offset);
+}
+
+int boots_running_id(char out[BOOT_ID_SIZE])
+{
+	CLEANUP(buffer_clear) Buffer text = {};
+	char path[PATH_MAX];
+	int r = file_read(AT_FDCWD, sysroot_path(path, "/proc/sys/kernel/random/boot_id"), &text);
+
+	if (r < 0)
+		return r;
+
+	return parse_id((const char *)text.data, out) ? 0 : -EBADMSG;
+}
+
+static int locate_by_id(Catalog *c, const char *folder, const char *boot_id, long offset,
+			ssize_t *out)
+{
+	ssize_t at = find_id(c, boot_id);
+
+	if (at < 0)
+		return log_error(-ENOENT, "%s has no record of boot %s; pevctl boots lists them.",
+				 folder, boot_id);
+
+	*out = step(c, at, offset);
+	return 0;
+}
+
+static int locate_from_running(Catalog *c, long offset, ssize_t *out)
+{
+	char boot_id[BOOT_ID_SIZE];
+	ssize_t at;
+	int r = boots_running_id(boot_id);
+
+	if (r < 0)
+		return log_error_errno(r, "Cannot tell the running boot's ID from /proc");
+
+	at = find_id(c, boot_id);
+	if (at < 0 && offset == 0)
+		return log_error(
+			-ENOENT,
+			"The running boot has no record yet. Run pevctl record, or name an earlier boot, such as -1.");
+
+	*out = step(c, at < 0 ? (ssize_t)c->entries.n : at, offset);
+	return 0;
+}
+
+static int check_path(const char *path)
+{
+	if (strchr(path, '/') || access(path, F_OK) == 0)
+		return 0;
+
+	return log_error(-ENOENT,
+			 "\"%s\" is no offset, boot ID or file; pevctl boots lists the boots.",
+			 path);
+}
+
+int boots_resolve(Catalog *catalog, const char *directory, const char *boot, CatalogEntry **out)
+{
+	const char *folder = directory ?: BOOTS_DIR;
+	char boot_id[BOOT_ID_SIZE];
+	ssize_t at = -1;
+	long offset;
+	int r;
+
+	*out = NULL;
+	if (!parse_boot(boot, boot_id, &offset))
+		return check_path(boot);
+
+	r = catalog_open(catalog, directory);
+	if (r < 0)
+		return r;
+
+	if (boot_id[0])
+		r = locate_by_id(catalog, folder, boot_id, offset, &at);
+	else if (offset > 0)
+		at = step(catalog, -1, offset);
+	else if (!directory)
+		r = locate_from_running(catalog, offset, &at);
+	else
+		at = step(catalog, step(catalog, catalog->entries.n, -1), offset);
+	if (r < 0)
+		return r;
+	if (at < 0)
+		return log_error(-ENOENT, "%s has no record of boot %s; pevctl boots lists them.",
+				 folder, boot);
+
+	*out = &catalog->entries.items[at];
+	return 0;
+}
+
+int boots_read(Catalog *catalog, const char *directory, const char *boot, BootParts parts,
+	       Boot **out)
+{
+	CatalogEntry *entry = NULL;
+	int r = boots_resolve(catalog, directory, boot, &entry);
+
+	return r ?: entry ? catalog_read(entry, parts, out) : boot_read(boot, parts, out);
+}
+
+/* This is asked every minute, so it does not open the files that are named for other boots. */
+int boots_find(const char *directory, const char *boot_id, BootParts parts, Boot **out)
+{
+	CLEANUP(listing_clear) Listing listing = {};
+	int r;
+
+	if (directory && access(directory, F_OK) < 0 && errno == ENOENT)
+		return -ENOENT;
+
+	r = listing_read(directory, &listing);
+	for (size_t i = listing.n; r == 0 && i-- > 0;) {
+		const Listed *file = &listing.files[i];
+		CLEANUP(boot_freep) Boot *boot = NULL;
+		StoredName name;
+		int error;
+		Why why;
+
+		if (file->is_kept || (stored_name_parse(basename(file->path), &name) &&
+				      !streq(name.boot_id, boot_id)))
+			continue;
+
+		error = boot_load(file->path, parts, &boot, &why);
+		if (!boot) {
+			boot_log_skipped(file->path, error, &why);
+		} else if (streq(boot->id, boot_id)) {
+			*out = TAKE_PTR(boot);
+			return 0;
+		}
+	}
+
+	return r ?: -ENOENT;
+}
