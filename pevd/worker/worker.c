@@ -85,6 +85,7 @@ static int run(int argc, char **argv)
 		       (streq(argv[2], "json") || streq(argv[2], "tar"));
 	CLEANUP(buffer_clear) Buffer input = {};
 	CLEANUP(profile_freep) Profile *profile = NULL;
+	CLEANUP(kernel_lookup_freep) KernelLookup *lookup = NULL;
 	CLEANUP(namer_freep) Namer *namer = NULL;
 	static char out_buffer[65536];
 	FrameNamer frames;
@@ -95,7 +96,10 @@ static int run(int argc, char **argv)
 	if (!exporter && !is_boot && !(argc == 2 && streq(argv[1], "top")))
 		return log_error(-EINVAL, USAGE);
 
-	/* To read any user's programs, and to see the addresses in /proc/kallsyms. */
+	/* Before any input is read. Without it, naming is only slower. */
+	(void)kernel_lookup_new(&lookup);
+
+	/* To read any user's programs, and to see the kernel's addresses. */
 	r = privileges_drop(CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_SYSLOG));
 	if (r < 0)
 		return log_error_errno(r, "Cannot drop privileges");
@@ -109,6 +113,7 @@ static int run(int argc, char **argv)
 	if (r < 0)
 		return log_oom();
 
+	namer_set_kernel_lookup(namer, lookup);
 	frames = (FrameNamer){ name_frame, namer, namer_names(namer) };
 	if (exporter)
 		r = write_profile(profile, &query, &frames, exporter);
@@ -116,6 +121,8 @@ static int run(int argc, char **argv)
 		r = write_boot(profile, &rest, &frames, streq(argv[2], "tar"));
 	else
 		r = write_top(profile, &query, &frames);
+	if (is_boot)
+		namer_save_module_tables(namer);
 	if (r == 0 && (fflush(stdout) != 0 || ferror(stdout)))
 		r = negative_errno();
 	if (r < 0)

@@ -9,6 +9,7 @@ import pytest
 
 from driving import (CALL, PROGRAMS, eventually, folded, parse_folded, pevctl, python, snapshot,
                      top, weight_in)
+from naming import assert_the_kernel_names_its_functions
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 
@@ -32,6 +33,28 @@ def test_the_kernel_phase_begins_inside_start_kernel(plain):
     assert len(early) >= 3
     assert len(called & initcalls) >= 10
     assert unnamed < 0.01 * stacks.total()
+
+
+def test_the_kernel_is_asked_for_its_names_and_kallsyms_is_not_read(plain, build_dir):
+    assert_the_kernel_names_its_functions(plain, build_dir)
+
+
+def test_a_refused_file_is_named_in_the_journal_once(plain):
+    plain.run(f"""
+        python3 -c '
+import struct
+data = bytearray(open("{PROGRAMS}/alpha", "rb").read())
+at = data.index(b"\\3\\0\\0\\0GNU\\0") + 8
+data[at:at + 4] = b"bomb"
+# The section that holds the names of the others is marked as compressed.
+data[struct.unpack_from("Q", data, 0x28)[0] + 64 * data[0x3e] + 9] = 8
+open("/run/packed", "wb").write(data)'
+        chmod +x /run/packed; systemd-run -q --wait --unit packed /run/packed burn 1""")
+    for _ in range(2):
+        assert any(stack[-1].startswith("packed+0x") for stack in folded(plain, "--unit packed"))
+
+    told = plain.run("journalctl --sync; journalctl -o cat -p warning -u pevd").stdout
+    assert told.count("/run/packed: its symbols or strings are compressed") == 1
 
 
 def test_the_samples_weigh_what_the_clock_counted(plain):

@@ -8,6 +8,7 @@ import pytest
 
 from driving import (DEFAULTS, KILL_PEVD, PID, PROGRAMS, best_of, eventually, folded, initrd_unit,
                      journal, pevctl, python, set_cpu, snapshot, timing, top, weight_in)
+from naming import assert_the_kernel_names_its_functions
 
 pytestmark = pytest.mark.background
 
@@ -210,6 +211,11 @@ def test_the_clock_weighs_the_cpu_time_after_the_boot_too(stock):
             assert weight == pytest.approx(3e9, rel=0.2)
 
     best_of(5, measure)
+
+
+def test_the_kernel_names_its_functions_and_the_modules_tables_are_saved(stock, build_dir):
+    assert stock.run('ls "/var/lib/pevd/modules/ext4@$(uname -r)"').stdout
+    assert_the_kernel_names_its_functions(stock, build_dir)
 
 
 def test_the_boot_has_a_record_with_its_modules_and_units(stock):
