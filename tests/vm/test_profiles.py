@@ -215,12 +215,12 @@ def test_an_export_that_hangs_delays_neither_draining_nor_snapshot(configured):
     before = snapshot(configured)["Samples"]["hits"]
     result = configured.run(f"""
         worker=/usr/libexec/pevd/pevd-worker
-        printf '#!/bin/sh\\necho $$ >/run/worker; exec sleep 1000' >/var/tmp/slow
+        printf '#!/bin/sh\\necho $$ >/run/pevd/worker; exec sleep 1000' >/var/tmp/slow
         chmod +x /var/tmp/slow; mount --bind /var/tmp/slow $worker; trap 'umount -l $worker' EXIT
         pevctl profile & asker=$!
-        until [ -s /run/worker ]; do sleep 0.1; done
+        until [ -s /run/pevd/worker ]; do sleep 0.1; done
         {PROGRAMS}/alpha hit 77; pevctl --json status | jq .events.hits.samples
-        kill -9 "$(cat /run/worker)"; wait $asker || echo $?""")
+        kill -9 "$(cat /run/pevd/worker)"; rm /run/pevd/worker; wait $asker || echo $?""")
     assert result.stdout.split() == [str(before + 77), "2"]
     assert "pevd-worker was ended by a signal" in result.stderr
 
