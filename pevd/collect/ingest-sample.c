@@ -3,6 +3,9 @@
 
 #include "kernel/rings.h"
 
+/* Two years of nanoseconds. More is a negative number, and would spoil every sum that it joins. */
+#define MAX_WEIGHT (UINT64_C(1) << 56)
+
 static void split_chain(const Sample *sample, Frames *user, Frames *kernel)
 {
 	for (size_t next = 0; next < sample->n_chain;) {
@@ -85,6 +88,8 @@ static ALWAYS_INLINE int add_sample(const Ingest *in, Tally *tally, const Sample
 
 	if (stack < 0 || task < 0)
 		return -ENOMEM;
+	if (sample->weight > MAX_WEIGHT)
+		return -EBADMSG;
 
 	key = (struct EntryKey){
 		.address = sample->address,

@@ -308,7 +308,7 @@ static __always_inline void note_throttling(const Hit *hit, __u64 length)
  * Returns for how long the clock has run since its timer last fired. While it is throttled its value
  * stands still, and the time for which it has been enabled goes on.
  */
-static __always_inline __u64 read_clock(void *ctx, const Hit *hit)
+static __always_inline __u64 read_clock(Overflow *ctx, const Hit *hit)
 {
 	struct bpf_perf_event_value now;
 	SamplerSlot *slot = hit->slot;
@@ -317,7 +317,7 @@ static __always_inline __u64 read_clock(void *ctx, const Hit *hit)
 
 	/* The two are not read at once, and a virtual CPU can be put aside in between. */
 	for (int i = 0; i < 2 && (i == 0 || stall > (__s64)MIN_THROTTLING); i++) {
-		bpf_perf_prog_read_value(ctx, &now, sizeof(now));
+		bpf_perf_prog_read_value((void *)ctx, &now, sizeof(now));
 		stall = now.enabled - now.counter - slot->stalled;
 	}
 
@@ -327,7 +327,9 @@ static __always_inline __u64 read_clock(void *ctx, const Hit *hit)
 	slot->stalled += stall;
 	slot->clock = now.counter;
 	slot->fired = bpf_ktime_get_boot_ns();
-	return now.counter - before;
+
+	/* The scheduler's clock can step back when the kernel finds it unstable. */
+	return now.counter >= before ? now.counter - before : ctx->period;
 }
 
 /* From a quarter of the ring on, each further eighth that is unread halves the rate, and the last more. */

@@ -222,10 +222,11 @@ TEST(malformed_records_are_counted_and_the_rest_applied)
 	put_module("no brackets", PROT_EXEC);
 	put_note(NOTE_SEEK, (Note){ .subject = N_CPUS * N_RING_KINDS });
 	put_note(NOTE_TALLY, (Note){ .subject = CLOCK, .field = N_TALLY_FIELDS });
+	put_hit((Hit){ .weight = -UINT64_C(3000000) });
 	put_hit((Hit){});
 	apply(state);
 
-	assert_int_equal(state->progress.malformed, 5);
+	assert_int_equal(state->progress.malformed, 6);
 	assert_true(state->progress.unsettled);
 	assert_int_equal(samples_of(state, CLOCK), 1);
 }

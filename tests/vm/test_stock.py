@@ -78,7 +78,10 @@ def stock(boot, build_dir, pytestconfig, tmp_path_factory):
               append="maxcpus=2 nohz_full=2 init_on_alloc=0 mitigations=off "
                      "modprobe.blacklist=kvm_amd",
               overlay=root, initrd_overlay=initrd) as guest:
-        eventually(guest, lambda: journal(guest, "PEVD_KIND=check"), 300)
+        try:
+            eventually(guest, lambda: journal(guest, "PEVD_KIND=check"), 300)
+        finally:
+            print(guest.run("systemctl list-jobs; journalctl -b -n 60 -u 'pevd*'").stdout)
         yield guest
 
 
