@@ -178,7 +178,7 @@ static void add_lot(const Survey *s, size_t series)
 	lot.cause = fleet_cause_of(s->fleet, &culprit);
 	if (lot.n > lot.n_after)
 		list_add(arena, &s->fleet->lots, lot);
-	if (2 * lot.n_far_after <= lot.n_after)
+	if (2 * lot.n_far_after <= lot.n_after || s->member->subject->is_pooled)
 		return;
 
 	culprit.name = arena_copy(arena, culprit.name);
@@ -240,10 +240,12 @@ int fleet_survey(Fleet *f, Member *member, Trial *trial)
 	if (scores_init(&scores, m) < 0 ||
 	    (sizes_candidates(m->sizes) >= SHORTEST_RUN && add_rivals(&s) < 0))
 		return log_oom();
-	if (member->subject->is_pooled)
+	/* A machine with no earlier boot has no lots of its own, and only then does the pool's count. */
+	if (!member->subject->is_pooled)
+		note_excursions(&s);
+	else if (!member->subject->are_strangers)
 		return 0;
 
-	note_excursions(&s);
 	for (size_t series = 0; series < scores.n; series++)
 		if (scores.spreads[series].scale > 0)
 			add_lot(&s, series);

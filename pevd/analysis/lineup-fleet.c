@@ -153,13 +153,16 @@ static Subject subject_of(const Dealer *d, const Holding *h)
  */
 static void add_pooled(const Dealer *d, Group *group, Holdings holdings)
 {
-	Subject pooled = { .kind = group->kind, .has_baseline = true, .is_pooled = true };
+	Subject pooled = {
+		.kind = group->kind, .has_baseline = true, .is_pooled = true, .are_strangers = true
+	};
 
 	FOR_EACH(s, group->subjects) {
 		if (s->candidates.n >= SHORTEST_RUN || s->machines.n == 0 ||
 		    pooled.candidates.n + s->candidates.n > MAX_SIDE)
 			continue;
 
+		pooled.are_strangers &= s->n_lent == s->earlier.n;
 		list_add(d->arena, &pooled.machines, s->machines.items[0]);
 		FOR_EACH(entry, s->candidates)
 			list_add(d->arena, &pooled.candidates, *entry);

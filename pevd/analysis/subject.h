@@ -21,6 +21,7 @@ typedef struct Subject {
 	size_t n_lent; /* the first of `earlier`, which are of like machines */
 	Machines machines; /* more than one only if `is_pooled` */
 	bool is_pooled; /* its machines, which have few boots each, are also subjects of their own */
+	bool are_strangers; /* none of those has a boot in the baseline */
 } Subject;
 
 /* Gives a subject that has its candidates what came before them in a history. */

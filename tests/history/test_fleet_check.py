@@ -365,3 +365,16 @@ def test_a_machine_that_became_slow_early_is_a_regression_as_it_is_alone(fleet):
     fleet.add(["new"], 13, **sleeper())
     first = fleet.check()["findings"][0]
     assert (first["culprit"], first["confirmed"], machines(first)) == ("u3.service", True, ["new"])
+
+
+@pytest.mark.parametrize("slow", [0, 1, 2, 3, 9])
+@pytest.mark.parametrize("how", [sleeper(), {"pace": 1.3}], ids=["unit", "everything"])
+def test_a_machine_gets_the_verdict_and_the_figures_that_it_gets_alone(fleet, pevctl, slow, how):
+    fleet.add(hosts("pc", 3), 25)
+    fleet.add(["pc1"], slow or 1, **(how if slow else {}))
+    alone = json.loads(pevctl.run("check", "--json", "--config", "conf", "fleet/pc1").stdout)
+    result = fleet.check()
+
+    assert result["verdict"] == alone["verdict"] and bool(alone["findings"]) == bool(slow)
+    assert [{key: finding[key] for key in own} for finding, own
+            in zip(result["findings"], alone["findings"], strict=True)] == alone["findings"]
