@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-
 /*
  * A baseline only ever moves forward. So a retired boot that the check does not need a few dozen
  * boots later is never needed again, and the history is read no further than that.
  */
+#include "analysis/retention.h"
 
 #include "analysis/past.h"
 #include "base/log.h"
-#include "analysis/retention.h"
 #include "store/kept.h"
 #include "store/store.h"
+
+/* Sorting out costs as much for many as for one. So up to one in so many of the history may wait. */
+#define WAITING_SHARE 10
 
 typedef enum Need {
 	NEED_UNDECIDED,
@@ -153,11 +155,13 @@ static int tidy(const char *directory, size_t baseline_boots)
 
 int retention_store(const char *directory, Boot *boot, Record *record, const Settings *settings)
 {
+	Pruned pruned = {};
 	int r = boots_store(directory, boot, record, settings->max_records,
-			    settings->max_history_bytes);
+			    settings->max_history_bytes, &pruned);
+	bool is_due = boot->number % MAX(pruned.n_left / WAITING_SHARE, 1) == 0;
 
-	/* The record is safe whatever comes of this, and the next one tries again. */
-	if (r > 0)
+	/* The record is safe whatever comes of this, and a later one tries again. */
+	if (pruned.n_retired > (is_due ? 0 : 1))
 		(void)tidy(directory, settings->baseline_boots);
-	return MIN(r, 0);
+	return r;
 }

@@ -17,8 +17,8 @@ static int compare_with(const Boot *boot, const Record *record)
 	if (r < 0)
 		return r;
 
-	boot_put_json(boot, ON_ONE_LINE, &before);
-	boot_put_json(again, ON_ONE_LINE, &after);
+	boot_put_json(boot, false, &before);
+	boot_put_json(again, false, &after);
 	if (before.error || after.error)
 		return -ENOMEM;
 

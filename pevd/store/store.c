@@ -4,6 +4,8 @@
  * It counts and retires only the regular files that are named as it names them. Nothing is retired
  * until the new record is on the disk, so a failure costs no record that was there.
  */
+#include "store/store.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -11,7 +13,6 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "store/store.h"
 #include "store/convert.h"
 #include "store/kept.h"
 
@@ -214,7 +215,7 @@ static void retire(const Store *s, const char *name)
 	remove_file(s, name);
 }
 
-static int prune(const Store *s, const Stored *kept, uint32_t max_records, uint64_t max_bytes)
+static Pruned prune(const Store *s, const Stored *kept, uint32_t max_records, uint64_t max_bytes)
 {
 	uint64_t records = 1, bytes = kept->size;
 	char name[NAME_MAX + 1];
@@ -242,7 +243,7 @@ static int prune(const Store *s, const Stored *kept, uint32_t max_records, uint6
 		}
 	}
 
-	return n_retired;
+	return (Pruned){ n_retired, (int)records - n_retired };
 }
 
 static int log_failure(const Store *s, int error)
@@ -254,7 +255,7 @@ static int log_failure(const Store *s, int error)
 }
 
 int boots_store(const char *directory, Boot *boot, Record *record, uint32_t max_records,
-		uint64_t max_bytes)
+		uint64_t max_bytes, Pruned *out)
 {
 	char room[PATH_MAX], name[NAME_MAX + 1];
 	CLEANUP(store_clear) Store s = { .path = listing_folder(directory, room), .fd = -1 };
@@ -278,5 +279,6 @@ int boots_store(const char *directory, Boot *boot, Record *record, uint32_t max_
 		return log_failure(&s, r);
 
 	convert_all(&s, boot->id);
-	return prune(&s, &file, max_records, max_bytes);
+	*out = prune(&s, &file, max_records, max_bytes);
+	return 0;
 }

@@ -287,6 +287,8 @@ def test_a_healthy_store_keeps_its_first_ten_boots_and_drift_is_measured_from_th
     store = Store(pevctl, tool, home, 30)
     store.fill(60)
     store.add(2)
+    assert store.kept() == [*range(1, 11), 31, 32], "up to a tenth wait to be sorted out"
+    store.add(1)
     assert store.kept() == list(range(1, 11))
 
     for step in range(1, 11):
