@@ -77,6 +77,15 @@ static char *take(Arena *a, size_t size)
 	return a->next - size;
 }
 
+int64_t *arena_take_numbers(Arena *a, size_t n)
+{
+	size_t padding = MIN(-(uintptr_t)a->next % sizeof(int64_t), a->left);
+
+	if (padding > 0)
+		take(a, padding);
+	return (int64_t *)take(a, MAX(n, 1U) * sizeof(int64_t));
+}
+
 const char *arena_copy_bytes(Arena *a, const char *s, size_t length)
 {
 	char *copy = take(a, length + 1);

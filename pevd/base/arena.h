@@ -21,6 +21,8 @@ void arena_clear(Arena *a);
 
 /* Room for `n` items, in place of `items`, which is NULL or an earlier result. NULL on failure. */
 void *arena_reserve(Arena *a, void *items, size_t n, size_t size);
+/* Cheaper, for a few numbers that will never grow. NULL on failure. */
+int64_t *arena_take_numbers(Arena *a, size_t n);
 
 /* These give "" on failure. The first gives NULL for NULL. */
 const char *arena_copy(Arena *a, const char *s);

@@ -20,7 +20,7 @@ int command_show(const Arguments *args)
 	if (args->output && !streq(args->output, "-"))
 		return boot_write(boot, &record, args->output);
 
-	boot_put_json(boot, isatty(STDOUT_FILENO) ? INDENTED : ON_ONE_LINE, &text);
+	boot_put_json(boot, isatty(STDOUT_FILENO), &text);
 	if (text.error)
 		return log_oom();
 

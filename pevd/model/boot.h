@@ -6,7 +6,7 @@
 #include "model/share.h"
 
 /*
- * One boot: what every command that reads a record is a function of. docs/records.md says what each
+ * One boot: what every command that reads a record is a function of. docs/record-format.md says what each
  * value means. Times are nanoseconds of CLOCK_BOOTTIME, and every string is text; see base/text.h.
  *
  * A number that is not known is UNKNOWN, and a string NULL. In a boot that has been read, times are

@@ -187,7 +187,7 @@ static int put_json_file(Boot *boot, Record *record, Buffer *out)
 	if (r < 0)
 		return refuse_to_write(r, &why);
 
-	boot_put_json(boot, ON_THREE_LINES, &text);
+	boot_put_json(boot, false, &text);
 	if (text.size > RECORD_MAX_TEXT)
 		return log_error(-EFBIG,
 				 "As JSON the record would hold more than %d MiB. Name a FILE%s.",

@@ -92,37 +92,24 @@ void json_write_part(yajl_gen writer, const Boot *boot, BootPart part)
 	write_members(writer, boot_layout.columns, (const char *)boot, part);
 }
 
-static void break_line(Buffer *out, size_t at)
-{
-	if (at < out->size && buffer_extend(out, 1)) {
-		memmove(out->data + at + 1, out->data + at, out->size - at - 1);
-		out->data[at] = '\n';
-	}
-}
-
-void boot_put_json(const Boot *boot, JsonStyle style, Buffer *out)
+void boot_put_json(const Boot *boot, bool is_pretty, Buffer *out)
 {
 	yajl_gen writer = json_writer_new(out);
 
 	if (!writer)
 		return;
 
-	yajl_gen_config(writer, yajl_gen_beautify, style == INDENTED);
+	yajl_gen_config(writer, yajl_gen_beautify, is_pretty);
 	yajl_gen_map_open(writer);
 	json_write_text(writer, "format");
 	json_write_text(writer, RECORD_FORMAT);
 	json_write_text(writer, "version");
 	yajl_gen_integer(writer, JSON_VERSION);
-	for (BootPart part = 0; part < N_PARTS; part++) {
-		size_t start = out->size;
-
+	for (BootPart part = 0; part < N_PARTS; part++)
 		json_write_part(writer, boot, part);
-		if (style == ON_THREE_LINES && (part == PART_OWNERS || part == PART_FUNCTIONS))
-			break_line(out, start + strlen(","));
-	}
 	yajl_gen_map_close(writer);
 	yajl_gen_free(writer);
 
-	/* An indented one has its newline. */
-	buffer_put(out, "\n", style != INDENTED);
+	/* A pretty one has its newline. */
+	buffer_put(out, "\n", !is_pretty);
 }

@@ -17,13 +17,7 @@
  */
 int boot_read_json(Boot *boot, BootParts parts, Reader start, Input *in, Why *why);
 
-typedef enum JsonStyle {
-	ON_ONE_LINE,
-	ON_THREE_LINES, /* the summary, the owners and the rest, as files of version 1 have it */
-	INDENTED,
-} JsonStyle;
-
-void boot_put_json(const Boot *boot, JsonStyle style, Buffer *out);
+void boot_put_json(const Boot *boot, bool is_pretty, Buffer *out);
 
 /* For other objects with some of a record's keys. Returns NULL, and fails `out`, for memory. */
 yajl_gen json_writer_new(Buffer *out);

@@ -37,18 +37,53 @@ static char *skip_line(char *at)
 	return at ? at + 1 : NULL;
 }
 
+static ALWAYS_INLINE uint64_t word_at(const char *at)
+{
+	uint64_t word;
+
+	memcpy(&word, at, sizeof(word));
+	return le64toh(word);
+}
+
+/* Each byte is a digit's value, the most significant first. Neighbours are joined in three steps. */
+static ALWAYS_INLINE uint64_t value_of_eight(uint64_t digits)
+{
+	digits = (digits * (10 << 8 | 1)) >> 8 & UINT64_C(0x00ff00ff00ff00ff);
+	digits = (digits * (100 << 16 | 1)) >> 16 & UINT64_C(0x0000ffff0000ffff);
+	return (digits * (UINT64_C(10000) << 32 | 1)) >> 32;
+}
+
+static ALWAYS_INLINE char *read_unsigned(char *at, int64_t *out)
+{
+	uint64_t digits = word_at(at) ^ EACH_BYTE('0'), number;
+	uint64_t others = (digits | (digits + EACH_BYTE(0x80 - 10))) & EACH_BYTE(0x80);
+	char *start = at;
+
+	if (others & 0x80)
+		return NULL;
+	if (others) {
+		unsigned int n = __builtin_ctzll(others) / 8;
+
+		*out = n == 1 ? (uint8_t)digits : (int64_t)value_of_eight(digits << (64 - 8 * n));
+		return at + n;
+	}
+
+	number = value_of_eight(digits);
+	for (at += sizeof(digits); (digits = (uint8_t)*at - (uint64_t)'0') < 10; at++)
+		number = 10 * number + digits;
+
+	*out = (int64_t)number;
+	return at - start > MAX_DIGITS || number > INT64_MAX ? NULL : at;
+}
+
 static ALWAYS_INLINE char *read_digits(char *at, int64_t *out)
 {
-	bool is_negative = *at == '-';
-	char *start = at += is_negative;
-	uint64_t number = 0;
+	if (*at != '-')
+		return read_unsigned(at, out);
 
-	for (uint64_t digit; (digit = (uint8_t)*at - (uint64_t)'0') < 10; at++)
-		number = 10 * number + digit;
-	if (at == start || at - start > MAX_DIGITS || number > INT64_MAX)
-		return NULL;
-
-	*out = is_negative ? -(int64_t)number : (int64_t)number;
+	at = read_unsigned(at + 1, out);
+	if (at)
+		*out = -*out;
 	return at;
 }
 
@@ -68,8 +103,7 @@ static ALWAYS_INLINE char *read_number(char *at, const Column *column, void *val
 static ALWAYS_INLINE char *skip_plain(char *at)
 {
 	for (uint64_t word, others;; at += sizeof(word)) {
-		memcpy(&word, at, sizeof(word));
-		word = le64toh(word);
+		word = word_at(at);
 		others = (word | (word - EACH_BYTE(' ')) | (word + EACH_BYTE(1))) & EACH_BYTE(0x80);
 		if (others)
 			return at + __builtin_ctzll(others) / 8;
@@ -151,15 +185,15 @@ static char *read_scalar(char *at, Scalar *out)
 	return at;
 }
 
-static char *read_numbers(char *at, const Layout *layout, char *row)
+static char *read_tuple(char *at, const Layout *layout, char *row)
 {
 	for (const Column *column = layout->columns; at && column->key; column++) {
-		if (layout->form == FORM_TUPLE && *at++ != (column == layout->columns ? '[' : ','))
+		if (*at++ != (column == layout->columns ? '[' : ','))
 			return NULL;
 		at = read_number(at, column, row + column->offset);
 	}
 
-	return at && layout->form == FORM_TUPLE ? read_word(at, "]") : at;
+	return at ? read_word(at, "]") : NULL;
 }
 
 static char *read_pair(char *at, const Layout *layout, char *row)
@@ -170,6 +204,29 @@ static char *read_pair(char *at, const Layout *layout, char *row)
 
 	*at++ = '\0';
 	return read_scalar(at, (Scalar *)(row + layout->columns[1].offset));
+}
+
+/* A summary has three for each event. */
+static char *read_counts(Parser *p, char *at, const Column *column, Rows *rows)
+{
+	size_t n = at[0] == '[' && at[1] != ']';
+	int64_t *numbers;
+
+	for (const char *c = at; (uint8_t)*c > '\n'; c++)
+		n += *c == ',';
+	numbers = n <= (size_t)column->max && p->arena->size <= RECORD_MAX_MEMORY ?
+			  arena_take_numbers(p->arena, n) :
+			  NULL;
+	if (!numbers || *at++ != '[')
+		return NULL;
+
+	*rows = (Rows){ (char *)numbers, n };
+	for (size_t i = 0; at && i < n; i++)
+		at = i == 0 || *at++ == ',' ?
+			     read_number(at, column->layout->columns, &numbers[i]) :
+			     NULL;
+
+	return at && *at == ']' ? at + 1 : NULL;
 }
 
 static char *read_list(Parser *p, char *at, const Column *column, Rows *rows)
@@ -187,7 +244,7 @@ static char *read_list(Parser *p, char *at, const Column *column, Rows *rows)
 		if (!row || rows->n > (size_t)column->max || p->arena->size > RECORD_MAX_MEMORY)
 			return NULL;
 
-		at = layout->is_keyed ? read_pair(at, layout, row) : read_numbers(at, layout, row);
+		at = layout->is_keyed ? read_pair(at, layout, row) : read_tuple(at, layout, row);
 		goes_on = at && *at == separator;
 		if (goes_on)
 			*at++ = '\0';
@@ -201,11 +258,13 @@ static char *read_other(Parser *p, char *at, const Column *column, void *value)
 	if (column->type == COLUMN_ID)
 		return read_id(at, value);
 	if (column->type == COLUMN_LIST)
-		return read_list(p, at, column, value);
+		return (column->layout->form == FORM_VALUE && !column->layout->is_keyed ?
+				read_counts :
+				read_list)(p, at, column, value);
 
 	*(bool *)value = true;
 	return column->layout && column->layout->form == FORM_TUPLE ?
-		       read_numbers(at, column->layout, value) :
+		       read_tuple(at, column->layout, value) :
 		       read_word(at, "true");
 }
 

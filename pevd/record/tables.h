@@ -5,7 +5,7 @@
 #include "record/layout.h"
 #include "record/why.h"
 
-/* A part of a record as text: tables with tabs between their cells. docs/records.md has the form. */
+/* A part of a record as text: tables with tabs between their cells. docs/record-format.md has the form. */
 
 #define TABLES_VERSION 2
 

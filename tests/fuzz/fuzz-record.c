@@ -107,7 +107,7 @@ static void require_round_trip(Boot *boot)
 	static const char *const names[] = { "again" RECORD_SUFFIX, "again" JSON_RECORD_SUFFIX };
 	CLEANUP(buffer_clear) Buffer before = {};
 
-	boot_put_json(boot, ON_ONE_LINE, &before);
+	boot_put_json(boot, false, &before);
 	for (size_t i = 0; i < ELEMENTSOF(names); i++) {
 		CLEANUP(record_clear) Record record = {};
 		CLEANUP(buffer_clear) Buffer after = {};
@@ -116,7 +116,7 @@ static void require_round_trip(Boot *boot)
 		require(boot_write(boot, &record, names[i]) == 0);
 		require(boot_read(names[i], WITH_SUMMARY, &again) >= 0);
 		require(boot_need(again, WITH_ALL) == 0);
-		boot_put_json(again, ON_ONE_LINE, &after);
+		boot_put_json(again, false, &after);
 		require_same(&before, &after);
 	}
 }

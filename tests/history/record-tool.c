@@ -59,7 +59,7 @@ static int print_json(Boot *boot, const Boot *last, BootParts parts)
 		return r;
 
 	boot_forget(boot, parts);
-	boot_put_json(boot, ON_ONE_LINE, &text);
+	boot_put_json(boot, false, &text);
 	fwrite(text.data, 1, text.size, stdout);
 	return text.error;
 }

@@ -169,9 +169,7 @@ def test_writing_to_a_link_replaces_its_target(tool, home):
 
 def test_stdout_and_a_pipe_are_written_in_place(tool, home):
     packed = tool("write", source(home, record()), "-", text=False)
-    lines = gzip.decompress(packed).splitlines()
-    assert json.loads(b"".join(lines)) == record()
-    assert [line.split(b":")[0] for line in lines[1:]] == [b'"initcalls"', b'"functions"']
+    assert json.loads(gzip.decompress(packed)) == record()
 
     os.mkfifo(home / "pipe")
     (home / "pipe").chmod(0o666)
