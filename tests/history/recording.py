@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Boot records made from docs/records.md alone, and a pevctl with no daemon to read them."""
+"""Boot records made from docs/record-format.md alone, and a pevctl with no daemon to read them."""
 
 import gzip
 import json

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Records of version 2 as docs/records.md describes them, written and read without pevd."""
+"""Records of version 2 as docs/record-format.md describes them, written and read without pevd."""
 
 import ctypes
 import io
@@ -86,7 +86,7 @@ def tables_in(text):
         header = next(lines).split("\t")
         rows = (next(lines).split("\t", len(header) - 1) for _ in range(int(n)))
         tables[title] = [{key: value for key, value in zip(header, row) if value} for row in rows]
-    return tables
+    return {title: rows for title, rows in tables.items() if rows}
 
 
 def compress(text):

@@ -73,7 +73,7 @@ def test_a_bomb_in_a_fleets_folder_is_named_and_the_rest_is_judged(pevctl, home,
 
 
 def test_a_good_record_that_memory_is_short_for_is_not_called_damaged(pevctl, home):
-    names = [f"{n:0200}" for n in range(150_000)]
+    names = [f"{n:03000}" for n in range(10_000)]
     save(home / "boot.tar", record(modules=[{"name": name, "time_ns": 1} for name in names]))
     assert pevctl.json("blame", "boot.tar")["boot_id"] == boot_id(1)
     assert pevctl.error("blame", "boot.tar", preexec_fn=capped(25 * MIB)).endswith(

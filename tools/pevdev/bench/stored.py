@@ -14,9 +14,10 @@ from ..ui import DevError, say
 from .meter import Options
 from .table import Figure, Row, mebibytes
 
-RECORDS = paths.TESTS / "fixtures/records-v1/unchanged"
+RECORDS = paths.TESTS / "fixtures/records-v1"
 FACTOR = 10
-BASELINE = 20
+HISTORY, SLOW = 100, 3
+PEAKS = (16 << 20, 64 << 20)
 # Sorting, and the noise of a clock.
 SLACK = 1.5
 
@@ -46,19 +47,21 @@ def _enlarge(record: Any, factor: int) -> Any:
     return {**record, **larger}
 
 
-def _write_history(folder: Path, factor: int) -> Path:
-    """Returns the candidate. Only some of the stored records have a profile, so they lend it."""
-    records = [json.loads(gzip.decompress(path.read_bytes()))
-               for path in sorted(RECORDS.iterdir())[:BASELINE + 1]]
-    (folder / "baseline").mkdir(parents=True)
-    for i, record in enumerate(records):
-        path = folder / (f"baseline/{i}.json.gz" if i < BASELINE else "boot.json.gz")
-        text = json.dumps(_enlarge({**record, "profile": records[0]["profile"]}, factor),
-                          separators=(",", ":"))
-        for key in '"initcalls":[', '"functions":':  # Where pevd begins a new line.
-            text = text.replace(f",{key}", f",\n{key}", 1)
-        path.write_bytes(gzip.compress(text.encode(), 1))
-    return path
+def write_history(pevctl: Path, folder: Path, factor: int) -> Path:
+    """A full one, whose last boots have a unit that sleeps. Returns its folder."""
+    usual, slow = ([json.loads(gzip.decompress(path.read_bytes()))
+                    for path in sorted((RECORDS / case).iterdir())]
+                   for case in ("unchanged", "sleeping-unit"))
+    folder.mkdir(parents=True)
+    for number in range(1, HISTORY + 1):
+        # Only some of the stored records have a profile, so they lend it.
+        record = (slow[HISTORY - number] if number > HISTORY - SLOW else
+                  {**usual[number % len(usual)], "profile": usual[15 + number % 5]["profile"]})
+        text = json.dumps({**_enlarge(record, factor), "boot_id": f"{number:032x}",
+                           "number": number})
+        path = folder / f"{number:08}-{number:032x}.tar"
+        subprocess.run([pevctl, "show", "/dev/stdin", "-o", path], input=text.encode(), check=True)
+    return folder
 
 
 def _use(command: proc.Command) -> tuple[float, int]:
@@ -73,24 +76,36 @@ def _use(command: proc.Command) -> tuple[float, int]:
         return usage.ru_utime + usage.ru_stime, int(peak.read()) * 1024
 
 
+def _require_regression(pevctl: Path, folders: list[Path]) -> None:
+    """Only a finding makes the check read stacks, which take the most memory."""
+    for folder in folders:
+        done = subprocess.run([pevctl, "check", "--json", "-D", folder], stdout=subprocess.PIPE)
+        if done.returncode != 1 or "stack" not in json.loads(done.stdout)["findings"][0]:
+            raise DevError(f"the check finds no regression with a stack in {folder}")
+
+
 def run(options: Options) -> list[Row]:
     pevctl, rows = product.build() / "pevd/cli/pevctl", []
     say("measuring the commands that read records")
     with tempfile.TemporaryDirectory() as name:
-        boots = [_write_history(Path(name, str(factor)), factor) for factor in (1, FACTOR)]
+        folders = [write_history(pevctl, Path(name, str(factor)), factor) for factor in (1, FACTOR)]
+        _require_regression(pevctl, folders)
         for title, words in [
-            *((f"profile --format {kind}", f"profile --format {kind} -o /dev/null --boot")
+            *((f"profile --format {kind}", f"profile --format {kind} -o /dev/null --boot 0")
               for kind in ("folded", "pprof", "perf", "svg")),
-            ("check", "check --baseline BASELINE"),
-            ("report", f"report -o {name}/report.html --baseline BASELINE"),
+            ("check", "check"),
+            ("report", f"report -o {name}/report.html"),
         ]:
-            runs = [[_use([pevctl, *words.replace("BASELINE", f"{boot.parent}/baseline").split(),
-                           boot]) for _ in range(options.repeats)] for boot in boots]
+            runs = [[_use([pevctl, *words.split(), "-D", folder]) for _ in range(options.repeats)]
+                    for folder in folders]
             usual, large = (Figure.of(seconds for seconds, _ in uses) for uses in runs)
             usual_peak, large_peak = (max(peak for _, peak in uses) for uses in runs)
+            is_bounded = title in ("check", "report")
+            limits = PEAKS if is_bounded else (usual_peak, FACTOR * usual_peak)
             rows.append(Row(f"`{title}` at ten times the size",
                             f"{large.text(' s', 2)}; {mebibytes(large_peak)}",
                             f"the usual size: {usual.text(' s', 2)}; {mebibytes(usual_peak)}",
-                            "linear", large.median <= SLACK * FACTOR * usual.median
-                            and large_peak <= FACTOR * usual_peak))
+                            "linear; ≤ 64 MiB, and ≤ 16 MiB as usual" if is_bounded else "linear",
+                            large.median <= SLACK * FACTOR * usual.median
+                            and usual_peak <= limits[0] and large_peak <= limits[1]))
     return rows
