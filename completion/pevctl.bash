@@ -19,6 +19,7 @@ _pevctl() {
 		[metrics]="--output"
 		[record]="--output --directory --now --once --follow"
 		[boots]="--directory"
+		[show]="--directory --output"
 		[blame]="--directory --phase --limit"
 		[diff]="--directory --limit"
 		[check]="--baseline --config --directory --format --log --budgets-only"
@@ -51,7 +52,9 @@ _pevctl() {
 	*,,*) words=${!options[*]} ;;
 	*,*,-*) words="${options[$command]} --json --help" ;;
 	*,counts,* | *,events,*) words=$(_pevctl_events "$1") ;;
-	*,blame,* | *,diff,* | *,check,* | *,accept,* | *,report,* | *,check-config,*) compopt -o default ;;
+	*,show,* | *,blame,* | *,diff,* | *,check,* | *,accept,* | *,report,* | *,check-config,*)
+		compopt -o default
+		;;
 	esac
 
 	# Not compgen -W, which would expand what is in a unit's name.

@@ -23,6 +23,7 @@ local -a commands=(
 	'metrics:the counts as Prometheus text'
 	"record:store this boot's record"
 	'boots:the recorded boots'
+	'show:a whole record, as JSON'
 	"blame:who had each phase's time"
 	'diff:what changed between two boots'
 	'check:is it slower than earlier boots?'
@@ -68,6 +69,7 @@ metrics) own=($output) ;;
 record) own=('--now[take the boot as it stands]' '--once[keep a record of the finished boot]'
 	'--follow[wait on after the deadline]' $output $directory) ;;
 boots) own=($directory) ;;
+show) own=(':boot:_files' $directory $output) ;;
 blame) own=(':boot:_files' $directory $phase $limit) ;;
 diff) own=('*:boot:_files' $directory $limit) ;;
 check) own=('--format=[what to print]:format:(text junit tap)' '--log[tell the journal]'

@@ -45,6 +45,9 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 *boots*
 	List the recorded boots.
 
+*show* [_BOOT_]
+	The whole record, as JSON.
+
 *blame* [_BOOT_]
 	Who had each phase's time.
 
@@ -102,7 +105,8 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 	or *tap*.
 
 *-o*, *--output* _FILE_
-	For *profile*, *metrics*, *record* and *report*: where to write.
+	For *profile*, *metrics*, *record*, *show* and *report*: where to write. A
+	record is a tar file if the name ends in _.tar_, and otherwise JSON in gzip.
 
 *-b*, *--boot* _BOOT_
 	Point *counts*, *profile*, *functions* or *events* at a recorded boot.
