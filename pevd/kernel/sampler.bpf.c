@@ -105,11 +105,37 @@ static __always_inline __u64 at_most(__u64 value, __u64 limit)
 	return value < limit ? value : limit;
 }
 
-static __always_inline __u64 take_frames(void *ctx, void *out, __u64 n, __u64 size, __u64 flags)
+/*
+ * The verifier goes through all that follows a branch once for each range of sizes that the branch can
+ * lead to, and that is most of what pevd costs a boot. So each step leaves its result in the record,
+ * where the verifier does not follow it, and the next step reads it from there.
+ */
+static __always_inline __u64 frames(const volatile __u8 *n)
 {
-	long taken = bpf_get_stack(ctx, out, at_most(n, SAMPLER_MAX_FRAMES) * size, flags);
+	_Static_assert((SAMPLER_MAX_FRAMES & (SAMPLER_MAX_FRAMES + 1)) == 0, "it serves as a mask");
 
-	return at_most(taken > 0 ? (__u64)taken / size : 0, SAMPLER_MAX_FRAMES);
+	return *n & SAMPLER_MAX_FRAMES;
+}
+
+static __always_inline __u64 size_of_stacks(const SamplerHeader *header)
+{
+	return (frames(&header->n_kernel) + frames(&header->n_user)) * sizeof(__u64) +
+	       frames(&header->n_places) * sizeof(SamplerPlace);
+}
+
+/* They follow those that the record has so far. */
+static __always_inline void take_frames(void *ctx, Scratch *record, volatile __u8 *n, __u64 most,
+					__u64 size, __u64 flags)
+{
+	__u64 offset =
+		(frames(&record->header.n_kernel) + frames(&record->header.n_user)) * sizeof(__u64);
+	long taken;
+
+	barrier_var(most);
+	taken = bpf_get_stack(ctx, record->data + offset, (most & SAMPLER_MAX_FRAMES) * size,
+			      flags);
+	if (taken > 0)
+		*n = (__u64)taken / size;
 }
 
 /*
@@ -127,29 +153,22 @@ static __always_inline int may_take_places(SamplerSlot *slot)
 	return 1;
 }
 
-/* Returns their size. Without a daemon nothing records mappings, so only places give names then. */
-static __always_inline __u64 take_stacks(void *ctx, const Hit *hit, Scratch *record)
+/* Without a daemon nothing records mappings, so only places give names then. */
+static __always_inline void take_stacks(void *ctx, const Hit *hit, Scratch *record)
 {
-	__u64 depth = hit->config->depth, kernel = 0, user = 0, places = 0, size;
+	const volatile __u8 *depth = &hit->config->depth;
+	SamplerHeader *header = &record->header;
 
 	if (!hit->config->is_syscall)
-		kernel = take_frames(ctx, record->data, depth, sizeof(__u64), 0);
-	size = kernel * sizeof(__u64);
-	if (kernel < depth)
-		user = take_frames(ctx, record->data + size, depth - kernel, sizeof(__u64),
-				   BPF_F_USER_STACK);
-	size += user * sizeof(__u64);
-	if (user > 0 && may_take_places(hit->slot))
-		places = take_frames(ctx, record->data + size, user, sizeof(SamplerPlace),
-				     BPF_F_USER_STACK | BPF_F_USER_BUILD_ID);
-
-	record->header.n_kernel = kernel;
-	record->header.n_user = user;
-	record->header.n_places = places;
-	return size + places * sizeof(SamplerPlace);
+		take_frames(ctx, record, &header->n_kernel, frames(depth), sizeof(__u64), 0);
+	if (frames(&header->n_kernel) < frames(depth))
+		take_frames(ctx, record, &header->n_user, frames(depth) - frames(&header->n_kernel),
+			    sizeof(__u64), BPF_F_USER_STACK);
+	if (frames(&header->n_user) > 0 && may_take_places(hit->slot))
+		take_frames(ctx, record, &header->n_places, frames(&header->n_user),
+			    sizeof(SamplerPlace), BPF_F_USER_STACK | BPF_F_USER_BUILD_ID);
 }
 
-/* The size is kept in the record, where the verifier does not follow it through each turn. */
 static __always_inline __u64 measure_raw(const __u8 *raw, const SamplerConfig *config,
 					 volatile __u16 *size)
 {
@@ -169,11 +188,10 @@ static __always_inline __u64 measure_raw(const __u8 *raw, const SamplerConfig *c
 	return at_most(*size, SAMPLER_MAX_RAW);
 }
 
-/* Returns its padded size. */
-static __always_inline __u64 take_raw(void *ctx, const Hit *hit, Scratch *record, __u64 offset)
+static __always_inline void take_raw(void *ctx, const Hit *hit, Scratch *record)
 {
 	__u64 size = measure_raw(ctx, hit->config, &record->header.raw_size);
-	__u8 *raw = record->data + at_most(offset, sizeof(record->data) - SAMPLER_MAX_RAW);
+	__u8 *raw = record->data + size_of_stacks(&record->header);
 
 	bpf_probe_read_kernel(raw, size, ctx);
 	/* The kernel has put a pointer in the place of the common fields. */
@@ -182,7 +200,6 @@ static __always_inline __u64 take_raw(void *ctx, const Hit *hit, Scratch *record
 	*(__u32 *)(raw + 4) = record->header.tid;
 
 	record->header.raw_size = size;
-	return (size + 7) & ~7ULL;
 }
 
 static __always_inline Scratch *begin_record(const Hit *hit)
@@ -228,7 +245,7 @@ static __always_inline __u64 room_for_samples(void)
 static __always_inline long write_sample(void *ctx, const Hit *hit, int is_tracepoint)
 {
 	Scratch *record;
-	__u64 size = 0;
+	__u64 size;
 
 	/* Once pevd has been stopped for long, a hit is to cost no more than its count. */
 	if (hit->config->ring == SAMPLER_SAMPLES && room_for_samples() < SAMPLES_WATERMARK)
@@ -239,10 +256,11 @@ static __always_inline long write_sample(void *ctx, const Hit *hit, int is_trace
 		return -1;
 
 	if (hit->config->depth > 0)
-		size = take_stacks(ctx, hit, record);
+		take_stacks(ctx, hit, record);
 	if (is_tracepoint && hit->config->raw_size > 0)
-		size += take_raw(ctx, hit, record, size);
-	size += sizeof(record->header);
+		take_raw(ctx, hit, record);
+	size = sizeof(record->header) + size_of_stacks(&record->header) +
+	       ((*(volatile __u16 *)&record->header.raw_size + 7) & ~7ULL);
 
 	if (hit->config->ring == SAMPLER_SAMPLES)
 		return output(&samples, SAMPLES_WATERMARK, record, size);
