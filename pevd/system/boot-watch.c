@@ -77,9 +77,6 @@ static int read_time(sd_bus_message *reply, uint64_t *ns)
 
 static void finish(BootWatch *w)
 {
-	/* While anyone is subscribed, systemd signals every change of every unit. */
-	if (w->bus_finished)
-		(void)call_manager(sd_bus_slot_get_bus(w->bus_finished), "Unsubscribe");
 	boot_watch_disconnect(w);
 	w->direct = sd_bus_close_unref(w->direct);
 	(void)sd_event_source_set_enabled(w->timer, SD_EVENT_OFF);
@@ -161,6 +158,9 @@ static int on_finish_time(sd_bus_message *reply, void *userdata, sd_bus_error *e
 			       ask(w, bus, "UserspaceTimestampMonotonic", on_userspace_time) :
 			       0;
 
+	/* While anyone is subscribed, systemd signals every change of every unit. */
+	if (w->bus_finished)
+		(void)call_manager(sd_bus_slot_get_bus(w->bus_finished), "Unsubscribe");
 	if (!w->has_finished)
 		w->wants_record = w->handlers.finished(ns, w->handlers.userdata);
 	w->has_finished = true;
