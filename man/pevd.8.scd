@@ -34,11 +34,13 @@ pevd, and stops it before the switch to the real root.
 
 *pevd.service*
 	The daemon. Mask it to keep it from running on the real root. There it has
-	the sandbox of _pevd.service.d/sandbox.conf_.
+	a sandbox, which it enters itself because _pevd.service.d/sandbox.conf_ sets
+	*PEVD_SANDBOX* to the folders that stay writable.
 
 *pevd-record.service*, *pevd-check.service*
-	Store a record of each boot, and compare it with the last ones. They do not
-	fail, whatever the verdict.
+	Store a record of each boot, and compare it with the last ones. pevd starts
+	the first when the boot has finished or is overdue. They do not fail, whatever
+	the verdict.
 
 *pevd-units.service*
 	In the initramfs, saves when its units started.
