@@ -31,7 +31,8 @@ is_record_due() {{
     [[ -e /run/pevd/record-due || ! -e /run/pevd/boot-logged ]] &&
         [[ $(systemctl show -P LoadState pevd-record) = loaded ]] && systemctl -q is-active pevd
 }}
-systemctl is-system-running --wait
+# It misses the end if systemd executes itself again meanwhile.
+while timeout 60 systemctl is-system-running --wait; (($? == 124)); do :; done
 SECONDS=0
 while ((SECONDS < {seconds})) && {{ is_record_due ||
     systemctl show -P ActiveState,Job pevd-record pevd-check | grep -qE '^(activ|[0-9])'; }}; do
