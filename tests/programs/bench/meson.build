@@ -9,5 +9,6 @@ executable('bench-replay', 'replay.c', '../../unit/fake-kernel.c',
            include_directories: '../../unit', dependencies: collect_dep)
 shared_module('bench-finish', 'finish.c', name_prefix: '', install: true,
               install_dir: test_programs_dir)
+shared_module('bench-tasks', 'tasks.c', name_prefix: '')
 
 install_data('bench-init', install_dir: test_programs_dir)

@@ -8,22 +8,25 @@ import re
 import shutil
 import statistics
 import textwrap
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import debian, image, overlay, qemu
 from ..ui import DevError, say
-from . import history, meter
+from . import history, meter, tasks
 from .meter import NO_PEVD, OFF, Metered, Options
 from .table import Row
 
-CASES = ["patched", "stock", "peers", "kernel"]
+CASES = ["patched", "stock", "tasks", "peers", "kernel"]
 
 # In percent of the boot without pevd.
 UNTIL_FINISHED, AFTER_FINISHED, MAX_ERROR = 2.5, 4, 0.3
 MAX_REPEATS = 16
 
+# Else a quarter of the stock kernel's boot, the loading of modules, races with systemd's finish.
+SETTLED = "systemd.wants=systemd-udev-settle.service"
 ABSENT = "! pgrep -x pevd"
 BOOTCHART = image.Setup(pevd=False, extra=("systemd-bootchart",))
 
@@ -129,7 +132,8 @@ def _with_perf(folder: Path) -> Path:
 
 def _machine(kernel: str, setup: image.Setup, append: str = "", root: Path | None = None,
              initrd: Path | None = None) -> qemu.Machine:
-    return qemu.Machine(kernel, setup, cpus=1, append=f"{meter.PAUSE_AT_FINISH} {append}",
+    append = f"{meter.PAUSE_AT_FINISH} {SETTLED if kernel == 'stock' else ''} {append}"
+    return qemu.Machine(kernel, setup, cpus=1, append=append,
                         overlay=root, initrd_overlay=initrd, qemu_args=meter.PAUSE_DEVICE)
 
 
@@ -159,6 +163,7 @@ class Bench:
     def __init__(self, options: Options, folder: Path) -> None:
         self._options, self._folder = options, folder
         self._boots: dict[str, list[Boot]] = {}
+        self._with_history = functools.cache(self._make_history)
         self._pevd: dict[str, float] = {}  # by kernel, all that it adds in percent
 
     def _measure(self, *cases: Case, n: int = 0) -> list[list[Boot]]:
@@ -177,7 +182,7 @@ class Bench:
         return Case(f"the {kernel} kernel and no pevd",
                     _machine(kernel, NO_PEVD, OFF if kernel != "stock" else ""), ABSENT)
 
-    def _with_history(self, kernel: str) -> tuple[Case, list[Boot]]:
+    def _make_history(self, kernel: str) -> tuple[Case, list[Boot]]:
         """Also returns the boot that found the history in version 1."""
         machine, built = _machine(kernel, image.Setup()), meter.built(kernel, image.Setup())
         old, new = self._folder / f"{kernel}-old", self._folder / f"{kernel}-new"
@@ -211,6 +216,28 @@ class Bench:
             Row(f"{kernel} kernel: the same, in the one boot that finds records of version 1",
                 str(Rise.of(first, base, lambda boot: boot.after))),
         ]
+
+    def _count_tasks(self, case: Case) -> tuple[Counter[str], Counter[str]]:
+        counts = self._folder / f"{case.title}.counts"
+        disks = case.disks or meter.built(case.machine.kernel, case.machine.setup)
+        machine = dataclasses.replace(
+            case.machine, qemu_args=[*case.machine.qemu_args, *tasks.plugin(disks.kernel, counts)])
+        readings: list[Counter[str]] = []
+
+        def read() -> None:
+            readings.append(tasks.read(counts))
+
+        with meter.boot(f"the tasks of a boot with {case.title}", machine, self._options, disks,
+                        read, read) as guest:
+            guest.run(case.proof)
+        if len(readings) != 2:
+            raise DevError(f"{case.title}: the guest did not pause at the end of its boot")
+        return readings[0], readings[1]
+
+    def by_task(self) -> list[Row]:
+        return tasks.rows(*self._options.map([
+            functools.partial(self._count_tasks, case)
+            for case in (self._with_history("patched")[0], self._without("patched"))]))
 
     def _peer(self, title: str, kernel: str, rise: Rise) -> Row:
         if kernel not in self._pevd:
@@ -278,5 +305,5 @@ def run(options: Options) -> list[Row]:
         bench = Bench(dataclasses.replace(options, kvm=False), folder)
         cases: dict[str, Callable[[], list[Row]]] = {
             "patched": lambda: bench.defaults("patched"), "stock": lambda: bench.defaults("stock"),
-            "peers": bench.peers, "kernel": bench.kernel}
+            "tasks": bench.by_task, "peers": bench.peers, "kernel": bench.kernel}
         return [row for name in CASES if name in (options.cases or CASES) for row in cases[name]()]

@@ -12,7 +12,8 @@ from .. import image
 from ..ui import DevError
 from .meter import SCRIPT_SECONDS, Metered
 
-STORE = "var/lib/pevd/boots"
+STATE = "var/lib/pevd"
+STORE = f"{STATE}/boots"
 RECORDS = 100  # MaxRecords=
 # A hundred would take an hour, so these are repeated under other IDs.
 REAL_BOOTS = 2
@@ -38,9 +39,9 @@ def write(records: Sequence[str], root: Path) -> Path:
 
 
 def copy_out(guest: Metered, root: Path) -> None:
-    """The store as this boot has left it."""
+    """The records and the modules' symbols, as this boot has left them."""
     archive, errors = io.BytesIO(), io.BytesIO()
-    if guest.guest.stream(f"tar -C / -c {STORE}".encode(), archive.write, errors.write,
+    if guest.guest.stream(f"tar -C / -c {STATE}".encode(), archive.write, errors.write,
                           SCRIPT_SECONDS):
         raise DevError(f"cannot copy the guest's history: {errors.getvalue().decode()}")
     archive.seek(0)

@@ -58,7 +58,8 @@ class Options:
 class Monitor:
     """QEMU's machine protocol."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, on_pause: Callable[[], object]) -> None:
+        self._on_pause = on_pause
         self._socket = socket.socket(socket.AF_UNIX)
         deadline = time.monotonic() + guest.ANSWER_SECONDS
         while self._socket.connect_ex(str(path)):
@@ -104,6 +105,7 @@ class Monitor:
         if self.at_finish is not None:
             raise DevError("the guest paused a second time")
         self.at_finish = self.instructions()
+        self._on_pause()
         self._call("cont")
         return True
 
@@ -151,7 +153,9 @@ def built(kernel: str, setup: image.Setup) -> image.Image:
 
 @contextmanager
 def boot(title: str, machine: qemu.Machine, options: Options,
-         disks: image.Image | None = None) -> Iterator[Metered]:
+         disks: image.Image | None = None,
+         on_pause: Callable[[], object] = lambda: None,
+         on_idle: Callable[[], object] = lambda: None) -> Iterator[Metered]:
     say(f"measuring {title}")
     with ExitStack() as stack:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "monitor")
@@ -163,12 +167,13 @@ def boot(title: str, machine: qemu.Machine, options: Options,
         def wait(running: guest.Guest) -> None:
             nonlocal monitor, booted
             if not options.kvm:
-                monitor = Monitor(path)
+                monitor = Monitor(path, on_pause)
                 stack.callback(monitor.close)
             if not monitor or BARE in machine.append:
                 running.wait_for_boot()
                 return
             booted = monitor.instructions_once_quiet()
+            on_idle()
             if KERNEL_ALONE not in machine.append:
                 state = running.run("systemctl is-system-running", check=False).stdout.strip()
                 if state != "running":
