@@ -23,7 +23,7 @@ CASES = ["patched", "stock", "tasks", "peers", "kernel"]
 
 # In percent of the boot without pevd.
 UNTIL_FINISHED, AFTER_FINISHED, MAX_ERROR = 2.5, 4, 0.3
-MAX_REPEATS = 16
+MAX_REPEATS, MAX_TRIES = 16, 4
 
 # Else a quarter of the stock kernel's boot, the loading of modules, races with systemd's finish.
 SETTLED = "systemd.wants=systemd-udev-settle.service"
@@ -138,12 +138,16 @@ def _machine(kernel: str, setup: image.Setup, append: str = "", root: Path | Non
 
 
 def _boot(case: Case, options: Options) -> Boot:
-    """One bad boot need not cost all the others."""
-    try:
-        return _boot_once(case, options)
-    except DevError as error:
-        say(f"{error}\nbooting it again")
-        return _boot_once(case, options)
+    """
+    A busy host keeps the guest waiting for its disk. The check then rightly finds the boot slow,
+    and looks for the cause, which is not what is measured.
+    """
+    for _ in range(MAX_TRIES - 1):
+        try:
+            return _boot_once(case, options)
+        except DevError as error:
+            say(f"{error}\nbooting it again")
+    return _boot_once(case, options)
 
 
 def _boot_once(case: Case, options: Options) -> Boot:
