@@ -3,8 +3,7 @@
 
     python3 tests/history/fleets.py REAL_FOLDER FOLDER RECORDS BOOTS_A_MACHINE [KINDS]
 
-Each record has its own IDs, and its own noise on every time. Its third line, the profile, is a
-real record's, as a second gzip member that is packed only once.
+Each record has its own IDs, and its own noise on every time. Its profile is a real record's.
 """
 
 import gzip
@@ -12,6 +11,8 @@ import json
 import random
 import sys
 from pathlib import Path
+
+import tables
 
 NOISE = 0.05
 SLOW_UNIT, SLOW_NS = "systemd-sysctl.service", 5 * 10**9
@@ -22,17 +23,21 @@ def is_slow(machine):
     return machine % 10 == 3
 
 
+def pack_parts(boot, *parts):
+    texts = tables.texts_of(boot)
+    return {f"{part}.tsv.zst": tables.compress(texts[part]) for part in parts}
+
+
 def read_templates(folder):
-    """Each one's first two lines as JSON, and a third. One without a profile gets another's."""
-    records = [gzip.decompress(path.read_bytes()).splitlines()
+    """Each one without its profile, and a profile that is packed only once."""
+    records = [json.loads(gzip.decompress(path.read_bytes()))
                for path in sorted(folder.glob("*.json.gz"))]
-    packed = {i: gzip.compress(lines[2] + b"\n") for i, lines in enumerate(records) if lines[2:]}
-    return [(json.loads(lines[0][:-1] + b"}"), json.loads(b"{" + lines[1][:-1] + b"}"),
-             packed.get(i, packed[min(packed)])) for i, lines in enumerate(records)]
+    profile = pack_parts(records[0], "profile")
+    return [({**record, "profile": {}, "recorded": []}, profile) for record in records]
 
 
 def vary(template, machine, kind, sequence, slow):
-    head, owners, rest = template
+    boot, profile = template
     chance = random.Random(f"{machine} {sequence}")
 
     def noisy(item):
@@ -43,19 +48,18 @@ def vary(template, machine, kind, sequence, slow):
             item["duration_ns"] += SLOW_NS
         return item
 
-    phases, start = [], head["phases"][0]["start_ns"]
-    for phase in head["phases"]:
+    phases, start = [], boot["phases"][0]["start_ns"]
+    for phase in boot["phases"]:
         end = start + round((phase["end_ns"] - phase["start_ns"]) * chance.lognormvariate(0, NOISE))
         end += SLOW_NS * (slow and phase["name"] == "userspace")
         phases.append({**phase, "start_ns": start, "end_ns": end})
         start = end
 
-    head = {**head, "boot_id": f"{chance.getrandbits(128):032x}", "machine_id": f"{machine:032x}",
+    boot = {**boot, "boot_id": f"{chance.getrandbits(128):032x}", "machine_id": f"{machine:032x}",
             "hostname": f"host{machine}", "phases": phases,
-            "system": {**head["system"], "product": f"Model {kind}"}}
-    owners = {**owners, **{key: list(map(noisy, owners[key])) for key in ("initcalls", "units")}}
-    first, second = (json.dumps(part, separators=(",", ":")) for part in (head, owners))
-    return head["boot_id"], gzip.compress(f"{first[:-1]},\n{second[1:-1]},\n".encode(), 1) + rest
+            "system": {**boot["system"], "product": f"Model {kind}"},
+            **{key: list(map(noisy, boot[key])) for key in ("initcalls", "units")}}
+    return boot["boot_id"], tables.archive(pack_parts(boot, "summary", "owners") | profile)
 
 
 def generate(real, folder, n_records, n_boots, n_kinds=7):
@@ -66,7 +70,7 @@ def generate(real, folder, n_records, n_boots, n_kinds=7):
             template = random.Random(f"{sequence} {machine}").choice(templates)
             slow = is_slow(machine) and n_boots - sequence < (3 if n_boots > 12 else 1)
             boot_id, data = vary(template, machine, machine % n_kinds, sequence, slow)
-            (folder / f"host{machine}/{sequence:08}-{boot_id}.json.gz").write_bytes(data)
+            (folder / f"host{machine}/{sequence:08}-{boot_id}.tar").write_bytes(data)
 
 
 if __name__ == "__main__":
