@@ -21,6 +21,8 @@ static int check_alone(Check *c, const Settings *settings, BudgetUses *uses)
 	if (r != 0)
 		return r;
 
+	/* A report goes on with the boots that were compared, and needs the room. */
+	c->trial.past->metrics = metrics_free(c->trial.past->metrics);
 	c->verdict = c->trial.verdict;
 	budget_uses_note_metrics(uses, c->trial.metrics);
 	return 0;

@@ -63,7 +63,7 @@ static uint32_t longest_new_sleep(const Growth *g)
 	double most = 0;
 
 	for (uint32_t id = 1; id < g->nodes.n; id++) {
-		const double *self = growth_node(g, id)->self;
+		const double *self = g->self[id];
 		double rise = growth_rise(g, self), worth;
 
 		if (rise <= 0)
@@ -88,7 +88,7 @@ static uint32_t heaviest_branch(const Growth *g)
 	uint32_t at, next = GROWTH_ROOT;
 
 	do {
-		double most = fmax(least, growth_rise(g, growth_node(g, next)->self));
+		double most = fmax(least, growth_rise(g, g->self[next]));
 
 		at = next;
 		for (uint32_t id = at + 1; id < g->nodes.n; id++) {
@@ -166,6 +166,7 @@ static int find_stacks(Arena *arena, const Metrics *m, Lead *const *leads, size_
 	}
 
 	for (size_t i = 0; i < n; i++) {
+		r = r ?: growth_finish(&growths[i]);
 		if (r == 0)
 			find_stack(arena, &growths[i], leads[i]);
 		growth_clear(&growths[i]);

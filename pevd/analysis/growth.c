@@ -43,6 +43,7 @@ void growth_clear(Growth *g)
 {
 	pool_clear(&g->names);
 	table_clear(&g->nodes);
+	free(TAKE_PTR(g->self));
 }
 
 static bool matches(const Boot *boot, const BootSample *sample, const GrowthFilter *filter)
@@ -134,7 +135,6 @@ static int add_sample(Adder *a, const BootSample *sample)
 	if (id < 0)
 		return id;
 
-	node_at(a->g, id)->self[a->side] += weight;
 	node_at(a->g, GROWTH_ROOT)->total[a->side] += weight;
 	return a->path.error;
 }
@@ -173,4 +173,22 @@ int growths_add(Growth *growths, size_t n, Side side, Boot *boot)
 
 	boot_forget(boot, had);
 	return r;
+}
+
+int growth_finish(Growth *g)
+{
+	g->self = calloc(g->nodes.n, sizeof(*g->self));
+	if (!g->self)
+		return log_oom();
+
+	for (uint32_t id = 0; id < g->nodes.n; id++)
+		for (Side side = 0; side < N_SIDES; side++) {
+			const GrowthNode *node = growth_node(g, id);
+
+			g->self[id][side] = node->total[side];
+			if (id != GROWTH_ROOT)
+				g->self[node->key.parent][side] -= node->total[side];
+		}
+
+	return 0;
 }

@@ -19,7 +19,7 @@ typedef struct GrowthNode {
 		uint32_t parent, name; /* the parent has a lower ID */
 	} key;
 	bool kernel;
-	double total[N_SIDES], self[N_SIDES]; /* summed over the side's boots */
+	double total[N_SIDES]; /* summed over the side's boots */
 } GrowthNode;
 
 #define GROWTH_ROOT 0
@@ -46,6 +46,7 @@ typedef struct Growth {
 	Pool names;
 	Table nodes;
 	size_t n_boots[N_SIDES];
+	double (*self)[N_SIDES]; /* by node, once it is finished: what is in none of its children */
 } Growth;
 
 /* These log why they fail. Clear it even after a failure. */
@@ -57,6 +58,8 @@ void growth_clear(Growth *g);
  * profile is read if need be, and freed again.
  */
 int growths_add(Growth *growths, size_t n, Side side, Boot *boot);
+/* After the last boot. No profile is in memory by then, so this adds little to the peak. */
+int growth_finish(Growth *g);
 
 static inline const GrowthNode *growth_node(const Growth *g, uint32_t id)
 {

@@ -105,7 +105,7 @@ static int write_nodes(Flames *f, const Growth *g)
 		yajl_gen_integer(f->writer, name);
 		yajl_gen_integer(f->writer, node->kernel);
 		write_means(f->writer, g, node->total);
-		write_means(f->writer, g, node->self);
+		write_means(f->writer, g, g->self[heaviest[i].id]);
 		yajl_gen_array_close(f->writer);
 	}
 	yajl_gen_array_close(f->writer);
@@ -176,7 +176,7 @@ static int write_views(Flames *f, View *views, size_t n)
 
 	r = r ?: add_side(f, growths, n, SIDE_CANDIDATE) ?: add_side(f, growths, n, SIDE_BASELINE);
 	for (size_t i = 0; i < n; i++) {
-		r = r ?: write_view(f, &views[i], &growths[i]);
+		r = r ?: growth_finish(&growths[i]) ?: write_view(f, &views[i], &growths[i]);
 		growth_clear(&growths[i]);
 	}
 
