@@ -63,7 +63,7 @@ int table_reserve(Table *t, uint32_t n)
 
 	while (n > n_slots / 4 * 3)
 		n_slots *= 2;
-	if (n_slots == t->n_slots)
+	if (t->slots && n_slots == t->n_slots)
 		return 0;
 
 	/* A large block is not resident until it is written, and by then the old one has gone. */

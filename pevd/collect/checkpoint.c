@@ -49,7 +49,7 @@ void checkpoint_clear(Checkpoint *c)
 
 uint32_t checkpoint_checksum(const void *data, size_t size)
 {
-	return XXH64(data, size, 0);
+	return data ? XXH64(data, size, 0) : XXH64("", 0, 0);
 }
 
 static uint32_t checksum_of(Reader in)
