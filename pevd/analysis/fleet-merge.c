@@ -110,7 +110,7 @@ static void add_cause(Merger *m, Verdict *group, Claim *claims, size_t n)
 
 	finding = typical->finding;
 	finding.source = typical->member;
-	finding.example = *list_last(typical->machines);
+	finding.example = typical->machines.items[typical->machines.n - 1];
 	finding.is_suspect = typical->kind == CLAIM_SUSPECT;
 	finding.where.group = group->group;
 

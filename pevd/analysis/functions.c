@@ -53,7 +53,8 @@ BootFunctions functions_in(Arena *arena, const Boot *boot, PhaseRange phases)
 			if ((size_t)i == sums.n)
 				list_add(arena, &sums,
 					 { .name = arena_copy(arena, function->name) });
-			if (arena->error || phase < phases.first || phase > phases.last)
+			if (arena->error || (size_t)i >= sums.n || phase < phases.first ||
+			    phase > phases.last)
 				continue;
 
 			sums.items[i].calls += function->calls;

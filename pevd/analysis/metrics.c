@@ -186,10 +186,12 @@ static void find_pace(Metrics *m, Phase phase)
 
 	for (uint32_t id = 0; id < m->owners.n && n < MAX_BOOTS; id++) {
 		pacers[n] = pacer_of(m, id, phase);
-		usual[n] = pacers[n] && is_ever_long(m, pacers[n]) ?
-				   spread_centre(pacers[n], m->sizes) :
-				   0;
-		n += usual[n] >= MIN_PACER_NS;
+		if (!pacers[n] || !is_ever_long(m, pacers[n]))
+			continue;
+
+		usual[n] = spread_centre(pacers[n], m->sizes);
+		if (usual[n] >= MIN_PACER_NS)
+			n++;
 	}
 
 	for (size_t boot = 0; boot < m->sizes.boots; boot++) {

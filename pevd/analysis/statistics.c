@@ -40,10 +40,12 @@ static double select_nth(double *values, size_t n, size_t k)
 		while (i <= j) {
 			double swapped;
 
+			/* NOLINTBEGIN(clang-analyzer-core.Undefined*): the pivot stops both in range. */
 			while (values[i] < pivot)
 				i++;
 			while (values[j] > pivot)
 				j--;
+			/* NOLINTEND(clang-analyzer-core.Undefined*) */
 			if (i > j)
 				break;
 

@@ -102,7 +102,7 @@ static int refuse(Decoder *d, const char *complaint)
 
 static int refuse_type(Decoder *d, const Target *target)
 {
-	static const char *const complaints[] = {
+	static const char *const complaints[COLUMN_LIST + 1] = {
 		[COLUMN_NUMBER] = "is not an integer",
 		[COLUMN_BOOL] = "is not true or false",
 		[COLUMN_CHOICE] = "is not a string",
