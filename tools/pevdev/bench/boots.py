@@ -211,12 +211,20 @@ class Bench:
             if max(until.error, after.error) < MAX_ERROR:
                 break
 
+        root = history.before_sorting_out(self._folder / f"{kernel}-new",
+                                          self._folder / f"{kernel}-tenth")
+        tenth, = self._measure(dataclasses.replace(
+            case, title=f"{case.title}, sorting out", proof=case.proof + history.SORTED_OUT,
+            disks=history.disks(meter.built(kernel, image.Setup()), root)), n=1)
+
         self._pevd[kernel] = until.percent + after.percent
         return [
             *(Row(f"{kernel} kernel: added {span}", str(rise), _beside("no pevd", base),
                   f"≤ {target}%, ± {MAX_ERROR}", rise.percent <= target and rise.error < MAX_ERROR)
               for span, rise, target in [("until the boot has finished", until, UNTIL_FINISHED),
                                          ("after it, to record and check", after, AFTER_FINISHED)]),
+            Row(f"{kernel} kernel: the same, in each tenth boot, which sorts out retired records",
+                str(Rise.of(tenth, base, lambda boot: boot.after))),
             Row(f"{kernel} kernel: the same, in the one boot that finds records of version 1",
                 str(Rise.of(first, base, lambda boot: boot.after))),
         ]

@@ -4,6 +4,7 @@
 import gzip
 import io
 import json
+import shutil
 import tarfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,6 +19,7 @@ RECORDS = 100  # MaxRecords=
 # A hundred would take an hour, so these are repeated under other IDs.
 REAL_BOOTS = 2
 DAY_NS = 86_400 * 10**9
+SORTED_OUT = f"ls /{STORE}/.pevd/*.times.tar"
 
 
 def record_of(guest: Metered) -> str:
@@ -47,6 +49,13 @@ def copy_out(guest: Metered, root: Path) -> None:
     archive.seek(0)
     with tarfile.open(fileobj=archive) as tar:
         tar.extractall(root)
+
+
+def before_sorting_out(root: Path, copy: Path) -> Path:
+    """A copy whose next record has a number that ten divides. Any file's name takes a number."""
+    shutil.copytree(root, copy)
+    (copy / STORE / f".pevd/{RECORDS + 9:08}-{0:032}.none").touch()
+    return copy
 
 
 def disks(built: image.Image, root: Path) -> image.Image:
