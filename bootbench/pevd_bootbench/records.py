@@ -15,7 +15,7 @@ from pathlib import Path
 
 from .errors import Failure
 
-NAME = re.compile(r"([0-9]+)-.*\.json\.gz")
+NAME = re.compile(r"([0-9]+)-.*\.(?:json\.gz|tar)")
 SUFFIX = ".json.gz"
 
 

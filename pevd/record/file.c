@@ -200,8 +200,9 @@ int boot_write(Boot *boot, Record *record, const char *path)
 {
 	CLEANUP(buffer_clear) Buffer file = {};
 	bool is_stdout = streq(path, "-");
-	int r = endswith(path, RECORD_SUFFIX) ? boot_put_file(boot, boot->parts, record, &file) :
-						put_json_file(boot, record, &file);
+	bool is_tar = strcasecmp(strrchr(path, '.') ?: "", RECORD_SUFFIX) == 0;
+	int r = is_tar ? boot_put_file(boot, boot->parts, record, &file) :
+			 put_json_file(boot, record, &file);
 
 	if (r < 0)
 		return r;

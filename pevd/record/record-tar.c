@@ -46,9 +46,6 @@ static void put_member(Buffer *out, const char *name, const char *suffix, const 
 			  .magic = TMAGIC,
 			  .version = { '0', '0' } };
 
-	if (data->size == 0)
-		return;
-
 	snprintf(header.name, sizeof(header.name), "%s%s", name, suffix);
 	snprintf(header.size, sizeof(header.size), "%011o", (unsigned int)data->size);
 	/* tar warns of a time of 0. */
@@ -64,9 +61,16 @@ static void put_member(Buffer *out, const char *name, const char *suffix, const 
 
 void record_put_tar(const Record *record, Buffer *out)
 {
+	/* An empty part is there too, or else a reader could not tell it from one that is lost. */
+	static uint8_t empty_frame[] = { 0x28, 0xb5, 0x2f, 0xfd, 0x20, 0x00, 0x01, 0x00, 0x00 };
+	const Buffer empty = { .data = empty_frame, .size = sizeof(empty_frame) };
+
 	for (BootPart part = 0; part < N_PARTS; part++)
-		put_member(out, part_names[part], PART_SUFFIX, &record->parts[part], record->time);
-	put_member(out, ORIGINAL_NAME, "", &record->original, record->time);
+		put_member(out, part_names[part], PART_SUFFIX,
+			   record->parts[part].size > 0 ? &record->parts[part] : &empty,
+			   record->time);
+	if (record->original.size > 0)
+		put_member(out, ORIGINAL_NAME, "", &record->original, record->time);
 	buffer_put(out, zeros, sizeof(zeros));
 }
 
@@ -78,7 +82,8 @@ bool record_is_tar(Reader start)
 	if (start.left < TAR_BLOCK)
 		return start.left >= strlen(first) && memcmp(start.data, first, strlen(first)) == 0;
 
-	return memcmp(header->magic, TMAGIC, strlen(TMAGIC)) == 0;
+	/* JSON could have the magic by chance, but never a NUL. */
+	return memcmp(header->magic, TMAGIC, strlen(TMAGIC)) == 0 && memchr(header, 0, TAR_BLOCK);
 }
 
 static uint64_t octal_of(const char *field, size_t size)
@@ -175,5 +180,7 @@ int record_read_tar(Record *record, BootParts parts, Reader start, Input *in, Wh
 		r = r ?: read_exactly(in, &header, sizeof(header), why);
 	}
 
+	/* With no more than zeros where a header should be, the file seems to end there. */
+	record->missing = wanted;
 	return r ?: input_finish(in, why);
 }

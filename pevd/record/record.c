@@ -41,7 +41,7 @@ static int compress_part(ZSTD_CCtx *context, Record *record, BootPart part, cons
 
 static int refuse_size(BootPart part, Why *why)
 {
-	return why_set(why, -EFBIG, "its %s holds more than %d MiB", part_names[part],
+	return why_set(why, -EFBIG, "its part %s holds more than %d MiB", part_names[part],
 		       RECORD_MAX_TEXT >> 20);
 }
 
@@ -61,8 +61,8 @@ int record_pack(Record *record, const Boot *boot, BootParts parts, Why *why)
 		tables_write(boot, part, &text);
 		if (text.size > RECORD_MAX_TEXT)
 			r = refuse_size(part, why);
-		else if (text.error || ((text.size > 0 || part == PART_OWNERS) &&
-					compress_part(context, record, part, &text)))
+		else if (text.error ||
+			 (text.size > 0 && compress_part(context, record, part, &text)))
 			r = why_set_errno(why, -ENOMEM);
 	}
 
@@ -79,7 +79,7 @@ static int unpack_part(const Buffer *packed, Boot *boot, BootPart part, Why *why
 	char *text;
 
 	if (size == ZSTD_CONTENTSIZE_ERROR || size == ZSTD_CONTENTSIZE_UNKNOWN)
-		return why_set(why, -EBADMSG, "its %s is damaged", part_names[part]);
+		return why_set(why, -EBADMSG, "its part %s is damaged", part_names[part]);
 	if (size > RECORD_MAX_TEXT)
 		return refuse_size(part, why);
 
@@ -88,7 +88,7 @@ static int unpack_part(const Buffer *packed, Boot *boot, BootPart part, Why *why
 	if (!context || !text)
 		return why_set_errno(why, -ENOMEM);
 	if (ZSTD_decompressDCtx(context, text, size, packed->data, packed->size) != size)
-		return why_set(why, -EBADMSG, "its %s is damaged", part_names[part]);
+		return why_set(why, -EBADMSG, "its part %s is damaged", part_names[part]);
 
 	memset(text + size, 0, TABLES_PADDING);
 	return tables_read(boot, part, text, size, why);
@@ -106,8 +106,8 @@ int record_unpack(const Record *record, Boot *boot, BootParts parts, Why *why)
 			r = unpack_part(&record->parts[part], boot, part, why);
 		else if (part == PART_SUMMARY)
 			r = why_set(why, -EBADMSG, "it is not a boot record");
-		else if (part == PART_OWNERS)
-			r = why_set(why, -EBADMSG, "its owners are missing");
+		else if (record->missing & 1U << part)
+			r = why_set(why, -EBADMSG, "its part %s is missing", part_names[part]);
 		if (r < 0)
 			return r;
 	}

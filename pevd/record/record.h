@@ -11,6 +11,7 @@
  */
 typedef struct Record {
 	Buffer parts[N_PARTS]; /* empty if the record has none, or if it was not read */
+	unsigned int missing; /* a bit for each part that was asked for, and that its file lacks */
 	Buffer original; /* the JSON that it was made from, if that had keys that are unknown */
 	int64_t time; /* of its members, in seconds since 1970 */
 	bool is_tight; /* all parts are packed for their size, and none for the speed of reading */

@@ -147,13 +147,14 @@ static const char *path_of(const Store *s, const Stored *file, char out[2 * PATH
 	return out;
 }
 
-static bool can_be_read(const Store *s, const Stored *file)
+/* Returns 1 if it has keys that are unknown. */
+static int read_whole(const Store *s, const Stored *file)
 {
 	CLEANUP(boot_freep) Boot *boot = NULL;
 	char path[2 * PATH_MAX];
 	Why why;
 
-	return boot_load(path_of(s, file, path), WITH_ALL, &boot, &why) >= 0;
+	return boot_load(path_of(s, file, path), WITH_ALL, &boot, &why);
 }
 
 /*
@@ -166,7 +167,11 @@ static int convert(const Store *s, Stored *file, const Stored *twin)
 	CLEANUP(buffer_clear) Buffer tar = {};
 	char path[2 * PATH_MAX], name[NAME_MAX + 1];
 
-	if (!twin || !can_be_read(s, twin)) {
+	if (twin && read_whole(s, twin) >= 0) {
+		/* The twin may be the user's own, which has no place for those keys. */
+		if (read_whole(s, file) > 0)
+			return 0;
+	} else {
 		int r;
 
 		if (record_convert(path_of(s, file, path), (int64_t)file->name.sequence, &tar) < 0)

@@ -26,7 +26,7 @@ def test_each_boot_gives_one_private_record_as_the_guest_sent_it(bench):
 
 def test_numbers_go_on_from_the_highest_in_the_folder(bench):
     bench.out.mkdir()
-    others = [f"00000002-{boot_id(8)}.json.gz", f"00000041-{boot_id(9)}.json.gz", "00000099-a.txt"]
+    others = [f"00000002-{boot_id(8)}.json.gz", f"00000041-{boot_id(9)}.tar", "00000099-a.txt"]
     for name in others:
         (bench.out / name).touch()
 

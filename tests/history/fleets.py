@@ -32,7 +32,7 @@ def read_templates(folder):
     """Each one without its profile, and a profile that is packed only once."""
     records = [json.loads(gzip.decompress(path.read_bytes()))
                for path in sorted(folder.glob("*.json.gz"))]
-    profile = pack_parts(records[0], "profile")
+    profile = pack_parts(records[0], "functions", "recorded", "profile")
     return [({**record, "profile": {}, "recorded": []}, profile) for record in records]
 
 

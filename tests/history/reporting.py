@@ -32,11 +32,11 @@ def boot(n, slow=False, name="net.service"):
     return made
 
 
-def comparison(home, baseline, candidates):
+def comparison(home, baseline, candidates, suffix=".tar"):
     """Stores the two sides, and returns the arguments that compare them."""
     for folder, boots in (("old", baseline), ("new", candidates)):
         for n, made in enumerate(boots):
-            save(home / folder / stored_name(n), made)
+            save(home / folder / stored_name(n, suffix), made)
     return "--baseline", "old", "new"
 
 

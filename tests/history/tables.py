@@ -64,7 +64,7 @@ def parts_of(boot):
                     for title, rows in rows_of(key, boot[key]) if rows}
              for part, keys in PARTS.items()}
     parts["summary"] = {"": values, **parts["summary"]}
-    return {part: tables for part, tables in parts.items() if tables or part == "owners"}
+    return parts
 
 
 def text_of(tables):

@@ -51,6 +51,13 @@ def test_a_record_that_someone_has_added_to_is_kept_inside_the_new_one(store, fo
     assert tables.members(folder / stored_name(1))["original.json.gz"] == data
 
 
+def test_nor_is_it_removed_for_a_conversion_that_lacks_what_was_added(store, folder):
+    save(folder / old_name(1), record(1, ticket="A-17"))
+    save(folder / stored_name(1), record(1))
+    store()
+    assert load(folder / old_name(1))["ticket"] == "A-17"
+
+
 def test_what_is_damaged_or_is_the_users_own_stays_as_it_is(store, folder):
     save(folder / old_name(1), record(1, profile={"samples": [[0]]}))
     save(folder / "golden.json.gz", record(2))

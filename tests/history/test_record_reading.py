@@ -82,7 +82,7 @@ def test_a_record_reads_from_a_pipe(tool, home):
 def test_a_damaged_part_troubles_only_those_who_read_it(tool, home, part, needs):
     (home / "boot").write_bytes(tables.with_changed_bit(tables.pack(record()), part))
     assert read(tool, "summary", "boot")[0]["boot_id"] == boot_id(1)
-    assert f"its {part} is damaged" in tool.error("read", needs, "boot")
+    assert f"its part {part} is damaged" in tool.error("read", needs, "boot")
 
 
 @pytest.mark.parametrize("whole", [

@@ -39,8 +39,8 @@ def test_it_reads_as_the_same_boot(tool, home, how):
 
 @pytest.mark.parametrize("form", ["gnu", "pax"])
 def test_it_may_be_unpacked_and_packed_anew_by_tar(pevctl, home, form):
-    pevctl("show", save(home / "boot.json.gz", record()), "-o", "boot.tar")
-    subprocess.run(f"mkdir d; tar -C d -xf boot.tar; tar -C d -H {form} -cf again.tar .",
+    pevctl("show", save(home / "boot.json.gz", record()), "-o", "BOOT.TAR")
+    subprocess.run(f"mkdir d; tar -C d -xf BOOT.TAR; tar -C d -H {form} -cf again.tar .",
                    shell=True, cwd=home, check=True)
     assert json.loads(pevctl("show", "again.tar")) == record()
 
@@ -64,9 +64,17 @@ def test_a_wrong_value_is_refused_with_its_place(tool, home, part, old, new, rea
     assert reason in tool.error("read", "all", "boot")
 
 
-def test_a_record_without_its_owners_is_not_one_without_any(tool, home):
-    (home / "boot").write_bytes(tables.pack_texts({"summary": TEXTS["summary"]}))
-    assert "its owners are missing" in tool.error("read", "owners", "boot")
+@pytest.mark.parametrize("part", list(tables.PARTS)[1:])
+def test_a_part_that_is_lost_to_zeros_is_not_an_empty_one(tool, home, part):
+    data = tables.pack(record())
+    (home / "boot").write_bytes(data[:tables.place_of(data, part)[0] - 512].ljust(len(data), b"\0"))
+    assert f"its part {part} is missing" in tool.error("read", "all", "boot")
+
+
+def test_json_is_not_taken_for_a_tar_file(tool, home):
+    start = b'{"later":"'.ljust(257, b"m") + b'ustar",'
+    (home / "boot").write_bytes(start + json.dumps(record()).encode()[1:])
+    assert read(tool, "all", "boot") == [record()]
 
 
 def test_no_text_that_is_cut_short_or_has_a_wrong_byte_troubles_the_sanitizers(tool, home):

@@ -308,7 +308,7 @@ def test_hostile_names_stay_text(show, home):
         return made
 
     page = show(*comparison(home, [hostile(n, False) for n in range(20)],
-                            [hostile(n, True) for n in range(20, 23)]))
+                            [hostile(n, True) for n in range(20, 23)], ".json.gz"))
     for selector in ("h1 bdi", ".finding h3 bdi", ".stack li:nth-child(2)", ".blame .culprit bdi",
                      ".trend h3 bdi"):
         assert page.text(selector) == HOSTILE
