@@ -3,12 +3,13 @@
 
 import gzip
 import json
+import shutil
 import subprocess
 
 import pytest
 
 import tables
-from recording import record, save
+from recording import REAL_RECORDS, record, save
 from test_record_reading import read
 
 TEXTS = tables.texts_of(record())
@@ -18,6 +19,13 @@ MEMBERS = {f"{part}.tsv.zst": tables.compress(text) for part, text in TEXTS.item
 def with_text(part, old, new):
     assert old in TEXTS[part]
     return tables.pack_texts({**TEXTS, part: TEXTS[part].replace(old, new, 1)})
+
+
+def test_what_a_real_boot_has_stored_opens_whole(pevctl, home):
+    [real] = (REAL_RECORDS.parent / "records-v2").iterdir()
+    boot = json.loads(pevctl("show", shutil.copyfile(real, home / "boot.tar")))
+    assert tables.parts_of(boot) == tables.read(real)
+    assert len(boot["initcalls"]) > 400 and boot["profile"]["samples"] and boot["recorded"]
 
 
 SAME = {
