@@ -20,6 +20,8 @@ def check(guest, arguments=""):
 @pytest.fixture(scope="module")
 def regressed(plain):
     """early.service burns 3 s in this boot and in the last ones, but it did not in the first."""
+    # Other tests in this guest run commands that are meant to fail.
+    plain.run("systemctl reset-failed 'run-u*.service'")
     plain.run(f"mkdir -p {BOOTS} $(dirname {CONFIG}); pevctl record -o /run/this.json.gz")
     python(plain, f"""
         import gzip
