@@ -23,7 +23,7 @@ CASES = ["patched", "stock", "tasks", "peers", "kernel"]
 
 # In percent of the boot without pevd.
 UNTIL_FINISHED, AFTER_FINISHED, MAX_ERROR = 2.5, 4, 0.3
-MAX_REPEATS, MAX_TRIES = 16, 4
+MAX_REPEATS = 16
 
 # Else a quarter of the stock kernel's boot, the loading of modules, races with systemd's finish.
 SETTLED = "systemd.wants=systemd-udev-settle.service"
@@ -72,6 +72,7 @@ class Boot:
     until: int  # systemd had finished it
     after: int
     reading: int
+    has_passed: bool  # or else the check has also read stacks, to explain what it suspects
 
     @property
     def whole(self) -> int:
@@ -138,27 +139,13 @@ def _machine(kernel: str, setup: image.Setup, append: str = "", root: Path | Non
 
 
 def _boot(case: Case, options: Options) -> Boot:
-    """
-    A busy host keeps the guest waiting for its disk. The check then rightly finds the boot slow,
-    and looks for the cause, which is not what is measured.
-    """
-    for _ in range(MAX_TRIES - 1):
-        try:
-            return _boot_once(case, options)
-        except DevError as error:
-            say(f"{error}\nbooting it again")
-    return _boot_once(case, options)
-
-
-def _boot_once(case: Case, options: Options) -> Boot:
     with meter.boot(f"a boot with {case.title}", case.machine, options, case.disks) as guest:
         until = guest.boot if meter.KERNEL_ALONE in case.machine.append else guest.finish
         if until is None:
             raise DevError(f"{case.title}: the guest did not pause at the end of its boot")
         say(f"{case.title}: {until / 1e6:,.1f} M, and then {(guest.boot - until) / 1e6:,.1f} M")
-        if case.proof:
-            guest.run(case.proof)
-        return Boot(until, guest.boot - until, case.then(guest) or 0)
+        has_passed = history.NOT_PASSED not in guest.run(case.proof or "true")
+        return Boot(until, guest.boot - until, case.then(guest) or 0, has_passed)
 
 
 class Bench:
@@ -207,8 +194,9 @@ class Bench:
         for n in range(self._options.repeats, max(MAX_REPEATS, self._options.repeats) + 1):
             boots, base = self._measure(case, self._without(kernel), n=n)
             until = Rise.of(boots, base, lambda boot: boot.until)
-            after = Rise.of(boots, base, lambda boot: boot.after)
-            if max(until.error, after.error) < MAX_ERROR:
+            passed = [boot for boot in boots if boot.has_passed]
+            after = Rise.of(passed or boots, base, lambda boot: boot.after)
+            if passed and max(until.error, after.error) < MAX_ERROR:
                 break
 
         root = history.before_sorting_out(self._folder / f"{kernel}-new",
@@ -217,14 +205,19 @@ class Bench:
             case, title=f"{case.title}, sorting out", proof=case.proof + history.SORTED_OUT,
             disks=history.disks(meter.built(kernel, image.Setup()), root)), n=1)
 
+        others = [boot for boot in boots if not boot.has_passed]
         self._pevd[kernel] = until.percent + after.percent
         return [
             *(Row(f"{kernel} kernel: added {span}", str(rise), _beside("no pevd", base),
                   f"≤ {target}%, ± {MAX_ERROR}", rise.percent <= target and rise.error < MAX_ERROR)
               for span, rise, target in [("until the boot has finished", until, UNTIL_FINISHED),
                                          ("after it, to record and check", after, AFTER_FINISHED)]),
+            Row(f"{kernel} kernel: the same, in the boots that the check does not pass",
+                str(Rise.of(others, base, lambda boot: boot.after)) if others else "",
+                f"{len(others)} of {len(boots)} boots"),
             Row(f"{kernel} kernel: the same, in each tenth boot, which sorts out retired records",
-                str(Rise.of(tenth, base, lambda boot: boot.after))),
+                str(Rise.of(tenth, base, lambda boot: boot.after)),
+                "" if tenth[0].has_passed else history.NOT_PASSED),
             Row(f"{kernel} kernel: the same, in the one boot that finds records of version 1",
                 str(Rise.of(first, base, lambda boot: boot.after))),
         ]
