@@ -10,6 +10,8 @@
 #include <sys/vfs.h>
 #include <time.h>
 
+#include "base/log.h"
+
 #define READ_SIZE 16384
 #define SECONDS_PER_DAY 86400
 
@@ -319,4 +321,16 @@ bool file_changed_since(const struct stat *st, uint64_t boottime)
 		return seconds > 0;
 
 	return ns > 0 && (uint64_t)ns > boottime;
+}
+
+int file_write_output(const char *path, const Buffer *content)
+{
+	bool is_stdout = streq(path, "-");
+	int r = is_stdout ? file_write_fd(STDOUT_FILENO, content->data, content->size) :
+			    file_replace(path, content->data, content->size);
+
+	if (r == 0 || (r == -EPIPE && is_stdout))
+		return 0;
+
+	return log_error_errno(r, "Cannot write %s", is_stdout ? "the output" : path);
 }

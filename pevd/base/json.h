@@ -76,16 +76,3 @@ static inline void json_share(json_object *object, const char *key, json_object 
 	if (value)
 		json_set(object, key, json_object_get(value));
 }
-
-/* A new array of an object's values, which stay in it too. */
-static inline json_object *json_values(json_object *object)
-{
-	json_object *list = json_object_new_array();
-
-	json_object_object_foreach(object, key, value) {
-		(void)key;
-		json_append(list, json_object_get(value));
-	}
-
-	return list;
-}

@@ -27,18 +27,8 @@ static int check_output(const Arguments *args)
 static int write_page(const char *path, Check *check)
 {
 	CLEANUP(buffer_clear) Buffer page = {};
-	bool is_stdout = streq(path, "-");
-	int r = report_put(check, &page);
 
-	if (r != 0)
-		return r;
-
-	r = is_stdout ? file_write_fd(STDOUT_FILENO, page.data, page.size) :
-			file_replace(path, page.data, page.size);
-	if (r == 0 || (r == -EPIPE && is_stdout))
-		return 0;
-
-	return log_error_errno(r, "Cannot write %s", is_stdout ? "the output" : path);
+	return report_put(check, &page) ?: file_write_output(path, &page);
 }
 
 static int print_outcome(const Arguments *args, const Verdict *verdict)

@@ -199,18 +199,9 @@ static int put_json_file(Boot *boot, Record *record, Buffer *out)
 int boot_write(Boot *boot, Record *record, const char *path)
 {
 	CLEANUP(buffer_clear) Buffer file = {};
-	bool is_stdout = streq(path, "-");
 	bool is_tar = strcasecmp(strrchr(path, '.') ?: "", RECORD_SUFFIX) == 0;
 	int r = is_tar ? boot_put_file(boot, boot->parts, record, &file) :
 			 put_json_file(boot, record, &file);
 
-	if (r < 0)
-		return r;
-
-	r = is_stdout ? file_write_fd(STDOUT_FILENO, file.data, file.size) :
-			file_replace(path, file.data, file.size);
-	if (r == 0 || (r == -EPIPE && is_stdout))
-		return 0;
-
-	return log_error_errno(r, "Cannot write %s", is_stdout ? "the output" : path);
+	return r < 0 ? r : file_write_output(path, &file);
 }
