@@ -130,6 +130,18 @@ typedef struct BootUnit {
 	Times times;
 } BootUnit;
 
+/* Something that a person could change, and what it cost the boot; docs/why.md has the kinds. */
+typedef struct BootCause {
+	const char *name, *kind;
+	const char *unit; /* NULL if it belongs to none */
+	Phase phase;
+	int64_t time; /* on the critical path */
+	int64_t saving; /* if it took no time */
+	/* Of its own accord or for a device, on the path or beside it, with the boot's end waiting. */
+	int64_t asleep;
+	const char *text; /* a sentence */
+} BootCause;
+
 typedef struct BootFunction {
 	const char *name;
 	int64_t calls, total, self, sleep;
@@ -190,6 +202,7 @@ typedef struct Boot {
 	LIST(BootInitcall) initcalls;
 	LIST(BootModule) modules;
 	LIST(BootUnit) units;
+	LIST(BootCause) causes; /* `items` is NULL if the boot's waits were not recorded */
 
 	BootFunctions functions[N_BOOT_PHASES];
 	BootHits recorded;

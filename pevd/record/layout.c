@@ -13,6 +13,7 @@
 #define MAX_EVENTS 512
 #define MAX_CPUS 8192
 #define MAX_OWNERS 100000
+#define MAX_CAUSES 1024
 #define MAX_ROWS 4000000
 
 /* clang-format off */
@@ -26,6 +27,8 @@
 #define COUNT NUMBER(0, MAX_COUNT)
 #define INSTANT NUMBER(-MAX_TIME, MAX_TIME)
 #define SPAN NUMBER(0, MAX_TIME)
+/* 13 days, so that those of all causes can be added up. */
+#define SHORT_SPAN NUMBER(0, INT64_C(1) << 50)
 #define POSITION(from) NUMBER(from, INT32_MAX)
 #define CHOICE(names, from, to) .type = COLUMN_CHOICE, .choices = (names), .min = (from), .max = (to)
 #define PHASE(from) CHOICE(phase_names, from, PHASE_USERSPACE)
@@ -166,6 +169,18 @@ static const Layout unit = OBJECT(
 	COLUMN("partial", partial, OPTIONAL, BOOL));
 #undef T
 
+#define T BootCause
+static const Layout cause = OBJECT(
+	COLUMN("name", name, REQUIRED, TEXT),
+	COLUMN("kind", kind, REQUIRED, TEXT),
+	COLUMN("unit", unit, ALWAYS, TEXT),
+	COLUMN("phase", phase, REQUIRED, PHASE(PHASE_KERNEL)),
+	COLUMN("time_ns", time, REQUIRED, SHORT_SPAN),
+	COLUMN("saving_ns", saving, ALWAYS, SHORT_SPAN),
+	COLUMN("asleep_ns", asleep, ALWAYS, SHORT_SPAN),
+	COLUMN("text", text, ALWAYS, TEXT));
+#undef T
+
 #define T BootFunction
 static const Layout function = OBJECT(
 	COLUMN("name", name, REQUIRED, TEXT),
@@ -241,6 +256,7 @@ const Layout boot_layout = OBJECT(
 	COLUMN("initcalls", initcalls, ALWAYS, ROWS(initcall, MAX_OWNERS), .part = PART_OWNERS),
 	COLUMN("modules", modules, ALWAYS, ROWS(module, MAX_OWNERS), .part = PART_OWNERS),
 	COLUMN("units", units, ALWAYS, ROWS(unit, MAX_OWNERS), .part = PART_OWNERS),
+	COLUMN("causes", causes, OPTIONAL, ROWS(cause, MAX_CAUSES), .part = PART_OWNERS),
 	COLUMN("functions", functions, ALWAYS, ROW(functions), .part = PART_FUNCTIONS),
 	COLUMN("recorded", recorded, ALWAYS, ROWS(hit, MAX_ROWS), .part = PART_RECORDED),
 	COLUMN("profile", profile, ALWAYS, ROW(profile), .part = PART_PROFILE));
