@@ -73,7 +73,7 @@ static Finding describe(const Leads *l, const Lead *lead, Arena *arena)
 		finding.largest = arena_copy(arena, largest_in(m, owner->phase));
 
 	for (const Lead *effect = l->items; effect < l->items + l->n; effect++)
-		if (effect->cause == lead) {
+		if (effect->origin == lead) {
 			list_add(arena, &finding.effects, culprit_of(l, effect, arena));
 			finding.is_certain |= effect->is_certain;
 		}
@@ -86,7 +86,7 @@ Findings leads_describe(const Leads *l, Arena *arena)
 	Findings findings = {};
 
 	for (const Lead *lead = l->items; lead < l->items + l->n; lead++)
-		if (!lead->cause)
+		if (!lead->origin)
 			list_add(arena, &findings, describe(l, lead, arena));
 
 	return findings;

@@ -4,7 +4,7 @@
 #include "analysis/fleet-survey.h"
 #include "store/kind.h"
 
-/* Of a cause, in the whole fleet. */
+/* Of an owner, in the whole fleet. */
 typedef struct Tally {
 	size_t n_findings, n_effects;
 	size_t position; /* among the whole's findings, plus 1 */
@@ -14,20 +14,20 @@ typedef struct Merger {
 	Fleet *fleet;
 	Arena *arena;
 	Docket *docket;
-	LIST(Tally) tallies; /* by cause */
+	LIST(Tally) tallies; /* by owner */
 } Merger;
 
 static Tally *tally_of(Merger *m, const Culprit *culprit)
 {
 	static Tally lost;
-	uint32_t cause = fleet_cause_of(m->fleet, culprit);
+	uint32_t owner = fleet_owner_of(m->fleet, culprit);
 
-	while (m->tallies.n <= cause && !m->arena->error)
+	while (m->tallies.n <= owner && !m->arena->error)
 		list_add(m->arena, &m->tallies, {});
-	return cause < m->tallies.n ? &m->tallies.items[cause] : &lost;
+	return owner < m->tallies.n ? &m->tallies.items[owner] : &lost;
 }
 
-/* An effect is shared by the machines that have its cause, and a few more have it alone by chance. */
+/* An effect is shared by the machines that have its culprit, and a few more have it alone by chance. */
 static void drop_stray_effects(Merger *m)
 {
 	size_t n = 0;
@@ -56,7 +56,7 @@ static int64_t size_of(const Claim *claim)
 static int compare_claims(const void *left, const void *right)
 {
 	const Claim *a = left, *b = right;
-	int order = COMPARE(a->member->group, b->member->group) ?: COMPARE(a->cause, b->cause);
+	int order = COMPARE(a->member->group, b->member->group) ?: COMPARE(a->owner, b->owner);
 
 	return order ?: COMPARE(size_of(b), size_of(a)) ?: COMPARE(a->member, b->member);
 }
@@ -99,8 +99,8 @@ static void add_machines(Arena *arena, Machines *to, Machines machines)
 	}
 }
 
-/* Machines that fall just short of the fleet's test, but have the same cause, are among its machines. */
-static void add_cause(Merger *m, Verdict *group, Claim *claims, size_t n)
+/* Machines that fall just short of the fleet's test, but have the same culprit, are among its machines. */
+static void add_finding(Merger *m, Verdict *group, Claim *claims, size_t n)
 {
 	const Claim *typical = find_typical(claims, n);
 	Finding finding;
@@ -191,9 +191,9 @@ static Verdict merge_group(Merger *m, size_t position, Claim *claims, size_t n)
 		group.n_boots += !(*entry)->is_damaged;
 
 	for (size_t i = 0, end = 0; i < n; i = end) {
-		while (end < n && claims[end].cause == claims[i].cause)
+		while (end < n && claims[end].owner == claims[i].owner)
 			end++;
-		add_cause(m, &group, claims + i, end - i);
+		add_finding(m, &group, claims + i, end - i);
 	}
 
 	FOR_EACH(member, m->fleet->members) {

@@ -3,7 +3,7 @@
 
 #include "analysis/fleet.h"
 
-/* Puts the members' findings together: one for each cause, in each group and in the whole. */
+/* Puts the members' findings together: one for each culprit, in each group and in the whole. */
 
 typedef enum ClaimKind {
 	CLAIM_CHANCE, /* a regression alone, but no more than chance gives among so many */
@@ -16,7 +16,7 @@ typedef enum ClaimKind {
 typedef struct Claim {
 	const Member *member;
 	ClaimKind kind;
-	uint32_t cause;
+	uint32_t owner;
 	bool has_stacks;
 	Finding finding;
 	Machines machines; /* those of the member's that have it */

@@ -110,7 +110,7 @@ static int compare_times(const void *left, const void *right)
 {
 	const Lot *a = left, *b = right;
 
-	return COMPARE(a->cause, b->cause) ?: COMPARE(a->measure, b->measure);
+	return COMPARE(a->owner, b->owner) ?: COMPARE(a->measure, b->measure);
 }
 
 static int compare_lots(const void *a, const void *b)
@@ -135,7 +135,7 @@ static bool has_many_groups(Span span)
 
 static bool is_of(const Outlier *outlier, const Lot *lot)
 {
-	return outlier->cause == lot->cause && outlier->proof.culprit.measure == lot->measure;
+	return outlier->owner == lot->owner && outlier->proof.culprit.measure == lot->measure;
 }
 
 static int compare_sizes(const void *a, const void *b)
@@ -213,7 +213,7 @@ static void prove_shared(Fleet *f)
 				continue;
 
 			if (!member->is_confirmed && !member->grounds.is_slower)
-				member->first_cause = outlier->cause;
+				member->first_owner = outlier->owner;
 			member->is_confirmed = true;
 			if (!member->grounds.is_slower)
 				list_add(f->arena, &member->proofs, outlier->proof);

@@ -18,12 +18,12 @@ typedef struct Survey {
 	double length;
 } Survey;
 
-uint32_t fleet_cause_of(Fleet *f, const Culprit *culprit)
+uint32_t fleet_owner_of(Fleet *f, const Culprit *culprit)
 {
 	int id = pool_add(&f->names, culprit->name);
 
 	if (id >= 0)
-		id = table_add(&f->causes,
+		id = table_add(&f->owners,
 			       &(struct OwnerKey){ id, culprit->kind,
 						   culprit->kind == OWNER_UNIT ? culprit->phase :
 										 0 });
@@ -77,7 +77,7 @@ static void note_findings(Fleet *f, Member *member, const Trial *trial)
 		Standing standing = fleet_weigh(trial, finding);
 
 		if (finding == trial->verdict.findings.items)
-			member->first_cause = fleet_cause_of(f, &finding->culprit);
+			member->first_owner = fleet_owner_of(f, &finding->culprit);
 		if (standing == STANDING_SUSPECT)
 			*share = fmax(*share, fleet_share_of(trial, finding));
 		if (standing >= STANDING_TESTED)
@@ -175,7 +175,7 @@ static void add_lot(const Survey *s, size_t series)
 		return;
 
 	culprit = culprit_of(s, series);
-	lot.cause = fleet_cause_of(s->fleet, &culprit);
+	lot.owner = fleet_owner_of(s->fleet, &culprit);
 	if (lot.n > lot.n_after)
 		list_add(arena, &s->fleet->lots, lot);
 	if (2 * lot.n_far_after <= lot.n_after || s->member->subject->is_pooled)
@@ -183,7 +183,7 @@ static void add_lot(const Survey *s, size_t series)
 
 	culprit.name = arena_copy(arena, culprit.name);
 	list_add(arena, &s->member->outliers,
-		 { { culprit, scores_noise(s->scores->spreads[series]), NAN }, lot.cause });
+		 { { culprit, scores_noise(s->scores->spreads[series]), NAN }, lot.owner });
 }
 
 static void note_excursions(const Survey *s)

@@ -6,8 +6,8 @@
 /* What the fleet's tests need of a member's first trial. It logs why it fails. */
 int fleet_survey(Fleet *f, Member *member, Trial *trial);
 
-/* Returns the ID of the culprit's owner among the causes. A failure is left in the arena. */
-uint32_t fleet_cause_of(Fleet *f, const Culprit *culprit);
+/* Returns the ID of the culprit's owner among the fleet's. A failure is left in the arena. */
+uint32_t fleet_owner_of(Fleet *f, const Culprit *culprit);
 
 /* What a finding of a member's trial is, before the fleet's tests. */
 typedef enum Standing {

@@ -8,12 +8,12 @@
 
 /* A machine's stacks take as long to read as fifty records' times, so not all machines get them. */
 #define MAX_WITH_STACKS 64
-#define MAX_WITH_STACKS_FOR_A_CAUSE 16
+#define MAX_WITH_STACKS_FOR_AN_OWNER 16
 
 void fleet_clear(Fleet *f)
 {
 	pool_clear(&f->names);
-	table_clear(&f->causes);
+	table_clear(&f->owners);
 }
 
 int fleet_try(const Fleet *f, const Member *member, bool with_stacks, Arena *arena, Trial *out)
@@ -108,7 +108,7 @@ static int try_again(Fleet *f, const Member *member, bool with_stacks, Docket *d
 		return r;
 
 	FOR_EACH(finding, trial.verdict.findings) {
-		Claim claim = { member, .cause = fleet_cause_of(f, &finding->culprit),
+		Claim claim = { member, .owner = fleet_owner_of(f, &finding->culprit),
 				.has_stacks = with_stacks, .finding = *finding };
 
 		claim.machines = machines_with(f, &trial, &finding->culprit);
@@ -134,9 +134,9 @@ static bool is_named(const Fleet *f, const Member *member)
 
 static int gather(Fleet *f, Docket *docket)
 {
-	CLEANUP(freep) size_t *n_of_cause = calloc(f->causes.n + 1, sizeof(*n_of_cause));
+	CLEANUP(freep) size_t *n_of_owner = calloc(f->owners.n + 1, sizeof(*n_of_owner));
 	size_t n = 0;
-	int r = n_of_cause ? 0 : log_oom();
+	int r = n_of_owner ? 0 : log_oom();
 
 	/* The figures that are shown are of a confirmed one, so those have first call on stacks. */
 	for (int confirmed = 1; confirmed >= 0; confirmed--)
@@ -147,8 +147,8 @@ static int gather(Fleet *f, Docket *docket)
 				continue;
 
 			with_stacks = is_named(f, member) && n < MAX_WITH_STACKS &&
-				      n_of_cause[member->first_cause]++ <
-					      MAX_WITH_STACKS_FOR_A_CAUSE;
+				      n_of_owner[member->first_owner]++ <
+					      MAX_WITH_STACKS_FOR_AN_OWNER;
 			n += with_stacks;
 			if (is_named(f, member) || member->grounds.is_slower)
 				r = try_again(f, member, with_stacks, docket);
@@ -163,7 +163,7 @@ int fleet_check(Fleet *f, BudgetUses *uses, Verdict *out)
 	int r = 0;
 
 	pool_init(&f->names);
-	f->causes = (Table){ .item_size = sizeof(struct OwnerKey),
+	f->owners = (Table){ .item_size = sizeof(struct OwnerKey),
 			     .key_size = sizeof(struct OwnerKey) };
 	FOR_EACH(group, f->lineup->groups) {
 		f->n_machines += group->n_machines;

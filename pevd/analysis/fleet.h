@@ -17,7 +17,7 @@
 /* A time that is far out in a member's latest boot. */
 typedef struct Outlier {
 	Proof proof; /* with a p-value once the fleet has proved it */
-	uint32_t cause;
+	uint32_t owner;
 } Outlier;
 
 typedef struct Member {
@@ -35,7 +35,7 @@ typedef struct Member {
 	LIST(double) rivals; /* the highest weights that any choice of its boots has */
 	double rival_chance; /* of each of those choices; 0 if it has too few boots for a test */
 	LIST(Outlier) outliers;
-	uint32_t first_cause; /* of its largest finding or outlier */
+	uint32_t first_owner; /* of its largest finding or outlier */
 
 	/* From the fleet's tests. */
 	bool is_confirmed;
@@ -44,7 +44,7 @@ typedef struct Member {
 
 /* A machine's boots, which would be alike if nothing had changed, and how many are far out in a time. */
 typedef struct Lot {
-	uint32_t group, cause;
+	uint32_t group, owner;
 	Measure measure;
 	uint16_t n, n_after, n_far, n_far_after;
 } Lot;
@@ -57,7 +57,7 @@ typedef struct Fleet {
 	LIST(Member) members; /* by group */
 	size_t n_machines;
 	Pool names;
-	Table causes; /* of OwnerKey: the owners of all machines */
+	Table owners; /* of OwnerKey: those of all machines */
 	LIST(Lot) lots;
 	TopTwo excursions[2]; /* of earlier boots, like `suspect_shares` */
 	double suspect_bars[2]; /* a suspect with no higher share is what any boot may have */

@@ -27,7 +27,7 @@ typedef struct Lead {
 	bool on_timer; /* its stack is that of a sleep for a set time */
 
 	bool is_general; /* a phase's, in which everything is slower alike */
-	struct Lead *cause; /* of this one; NULL if it stands for itself */
+	struct Lead *origin; /* NULL if it stands for itself */
 } Lead;
 
 typedef struct Leads {
@@ -61,7 +61,7 @@ bool deadline_check(Leads *l);
 /* explain.c: sorts them by size, and gives each its activity and stack. It logs why it fails. */
 int leads_explain(Leads *l, bool with_stacks, Arena *arena);
 
-/* causes.c: gives a cause to each that is only the effect of another. */
+/* effects.c: gives an origin to each that is only the effect of another. */
 int leads_link(Leads *l);
 
 /* describe.c: those that stand for themselves. */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 
 /*
- * One cause makes many things slower: the unit that loads a slow module, those that wait for it or for
+ * One change makes many things slower: the unit that loads a slow module, those that wait for it or for
  * its CPU, the services that work for it, and the phase. An effect is not dropped, but is listed
- * under its cause.
+ * under its origin.
  */
 
 #include "analysis/leads.h"
@@ -43,10 +43,10 @@ static bool works_for_others(const char *unit)
 	return false;
 }
 
-static bool explains(const Leads *l, const Lead *cause, const Lead *effect)
+static bool explains(const Leads *l, const Lead *origin, const Lead *effect)
 {
-	const Owner *a = owner_of(l, cause), *b = owner_of(l, effect);
-	bool large_enough = effect->size <= 2 * cause->size + effect->noise;
+	const Owner *a = owner_of(l, origin), *b = owner_of(l, effect);
+	bool large_enough = effect->size <= 2 * origin->size + effect->noise;
 
 	if (b->key.kind != OWNER_UNIT && b->key.kind != OWNER_MODULE)
 		return false;
@@ -60,11 +60,11 @@ static bool explains(const Leads *l, const Lead *cause, const Lead *effect)
 
 	/* Sharing caches and cores with more work makes the same work take a little longer. */
 	return effect->size <=
-	       cause->size / (works_for_others(metrics_name(l->metrics, effect->owner)) ? 1 : 4);
+	       origin->size / (works_for_others(metrics_name(l->metrics, effect->owner)) ? 1 : 4);
 }
 
-/* The likelier causes first. Among those that wait, the first to end held up the others. */
-static int compare_causes(const void *left, const void *right, void *userdata)
+/* The likelier origins first. Among those that wait, the first to end held up the others. */
+static int compare_origins(const void *left, const void *right, void *userdata)
 {
 	const Lead *a = *(Lead *const *)left, *b = *(Lead *const *)right;
 	const Owner *x = owner_of(userdata, a), *y = owner_of(userdata, b);
@@ -86,12 +86,12 @@ static void link_phase(Leads *l, Lead *total, Lead **general)
 		if (is_phase(l, part) || owner_of(l, part)->phase != phase)
 			continue;
 
-		largest = largest ?: part->cause ?: part;
+		largest = largest ?: part->origin ?: part;
 		explained += part->size;
 	}
 
 	if (largest && (explained >= total->size / 2 || total->size - explained <= total->noise)) {
-		total->cause = largest;
+		total->origin = largest;
 		return;
 	}
 
@@ -100,7 +100,7 @@ static void link_phase(Leads *l, Lead *total, Lead **general)
 		(pace - 1) * metrics_baseline(l->metrics, total->owner, total->measure) >=
 			(total->size - explained) / 2;
 	if (total->is_general) {
-		total->cause = *general;
+		total->origin = *general;
 		*general = *general ?: total;
 	}
 }
@@ -115,12 +115,12 @@ int leads_link(Leads *l)
 
 	for (size_t i = 0; i < l->n; i++)
 		order[i] = &l->items[i];
-	qsort_r(order, l->n, sizeof(*order), compare_causes, l);
+	qsort_r(order, l->n, sizeof(*order), compare_origins, l);
 
 	for (size_t i = 0; i < l->n; i++)
-		for (size_t k = 0; k < i && !order[i]->cause && !order[i]->unfinished; k++)
-			if (!order[k]->cause && explains(l, order[k], order[i]))
-				order[i]->cause = order[k];
+		for (size_t k = 0; k < i && !order[i]->origin && !order[i]->unfinished; k++)
+			if (!order[k]->origin && explains(l, order[k], order[i]))
+				order[i]->origin = order[k];
 
 	for (size_t i = 0; i < l->n; i++)
 		if (is_phase(l, &l->items[i]))
