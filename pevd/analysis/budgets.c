@@ -93,9 +93,11 @@ BrokenBudgets budgets_check(Leads *l, const Settings *settings, Arena *arena)
 		return a.broken;
 
 	for (uint32_t id = 0; id < m->owners.n; id++) {
+		OwnerKind kind = metrics_owner(m, id)->key.kind;
 		double time = metrics_candidate(m, id, MEASURE_TIME);
-		double limit =
-			check(&a, kinds[metrics_owner(m, id)->key.kind], metrics_name(m, id), time);
+		double limit = kind == OWNER_CAUSE ?
+				       NAN :
+				       check(&a, kinds[kind], metrics_name(m, id), time);
 
 		if (!isnan(limit))
 			add_excess(l, id, time - limit)->budget = limit;

@@ -10,17 +10,17 @@ static int64_t time_of(double ns)
 
 static Culprit culprit_of(const Leads *l, const Lead *lead, Arena *arena)
 {
-	const Owner *owner = metrics_owner(l->metrics, lead->owner);
+	const Metrics *m = l->metrics;
+	const Owner *owner = metrics_owner(m, lead->owner);
+	Culprit culprit = metrics_culprit(m, lead->owner, lead->measure);
 
-	return (Culprit){
-		.kind = owner->key.kind,
-		.name = arena_copy(arena, metrics_name(l->metrics, lead->owner)),
-		.phase = owner->phase,
-		.measure = lead->measure,
-		.change = time_of(lead->is_excess && l->metrics->sizes.baseline > 0 ?
-					  lead_rise(l, lead, lead->measure) :
-					  lead->size),
-	};
+	culprit.change = time_of(lead->is_excess && m->sizes.baseline > 0 ?
+					 lead_rise(l, lead, lead->measure) :
+					 lead->size);
+	if (culprit.kind == OWNER_CAUSE)
+		culprit.text = m->boots[owner->boot]->causes.items[owner->row].text;
+
+	return culprit_copy(arena, culprit);
 }
 
 /* For a phase that is to blame as a whole: what in it has grown most or, with no baseline, is longest. */
@@ -33,7 +33,7 @@ static const char *largest_in(const Metrics *m, Phase phase)
 		const Owner *owner = metrics_owner(m, id);
 		double size;
 
-		if (owner->key.kind == OWNER_PHASE || owner->phase != phase)
+		if (owner->key.kind > OWNER_UNIT || owner->phase != phase)
 			continue;
 
 		size = metrics_candidate(m, id, MEASURE_TIME) -

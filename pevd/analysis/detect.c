@@ -21,29 +21,53 @@ static Lead *add_lead(Leads *l, const Scores *s, size_t series)
 	return lead;
 }
 
-/* Returns how many series it has found. Their scores are then cleared. */
+/* A short sleep that comes in some boots only scores far more than seconds in a noisy unit do. */
+static int find_p_values(const Scores *s, double *p_values)
+{
+	CLEANUP(freep) bool *are_causes = calloc(s->n + 1, sizeof(*are_causes));
+	const Metrics *m = s->metrics;
+	bool any = false;
+
+	if (!are_causes)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < s->n; i++) {
+		are_causes[i] = metrics_owner(m, i / N_TESTED)->key.kind == OWNER_CAUSE;
+		any |= are_causes[i];
+	}
+
+	return any ? permutation_test_by_rank(s->values, are_causes, s->n, m->sizes, p_values) :
+		     permutation_test(s->values, s->n, m->sizes, p_values);
+}
+
+/*
+ * The scores of what it finds are cleared. A cause can drown out its unit, and in a run a phase can
+ * too. So it returns 1 if the test is to be made again without what it has found.
+ */
 static int test_once(Leads *l, Scores *s)
 {
 	CLEANUP(freep) double *p_values = calloc(s->n + 1, sizeof(*p_values));
 	Sizes sizes = l->metrics->sizes;
-	int n = 0;
+	bool again = false;
 
-	if (!p_values || permutation_test(s->values, s->n, sizes, p_values) < 0)
+	if (!p_values || find_p_values(s, p_values) < 0)
 		return -ENOMEM;
 
 	for (size_t i = 0; i < s->n; i++) {
+		double p_value = scores_among_known(l->metrics, i / N_TESTED, s->spreads[i], sizes,
+						    p_values[i]);
 		Lead *lead;
 
-		if (p_values[i] > SIGNIFICANCE)
+		if (p_value > SIGNIFICANCE)
 			continue;
 
 		lead = add_lead(l, s, i);
-		lead->p_value = fmin(lead->p_value, p_values[i]);
+		lead->p_value = fmin(lead->p_value, p_value);
 		memset(scores_of(s, i), 0, sizes.boots * sizeof(*s->values));
-		n++;
+		again |= sizes.n_needed > 0 || lead_is_cause(l, lead);
 	}
 
-	return n;
+	return again;
 }
 
 int detect_rises(Leads *l)
@@ -60,12 +84,11 @@ int detect_rises(Leads *l)
 		s.values[i] = scores_weigh(i / sizes.boots % N_TESTED, s.spreads[i / sizes.boots],
 					   s.values[i], length);
 
-	/* A phase can drown out the unit that is to blame, so a run is tested again without it. */
 	do
 		r = test_once(l, &s);
-	while (r > 0 && sizes.n_needed > 0);
+	while (r > 0);
 
-	return MIN(r, 0);
+	return r;
 }
 
 int detect_suspects(Leads *l)
@@ -103,7 +126,7 @@ int detect_proven(Leads *l, Metrics *m, Proofs proofs)
 {
 	FOR_EACH(proof, proofs) {
 		const Culprit *c = &proof->culprit;
-		int id = metrics_find(m, c->kind, c->name, c->phase);
+		int id = metrics_find_culprit(m, c);
 		double rise;
 		Lead *lead;
 

@@ -134,7 +134,8 @@ static bool stands_out(const Metrics *m, const Choice *choice, double length, Ri
 	series->bar = scores_is_plain(series->spread, score, length) ?
 			      score / 2 :
 			      bar_of(values, choice->sizes, score);
-	series->own_p = own_p_value(values, choice->sizes);
+	series->own_p = scores_among_known(m, series->owner, series->spread, choice->sizes,
+					   own_p_value(values, choice->sizes));
 	series->weight = scores_weigh(series->measure, series->spread, score, length);
 	return true;
 }
@@ -228,7 +229,9 @@ int examiner_examine(Examiner *e, const Choice *choice, bool is_open, Evidence *
 
 	for (size_t i = 0; i < n; i++)
 		if (series[i].weight > out->rise.weight &&
-		    (is_fitful ? series[i].own_p : p_values[i]) <=
+		    (is_fitful ? series[i].own_p :
+				 scores_among_known(e->metrics, series[i].owner, series[i].spread,
+						    choice->sizes, p_values[i])) <=
 			    level_for(&series[i], choice->sizes, length, is_open))
 			out->rise = series[i];
 

@@ -21,6 +21,9 @@ static Activity activity_of(const Leads *l, const Lead *lead)
 	double size = lead->size, running = lead_rise(l, lead, MEASURE_RUNNING);
 	double waiting = lead_rise(l, lead, MEASURE_WAITING);
 
+	if (lead_is_cause(l, lead))
+		return ACTIVITY_BLOCKED;
+
 	/* With no rise to explain, it is about what the owner did in all its time. */
 	if (m->sizes.baseline == 0 || lead->is_excess) {
 		size = metrics_candidate(m, lead->owner, MEASURE_TIME);
@@ -138,6 +141,14 @@ static void find_stack(Arena *arena, const Growth *g, Lead *lead)
 	take_stack(arena, g, id, &lead->stack);
 }
 
+/* Samples do not say which cause they are of, so one has the stack of its host. */
+static Culprit host_of(const Metrics *m, const Lead *lead)
+{
+	Culprit culprit = metrics_culprit(m, lead->owner, lead->measure);
+
+	return culprit_host(&culprit);
+}
+
 /* Each profile is read once for all of them. */
 static int find_stacks(Arena *arena, const Metrics *m, Lead *const *leads, size_t n)
 {
@@ -145,9 +156,8 @@ static int find_stacks(Arena *arena, const Metrics *m, Lead *const *leads, size_
 	int r = 0;
 
 	for (size_t i = 0; i < n; i++) {
-		const Owner *owner = metrics_owner(m, leads[i]->owner);
-		GrowthFilter filter = growth_filter_of(
-			owner->key.kind, metrics_name(m, leads[i]->owner), owner->phase);
+		Culprit host = host_of(m, leads[i]);
+		GrowthFilter filter = growth_filter_of(host.kind, host.name, host.phase);
 
 		filter.event = leads[i]->activity == ACTIVITY_RAN ? "cpu_clock" : OFF_CPU_EVENT;
 		filter.candidates_only = leads[i]->is_excess;
@@ -193,6 +203,7 @@ int leads_explain(Leads *l, bool with_stacks, Arena *arena)
 
 		lead->activity = activity_of(l, lead);
 		if (!with_stacks || i >= MAX_EXPLAINED ||
+		    host_of(l->metrics, lead).kind == OWNER_CAUSE ||
 		    (lead->activity != ACTIVITY_RAN && lead->activity != ACTIVITY_BLOCKED))
 			continue;
 

@@ -20,7 +20,7 @@ typedef struct Merger {
 static Tally *tally_of(Merger *m, const Culprit *culprit)
 {
 	static Tally lost;
-	uint32_t owner = fleet_owner_of(m->fleet, culprit);
+	uint32_t owner = fleet_host_of(m->fleet, culprit);
 
 	while (m->tallies.n <= owner && !m->arena->error)
 		list_add(m->arena, &m->tallies, {});
@@ -35,7 +35,8 @@ static void drop_stray_effects(Merger *m)
 	FOR_EACH(claim, m->docket->claims) {
 		tally_of(m, &claim->finding.culprit)->n_findings++;
 		FOR_EACH(effect, claim->finding.effects)
-			tally_of(m, effect)->n_effects++;
+			if (effect->kind != OWNER_CAUSE)
+				tally_of(m, effect)->n_effects++;
 	}
 
 	FOR_EACH(claim, m->docket->claims) {
@@ -65,7 +66,8 @@ static int rank_of(const Claim *claim)
 {
 	return claim->kind == CLAIM_CHANCE ?
 		       0 :
-		       1 + 2 * (claim->kind > CLAIM_SUSPECT) + claim->has_stacks;
+		       1 + 4 * (claim->kind > CLAIM_SUSPECT) + 2 * claim->has_stacks +
+			       (claim->finding.culprit.kind != OWNER_CAUSE);
 }
 
 /* The middle one of those that are best known. NULL if chance explains them all. */

@@ -20,16 +20,18 @@ typedef struct Survey {
 
 uint32_t fleet_owner_of(Fleet *f, const Culprit *culprit)
 {
-	int id = pool_add(&f->names, culprit->name);
-
-	if (id >= 0)
-		id = table_add(&f->owners,
-			       &(struct OwnerKey){ id, culprit->kind,
-						   culprit->kind == OWNER_UNIT ? culprit->phase :
-										 0 });
+	OwnerKey key;
+	int id = culprit_key(culprit, &f->names, &key) ?: table_add(&f->owners, &key);
 
 	f->arena->error = f->arena->error ?: MIN(id, 0);
 	return MAX(id, 0);
+}
+
+uint32_t fleet_host_of(Fleet *f, const Culprit *culprit)
+{
+	Culprit host = culprit_host(culprit);
+
+	return fleet_owner_of(f, &host);
 }
 
 /* Whether the rise from the lent boots was there in the machine's own first. */
@@ -37,9 +39,8 @@ static bool is_innate(const Trial *trial, const Finding *finding)
 {
 	const Culprit *c = &finding->culprit;
 	const Past *past = trial->past;
-	int id = past->metrics && past->n_lent > 0 ?
-			 metrics_find(past->metrics, c->kind, c->name, c->phase) :
-			 -ENOENT;
+	int id = past->metrics && past->n_lent > 0 ? metrics_find_culprit(past->metrics, c) :
+						     -ENOENT;
 
 	return id >= 0 && metrics_series(past->metrics, id, c->measure)[past->n_lent] -
 					  (double)or_zero(finding->baseline) >=
@@ -104,11 +105,6 @@ static bool has_lasted(const Past *past)
 		scores_is_gross(rise->measure, rise->spread, rise->score, length));
 }
 
-static int compare_weights(const void *a, const void *b)
-{
-	return COMPARE(*(const double *)b, *(const double *)a);
-}
-
 /*
  * A fleet has so many small times that spike, that by its score alone even a rise of seconds would be
  * lost among them. So machines are compared by the score beyond the noise, times the rise's share.
@@ -138,7 +134,7 @@ static int add_rivals(const Survey *s)
 
 	/* One more than the level allows is enough to decide against a rise. */
 	member->rival_chance = 1.0 / n;
-	qsort(highest, n, sizeof(*highest), compare_weights);
+	sort_falling(highest, n);
 	for (int i = 0; i <= SIGNIFICANCE * n && highest[i] > 0; i++)
 		list_add(s->fleet->arena, &member->rivals, highest[i]);
 	return 0;
@@ -151,9 +147,19 @@ static Culprit culprit_of(const Survey *s, size_t series)
 	Measure measure = series % N_TESTED;
 	double rise = median(metrics_series(m, id, measure) + m->sizes.boots - s->n_new, s->n_new) -
 		      metrics_baseline(m, id, measure);
+	Culprit culprit = metrics_culprit(m, id, measure);
 
-	return (Culprit){ metrics_owner(m, id)->key.kind, metrics_name(m, id),
-			  metrics_owner(m, id)->phase, measure, rise > 0 ? (int64_t)rise : 0 };
+	culprit.change = rise > 0 ? (int64_t)rise : 0;
+	return culprit;
+}
+
+/* A boot from before causes were recorded is not one in which they were as usual. */
+static bool is_unknown(const Survey *s, size_t series, size_t boot)
+{
+	uint32_t id = series / N_TESTED;
+
+	return metrics_owner(s->metrics, id)->key.kind == OWNER_CAUSE &&
+	       isnan(metrics_series(s->metrics, id, MEASURE_TIME)[boot]);
 }
 
 static void add_lot(const Survey *s, size_t series)
@@ -166,6 +172,8 @@ static void add_lot(const Survey *s, size_t series)
 	Culprit culprit;
 
 	for (size_t boot = s->n_lent; boot < n; boot++) {
+		lot.n -= is_unknown(s, series, boot);
+		lot.n_after -= is_unknown(s, series, boot) && boot + s->n_new >= n;
 		lot.n_far += scores[boot] >= FAR_SCORE;
 		lot.n_far_after += scores[boot] >= FAR_SCORE && boot + s->n_new >= n;
 	}
@@ -181,7 +189,7 @@ static void add_lot(const Survey *s, size_t series)
 	if (2 * lot.n_far_after <= lot.n_after || s->member->subject->is_pooled)
 		return;
 
-	culprit.name = arena_copy(arena, culprit.name);
+	culprit = culprit_copy(arena, culprit);
 	list_add(arena, &s->member->outliers,
 		 { { culprit, scores_noise(s->scores->spreads[series]), NAN }, lot.owner });
 }

@@ -8,6 +8,8 @@ int fleet_survey(Fleet *f, Member *member, Trial *trial);
 
 /* Returns the ID of the culprit's owner among the fleet's. A failure is left in the arena. */
 uint32_t fleet_owner_of(Fleet *f, const Culprit *culprit);
+/* Likewise of its host. A rise is one finding, whether a machine shows it in a unit or in its cause. */
+uint32_t fleet_host_of(Fleet *f, const Culprit *culprit);
 
 /* What a finding of a member's trial is, before the fleet's tests. */
 typedef enum Standing {

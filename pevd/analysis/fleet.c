@@ -75,7 +75,7 @@ static Machines machines_with(Fleet *f, const Trial *trial, const Culprit *c)
 {
 	const Machines all = trial->subject->machines;
 	Metrics *m = trial->metrics;
-	int id = all.n > 1 ? metrics_find(m, c->kind, c->name, c->phase) : -ENOENT;
+	int id = all.n > 1 ? metrics_find_culprit(m, c) : -ENOENT;
 	Machines slow = {};
 	double bar;
 
@@ -108,7 +108,7 @@ static int try_again(Fleet *f, const Member *member, bool with_stacks, Docket *d
 		return r;
 
 	FOR_EACH(finding, trial.verdict.findings) {
-		Claim claim = { member, .owner = fleet_owner_of(f, &finding->culprit),
+		Claim claim = { member, .owner = fleet_host_of(f, &finding->culprit),
 				.has_stacks = with_stacks, .finding = *finding };
 
 		claim.machines = machines_with(f, &trial, &finding->culprit);
@@ -163,8 +163,7 @@ int fleet_check(Fleet *f, BudgetUses *uses, Verdict *out)
 	int r = 0;
 
 	pool_init(&f->names);
-	f->owners = (Table){ .item_size = sizeof(struct OwnerKey),
-			     .key_size = sizeof(struct OwnerKey) };
+	f->owners = (Table){ .item_size = sizeof(OwnerKey), .key_size = sizeof(OwnerKey) };
 	FOR_EACH(group, f->lineup->groups) {
 		f->n_machines += group->n_machines;
 		FOR_EACH(subject, group->subjects)

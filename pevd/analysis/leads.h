@@ -27,6 +27,7 @@ typedef struct Lead {
 	bool on_timer; /* its stack is that of a sleep for a set time */
 
 	bool is_general; /* a phase's, in which everything is slower alike */
+	bool has_cause; /* one of its own is listed under it */
 	struct Lead *origin; /* NULL if it stands for itself */
 } Lead;
 
@@ -66,6 +67,11 @@ int leads_link(Leads *l);
 
 /* describe.c: those that stand for themselves. */
 Findings leads_describe(const Leads *l, Arena *arena);
+
+static inline bool lead_is_cause(const Leads *l, const Lead *lead)
+{
+	return metrics_owner(l->metrics, lead->owner)->key.kind == OWNER_CAUSE;
+}
 
 /* The rise of any measure of the lead's owner; NAN if unknown. */
 double lead_rise(const Leads *l, const Lead *lead, Measure measure);

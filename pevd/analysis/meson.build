@@ -7,6 +7,7 @@ analysis_sources = files(
   'changes.c',
   'check.c',
   'course.c',
+  'culprit.c',
   'describe.c',
   'detect.c',
   'diff.c',

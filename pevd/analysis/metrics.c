@@ -14,19 +14,13 @@ static inline double real(int64_t number)
 	return known(number) ? (double)number : NAN;
 }
 
-static struct OwnerKey key_of(uint32_t name, OwnerKind kind, Phase phase)
-{
-	return (struct OwnerKey){ name, kind, kind == OWNER_UNIT ? phase : 0 };
-}
-
-static int look_up_owner(Metrics *m, OwnerKind kind, const char *name, Phase phase)
+static int look_up_owner(Metrics *m, const Culprit *culprit)
 {
 	size_t size = N_MEASURES * m->room * sizeof(double);
-	int id = pool_add(&m->names, name);
-	struct OwnerKey key = key_of(id, kind, phase);
+	OwnerKey key;
+	int id = culprit_key(culprit, &m->names, &key) ?: TABLE_ADD(&m->owners, Owner, &key);
 	void *room;
 
-	id = id < 0 ? id : TABLE_ADD(&m->owners, Owner, &key);
 	if (id < 0 || m->series.size > id * size)
 		return id;
 
@@ -46,7 +40,7 @@ static inline int add_owner(Metrics *m, size_t boot, OwnerKind kind, const char 
 
 	if (!owner || owner->key.kind != kind || (kind == OWNER_UNIT && owner->phase != phase) ||
 	    !streq(metrics_name(m, id), name)) {
-		id = look_up_owner(m, kind, name, phase);
+		id = look_up_owner(m, &(Culprit){ kind, name, .phase = phase });
 		if (id < 0)
 			return id;
 
@@ -136,12 +130,62 @@ static int add_phase(Metrics *m, size_t boot, const BootPhase *phase)
 	return 0;
 }
 
+/* Its time on the path is not compared: near-equal chains take turns at being the path. */
+static int add_cause(Metrics *m, size_t boot, size_t row)
+{
+	const BootCause *cause = &m->boots[boot]->causes.items[row];
+	Owner *owner;
+	int id;
+
+	if (cause->asleep == 0)
+		return 0;
+
+	id = look_up_owner(m, &(Culprit){ OWNER_CAUSE, cause->name, cause->phase,
+					  .cause_kind = cause->kind, .unit = cause->unit });
+	if (id < 0)
+		return id;
+
+	metrics_series(m, id, MEASURE_TIME)[boot] += real(cause->asleep);
+	owner = metrics_owner(m, id);
+	owner->in_baseline |= boot < m->sizes.baseline;
+	owner->phase = cause->phase;
+	owner->boot = boot;
+	owner->row = row;
+	return 0;
+}
+
+/* The names are all in the pool, so looking one up moves none. */
+static void finish_cause(Metrics *m, uint32_t id)
+{
+	Culprit cause = metrics_culprit(m, id, MEASURE_TIME), host = culprit_host(&cause);
+	int found = host.kind == OWNER_CAUSE ? -ENOENT : metrics_find_culprit(m, &host);
+	Owner *owner = metrics_owner(m, id);
+
+	/* A module's initcall may have the name of one that is built in. */
+	owner->host = found >= 0 && metrics_owner(m, found)->phase == owner->phase ? found : -1;
+	for (uint32_t other = 0; owner->host < 0 && other < m->owners.n; other++)
+		if (metrics_owner(m, other)->key.kind == OWNER_PHASE &&
+		    metrics_owner(m, other)->phase == owner->phase) {
+			found = (int)other;
+			break;
+		}
+	if (found >= 0) {
+		owner->start = metrics_owner(m, found)->start;
+		owner->end = metrics_owner(m, found)->end;
+	}
+
+	for (size_t boot = 0; boot < m->sizes.boots; boot++)
+		for (Measure measure = 0; measure < N_MEASURES; measure++)
+			if (measure != MEASURE_TIME || !m->has_causes[boot])
+				metrics_series(m, id, measure)[boot] = NAN;
+}
+
 static bool may_be_missed(const Metrics *m, const Owner *owner, size_t boot)
 {
 	if (owner->key.kind == OWNER_UNIT)
 		return owner->phase == PHASE_INITRD && m->missed_initrd_units[boot];
 
-	return owner->key.kind != OWNER_PHASE && m->missed_initcalls[boot];
+	return owner->key.kind <= OWNER_MODULE && m->missed_initcalls[boot];
 }
 
 /* In a boot that missed some of their kind, one that is not listed may have run all the same. */
@@ -162,7 +206,7 @@ static const double *pacer_of(const Metrics *m, uint32_t id, Phase phase)
 {
 	const Owner *owner = metrics_owner(m, id);
 
-	if (owner->phase != phase || owner->key.kind == OWNER_PHASE)
+	if (owner->phase != phase || owner->key.kind > OWNER_UNIT)
 		return NULL;
 
 	return metrics_series(m, id,
@@ -243,6 +287,7 @@ int metrics_add(Metrics *m, Boot *boot)
 	m->lengths[position] = (double)boot_duration(boot);
 	m->missed_initcalls[position] = boot->faults.initcalls_missed != 0;
 	m->missed_initrd_units[position] = boot->faults.initrd_units_missed > 0;
+	m->has_causes[position] = boot->causes.items;
 
 	FOR_EACH(phase, boot->phases)
 		r = r ?: add_phase(m, position, phase);
@@ -250,6 +295,8 @@ int metrics_add(Metrics *m, Boot *boot)
 		r = add_initcall(m, position, &boot->initcalls.items[i]);
 	for (size_t i = 0; i < boot->units.n && r == 0; i++)
 		r = add_unit(m, position, &boot->units.items[i]);
+	for (size_t i = 0; i < boot->causes.n && r == 0; i++)
+		r = add_cause(m, position, i);
 
 	return r < 0 ? log_oom() : 0;
 }
@@ -260,6 +307,9 @@ void metrics_finish(Metrics *m)
 
 	for (size_t boot = 0; boot < m->sizes.boots; boot++)
 		mark_missed(m, boot);
+	for (uint32_t id = 0; id < m->owners.n; id++)
+		if (metrics_owner(m, id)->key.kind == OWNER_CAUSE)
+			finish_cause(m, id);
 	for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
 		find_pace(m, phase);
 	for (size_t boot = 0; boot < m->sizes.boots; boot++)
@@ -278,13 +328,32 @@ Metrics *metrics_free(Metrics *m)
 	return NULL;
 }
 
-int metrics_find(Metrics *m, OwnerKind kind, const char *name, Phase phase)
+Culprit metrics_culprit(const Metrics *m, uint32_t id, Measure measure)
 {
-	int id = pool_add(&m->names, name);
-	struct OwnerKey key = key_of(id, kind, phase);
-	const Owner *owner = id < 0 ? NULL : table_find(&m->owners, &key);
+	const Owner *owner = metrics_owner(m, id);
+	Culprit culprit = { owner->key.kind, metrics_name(m, id), owner->phase,
+			    .measure = measure };
 
-	return owner ? (int)(owner - metrics_owner(m, 0)) : id < 0 ? id : -ENOENT;
+	if (culprit.kind == OWNER_CAUSE) {
+		const char *unit = pool_get(&m->names, owner->key.unit);
+
+		culprit.cause_kind = pool_get(&m->names, owner->key.cause_kind);
+		culprit.unit = unit[0] ? unit : NULL;
+	}
+
+	return culprit;
+}
+
+int metrics_find_culprit(Metrics *m, const Culprit *culprit)
+{
+	const Owner *owner;
+	OwnerKey key;
+
+	if (culprit_key(culprit, &m->names, &key) < 0)
+		return -ENOMEM;
+
+	owner = table_find(&m->owners, &key);
+	return owner ? (int)(owner - metrics_owner(m, 0)) : -ENOENT;
 }
 
 double metrics_length(const Metrics *m)

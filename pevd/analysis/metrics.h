@@ -1,19 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
+#include "analysis/culprit.h"
 #include "analysis/statistics.h"
-#include "base/pool.h"
-#include "model/boot.h"
-#include "model/owner.h"
 
 /* The times of everything that can be to blame, in each of some boots. */
 
 /* Several initcalls of one name are one owner. */
 typedef struct Owner {
-	struct OwnerKey {
-		uint32_t name;
-		uint16_t kind, unit_phase;
-	} key;
+	OwnerKey key;
 	bool in_baseline;
 	double unseen; /* the longest that it ran before off_cpu began, in any boot */
 
@@ -22,6 +17,10 @@ typedef struct Owner {
 	int64_t start, end;
 	uint32_t loader; /* a module's: the name of the unit that loaded it */
 	uint32_t next; /* the owner that was listed after it */
+
+	/* Of a cause, which has the start and end of its host, or else of its phase. */
+	uint16_t boot, row; /* where it was last listed */
+	int32_t host; /* the owner that it is part of, or -1 */
 } Owner;
 
 typedef struct Metrics {
@@ -30,6 +29,7 @@ typedef struct Metrics {
 	Boot *boots[MAX_BOOTS]; /* borrowed: the baseline, and then the candidates */
 	double lengths[MAX_BOOTS];
 	bool missed_initcalls[MAX_BOOTS], missed_initrd_units[MAX_BOOTS];
+	bool has_causes[MAX_BOOTS];
 
 	Pool names;
 	Table owners;
@@ -70,8 +70,16 @@ static inline Boot *metrics_latest(const Metrics *m)
 	return m->boots[m->sizes.boots - 1];
 }
 
-/* The phase counts only for a unit. Returns the owner's ID, -ENOENT or -ENOMEM. */
-int metrics_find(Metrics *m, OwnerKind kind, const char *name, Phase phase);
+/* An owner as a culprit, with no change and no text. It borrows its strings. */
+Culprit metrics_culprit(const Metrics *m, uint32_t id, Measure measure);
+
+/* These return the owner's ID, -ENOENT or -ENOMEM. The phase counts only for a unit or a cause. */
+int metrics_find_culprit(Metrics *m, const Culprit *culprit);
+
+static inline int metrics_find(Metrics *m, OwnerKind kind, const char *name, Phase phase)
+{
+	return metrics_find_culprit(m, &(Culprit){ kind, name, phase, .cause_kind = "" });
+}
 
 /* Of a usual boot of the baseline. It is never 0. */
 double metrics_length(const Metrics *m);

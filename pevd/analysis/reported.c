@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The file has a line for each cause on each machine: its size, a space, and what it is. */
+/* The file has a line for each culprit on each machine: its size, a space, and what it is. */
 #include "analysis/reported.h"
 
 #include <fcntl.h>
@@ -18,12 +18,13 @@ typedef struct Item {
 	const char *kind, *phase, *name;
 	Machines machines;
 	int64_t size; /* 0 for an effect, which may be a finding of its own in another boot */
+	const char *unit; /* of a cause, or NULL */
 } Item;
 
 /* Its size is UNKNOWN if it is new. NULL if out of memory. */
-static int64_t *size_of(Reported *r, const char *cause)
+static int64_t *size_of(Reported *r, const char *key)
 {
-	int id = pool_add(&r->causes, cause);
+	int id = pool_add(&r->keys, key);
 
 	if (id >= 0 && (size_t)id == r->sizes.size / sizeof(int64_t))
 		buffer_put(&r->sizes, &(int64_t){ UNKNOWN }, sizeof(int64_t));
@@ -37,16 +38,16 @@ void reported_load(Reported *r, const char *directory)
 	char room[PATH_MAX], path[2 * PATH_MAX];
 
 	*r = (Reported){ .is_loaded = true, .directory = directory };
-	pool_init(&r->causes);
+	pool_init(&r->keys);
 	snprintf(path, sizeof(path), "%s/" KEPT_FOLDER "/" FILE_NAME,
 		 listing_folder(directory, room));
 	if (file_read_at_most(AT_FDCWD, path, MAX_SIZE, &text) < 0)
 		return;
 
 	for (char *rest = (char *)text.data; rest;) {
-		char *line = strsep(&rest, "\n"), *cause;
-		int64_t size = strtoll(line, &cause, 10);
-		int64_t *slot = *cause == ' ' ? size_of(r, cause + 1) : NULL;
+		char *line = strsep(&rest, "\n"), *key;
+		int64_t size = strtoll(line, &key, 10);
+		int64_t *slot = *key == ' ' ? size_of(r, key + 1) : NULL;
 
 		if (slot)
 			*slot = size;
@@ -55,7 +56,7 @@ void reported_load(Reported *r, const char *directory)
 
 void reported_clear(Reported *r)
 {
-	pool_clear(&r->causes);
+	pool_clear(&r->keys);
 	buffer_clear(&r->sizes);
 }
 
@@ -66,13 +67,15 @@ static bool is_news(Reported *r, const Verdict *v, Item item, bool notes)
 
 	for (size_t i = 0; i < MAX(item.machines.n, 1U); i++) {
 		Machine machine = item.machines.n > 0 ? *item.machines.items[i] : (Machine){};
-		CLEANUP(buffer_clear) Buffer cause = {};
+		CLEANUP(buffer_clear) Buffer key = {};
 		int64_t *size;
 
-		buffer_printf(&cause, "%s\t%s\t%s\t%s\t%s\t%s", v->accepted ?: "",
+		buffer_printf(&key, "%s\t%s\t%s\t%s\t%s\t%s", v->accepted ?: "",
 			      machine.machine_id ?: "", machine.hostname ?: "", item.kind,
 			      item.phase, item.name);
-		size = cause.error ? NULL : size_of(r, (const char *)cause.data);
+		if (item.unit)
+			buffer_printf(&key, "\t%s", item.unit);
+		size = key.error ? NULL : size_of(r, (const char *)key.data);
 		if (size && known(*size) && (*size == 0 || item.size / 2 < *size))
 			continue;
 
@@ -88,8 +91,12 @@ static Item item_of(const Culprit *c, const Finding *finding)
 {
 	bool is_effect = c != &finding->culprit;
 
-	return (Item){ owner_kind_name(c->kind), phase_name(c->phase), c->name,
-		       finding->where.machines, is_effect ? 0 : or_zero(finding->candidate) };
+	return (Item){ owner_kind_name(c->kind),
+		       phase_name(c->phase),
+		       c->name,
+		       finding->where.machines,
+		       is_effect ? 0 : or_zero(finding->candidate),
+		       c->unit };
 }
 
 static bool has_new_budget(Reported *r, const Verdict *v, bool notes)
@@ -99,7 +106,7 @@ static bool has_new_budget(Reported *r, const Verdict *v, bool notes)
 	FOR_EACH(b, v->budgets)
 		any |= is_news(r, v,
 			       (Item){ budget_kind_name(b->kind), "budget", b->name,
-				       b->where.machines, (int64_t)b->value },
+				       b->where.machines, (int64_t)b->value, NULL },
 			       notes);
 	return any;
 }
@@ -124,10 +131,15 @@ static bool note_news(Reported *r, const Verdict *v)
 	bool any = has_new_budget(r, v, true);
 
 	FOR_EACH(finding, v->findings) {
+		Culprit host = culprit_host(&finding->culprit);
+
 		if (!stands_alone(finding))
 			continue;
 
 		any |= is_news(r, v, item_of(&finding->culprit, finding), true);
+		/* In a later boot the same rise may stand out in the unit as well. */
+		if (host.kind != finding->culprit.kind)
+			any |= is_news(r, v, item_of(&host, finding), true);
 		FOR_EACH(effect, finding->effects)
 			any |= is_news(r, v, item_of(effect, finding), true);
 	}
@@ -149,7 +161,7 @@ void reported_save(Reported *r, const Verdict *v)
 
 	for (size_t i = 0; has_news && i < r->sizes.size / sizeof(*sizes); i++)
 		if (known(sizes[i]))
-			buffer_printf(&text, "%" PRId64 " %s\n", sizes[i], pool_get(&r->causes, i));
+			buffer_printf(&text, "%" PRId64 " %s\n", sizes[i], pool_get(&r->keys, i));
 
 	fd = kept_open(r->directory);
 	error = fd < 0 ? fd : text.error ?: file_replace_at(fd, FILE_NAME, text.data, text.size);

@@ -11,8 +11,8 @@
 typedef struct Reported {
 	bool is_loaded; /* a zeroed one remembers nothing */
 	const char *directory; /* NULL for BOOTS_DIR */
-	Pool causes;
-	Buffer sizes; /* of int64_t, by cause */
+	Pool keys;
+	Buffer sizes; /* of int64_t, by key */
 } Reported;
 
 void reported_load(Reported *r, const char *directory);

@@ -85,6 +85,19 @@ double scores_weigh(Measure measure, Spread spread, double score, double length)
 		    rise / fmin(LIGHT_SHARE * length, LIGHT_NS));
 }
 
+double scores_among_known(const Metrics *m, uint32_t owner, Spread spread, Sizes sizes,
+			  double p_value)
+{
+	if (metrics_owner(m, owner)->key.kind != OWNER_CAUSE || spread.n_unknown == 0)
+		return p_value;
+
+	/* It is known in more boots than there are candidates, or it would have no spread. */
+	for (size_t i = 0; i < sizes_candidates(sizes); i++)
+		p_value *= (double)(sizes.boots - i) / (double)(sizes.boots - spread.n_unknown - i);
+
+	return fmin(p_value, 1);
+}
+
 int scores_init(Scores *s, const Metrics *m)
 {
 	Choice all = { .sizes = m->sizes };

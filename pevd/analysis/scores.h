@@ -32,14 +32,14 @@ bool scores_apply(const Metrics *m, uint32_t owner, Measure measure);
 
 /*
  * A busy host or a slow clock makes everything slower at once. That is the phase's finding, so the
- * others are scored as if each boot had gone at the usual pace.
+ * others are scored as if each boot had gone at the usual pace. A sleep has no pace.
  */
 static inline double scores_paced(const Metrics *m, uint32_t owner, Measure measure, size_t boot)
 {
 	const Owner *o = metrics_owner(m, owner);
 
 	return metrics_series(m, owner, measure)[boot] /
-	       (o->key.kind == OWNER_PHASE ? 1 : m->pace[o->phase][boot]);
+	       (o->key.kind > OWNER_UNIT ? 1 : m->pace[o->phase][boot]);
 }
 
 double scores_at(const Metrics *m, uint32_t owner, Measure measure, Spread spread, size_t boot);
@@ -64,6 +64,13 @@ bool scores_is_gross(Measure measure, Spread spread, double score, double length
  * a small one does. Or else a spike of milliseconds could hide seconds in a time that is noisy.
  */
 double scores_weigh(Measure measure, Spread spread, double score, double length);
+
+/*
+ * A boot whose causes are unknown can never score in one, so a choice with it is no rival of the
+ * candidates. This makes a p-value of all choices into one of those that are.
+ */
+double scores_among_known(const Metrics *m, uint32_t owner, Spread spread, Sizes sizes,
+			  double p_value);
 
 /* By how much the time differs between boots anyway. */
 static inline double scores_noise(Spread spread)

@@ -117,7 +117,7 @@ Spread spread_of(const double *series, Sizes sizes)
 	size_t n_known = copy_known(series, sizes.boots, logs), n = count_usual(n_known, sizes);
 
 	if (n == 0)
-		return (Spread){ NAN, NAN, NAN };
+		return (Spread){ NAN, NAN, NAN, 0 };
 
 	select_nth(logs, n_known, n - 1);
 	for (size_t i = 0; i < n; i++)
@@ -130,7 +130,7 @@ Spread spread_of(const double *series, Sizes sizes)
 		logs[i] = fabs(logs[i] - centre);
 
 	core = fmax(median(logs, n) / MAD_OF_NORMAL, MIN_SCALE);
-	return (Spread){ time_of(centre), fmax(core, tail), core };
+	return (Spread){ time_of(centre), fmax(core, tail), core, sizes.boots - n_known };
 }
 
 double spread_least_rise(double centre)
@@ -324,4 +324,91 @@ int permutation_test(const double *scores, size_t n, Sizes sizes, double *p_valu
 	}
 
 	return 0;
+}
+
+static int compare_falling(const void *a, const void *b)
+{
+	return COMPARE(*(const double *)b, *(const double *)a);
+}
+
+void sort_falling(double *values, size_t n)
+{
+	qsort(values, n, sizeof(*values), compare_falling);
+}
+
+/* The highest score of one family in each choice, and the same from the highest down to a last 0. */
+typedef struct Ranking {
+	double *highest, *sorted;
+	size_t n;
+} Ranking;
+
+static void ranking_clear(Ranking *r)
+{
+	free(r->highest);
+	free(r->sorted);
+}
+
+static int rank_family(const double *scores, const bool *families, bool family, size_t n,
+		       Sizes sizes, Ranking *out)
+{
+	CLEANUP(freep) double *own = calloc(n * sizes.boots + 1, sizeof(*own));
+	size_t n_own = 0;
+	int r;
+
+	if (!own)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < n; i++)
+		if (families[i] == family)
+			memcpy(own + n_own++ * sizes.boots, scores + i * sizes.boots,
+			       sizes.boots * sizeof(*own));
+
+	r = permutation_highest(own, n_own, sizes, &out->highest);
+	if (r < 0)
+		return r;
+
+	out->n = r;
+	out->sorted = calloc(out->n + 1, sizeof(*out->sorted));
+	if (!out->sorted)
+		return -ENOMEM;
+
+	memcpy(out->sorted, out->highest, out->n * sizeof(*out->sorted));
+	sort_falling(out->sorted, out->n);
+	return 0;
+}
+
+static double share_ranked_as_high(double score, const Ranking *own, const Ranking *other)
+{
+	size_t rank = 1, as_high = 0;
+
+	while (rank < own->n && own->sorted[rank] >= score)
+		rank++;
+
+	for (size_t choice = 0; choice < own->n; choice++) {
+		double rival = other->highest[choice];
+
+		as_high += own->highest[choice] >= score || rival > other->sorted[rank - 1] ||
+			   (rival > other->sorted[rank] && rival >= score);
+	}
+
+	return (double)as_high / (double)own->n;
+}
+
+int permutation_test_by_rank(const double *scores, const bool *families, size_t n, Sizes sizes,
+			     double *p_values)
+{
+	CLEANUP(ranking_clear) Ranking first = {}, second = {};
+	int r = rank_family(scores, families, false, n, sizes, &first);
+
+	r = r ?: rank_family(scores, families, true, n, sizes, &second);
+	for (size_t i = 0; i < n && r == 0; i++) {
+		double score = candidates_score(scores + i * sizes.boots, sizes);
+
+		p_values[i] = score > 0 ?
+				      share_ranked_as_high(score, families[i] ? &second : &first,
+							   families[i] ? &first : &second) :
+				      1;
+	}
+
+	return r;
 }

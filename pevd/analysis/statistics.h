@@ -44,6 +44,7 @@ typedef struct Spread {
 	double centre; /* in nanoseconds; NAN if too little is known */
 	double scale; /* of the logarithm */
 	double core; /* what the scale would be without the few boots that are far out */
+	size_t n_unknown; /* of the boots; 0 if there is no centre */
 } Spread;
 
 Spread spread_of(const double *series, Sizes sizes);
@@ -72,6 +73,8 @@ double least_p_value(Sizes sizes);
 /* The share of the choices that score as high as the candidates do in this series alone. */
 double own_p_value(const double *scores, Sizes sizes);
 
+void sort_falling(double *values, size_t n);
+
 /* Allocates the highest score of any of `n` series in each choice. Returns how many those are. */
 int permutation_highest(const double *scores, size_t n, Sizes sizes, double **out);
 
@@ -80,3 +83,11 @@ int permutation_highest(const double *scores, size_t n, Sizes sizes, double **ou
  * as high as the real candidates do in this one.
  */
 int permutation_test(const double *scores, size_t n, Sizes sizes, double *p_values);
+
+/*
+ * The same for series of two families whose scores are not on one scale. Each family ranks the choices,
+ * and a choice has the better of its two ranks; of equal ranks, the higher score is the better. So
+ * however high one family scores by chance, it at most doubles a p-value of the other.
+ */
+int permutation_test_by_rank(const double *scores, const bool *families, size_t n, Sizes sizes,
+			     double *p_values);

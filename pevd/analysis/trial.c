@@ -131,9 +131,8 @@ static void add_onsets(Trial *t)
 
 	FOR_EACH(finding, v->findings) {
 		const Culprit *c = &finding->culprit;
-		int owner = finding->p_value >= 0 ?
-				    metrics_find(t->past->metrics, c->kind, c->name, c->phase) :
-				    -ENOENT;
+		int owner = finding->p_value >= 0 ? metrics_find_culprit(t->past->metrics, c) :
+						    -ENOENT;
 
 		if (owner >= 0)
 			finding->since =

@@ -15,22 +15,9 @@ const char *activity_name(Activity activity)
 	return activity == ACTIVITY_UNKNOWN ? NULL : activity == ACTIVITY_RAN ? "ran" : "waited";
 }
 
-const char *culprit_metric(const Culprit *culprit)
-{
-	static const char *const names[][2] = {
-		[OWNER_INITCALL] = { "initcall_time", "initcall_cpu_time" },
-		[OWNER_MODULE] = { "module_time", "module_cpu_time" },
-		[OWNER_UNIT] = { "unit_time", "unit_cpu_time" },
-		[OWNER_PHASE] = { "phase_time", "phase_cpu_time" },
-		[OWNER_COUNT] = { "count", "count" },
-	};
-
-	return names[culprit->kind][culprit->measure != MEASURE_TIME];
-}
-
 const char *finding_name(const Finding *finding)
 {
-	return isnan(finding->pace) ? finding->culprit.name : "everything";
+	return isnan(finding->pace) ? culprit_host(&finding->culprit).name : "everything";
 }
 
 static void conclude(Verdict *v, Outcome outcome, const char *reason)

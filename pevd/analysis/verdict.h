@@ -2,9 +2,9 @@
 #pragma once
 
 #include "analysis/changes.h"
+#include "analysis/culprit.h"
 #include "analysis/unwatched.h"
 #include "config/settings.h"
-#include "model/owner.h"
 
 /*
  * What a check has found, of one machine or of a fleet; docs/check.md and docs/fleets.md say what each
@@ -33,18 +33,6 @@ typedef enum Activity {
 
 /* "ran", "waited" or NULL. */
 const char *activity_name(Activity activity);
-
-/* A time that has risen. */
-typedef struct Culprit {
-	OwnerKind kind;
-	const char *name;
-	Phase phase;
-	Measure measure;
-	int64_t change;
-} Culprit;
-
-/* As in "unit_cpu_time". */
-const char *culprit_metric(const Culprit *culprit);
 
 typedef struct GrownStack {
 	const char *event; /* NULL if there is no stack */
@@ -93,7 +81,7 @@ typedef struct Finding {
 
 typedef LIST(Finding) Findings;
 
-/* The culprit's, or "everything". */
+/* That of the culprit's host, or "everything". */
 const char *finding_name(const Finding *finding);
 
 typedef struct BrokenBudget {

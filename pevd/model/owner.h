@@ -7,12 +7,15 @@ typedef enum OwnerKind {
 	OWNER_MODULE,
 	OWNER_UNIT, /* in one phase */
 	OWNER_PHASE,
+	OWNER_CAUSE, /* a BootCause, whose time is how long it was asleep */
 	OWNER_COUNT, /* an event's, which only a budget judges */
 } OwnerKind;
 
 static inline const char *owner_kind_name(OwnerKind kind)
 {
-	static const char *const names[] = { "initcall", "module", "unit", "phase", "count" };
+	static const char *const names[] = {
+		"initcall", "module", "unit", "phase", "cause", "count"
+	};
 
 	return names[kind];
 }

@@ -16,6 +16,12 @@ static json_object *json_of_culprit(const Culprit *culprit)
 		json_set_string(item, "phase", phase_name(culprit->phase));
 		json_set_amount(item, "change_ns", culprit->change);
 	}
+	if (culprit->kind == OWNER_CAUSE) {
+		json_set_string(item, "cause", culprit->name);
+		json_set_string(item, "cause_kind", culprit->cause_kind);
+		json_set_text(item, "unit", culprit->unit);
+		json_set_text(item, "text", culprit->text);
+	}
 
 	return item;
 }

@@ -37,9 +37,21 @@ void verdict_put_machines(Machines machines, size_t most, Buffer *out)
 	put_more(machines.n, most, out);
 }
 
+static void put_cause(const Culprit *c, Buffer *out)
+{
+	buffer_printf(out, "wait for %s (%s)%s%s%s", c->name, c->cause_kind, c->unit ? " in " : "",
+		      c->unit ?: "", c->phase == PHASE_INITRD ? " in the initramfs" : "");
+}
+
 static void put_subject(const Finding *f, Buffer *out)
 {
 	const Culprit *c = &f->culprit;
+
+	if (c->kind == OWNER_CAUSE) {
+		buffer_printf(out, "The %s", f->is_new ? "new " : "");
+		put_cause(c, out);
+		return;
+	}
 
 	if (!isnan(f->pace))
 		buffer_printf(out, "Everything is %.2f times as slow, and the %s phase", f->pace,
@@ -84,7 +96,7 @@ void verdict_put_headline(const Finding *f, Buffer *out)
 
 	put_subject(f, out);
 	put_size(f, out);
-	if (activity_name(f->activity))
+	if (activity_name(f->activity) && f->culprit.kind != OWNER_CAUSE)
 		buffer_printf(out, ": it %s%s", activity_name(f->activity),
 			      f->activity == ACTIVITY_WAITED_FOR_CPU ? " for a CPU" : "");
 	buffer_printf(out, ".");
@@ -156,11 +168,29 @@ static void put_whereabouts(const Finding *f, Buffer *out)
 		buffer_printf(out, "  What changed: %s\n", change->text);
 }
 
+static void put_effect(const Culprit *effect, Buffer *out)
+{
+	bool is_phase = effect->kind == OWNER_PHASE;
+
+	buffer_printf(out, "  With it: %s", effect->kind > OWNER_UNIT ? "the " : "");
+	if (effect->kind == OWNER_CAUSE)
+		put_cause(effect, out);
+	else
+		buffer_printf(out, "%s%s", effect->name, is_phase ? " phase" : "");
+
+	verdict_put_time(out, " +", effect->change);
+	buffer_printf(out, "%s\n", effect->measure != MEASURE_TIME ? " of CPU time" : "");
+	if (effect->text)
+		buffer_printf(out, "    %s\n", effect->text);
+}
+
 void verdict_put_finding(const Finding *f, Buffer *out)
 {
 	verdict_put_headline(f, out);
 	buffer_printf(out, "\n");
 
+	if (f->culprit.text)
+		buffer_printf(out, "  %s\n", f->culprit.text);
 	if (f->since.boot_id) {
 		buffer_printf(out, "  ");
 		verdict_put_onset(f, out);
@@ -173,12 +203,6 @@ void verdict_put_finding(const Finding *f, Buffer *out)
 	if (f->stack.event)
 		put_frames(&f->stack, out);
 
-	FOR_EACH(effect, f->effects) {
-		bool is_phase = effect->kind == OWNER_PHASE;
-
-		buffer_printf(out, "  With it: %s%s%s", is_phase ? "the " : "", effect->name,
-			      is_phase ? " phase" : "");
-		verdict_put_time(out, " +", effect->change);
-		buffer_printf(out, "%s\n", effect->measure != MEASURE_TIME ? " of CPU time" : "");
-	}
+	FOR_EACH(effect, f->effects)
+		put_effect(effect, out);
 }

@@ -39,6 +39,21 @@ static void add_machines(JournalEntry *entry, const Whereabouts *where, Buffer *
 	buffer_printf(message, ".");
 }
 
+/* The culprit if it is one, or else the largest that is listed under it. */
+static void add_cause(JournalEntry *entry, const Finding *f)
+{
+	const Culprit *cause = &f->culprit;
+
+	for (size_t i = 0; i < f->effects.n && cause->kind != OWNER_CAUSE; i++)
+		cause = &f->effects.items[i];
+	if (cause->kind != OWNER_CAUSE)
+		return;
+
+	add_text(entry, "PEVD_CAUSE", cause->name);
+	add_text(entry, "PEVD_CAUSE_KIND", cause->cause_kind);
+	add_text(entry, "PEVD_CAUSE_TEXT", cause->text);
+}
+
 static void add_finding(JournalEntry *entry, const Finding *f, Buffer *message)
 {
 	CLEANUP(buffer_clear) Buffer stack = {};
@@ -52,6 +67,7 @@ static void add_finding(JournalEntry *entry, const Finding *f, Buffer *message)
 		add_time(entry, "PEVD_CANDIDATE_NS", f->candidate);
 		add_text(entry, "PEVD_ACTIVITY", activity_name(f->activity));
 	}
+	add_cause(entry, f);
 	verdict_put_stack(f, &stack);
 	add_text(entry, "PEVD_STACK", (const char *)stack.data);
 	add_text(entry, "PEVD_SINCE_BOOT_ID", f->since.boot_id);

@@ -7,7 +7,7 @@ import subprocess
 import tarfile
 
 PARTS = {"summary": ["phases", "events", "unavailable"],
-         "owners": ["initcalls", "modules", "units"],
+         "owners": ["initcalls", "modules", "units", "causes"],
          "functions": ["functions"], "recorded": ["recorded"], "profile": ["profile"]}
 TUPLES = {"calls": "caller name kernel".split(),
           "samples": "event phase call task unit cpu initcall weight samples".split()}
