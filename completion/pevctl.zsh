@@ -25,7 +25,7 @@ local -a commands=(
 	'boots:the recorded boots'
 	'show:a whole record, as JSON'
 	"blame:who had each phase's time"
-	'diff:what changed between two boots'
+	'diff:what changed between two boots or folders'
 	'check:is it slower than earlier boots?'
 	'accept:make a boot the new normal'
 	'report:the check as an HTML page'

@@ -51,11 +51,14 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 *blame* [_BOOT_]
 	Who had each phase's time.
 
-*diff* _BOOT_ _BOOT_
-	What changed from the first to the second.
+*diff* _BOOT_|_DIR_ _BOOT_|_DIR_
+	What changed from the first to the second. Of folders of records it compares
+	the medians, and says whether the change in the boot's time is real or noise.
+	Five boots in each are enough for an answer.
 
 *check* [_BOOT_...]
-	Whether the boots are slower than earlier ones, and why.
+	Whether the boots are slower than earlier ones, and why. It compares the times
+	of phases, initcalls, modules and units, and how long each cause was asleep.
 
 *accept* [_BOOT_]
 	Make the speed of that boot, and of those after it, the new normal. Until

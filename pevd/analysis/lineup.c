@@ -16,7 +16,7 @@ void lineup_clear(Lineup *l)
 	arena_clear(&l->arena);
 }
 
-static bool is_folder(const char *path)
+bool is_folder(const char *path)
 {
 	struct stat st;
 

@@ -31,6 +31,9 @@ typedef struct Lineup {
 	size_t n_unlike, n_unfinished; /* left out of a fleet's groups */
 } Lineup;
 
+/* BOOTS_DIR is one even before it has been made. */
+bool is_folder(const char *path);
+
 /* It logs why it fails. Clear the lineup even then. */
 int lineup_open(Lineup *l, const CheckRequest *request);
 void lineup_clear(Lineup *l);

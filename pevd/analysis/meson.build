@@ -30,6 +30,8 @@ analysis_sources = files(
   'reported.c',
   'retention.c',
   'scores.c',
+  'shift.c',
+  'sides.c',
   'statistics.c',
   'subject.c',
   'trial.c',

@@ -54,39 +54,76 @@ static int print_totals(DiffRows rows, const char *heading, bool are_times)
 	return grid_print(&grid);
 }
 
-static int print_owners(const DiffOwners *owners, OwnerKind kind)
+static void add_name(Grid *grid, const DiffRow *row, const char *name)
+{
+	char status[16] = "";
+
+	if (row->status != DIFF_CHANGED)
+		snprintf(status, sizeof(status), " (%s)", diff_status_name(row->status));
+
+	grid_add(grid, "%s%s%s", name, row->phase == PHASE_INITRD ? " in the initrd" : "", status);
+}
+
+static int print_rows(Grid *grid, const DiffOwners *owners)
+{
+	int r;
+
+	putchar('\n');
+	r = grid_print(grid);
+	if (owners->n_omitted > 0)
+		printf("%zu more changed by less; --limit 0 shows all.\n", owners->n_omitted);
+	return r;
+}
+
+static int print_causes(const DiffOwners *causes)
+{
+	CLEANUP(grid_clear) Grid grid = { .n_columns = 7, .left_aligned = 1 << 6 };
+	CLEANUP(arena_clear) Arena arena = {};
+
+	if (causes->rows.n == 0) {
+		fputs(causes->is_known ? "\nThe causes do not differ.\n" : "", stdout);
+		return 0;
+	}
+
+	grid_add_headings(&grid, "PATH-BEFORE AFTER CHANGE ASLEEP-BEFORE AFTER CHANGE CAUSE");
+	FOR_EACH(row, causes->rows) {
+		stored_add_amount(&grid, row->before, true);
+		stored_add_amount(&grid, row->after, true);
+		add_change(&grid, row->change, true);
+		stored_add_amount(&grid, row->asleep_before, true);
+		stored_add_amount(&grid, row->asleep_after, true);
+		add_change(&grid, row->asleep_change, true);
+		add_name(&grid, row,
+			 arena_printf(&arena, "%s (%s)%s%s", row->name, row->cause_kind,
+				      row->unit ? " in " : "", row->unit ?: ""));
+	}
+
+	return arena.error ? log_oom() : print_rows(&grid, causes);
+}
+
+static int print_owners(const DiffOwners *owners, OwnerKind kind, bool has_folder)
 {
 	static const char *const headings[N_DIFF_KINDS] = { "INITCALL", "MODULE", "UNIT" };
 	CLEANUP(grid_clear) Grid grid = { .n_columns = 6, .left_aligned = 1 << 5 };
-	int r;
 
 	if (owners->rows.n == 0) {
-		printf(owners->is_known ?
-			       "\nThe %ss do not differ.\n" :
-			       "\nThe %ss are not compared: one of the records has none.\n",
-		       owner_kind_name(kind));
+		if (owners->is_known)
+			printf("\nThe %ss do not differ.\n", owner_kind_name(kind));
+		else
+			printf("\nThe %ss are not compared: one of the %s has none.\n",
+			       owner_kind_name(kind), has_folder ? "sides" : "records");
 		return 0;
 	}
 
 	grid_add_headings(&grid, "BEFORE AFTER CHANGE % RUNNING");
 	grid_add(&grid, "%s", headings[kind]);
 	FOR_EACH(row, owners->rows) {
-		char status[16] = "";
-
-		if (row->status != DIFF_CHANGED)
-			snprintf(status, sizeof(status), " (%s)", diff_status_name(row->status));
-
 		add_amounts(&grid, row, true);
 		add_change(&grid, row->running_change, true);
-		grid_add(&grid, "%s%s%s", row->name,
-			 row->phase == PHASE_INITRD ? " in the initrd" : "", status);
+		add_name(&grid, row, row->name);
 	}
 
-	putchar('\n');
-	r = grid_print(&grid);
-	if (owners->n_omitted > 0)
-		printf("%zu more changed by less; --limit 0 shows all.\n", owners->n_omitted);
-	return r;
+	return print_rows(&grid, owners);
 }
 
 static int print_gaps(UnwatchedList gaps)
@@ -99,12 +136,78 @@ static int print_gaps(UnwatchedList gaps)
 	return text.error ? log_oom() : 0;
 }
 
+static void print_side(const char *label, const DiffSide *side, int64_t length)
+{
+	const struct {
+		size_t n;
+		const char *why;
+	} counts[] = {
+		{ side->left_out.unlike, "unlike" },
+		{ side->left_out.unfinished, "unfinished" },
+		{ side->left_out.unreadable, "unreadable" },
+		{ side->left_out.shared, "on the other side" },
+		{ side->left_out.surplus, "older" },
+	};
+	char text[AMOUNT_SIZE];
+	size_t n = 0;
+
+	printf("%s %zu %s %s", label, side->boots.n,
+	       side->boots.n == 1 ? "boot of" : "boots, with a median of", format_ns(text, length));
+	for (size_t i = 0; i < ELEMENTSOF(counts); i++)
+		if (counts[i].n > 0)
+			printf("%s%zu %s", n++ == 0 ? ". Left out: " : ", ", counts[i].n,
+			       counts[i].why);
+	puts(".");
+}
+
+static void print_shift(Shift shift)
+{
+	char low[AMOUNT_SIZE], high[AMOUNT_SIZE];
+	double percent = 100 * SHIFT_CONFIDENCE;
+
+	format_ns(low, llabs(or_zero(shift.low)));
+	format_ns(high, llabs(or_zero(shift.high)));
+
+	if (shift.outcome == SHIFT_TOO_FEW)
+		printf("So few boots cannot tell a change from noise. Take at least %d on each side.\n",
+		       SHIFT_ENOUGH_BOOTS);
+	else if (shift.outcome == SHIFT_FASTER)
+		printf("The speed-up is real: the boot is faster by %s to %s, with %.0f%% confidence.\n",
+		       high, low, percent);
+	else if (shift.outcome == SHIFT_SLOWER)
+		printf("The slowdown is real: the boot is slower by %s to %s, with %.0f%% confidence.\n",
+		       low, high, percent);
+	else
+		printf("The change is within the noise: from %s faster to %s slower, with %.0f%% confidence.\n",
+		       low, high, percent);
+}
+
+static void print_title(const Diff *diff)
+{
+	const DiffRow *whole = &diff->phases.items[diff->phases.n - 1];
+	const Sides *sides = diff->sides;
+
+	if (!sides->has_folder) {
+		stored_print_title("Before:", side_latest(&sides->of[BEFORE]));
+		stored_print_title("After: ", side_latest(&sides->of[AFTER]));
+		return;
+	}
+
+	print_side("Before:", &sides->of[BEFORE], whole->before);
+	print_side("After: ", &sides->of[AFTER], whole->after);
+	if (sides->unlike)
+		printf("The sides are unlike: the boots after have %s.\n", sides->unlike);
+
+	putchar('\n');
+	print_shift(diff->shift);
+	puts("The figures below are medians, and are not tested.");
+}
+
 static int print_diff(const Diff *diff)
 {
 	int r;
 
-	stored_print_title("Before:", diff->before);
-	stored_print_title("After: ", diff->after);
+	print_title(diff);
 
 	puts(diff->changes.n > 0 ? "\nThe systems differ:" : "\nThe systems do not differ.");
 	FOR_EACH(change, diff->changes)
@@ -112,8 +215,9 @@ static int print_diff(const Diff *diff)
 
 	r = print_totals(diff->phases, "PHASE", true);
 	r = r ?: print_totals(diff->counts, "EVENT", false) ?: print_gaps(diff->gaps);
+	r = r ?: print_causes(&diff->causes);
 	for (OwnerKind kind = 0; kind < N_DIFF_KINDS && r == 0; kind++)
-		r = print_owners(&diff->owners[kind], kind);
+		r = print_owners(&diff->owners[kind], kind, diff->sides->has_folder);
 
 	return r;
 }
@@ -121,17 +225,15 @@ static int print_diff(const Diff *diff)
 int command_diff(const Arguments *args)
 {
 	bool is_default = !(args->given & (ARG_LIMIT | ARG_JSON));
-	CLEANUP(boot_freep) Boot *before = NULL, *after = NULL;
-	CLEANUP(catalog_clear) Catalog catalog = {};
+	CLEANUP(sides_clear) Sides sides = {};
 	CLEANUP(diff_clear) Diff diff = {};
 	int r;
 
 	if (!args->names[0] || !args->names[1] || args->names[2])
-		return log_error(-EINVAL, "diff takes two boots, as in pevctl diff -1 0.");
+		return log_error(-EINVAL,
+				 "diff takes two boots or folders, as in pevctl diff -1 0.");
 
-	r = boots_read(&catalog, args->directory, args->names[0], WITH_OWNERS, &before);
-	r = r ?: boots_read(&catalog, args->directory, args->names[1], WITH_OWNERS, &after);
-	r = r ?: diff_boots(before, after, &diff);
+	r = sides_open(&sides, args->directory, args->names) ?: diff_sides(&sides, &diff);
 	if (r != 0)
 		return r;
 

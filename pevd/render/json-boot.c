@@ -183,13 +183,68 @@ static json_object *json_of_owners(const DiffOwners *owners, OwnerKind kind)
 	return list;
 }
 
+static json_object *json_of_cause_changes(DiffRows rows)
+{
+	json_object *list = json_object_new_array();
+
+	FOR_EACH(row, rows) {
+		json_object *item = add_row(list, row, true);
+
+		json_set_string(item, "kind", row->cause_kind);
+		json_set_text(item, "unit", row->unit);
+		json_set_string(item, "phase", phase_name(row->phase));
+		json_set_string(item, "status", diff_status_name(row->status));
+		json_set_amount(item, "asleep_before_ns", row->asleep_before);
+		json_set_amount(item, "asleep_after_ns", row->asleep_after);
+		json_set_amount(item, "asleep_change_ns", row->asleep_change);
+		json_set_text(item, "text", row->text);
+	}
+
+	return list;
+}
+
+static json_object *json_of_side(const Sides *sides, int position)
+{
+	const DiffSide *side = &sides->of[position];
+	json_object *item = identity_of(side_latest(side)), *boots, *left_out;
+
+	if (!sides->has_folder)
+		return item;
+
+	boots = json_set_list(item, "boots");
+	FOR_EACH(boot, side->boots)
+		json_append(boots, json_object_new_string((*boot)->id));
+
+	left_out = json_set(item, "left_out", json_object_new_object());
+	json_set_number(left_out, "unlike", side->left_out.unlike);
+	json_set_number(left_out, "unfinished", side->left_out.unfinished);
+	json_set_number(left_out, "unreadable", side->left_out.unreadable);
+	json_set_number(left_out, "shared", side->left_out.shared);
+	json_set_number(left_out, "surplus", side->left_out.surplus);
+	return item;
+}
+
+static void add_shift(json_object *result, const Diff *diff)
+{
+	json_object *interval;
+
+	json_set_string(result, "verdict", shift_outcome_name(diff->shift.outcome));
+	interval = json_set(result, "interval", json_object_new_object());
+	json_set_amount(interval, "low_ns", diff->shift.low);
+	json_set_amount(interval, "high_ns", diff->shift.high);
+	json_set(interval, "confidence", json_object_new_double(SHIFT_CONFIDENCE));
+	json_set_text(result, "unlike", diff->sides->unlike);
+}
+
 json_object *json_of_diff(const Diff *diff)
 {
 	static const char *const keys[N_DIFF_KINDS] = { "initcalls", "modules", "units" };
 	json_object *result = json_object_new_object(), *omitted = json_object_new_object(), *list;
 
-	json_set(result, "before", identity_of(diff->before));
-	json_set(result, "after", identity_of(diff->after));
+	json_set(result, "before", json_of_side(diff->sides, BEFORE));
+	json_set(result, "after", json_of_side(diff->sides, AFTER));
+	if (diff->sides->has_folder)
+		add_shift(result, diff);
 	json_set(result, "changes", json_of_changes(diff->changes));
 
 	list = json_set_list(result, "phases");
@@ -203,6 +258,10 @@ json_object *json_of_diff(const Diff *diff)
 	for (OwnerKind kind = 0; kind < N_DIFF_KINDS; kind++) {
 		json_set(result, keys[kind], json_of_owners(&diff->owners[kind], kind));
 		json_set_number(omitted, keys[kind], diff->owners[kind].n_omitted);
+	}
+	if (diff->causes.is_known) {
+		json_set(result, "causes", json_of_cause_changes(diff->causes.rows));
+		json_set_number(omitted, "causes", diff->causes.n_omitted);
 	}
 	json_set(result, "omitted", omitted);
 

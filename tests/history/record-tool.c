@@ -70,6 +70,8 @@ static int print_shares(Boot *boot, const Boot *last, BootParts parts)
 	CLEANUP(profile_freep) Profile *profile = NULL;
 	CLEANUP(blame_clear) Blame blame = {};
 	CLEANUP(diff_clear) Diff diff = {};
+	Boot *pair[] = { (Boot *)last, boot };
+	Sides sides = { .of = { { .boots = { pair, 1 } }, { .boots = { pair + 1, 1 } } } };
 	int r = blame_boot(boot, PHASE_RANGE_ALL, &blame) ?: profile_of_boot(boot, &profile);
 
 	FOR_EACH(phase, blame.phases) {
@@ -81,7 +83,7 @@ static int print_shares(Boot *boot, const Boot *last, BootParts parts)
 	}
 	putchar('\n');
 
-	return r ?: diff_boots(last, boot, &diff);
+	return r ?: diff_sides(&sides, &diff);
 }
 
 static int run(int argc, char **argv)
