@@ -5,6 +5,7 @@
 
 #include "analysis/culprit.h"
 #include "base/log.h"
+#include "model/task-times.h"
 
 /* All that has one name in one boot: initcalls can share a name, and modules can load again. */
 typedef struct Side {
@@ -135,8 +136,10 @@ static int add_boot(Pairs *p, size_t which, const Boot *boot, OwnerKind kind)
 		FOR_EACH(unit, boot->units) {
 			Side *side = side_of(p, which,
 					     (Culprit){ kind, unit->name, .phase = unit->phase });
+			TaskTimes tasks =
+				task_times_of_unit(boot, unit->phase, unit->name, &unit->times);
 
-			r = r ?: add_times(side, boot_phase(boot, unit->phase), &unit->times);
+			r = r ?: add_times(side, boot_phase(boot, unit->phase), &tasks.times);
 		}
 		return r;
 	}

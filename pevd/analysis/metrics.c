@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/log.h"
+#include "model/task-times.h"
 
 /* A pace is the median of at least so many times, of at least so long. */
 #define MIN_PACERS 5
@@ -101,12 +102,13 @@ static int add_initcall(Metrics *m, size_t boot, const BootInitcall *call)
 static int add_unit(Metrics *m, size_t boot, const BootUnit *unit)
 {
 	double unseen = real(m->boots[boot]->off_cpu.since) - real(unit->times.start);
+	TaskTimes tasks = task_times_of_unit(m->boots[boot], unit->phase, unit->name, &unit->times);
 	int id = add_owner(m, boot, OWNER_UNIT, unit->name, unit->phase);
 
 	if (id < 0)
 		return id;
 
-	add_times(m, boot, id, &unit->times);
+	add_times(m, boot, id, &tasks.times);
 	if (unseen > metrics_owner(m, id)->unseen)
 		metrics_owner(m, id)->unseen = unseen;
 	return 0;

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/stored.h"
+#include "model/task-times.h"
 #include "render/json.h"
 
 #define DEFAULT_INITCALLS 15
@@ -37,19 +38,33 @@ static void add_unowned(Grid *grid, uint64_t share, const PhaseBlame *phase)
 		grid_add(grid, "%s", "");
 }
 
-static void add_owner(Grid *grid, const Blamed *owner, const PhaseBlame *phase)
+static void add_task_time(Grid *grid, int64_t ns, bool is_partial)
+{
+	char text[AMOUNT_SIZE];
+
+	if (is_partial && known(ns))
+		grid_add(grid, ">%s", format_ns(text, ns));
+	else
+		stored_add_amount(grid, ns, true);
+}
+
+static void add_owner(Grid *grid, const Boot *boot, const Blamed *owner, const PhaseBlame *phase)
 {
 	const Times *times = owner->times;
 	char mark = owner->critical ? '*' : ' ';
+	TaskTimes tasks = { .times = *times };
+
+	if (owner->kind == OWNER_UNIT)
+		tasks = task_times_of_unit(boot, phase->phase, owner->name, times);
 
 	add_share(grid, owner->share, phase);
 	if (known(times->start) && !known(times->duration))
 		grid_add(grid, "unfinished");
 	else
 		stored_add_amount(grid, times->duration, true);
-	stored_add_amount(grid, times->running, true);
-	stored_add_amount(grid, times->waiting, true);
-	stored_add_amount(grid, times->blocked, true);
+	add_task_time(grid, tasks.times.running, tasks.is_partial);
+	add_task_time(grid, tasks.times.waiting, tasks.is_partial);
+	add_task_time(grid, tasks.times.blocked, tasks.is_partial);
 
 	if (owner->kind != OWNER_MODULE)
 		grid_add(grid, "%c %s", mark, owner->name);
@@ -59,7 +74,7 @@ static void add_owner(Grid *grid, const Blamed *owner, const PhaseBlame *phase)
 		grid_add(grid, "%c module %s", mark, owner->name);
 }
 
-static int print_phase(const PhaseBlame *phase)
+static int print_phase(const Boot *boot, const PhaseBlame *phase)
 {
 	CLEANUP(grid_clear) Grid grid = { .n_columns = 7, .left_aligned = 1 << 6 };
 	char duration[AMOUNT_SIZE];
@@ -69,7 +84,7 @@ static int print_phase(const PhaseBlame *phase)
 	grid_add_headings(&grid, "SHARE % DURATION RUNNING WAITING BLOCKED");
 	grid_add(&grid, "  OWNER");
 	FOR_EACH(owner, phase->owners)
-		add_owner(&grid, owner, phase);
+		add_owner(&grid, boot, owner, phase);
 	if (phase->n_rest > 0) {
 		add_unowned(&grid, phase->rest, phase);
 		grid_add(&grid, "  [%zu more]", phase->n_rest);
@@ -87,10 +102,10 @@ static int print_blame(const Blame *blame)
 
 	stored_print_title("Boot", blame->boot);
 	FOR_EACH(phase, blame->phases)
-		r = r ?: print_phase(phase);
+		r = r ?: print_phase(blame->boot, phase);
 
 	puts("\n* is on the critical chain. The remainder is time in which no owner was starting;\n"
-	     "pevctl profile --phase P shows all that ran.");
+	     "pevctl profile --phase P shows all that ran. > is a lower bound, and - is unknown.");
 	if (faults->initcalls_missed > 0)
 		printf("%" PRId64 " initcalls are missing from the record, and so from this.\n",
 		       faults->initcalls_missed);

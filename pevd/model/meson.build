@@ -11,6 +11,7 @@ model_sources = files(
   'query.c',
   'ranking.c',
   'selection.c',
+  'task-times.c',
   'timeline.c',
   'unit-starts.c',
 )

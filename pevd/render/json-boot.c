@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "render/json.h"
 
+#include "model/task-times.h"
+
 json_object *json_of_hit(const BootHit *hit)
 {
 	json_object *item = json_object_new_object(), *fields;
@@ -32,18 +34,24 @@ json_object *json_of_functions(BootFunctions functions)
 	return list;
 }
 
-static json_object *json_of_blamed(const Blamed *owner)
+static json_object *json_of_blamed(const Boot *boot, Phase phase, const Blamed *owner)
 {
 	json_object *row = json_object_new_object();
+	TaskTimes tasks = { .times = *owner->times };
+
+	if (owner->kind == OWNER_UNIT)
+		tasks = task_times_of_unit(boot, phase, owner->name, owner->times);
 
 	json_set_string(row, "kind", owner_kind_name(owner->kind));
 	json_set_string(row, "name", owner->name);
 	json_set_number(row, "share_ns", owner->share);
 	json_set_amount(row, "start_ns", owner->times->start);
 	json_set_amount(row, "duration_ns", owner->times->duration);
-	json_set_amount(row, "running_ns", owner->times->running);
-	json_set_amount(row, "waiting_ns", owner->times->waiting);
-	json_set_amount(row, "blocked_ns", owner->times->blocked);
+	json_set_amount(row, "running_ns", tasks.times.running);
+	json_set_amount(row, "waiting_ns", tasks.times.waiting);
+	json_set_amount(row, "blocked_ns", tasks.times.blocked);
+	if (tasks.is_partial)
+		json_set_bool(row, "partial", true);
 	if (owner->kind == OWNER_MODULE) {
 		json_set_string(row, "initcall", owner->initcall->name);
 		json_set_text(row, "unit", owner->initcall->unit);
@@ -53,7 +61,7 @@ static json_object *json_of_blamed(const Blamed *owner)
 	return row;
 }
 
-json_object *json_of_phase_blame(const PhaseBlame *phase)
+json_object *json_of_phase_blame(const Boot *boot, const PhaseBlame *phase)
 {
 	json_object *item = json_object_new_object(), *owners;
 
@@ -64,7 +72,7 @@ json_object *json_of_phase_blame(const PhaseBlame *phase)
 	json_set_number(item, "remainder_ns", phase->remainder);
 
 	FOR_EACH(owner, phase->owners)
-		json_append(owners, json_of_blamed(owner));
+		json_append(owners, json_of_blamed(boot, phase->phase, owner));
 	if (phase->n_rest > 0) {
 		json_object *rest = json_append_object(owners);
 		char name[32];
@@ -93,7 +101,7 @@ json_object *json_of_blame(const Blame *blame)
 	json_object *result = identity_of(blame->boot), *phases = json_set_list(result, "phases");
 
 	FOR_EACH(phase, blame->phases)
-		json_append(phases, json_of_phase_blame(phase));
+		json_append(phases, json_of_phase_blame(blame->boot, phase));
 	return result;
 }
 

@@ -34,7 +34,7 @@ static inline json_object *json_set_list(json_object *to, const char *key)
 json_object *json_of_hit(const BootHit *hit);
 json_object *json_of_functions(BootFunctions functions);
 /* Its "owners" are in the order of the phase's, and then comes the row for the rest. */
-json_object *json_of_phase_blame(const PhaseBlame *phase);
+json_object *json_of_phase_blame(const Boot *boot, const PhaseBlame *phase);
 json_object *json_of_blame(const Blame *blame);
 json_object *json_of_changes(Changes changes);
 json_object *json_of_machine(const Machine *machine);

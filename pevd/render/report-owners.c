@@ -33,7 +33,7 @@ static json_object *describe_phase(Metrics *m, PhaseBlame *phase)
 	json_object *item, *rows;
 
 	blame_limit(phase, MAX_OWNERS);
-	item = json_of_phase_blame(phase);
+	item = json_of_phase_blame(metrics_latest(m), phase);
 	rows = json_get(item, "owners");
 
 	FOR_EACH(owner, phase->owners) {

@@ -2,12 +2,13 @@
 """`pevctl blame`: who had each phase's time."""
 
 import random
+import re
 from collections import Counter
 from fractions import Fraction
 
 import pytest
 
-from recording import MS, initcall, phases, record, save, unit
+from recording import MS, REAL_RECORDS, initcall, load, phases, record, save, unit
 
 
 def module(name, start, duration, loader):
@@ -129,6 +130,49 @@ def test_the_table_marks_the_chain_the_remainder_and_what_had_not_finished(pevct
         "100.000 ms 2.5% 100.000 ms 90.000 ms - - module loop, for udev.service",
         "0 0.0% 0 300.000 ms 20.000 ms 80.000 ms simple.service",
         "1.300 s 32.5% [remainder]"]
+
+
+def task_times(pevctl, path, phase, name):
+    """Running, waiting and blocked, as the JSON and as the table have them."""
+    [owner] = [o for o in pevctl.json("blame", path, "--phase", phase)["phases"][0]["owners"]
+               if o["name"] == name]
+    [line] = [line for line in pevctl("blame", path, "--phase", phase, "--limit", 0).splitlines()
+              if line.endswith(" " + name)]
+    return ([owner[key] for key in ("running_ns", "waiting_ns", "blocked_ns")],
+            owner.get("partial", False), re.findall(r">?[\d.]+ [mu]?s|\S+", line)[3:6])
+
+
+@pytest.mark.parametrize("start, duration, off_cpu", [
+    (1050, 100, {}), (2000, 3000, {}), (2000, 950, {}), (2950, 0, {}), (2000, None, {}),
+    (2000, 100, {"until_ns": 2050 * MS}), (2000, 100, {"gap_ns": MS}), (2000, 100, {"lost": 1})])
+def test_a_unit_that_was_counted_in_part_has_lower_bounds(pevctl, home, start, duration, off_cpu):
+    boot = record(units=[unit("a.service", start, duration, "initrd", times=(20, 0, 0))])
+    boot["phases"][1]["counted_until_ns"] = 2900 * MS
+    boot["off_cpu"].update(off_cpu)
+    assert task_times(pevctl, save(home / "boot", boot), "initrd", "a.service") == \
+        ([20 * MS, None, None], True, [">20.000 ms", "-", "-"])
+
+
+@pytest.mark.parametrize("name, duration, times, expected, shown", [
+    ("dev-vda.device", 900, (0, 0, 0), [None] * 3, ["-"] * 3),
+    ("simple.service", 0, (0, 0, 0), [None] * 3, ["-"] * 3),
+    ("basic.target", 0, (0, 0, 0), [0] * 3, ["0"] * 3),
+    ("busy.service", 20, (20, 0, 0), [20 * MS, 0, 0], ["20.000 ms", "0", "0"])])
+def test_a_zero_is_shown_only_if_it_was_measured(pevctl, home, name, duration, times, expected,
+                                                 shown):
+    path = save(home / "boot", record(units=[unit(name, 4000, duration, times=times)]))
+    assert task_times(pevctl, path, "userspace", name) == (expected, False, shown)
+
+
+def test_the_switch_of_root_in_real_records_is_never_zero_nor_compared_as_zero(pevctl, home):
+    name = "initrd-switch-root.service"
+    seen, unseen = [save(home / path.name, load(path)) for path in
+                    sorted((REAL_RECORDS / "burning-initramfs-unit").iterdir())[:2]]
+    assert task_times(pevctl, seen, "initrd", name) == \
+        ([48201828, 2966728, None], True, [">48.202 ms", ">2.967 ms", "-"])
+    assert task_times(pevctl, unseen, "initrd", name) == ([None] * 3, True, ["-"] * 3)
+    assert [u["running_change_ns"] for u in pevctl.json("diff", seen, unseen)["units"]
+            if (u["name"], u["phase"]) == (name, "initrd")] == [None]
 
 
 @pytest.mark.parametrize("words, reason", [
