@@ -30,6 +30,7 @@ for (const [name, value] of Object.entries({ x: "45%", y: 6, width: "54%", heigh
 	holder.setAttribute(name, value);
 const controls = html(holder, "div", { id: "controls" });
 const matched = html(controls, "span", { id: "matched" });
+const whole = html(controls, "span", { id: "whole", textContent: "of the whole" });
 const input = html(controls, "input", { id: "search", type: "search", placeholder: "Search ( / )" });
 const reset = html(controls, "button", { id: "reset", textContent: "Reset zoom" });
 
@@ -38,6 +39,7 @@ function zoom(target) {
 
 	zoomed = target;
 	reset.disabled = target === all;
+	whole.hidden = target === all || !input.value;
 	if (target.weight === 0)
 		return;
 
@@ -54,13 +56,15 @@ function zoom(target) {
 	}
 }
 
-// Names are full of brackets and plus signs, so the text also matches as it stands.
+// In either case. Names are full of brackets and plus signs, so the text also matches as it stands.
 function matcher(text) {
+	const hasText = (name) => name.toLowerCase().includes(text.toLowerCase());
+
 	try {
-		const pattern = new RegExp(text);
-		return (name) => name.includes(text) || pattern.test(name);
+		const pattern = new RegExp(text, "i");
+		return (name) => hasText(name) || pattern.test(name);
 	} catch {
-		return (name) => name.includes(text);
+		return hasText;
 	}
 }
 
@@ -76,7 +80,12 @@ function search(text) {
 			covered = box.end;
 		}
 	}
-	matched.textContent = text && `Matched ${((100 * weight) / (all.weight || 1)).toFixed(1)}%`;
+
+	whole.hidden = zoomed === all || !text;
+
+	const percent = (100 * weight) / (all.weight || 1);
+	const share = percent > 0 && percent < 0.05 ? "under 0.1" : percent.toFixed(1);
+	matched.textContent = text && `Matched ${share}%`;
 }
 
 area.addEventListener("click", (event) => zoom(boxOf.get(event.target.parentNode) ?? zoomed));

@@ -39,6 +39,11 @@ def text(page, name):
     return page.find_element(By.ID, name).get_attribute("textContent")
 
 
+def search(page, pattern):
+    page.find_element(By.ID, "search").click()
+    ActionChains(page).send_keys(pattern).perform()
+
+
 def test_the_title_gives_the_event_the_total_and_the_filters(page):
     assert text(page, "title") == "cpu_clock: 100000 ns"
     assert text(page, "filters") == \
@@ -58,15 +63,28 @@ def test_a_click_zooms_and_reset_undoes_it(page):
 
 
 @pytest.mark.parametrize("pattern, matched, boxes", [
-    ("walk", 30, 2), ("^(stat|print)$", 40, 3), ("a+0x10", 20, 1), ("(", 0, 0)])
+    ("walk", 30, 2), ("^(stat|print)$", 40, 3), ("a+0x10", 20, 1), ("(", 0, 0),
+    ("Walk", 30, 2), ("^STAT$", 40, 2), ("A+0x10", 20, 1)])
 def test_a_search_counts_each_sample_once(page, pattern, matched, boxes):
-    page.find_element(By.ID, "search").click()
-    ActionChains(page).send_keys(pattern).perform()
+    search(page, pattern)
     assert text(page, "matched") == f"Matched {matched}.0%"
     assert len(page.find_elements(By.CLASS_NAME, "match")) == boxes
 
     ActionChains(page).send_keys(Keys.ESCAPE).perform()
     assert page.find_elements(By.CLASS_NAME, "match") == []
+
+
+def test_a_search_below_a_zoom_says_what_its_share_is_of(page):
+    search(page, "main")
+    assert not page.find_element(By.ID, "whole").is_displayed()
+    box(page, "print").click()
+    assert page.find_element(By.ID, "whole").is_displayed()
+    assert (text(page, "matched"), text(page, "whole")) == ("Matched 40.0%", "of the whole")
+
+
+def test_a_small_match_is_not_rounded_to_nothing(page):
+    search(page, "tiny")
+    assert text(page, "matched") == "Matched under 0.1%"
 
 
 def test_pointing_at_a_box_gives_its_weight(page):
