@@ -84,7 +84,7 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 
 *--event* _NAME_
 	For *top* and *profile*: a sampled event. The default is *cpu_clock*;
-	*off_cpu* is time spent waiting.
+	*off_cpu* is the time that tasks were asleep.
 
 *--last* _SPAN_
 	For *top* and *profile*: the recent past, as in *5min*. It goes back by whole

@@ -81,7 +81,9 @@ static int print_phase(const Boot *boot, const PhaseBlame *phase)
 
 	printf("\n%s: %s\n", phase_name(phase->phase), format_ns(duration, phase->duration));
 
-	grid_add_headings(&grid, "SHARE % DURATION RUNNING WAITING BLOCKED");
+	grid_add_headings(&grid, "SHARE % DURATION RUNNING");
+	grid_add(&grid, "WAITING FOR A CPU");
+	grid_add(&grid, "ASLEEP");
 	grid_add(&grid, "  OWNER");
 	FOR_EACH(owner, phase->owners)
 		add_owner(&grid, boot, owner, phase);

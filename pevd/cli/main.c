@@ -74,7 +74,7 @@ static const char help[] =
 	"check and report also take a folder of many machines' records, and group like with like.\n"
 	"\n"
 	"Filters:\n"
-	"  --event NAME              A sampled event; cpu_clock by default, off_cpu for waits\n"
+	"  --event NAME              A sampled event; cpu_clock by default, off_cpu for time asleep\n"
 	"  --phase P                 kernel, initrd, userspace, boot (those three) or runtime\n"
 	"  --last SPAN               As in 5min; up to an hour, by whole minutes\n"
 	"  --unit UNIT, --cpu N      Only this unit (or glob), or this CPU\n"

@@ -11,6 +11,12 @@
 #define MAX_MACHINES 8
 #define MAX_GROUPS 8
 
+static const char *const states[] = {
+	[ACTIVITY_RAN] = "running",
+	[ACTIVITY_WAITED_FOR_CPU] = "waiting for a CPU",
+	[ACTIVITY_BLOCKED] = "asleep",
+};
+
 void verdict_put_time(Buffer *out, const char *before, int64_t ns)
 {
 	char text[AMOUNT_SIZE];
@@ -97,8 +103,7 @@ void verdict_put_headline(const Finding *f, Buffer *out)
 	put_subject(f, out);
 	put_size(f, out);
 	if (activity_name(f->activity) && f->culprit.kind != OWNER_CAUSE)
-		buffer_printf(out, ": it %s%s", activity_name(f->activity),
-			      f->activity == ACTIVITY_WAITED_FOR_CPU ? " for a CPU" : "");
+		buffer_printf(out, ": it was %s", states[f->activity]);
 	buffer_printf(out, ".");
 }
 
@@ -133,10 +138,10 @@ static void put_frames(const GrownStack *stack, Buffer *out)
 {
 	size_t n = stack->frames.n, last = n > MAX_FRAMES ? n - MAX_FRAMES : 0;
 
-	buffer_printf(out, "  Where the task %s %s", stack->task,
-		      streq(stack->event, "cpu_clock") ? "ran" : "slept");
-	verdict_put_time(out, " ", stack->change);
-	buffer_printf(out, "%s%s\n", stack->is_whole ? "" : " more",
+	buffer_printf(out, "  Where the task %s was %s", stack->task,
+		      states[streq(stack->event, "cpu_clock") ? ACTIVITY_RAN : ACTIVITY_BLOCKED]);
+	verdict_put_time(out, " for ", stack->change);
+	buffer_printf(out, " %s%s\n", stack->is_whole ? "in all" : "more",
 		      n > 0 ? ", innermost first:" : ".");
 
 	while (n-- > last)

@@ -8,7 +8,7 @@
 
 /* verdict-finding.c */
 
-/* One sentence, as in "The unit foo.service took 2.0 s, not 1.0 s (+1.0 s): it waited." */
+/* One sentence, as in "The unit foo.service took 2.0 s, not 1.0 s (+1.0 s): it was asleep." */
 void verdict_put_headline(const Finding *f, Buffer *out);
 /* For one that has its `since`: a sentence that says when it began. */
 void verdict_put_onset(const Finding *f, Buffer *out);

@@ -123,7 +123,7 @@ def test_the_table_marks_the_chain_the_remainder_and_what_had_not_finished(pevct
     assert lines[0].endswith("7.010 s, unfinished at the deadline")
     assert [" ".join(line.split()) for line in lines[2:-3]] == [
         "userspace: 4.000 s",
-        "SHARE % DURATION RUNNING WAITING BLOCKED OWNER",
+        "SHARE % DURATION RUNNING WAITING FOR A CPU ASLEEP OWNER",
         "1.500 s 37.5% 1.500 s 5.000 ms 1.000 ms 1.494 s * net.service",
         "900.000 ms 22.5% 1.000 s 400.000 ms 50.000 ms 550.000 ms udev.service",
         "200.000 ms 5.0% unfinished - - - hung.service",

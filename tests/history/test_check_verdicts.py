@@ -117,7 +117,7 @@ def test_a_sleep_is_one_finding_with_its_stack_and_not_the_shells(check):
 def test_against_boots_without_stacks_a_stacks_time_is_not_called_a_rise(pevctl, home):
     for n in range(1, 24):
         save(home / stored_name(n), made(n, **sleeper()) if n > 20 else {**made(n), "profile": {}})
-    assert "slept 2.000 s, innermost first" in pevctl.run("check", ".").stdout
+    assert "was asleep for 2.000 s in all, innermost first" in pevctl.run("check", ".").stdout
 
 
 def test_a_unit_that_waits_for_the_culprit_is_its_effect(check):
@@ -234,7 +234,7 @@ def test_prove_reads_the_tap(check, home, how, history, says):
 def test_the_text_says_what_how_much_and_where(check):
     text = check(options=["--format", "text"], **sleeper()).stdout
     assert text.startswith("regression: ")
-    assert "The unit u3.service took 2.200 s, not " in text and ": it waited.\n" in text
+    assert "The unit u3.service took 2.200 s, not " in text and ": it was asleep.\n" in text
     assert "    do_nanosleep\n    nanosleep\n" in text
 
 

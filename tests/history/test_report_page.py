@@ -52,7 +52,7 @@ def test_the_summary_has_the_verdict_the_finding_and_the_system(page):
     assert page.texts(".total strong") == ["9.032 s", "1.010 s", "2.000 s", "6.022 s"]
     assert page.text(".total.userspace :last-child") == "baseline 4.011 s (+2.011 s)"
     assert page.text(".finding h3") == \
-        "The unit net.service took 3.500 s, not 1.500 s (+2.000 s): it waited."
+        "The unit net.service took 3.500 s, not 1.500 s (+2.000 s): it was asleep."
     assert page.texts(".stack li") == ["do_nanosleep", "net.service", "main"]
     assert page.texts(".changes li") == ["command line: added debug"]
     assert page.facts(".system").items() >= {
