@@ -19,6 +19,8 @@ typedef struct View {
 	GrowthFilter filter;
 	const char *phase; /* or NULL */
 	int64_t finding; /* its position, or UNKNOWN */
+	size_t event; /* its position in `events` */
+	bool skipped[N_SIDES]; /* a boot without its stacks is later than one that went into it */
 } View;
 
 #define MAX_VIEWS (ELEMENTSOF(events) * MAX_CULPRITS)
@@ -28,6 +30,7 @@ typedef struct Flames {
 	yajl_gen writer;
 	Pool names;
 	bool is_unreadable[MAX_BOOTS];
+	bool lacks_stacks[MAX_BOOTS][ELEMENTSOF(events)]; /* found so by an earlier view */
 } Flames;
 
 static void flames_clear(Flames *f)
@@ -134,33 +137,68 @@ static int write_view(Flames *f, const View *view, const Growth *g)
 		yajl_gen_integer(f->writer, (long long)g->n_boots[side]);
 	yajl_gen_array_close(f->writer);
 
+	json_write_text(f->writer, "skipped");
+	yajl_gen_array_open(f->writer);
+	for (Side side = 0; side < N_SIDES; side++)
+		yajl_gen_bool(f->writer, view->skipped[side]);
+	yajl_gen_array_close(f->writer);
+
 	r = write_nodes(f, g);
 	yajl_gen_map_close(f->writer);
 	return r;
 }
 
-/* As many as the check reads, so that a finding's stack has the same size here. */
-static int add_side(Flames *f, Growth *growths, size_t n, Side side)
+static bool wants_boot(const Flames *f, const View *view, const Growth *g, Side side, size_t boot)
+{
+	return g->n_boots[side] < GROWTH_MAX_BOOTS && !f->is_unreadable[boot] &&
+	       !f->lacks_stacks[boot][view->event];
+}
+
+/* `n_later` boots of its side come after it. */
+static int add_boot(Flames *f, View *views, Growth *growths, size_t n, Side side, size_t boot,
+		    size_t n_later)
 {
 	ReportGroup *g = f->group;
-	const Metrics *m = g->metrics;
-	size_t first = side == SIDE_BASELINE ? 0 : m->sizes.baseline;
-	size_t end = side == SIDE_BASELINE ? m->sizes.baseline : m->sizes.boots;
+	size_t had[MAX_VIEWS];
+	bool is_wanted = false;
+	int r;
 
-	for (size_t i = end - MIN(end - first, (size_t)GROWTH_MAX_BOOTS); i < end; i++) {
-		int r = f->is_unreadable[i] ? 0 : growths_add(growths, n, side, m->boots[i]);
+	for (size_t i = 0; i < n; i++) {
+		had[i] = growths[i].n_boots[side];
+		is_wanted |= wants_boot(f, &views[i], &growths[i], side, boot);
+	}
+	if (!is_wanted)
+		return 0;
 
-		if (r == -ENOMEM)
-			return r;
-		if (r == 0)
-			continue;
-
-		f->is_unreadable[i] = true;
-		list_add(&g->arena, &g->lacks[i],
+	r = growths_add(growths, n, side, g->metrics->boots[boot]);
+	if (r == -ENOMEM)
+		return r;
+	if (r != 0) {
+		f->is_unreadable[boot] = true;
+		list_add(&g->arena, &g->lacks[boot],
 			 { "Its stacks could not be read, and are in no flame graph.", true });
 	}
 
+	for (size_t i = 0; i < n; i++)
+		if (growths[i].n_boots[side] > had[i])
+			views[i].skipped[side] |= had[i] < n_later;
+		else if (had[i] < GROWTH_MAX_BOOTS)
+			f->lacks_stacks[boot][views[i].event] = true;
 	return 0;
+}
+
+/* The last boots that have stacks, as for the check, so that a finding's stack has one size. */
+static int add_side(Flames *f, View *views, Growth *growths, size_t n, Side side)
+{
+	const Metrics *m = f->group->metrics;
+	size_t first = side == SIDE_BASELINE ? 0 : m->sizes.baseline;
+	size_t end = side == SIDE_BASELINE ? m->sizes.baseline : m->sizes.boots;
+	int r = 0;
+
+	for (size_t i = end; i-- > first && r == 0;)
+		r = add_boot(f, views, growths, n, side, i, end - 1 - i);
+
+	return r;
 }
 
 /* Each profile is read once for all of these. */
@@ -170,11 +208,13 @@ static int write_views(Flames *f, View *views, size_t n)
 	int r = 0;
 
 	for (size_t i = 0; i < n; i++) {
+		views[i].filter.event = events[views[i].event];
 		views[i].filter.merges_places = true;
 		r = growth_init(&growths[i], views[i].filter) ?: r;
 	}
 
-	r = r ?: add_side(f, growths, n, SIDE_CANDIDATE) ?: add_side(f, growths, n, SIDE_BASELINE);
+	r = r ?: add_side(f, views, growths, n, SIDE_CANDIDATE);
+	r = r ?: add_side(f, views, growths, n, SIDE_BASELINE);
 	for (size_t i = 0; i < n; i++) {
 		r = r ?: growth_finish(&growths[i]) ?: write_view(f, &views[i], &growths[i]);
 		growth_clear(&growths[i]);
@@ -189,8 +229,7 @@ static int write_scope(Flames *f, PhaseRange phases, const char *phase)
 	int r = 0;
 
 	for (size_t i = 0; i < ELEMENTSOF(events) && r == 0; i++)
-		r = write_views(
-			f, &(View){ { .event = events[i], .phases = phases }, phase, UNKNOWN }, 1);
+		r = write_views(f, &(View){ { .phases = phases }, phase, UNKNOWN, .event = i }, 1);
 
 	return r;
 }
@@ -204,11 +243,9 @@ static int write_culprits(Flames *f, Findings findings)
 	for (size_t i = 0; i < MIN(findings.n, (size_t)MAX_CULPRITS); i++) {
 		const Culprit *c = &findings.items[i].culprit;
 
-		for (size_t k = 0; k < ELEMENTSOF(events) && c->kind < OWNER_PHASE; k++) {
-			views[n] = (View){ growth_filter_of(c->kind, c->name, c->phase), NULL,
-					   (int64_t)i };
-			views[n++].filter.event = events[k];
-		}
+		for (size_t k = 0; k < ELEMENTSOF(events) && c->kind < OWNER_PHASE; k++)
+			views[n++] = (View){ growth_filter_of(c->kind, c->name, c->phase), NULL,
+					     (int64_t)i, .event = k };
 	}
 
 	return write_views(f, views, n);

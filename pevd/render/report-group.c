@@ -73,8 +73,9 @@ static json_object *describe_latest(const Boot *boot)
 	add_system(json_set(item, "system", json_object_new_object()), &boot->system);
 	if (boot->off_cpu.is_known)
 		add_off_cpu(json_set(item, "off_cpu", json_object_new_object()), &boot->off_cpu);
-	json_add_amount(json_set(item, "cpu_clock", json_object_new_object()), "since_ns",
-			clock ? clock->since : UNKNOWN);
+	if (clock && known(clock->samples))
+		json_add_amount(json_set(item, "cpu_clock", json_object_new_object()), "since_ns",
+				clock->since);
 	FOR_EACH(missing, boot->unavailable)
 		json_set_string(unavailable, missing->name, missing->reason);
 

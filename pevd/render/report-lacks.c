@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "model/profile.h"
-
 typedef struct Lister {
 	Arena *arena;
 	const Boot *boot;
@@ -130,24 +128,25 @@ static void add_off_cpu(Lister *l, const BootOffCpu *off_cpu)
 	if (!off_cpu->is_known) {
 		add_lack(
 			l, false,
-			"off_cpu was not collected, so how long units ran, waited and slept is unknown.");
+			"Tasks were not watched, so their time running, waiting for a CPU and asleep is unknown.");
 		return;
 	}
 
 	if (known(off_cpu->since))
 		add_lack(
 			l, false,
-			"off_cpu began at %.3f s. Before that, no sleep has a stack, and units' running, waiting and blocked times are not counted.",
+			"Tasks were watched from %.3f s on. Their time running, waiting for a CPU and asleep before that is not counted.",
 			seconds(off_cpu->since));
 	else
-		add_lack(l, false, "When off_cpu began is unknown.");
+		add_lack(l, false, "From when on tasks were watched is unknown.");
 
 	if (known(off_cpu->until) && off_cpu->until < boot_end_time(l->boot))
-		add_lack(l, true, "off_cpu stopped at %.3f s, before the boot ended.",
+		add_lack(l, true, "The watch on tasks stopped at %.3f s, before the boot ended.",
 			 seconds(off_cpu->until));
 	if (off_cpu->gap > 0)
-		add_lack(l, true, "off_cpu was interrupted for %.3f s.", seconds(off_cpu->gap));
-	add_count(l, off_cpu->lost, "Lost samples of ", OFF_CPU_EVENT);
+		add_lack(l, true, "The watch on tasks was interrupted for %.3f s.",
+			 seconds(off_cpu->gap));
+	add_count(l, off_cpu->lost, "Lost samples of ", "time asleep");
 }
 
 Lacks report_find_lacks(Arena *arena, const Boot *boot)

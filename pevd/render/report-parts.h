@@ -58,9 +58,10 @@ int report_add_owners(json_object *item, Metrics *m);
  * report-flames.c: appends the value of `flames`, and adds to the lacks. It is too large to be a tree.
  *
  *   flames     `names`, and `views`: each has its `event`; its `phase` or `finding`, or neither for
- *              the whole boot; how many `boots` of the two sides went into it; its heaviest `nodes`;
- *              and how many are `left_out`. A node is [parent, name, kernel, the two sides' totals,
- *              their self times], with the means for one boot, and comes after its parent
+ *              the whole boot; how many `boots` of the two sides went into it, and whether later
+ *              ones were `skipped` for want of stacks; its heaviest `nodes`; and how many are
+ *              `left_out`. A node is [parent, name, kernel, the two sides' totals, their self
+ *              times], with the means for one boot, and comes after its parent
  */
 int report_put_flames(ReportGroup *g, Buffer *out);
 

@@ -2,12 +2,13 @@
 """Histories for the report's tests, and the report as a browser shows it."""
 
 import json
+import shutil
 
 from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
-from recording import MS, initcall, phases, profile, record, save, stored_name, unit
+from recording import MS, REAL_RECORDS, initcall, phases, profile, record, save, stored_name, unit
 
 HOSTILE = ("</script><script>window.ran=1</script><!--<script>\"'&amp;</noscript></pre>"
            "<img src=x onerror=window.ran=1>{scripts}%s\u05d0")
@@ -43,6 +44,13 @@ def comparison(home, baseline, candidates, suffix=".tar"):
 def regression(home, name="net.service"):
     return comparison(home, [boot(n, name=name) for n in range(1, 21)],
                       [boot(n, True, name) for n in range(21, 24)])
+
+
+def real_comparison(home, case):
+    """The copies are for a pevctl that may not read the checkout."""
+    for folder in ("unchanged", case):
+        shutil.copytree(REAL_RECORDS / folder, home / folder)
+    return "--baseline", "unchanged", case
 
 
 def large_boot():
@@ -118,6 +126,20 @@ class Page:
 
     def focused(self):
         return self.browser.switch_to.active_element.get_attribute("aria-label")
+
+    def tap(self, element):
+        """With a finger. Returns the facts in the tooltip."""
+        x, y = self.browser.execute_script(
+            "arguments[0].scrollIntoView({block: 'center'});"
+            "const b = arguments[0].getBoundingClientRect();"
+            "return [b.x + b.width / 2, b.y + b.height / 2]", element)
+        for step, points in (("touchStart", [{"x": x, "y": y}]), ("touchEnd", [])):
+            self.browser.execute_cdp_cmd("Input.dispatchTouchEvent",
+                                         {"type": step, "touchPoints": points})
+        # The click follows the touch, before the next frame.
+        self.browser.execute_async_script(
+            "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
+        return self.facts("#tip:not([hidden])")
 
     def hover(self, element):
         """The facts in its tooltip."""

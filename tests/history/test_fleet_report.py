@@ -5,10 +5,9 @@ from recording import initcall
 from reporting import HOSTILE
 from test_check_verdicts import sleeper
 from test_fleet_check import Fleet, hosts, unwatched
-from test_report_page import show  # noqa: F401
 
 
-def test_an_overview_leads_to_the_boots_behind_each_finding(show, pevctl, home):  # noqa: F811
+def test_an_overview_leads_to_the_boots_behind_each_finding(show, pevctl, home):
     fleet = Fleet(pevctl, home)
     fleet.add(hosts("web", 3), 20)
     fleet.add(["web0", "web1"], 3, **sleeper())

@@ -71,7 +71,7 @@ def test_the_fallback_has_the_checks_text_and_the_gaps(pevctl, home):
     text = re.search("<pre>([^<]*)</pre>\n</noscript>", pevctl("report", *arguments, "-o", "-"))[1]
     checked, gaps = html.unescape(text).split("\nGaps in the records:\n")
     assert checked == pevctl.run("check", *arguments).stdout
-    assert HOSTILE in checked and "off_cpu began at 1.100 s" in gaps
+    assert HOSTILE in checked and "watched from 1.100 s on" in gaps
 
 
 def test_the_machine_id_stays_out_of_the_page(pevctl, one):

@@ -3,42 +3,12 @@
 
 import json
 import re
-import statistics
 
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-from recording import (MS, PHASES, REAL_RECORDS, event, initcall, load, phases, profile, record,
-                       save, unit)
-from reporting import HOSTILE, Page, boot, comparison, large_boot, regression, spelled
-
-
-@pytest.fixture
-def show(browser, pevctl, home):
-    """Opens a report. It must leave the console empty, and request nothing but itself."""
-    path = home / "page.html"
-
-    def show(*arguments, edit=str):
-        path.write_text(edit(pevctl("report", *arguments, "-o", "-")))
-        browser.get(path.as_uri())
-        return Page(browser)
-
-    yield show
-    messages = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
-    assert browser.get_log("browser") == []
-    assert {m["params"]["request"]["url"] for m in messages
-            if m["method"] == "Network.requestWillBeSent"
-            and m["params"]["documentURL"] == path.as_uri()} == {path.as_uri()}
-
-
-@pytest.fixture
-def show_one(show, home):
-    return lambda made, *more: show(save(home / "one.json.gz", made), *more)
-
-
-@pytest.fixture
-def page(show, home):
-    return show(*regression(home))
+from recording import MS, PHASES, event, initcall, phases, profile, record, save, unit
+from reporting import HOSTILE, boot, comparison, large_boot, regression, spelled
 
 
 def flame_shares(page):
@@ -72,8 +42,8 @@ def test_the_timeline_places_marks_and_describes_its_rows(page):
     assert page.names(".timeline .item.culprit") == ["net.service"]
     assert page.hover(page.item(".timeline", "net.service")) == {
         "Start": "5.000 s", "In the kernel's log": "[5.050000]", "Duration": "3.500 s",
-        "Baseline": "1.500 s", "Running": "5.000 ms", "Waiting for a CPU": "1.000 ms",
-        "Blocked": "3.494 s"}
+        "Baseline's median": "1.500 s", "Candidates' median": "3.500 s", "Running": "5.000 ms",
+        "Waiting for a CPU": "1.000 ms", "Asleep": "3.494 s"}
 
 
 def test_the_timeline_zooms_to_a_phase_a_row_and_a_dragged_span(page):
@@ -155,8 +125,9 @@ def test_the_flame_graph_opens_on_the_culprit_and_switches_event_and_scope(page)
     assert page.names(".flame .item.marked") == ["net", "main", "net.service", "do_nanosleep"]
 
     page.select(".flame", "kernel phase")
-    assert page.text(".flame .sum") == "Unknown: off_cpu began at 1.100 s, after the kernel phase."
-    page.press(".flame", "running (cpu_clock)")
+    assert page.text(".flame .sum") == \
+        "Unknown: time asleep was collected from 1.100 s on, after the kernel phase."
+    page.press(".flame", "running")
     assert page.names(".flame .item") == ["all", "swapper/0", "kernel_init", "pci_init"]
 
     page.press(".finding", "Show its stacks")
@@ -164,12 +135,12 @@ def test_the_flame_graph_opens_on_the_culprit_and_switches_event_and_scope(page)
 
 
 def test_a_frame_has_the_candidates_width_and_its_changes_colour(page):
-    page.press(".flame", "running (cpu_clock)")
+    page.press(".flame", "running")
     page.select(".flame", "whole boot")
     assert flame_shares(page).items() >= {"parse": 0.5, "log": 0.1, "pci_init": 0.28}.items()
     assert page.hover(page.item(".flame", "parse")) == {
-        "Candidates": "500.000 ms", "Baseline": "200.000 ms", "Change": "+300.000 ms (+150.0%)",
-        "Of the whole": "50.0%"}
+        "Candidates' mean": "500.000 ms", "Baseline's mean": "200.000 ms",
+        "Change": "+300.000 ms (+150.0%)", "Of the whole": "50.0%"}
 
     key = dict(page.each(".flame .swatch",
                          "[getComputedStyle(e).backgroundColor, e.parentNode.textContent]"))
@@ -185,7 +156,7 @@ def test_a_frame_has_the_candidates_width_and_its_changes_colour(page):
 
 
 def test_the_flame_graph_zooms_and_searches(page):
-    page.press(".flame", "running (cpu_clock)")
+    page.press(".flame", "running")
     page.select(".flame", "whole boot")
     page.find(".flame input").send_keys("main|log")
     assert page.text(".flame .matched") == "Matched 72.0%"
@@ -195,6 +166,55 @@ def test_the_flame_graph_zooms_and_searches(page):
     assert flame_shares(page) == {"all": 1, "udevd": 1, "main": 1, "log": 0.17, "parse": 0.83}
     page.press(".flame", "Reset zoom")
     assert flame_shares(page)["udevd"] == 0.6
+
+
+@pytest.mark.parametrize("name", ["light", "dark"])
+def test_a_search_colours_its_matches_and_no_other_frame(page, scheme, name):
+    def fills():
+        return dict(page.each(
+            ".flame .item", "[e.getAttribute('aria-label'), getComputedStyle(e.firstChild).fill]"))
+
+    scheme(name)
+    page.press(".flame", "running")
+    page.select(".flame", "whole boot")
+    before = fills()
+    page.find(".flame input").send_keys("parse|log|pci_init")
+    changed = dict(fills().items() - before.items())
+    assert set(changed) == {"parse", "log", "pci_init"}
+    assert len(set(changed.values())) == 1 and changed["log"] not in before.values()
+
+
+@pytest.mark.parametrize("pattern, matched", [
+    ("udevd", "100.0% of this zoom, and 60.0%"), ("log", "0.0% of this zoom, and 10.0%")])
+def test_a_search_counts_the_callers_of_a_zoomed_frame(page, pattern, matched):
+    page.press(".flame", "running")
+    page.select(".flame", "whole boot")
+    page.item(".flame", "parse").click()
+    page.find(".flame input").send_keys(pattern)
+    assert page.text(".flame .matched") == f"Matched {matched} of the whole"
+
+
+@pytest.mark.parametrize("pattern", ["Journal", "^SYSTEMD-j", "Journald ("])
+def test_a_search_ignores_case_and_never_rounds_a_match_to_nothing(show_one, pattern):
+    name = "systemd-journald (early)"
+    page = show_one(record(
+        units=[unit(name, 4000, 100), unit("other.service", 4000, 100)],
+        profile=profile(("cpu_clock", "userspace", [name, "main"], "[none]", 0, MS),
+                        ("cpu_clock", "userspace", "other;main", "[none]", 0, 9000 * MS))))
+    page.find(".flame input").send_keys(pattern)
+    assert page.text(".flame .matched") == "Matched under 0.1%"
+    page.find(".timeline input").send_keys(pattern)
+    assert page.names(".timeline .item") == [name]
+
+
+def test_a_baseline_without_stacks_is_not_called_missing_nor_the_whole_time_a_rise(show, home):
+    page = show(*comparison(home, [{**boot(n), "profile": {}} for n in range(1, 21)],
+                            [boot(n, True) for n in range(21, 24)]))
+    assert "a baseline of 20" in page.text(".compared")
+    assert page.text(".flame .sum").endswith(
+        "The baseline has 20 boots, but no such stacks to compare with.")
+    assert page.text(".stack p") == \
+        "Where the task net was asleep for 2.000 s in all (mean), innermost first:"
 
 
 def test_the_keyboard_reaches_and_works_the_charts(page):
@@ -218,7 +238,7 @@ def test_one_boot_is_inconclusive_and_has_a_plain_flame_graph(show_one):
             "sh;libc.so+0x40", "sh;operator+0xyz")])))
     assert page.text(".verdict").startswith("inconclusive Too little history")
     assert page.text(".flame .sum") == \
-        "400.000 ms on the CPUs (1 boot). There is no baseline to compare with."
+        "400.000 ms running, over all tasks (1 boot). There is no baseline to compare with."
     assert flame_shares(page) == \
         {"all": 1, "sh": 1, "libc.so+…": 0.75, "read": 0.5, "operator+0xyz": 0.25}
     assert page.names(".flame .in-kernel.item") == ["read"]
@@ -240,7 +260,7 @@ def test_every_loss_gap_and_late_start_is_listed_under_the_verdict(show, home):
     assert sorted(re.findall(r": (10\d)\.$", text, re.M)) == list(map(str, range(101, 109)))
     for words in ("had not finished by the deadline", "Not watched before 0.560 s: late",
                   "late has 2 gaps between 2.000 s and 2.300 s, of 0.350 s over all CPUs",
-                  "off_cpu began at 1.100 s", "stopped at 6.000 s", "interrupted for 0.250 s",
+                  "watched from 1.100 s on", "stopped at 6.000 s", "interrupted for 0.250 s",
                   "cycles did not run: this machine has no such counter",
                   "Baseline boot b0000001: Lost samples of cpu_clock: 7."):
         assert words in text
@@ -257,7 +277,7 @@ def test_what_is_unknown_is_not_shown_as_zero(show_one):
     assert page.table(".blame .kernel tr")[1][3:5] == ["unfinished", "unknown"]
     assert [row[3:] for row in page.table(".blame .userspace tr")[1:3]] == \
         [["100.000 ms", "unknown", "unknown", "unknown"], ["unknown"] * 4]
-    assert page.text(".flame .sum") == "Unknown: cpu_clock was not collected."
+    assert page.text(".flame .sum") == "Unknown: time running was not collected."
     assert page.facts(".system")["OS"] == "unknown"
     assert "1 unit whose start is unknown" in page.text(".omitted")
     assert "are not in the record: unknown" in page.text(".gaps")
@@ -272,7 +292,7 @@ def test_a_phase_before_sampling_began_has_an_unknown_flame_graph(show_one):
     assert "not watched before 1.200 s" in page.text(".flame .notes")
     page.select(".flame", "kernel phase")
     assert page.text(".flame .sum") == \
-        "Unknown: cpu_clock began at 1.200 s, after the kernel phase."
+        "Unknown: time running was collected from 1.200 s on, after the kernel phase."
 
 
 def test_a_unit_that_started_before_it_was_watched_has_lower_bounds(show_one):
@@ -336,18 +356,14 @@ def test_each_group_is_drawn_and_works_by_itself(show, pevctl, home):
     assert page.texts(".timeline [aria-pressed=true]") == ["whole boot", "initrd"]
 
 
-def test_the_page_follows_the_dark_scheme_and_reads_without_scripts(show, home, browser):
+def test_the_page_follows_the_dark_scheme_and_reads_without_scripts(show, home, browser, scheme):
     def brightness():
         return page.each("body", "parseInt(getComputedStyle(e).backgroundColor.slice(4))")[0]
 
-    def emulate(scheme):
-        browser.execute_cdp_cmd("Emulation.setEmulatedMedia",
-                                {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
-
     page = show(*regression(home))
-    emulate("dark")
+    scheme("dark")
     dark = brightness()
-    emulate("light")
+    scheme("light")
     assert dark < 64 < 192 < brightness()
 
     browser.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": True})
@@ -356,38 +372,3 @@ def test_the_page_follows_the_dark_scheme_and_reads_without_scripts(show, home, 
         assert "The unit net.service took 3.500 s" in page.text("noscript pre")
     finally:
         browser.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": False})
-
-
-def test_the_figures_of_real_boots_are_those_in_their_records(show, home):
-    def length(made, name):
-        return next(p["end_ns"] - p["start_ns"] for p in made["phases"] if p["name"] == name)
-
-    def planted(made):
-        return next(i for i, call in enumerate(made["initcalls"])
-                    if call["name"] == "pev_delay_init" and "module" not in call)
-
-    def sampled(made):
-        clock, call = made["profile"]["events"].index("cpu_clock"), planted(made)
-        return sum(row[7] for row in made["profile"]["samples"]
-                   if (row[0], row[6]) == (clock, call))
-
-    # The copies are for a pevctl that may not read the checkout.
-    for case in ("unchanged", "busy-initcall"):
-        (home / case).mkdir()
-        for path in sorted((REAL_RECORDS / case).glob("*.json.gz"))[:20]:
-            (home / case / path.name).write_bytes(path.read_bytes())
-    slow = [load(path) for path in sorted((home / "busy-initcall").iterdir())]
-    page = show("--baseline", "unchanged", "busy-initcall")
-
-    assert page.texts(".finding h3 bdi")[0] == "pev_delay_init"
-    assert page.texts(".total strong")[1:] == \
-        [spelled(statistics.median(length(made, name) for made in slow)) for name in PHASES]
-    assert page.texts(".flame .sum strong")[0] == spelled(statistics.mean(map(sampled, slow)))
-    assert "pev_delay_spin" in page.names(".flame .more3.marked")
-    assert page.hover(page.find(".timeline .item.culprit"))["Duration"] == \
-        spelled(slow[-1]["initcalls"][planted(slow[-1])]["duration_ns"])
-
-    page.press(".blame .userspace", "Show all")
-    shown = {row[0].lstrip("*"): row[3] for row in page.table(".blame .userspace tr")[1:]}
-    assert shown.items() >= {u["name"]: spelled(u["duration_ns"]) for u in slow[-1]["units"]
-                             if u["phase"] == "userspace" and u["duration_ns"]}.items()

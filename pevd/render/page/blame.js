@@ -11,18 +11,13 @@ function changeOf(owner) {
 }
 
 function blameColumns(hasBaseline) {
-  // Only units are watched for waits.
-  const ofUnits = (key) => (owner) => owner.kind === "unit" ? taskTime(owner, key) : "";
-
   return [
     { title: "Duration", value: (owner) => owner.duration_ns,
       text: (owner) => isUnfinished(owner) ? "unfinished" : time(owner.duration_ns) },
     hasBaseline && { title: "Change", value: changeOf,
       text: (owner) => owner.new ? "new" : difference(changeOf(owner), 0) },
-    { title: "Running", value: (owner) => owner.running_ns,
-      text: (owner) => taskTime(owner, "running_ns") },
-    { title: "Waiting", value: (owner) => owner.waiting_ns, text: ofUnits("waiting_ns") },
-    { title: "Blocked", value: (owner) => owner.blocked_ns, text: ofUnits("blocked_ns") },
+    ...TASK_TIMES.map(([key, state]) => ({ title: capital(state), value: (owner) => owner[key],
+      text: (owner) => hasTaskTime(owner, key) ? taskTime(owner, key) : "" })),
   ].filter(Boolean);
 }
 
@@ -94,12 +89,14 @@ function drawBlame(group, owners) {
     })));
 
   return section("blame", "Blame",
-    html("p.note", {}, "Boot ", literal(shortId(group.latest)), ". The shares add up to each ",
+    html("p.note", {}, theLastBoot(group), ". The shares add up to each ",
       "phase; the remainder is time in which no owner was starting. * is on the critical chain. ",
       group.check.baseline.length > 0 && "Change is the duration less the baseline's median. ",
-      "A unit's running, waiting (for a CPU) and blocked add up its tasks, over the whole phase.",
-      owners.some((owner) => owner.isPartial) && " ≥ marks one that started before off_cpu did."),
-    html("div.wide", {}, html("table", {},
+      "A unit's time running, waiting for a CPU and asleep adds up its tasks, over the whole ",
+      "phase. An initcall's or a module's time running is estimated from samples.",
+      owners.some((owner) => owner.partial) &&
+        " ≥ marks a unit whose tasks were counted for only part of its time."),
+    html("div.wide", {}, html(`table.${group.check.baseline.length > 0 ? "with-change" : ""}`, {},
       html("thead", {}, html("tr", {}, html("th", { scope: "col" }, "Owner"), headings[0],
         html("td"), headings.slice(1))),
       phases.map(({ body }) => body))));

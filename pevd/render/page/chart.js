@@ -4,6 +4,18 @@
 
 const CHARACTER_WIDTH = 7.3; // pixels, of charts.css's monospace
 const LONG_CHART = 64; // rows, from which on a chart scrolls by itself
+const NARROW_CHART = 600; // pixels, below which a chart has no room for labels at its sides
+const LEAST_CHART = 240; // pixels, below which a chart scrolls sideways
+
+function chartWidth(element) {
+  return Math.max(element.clientWidth, LEAST_CHART);
+}
+
+function howToZoom(item, other = "") {
+  return matchMedia("(hover: none) and (pointer: coarse)").matches ?
+    `Tap ${item} for its figures. Tap it again${other} to zoom.` :
+    `Click ${item}${other} to zoom; Esc zooms out.`;
+}
 
 // About `n` round times from `from` to `to`, each with its label.
 function ticks(from, to, n) {
@@ -60,6 +72,7 @@ const tip = {
 };
 
 // The items of a chart, which a pointer or the arrow keys inspect. It is one stop for the tab key.
+// A finger cannot hover, so its first tap on an item shows the tooltip, and the next is the click.
 //
 //   describe(item)          the tooltip
 //   activate(item)          on a click, Enter or space
@@ -77,10 +90,21 @@ class Items {
     setAttributes(holder, {
       pointermove: (event) => itemAt(event) && !event.buttons ?
         tip.show(describe(itemAt(event)), event.clientX, event.clientY) : tip.hide(),
+      pointerdown: (event) => {
+        this.isTouch = event.pointerType !== "mouse";
+        this.tapped = tip.element.hidden ? null : this.tapped;
+      },
       pointerleave: () => tip.hide(),
       focusout: () => tip.hide(),
       focusin: (event) => itemAt(event) && this.arrive(itemAt(event)),
-      click: (event) => itemAt(event) && activate?.(itemAt(event)),
+      click: (event) => {
+        const item = itemAt(event);
+
+        if (item && this.isTouch && (item !== this.tapped || !activate))
+          tip.show(describe((this.tapped = item)), event.clientX, event.clientY);
+        else if (item)
+          activate?.(item);
+      },
       keydown: (event) => {
         const item = itemAt(event);
 
@@ -108,7 +132,7 @@ class Items {
   }
 
   clear() {
-    Object.assign(this, { items: new Map(), elements: new Map(), stop: null });
+    Object.assign(this, { items: new Map(), elements: new Map(), stop: null, tapped: null });
   }
 
   add(item, label, element) {

@@ -70,13 +70,15 @@ function menu(label, options, choose) {
   return { element: html("label", {}, label, " ", select), show };
 }
 
-// Names are full of brackets and plus signs, so the text also matches as it stands.
+// In either case. Names are full of brackets and plus signs, so the text also matches as it stands.
 function matcher(text) {
+  const hasText = (name) => name.toLowerCase().includes(text.toLowerCase());
+
   try {
-    const pattern = new RegExp(text);
-    return (name) => name.includes(text) || pattern.test(name);
+    const pattern = new RegExp(text, "i");
+    return (name) => hasText(name) || pattern.test(name);
   } catch {
-    return (name) => name.includes(text);
+    return hasText;
   }
 }
 

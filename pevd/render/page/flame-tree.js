@@ -98,10 +98,14 @@ function isMatch(node, matches) {
   return node.depth > 0 && !node.isRest && matches(node.name);
 }
 
-// A match within another match is already counted.
+// Of the stacks through `zoomed`, those with a match: above it, or else at or below it. A match
+// within another match is already counted.
 function matchedWeight(zoomed, side, matches) {
   const queue = [zoomed];
   let weight = 0;
+
+  if (pathTo(zoomed).some((node) => isMatch(node, matches)))
+    return zoomed[side];
 
   for (const node of queue)
     if (isMatch(node, matches))

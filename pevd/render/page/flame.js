@@ -4,7 +4,6 @@
 
 const FLAME_ROW = 17;
 const SHOWN_VANISHED = 5;
-const EVENTS = [["cpu_clock", "running (cpu_clock)"], ["off_cpu", "asleep (off_cpu)"]];
 const SIDES = [["candidate", "candidates"], ["baseline", "baseline"]];
 
 // A finding's position, a phase's name, or "boot".
@@ -21,7 +20,7 @@ class Flame {
     this.group = group;
     this.scopes = [...new Set(group.flames.views.map(scopeOf))];
     this.controls = {
-      event: choice("Event", EVENTS, (event) => this.open({ event })),
+      event: choice("State", Object.entries(STATE_OF_EVENT), (event) => this.open({ event })),
       scope: menu("Of", this.scopes.map((scope) => [scope, label(scope)]),
         (scope) => this.open({ scope })),
       side: menu("Width by", SIDES, (side) => this.open({ side })),
@@ -41,7 +40,7 @@ class Flame {
 
     this.element = section("flame", "Flame graph",
       html("p.note", {}, "Tasks, and below each frame those that it called. ",
-        "Click a frame to zoom; Esc zooms out."),
+        howToZoom("a frame")),
       html("div.controls", {}, Object.values(this.controls).map((control) => control.element),
         searchBox("Search", (matches) => this.draw({ matches })), this.reset, this.parts.matched),
       this.parts.sum, this.parts.key, this.chart, this.parts.notes, this.parts.vanished);
@@ -99,11 +98,12 @@ class Flame {
     const { baseline, candidate } = node;
 
     return [html("strong", {}, literal(node.name)), html("p.note", {}, kind), facts([
-      [this.isCompared ? "Candidates" : "Time", time(candidate)],
-      this.isCompared && ["Baseline", time(baseline)],
+      [this.view.boots[1] > 1 ? "Candidates' mean" : this.isCompared ? "Candidate" : "Time",
+        time(candidate)],
+      this.isCompared && [this.view.boots[0] > 1 ? "Baseline's mean" : "Baseline", time(baseline)],
       this.isCompared && ["Change", [difference(candidate, baseline), baseline === 0 ? " (new)" :
         ` (${candidate > baseline ? "+" : ""}${percent(candidate - baseline, baseline)})`]],
-      ["Of the whole", percent(node[this.side], this.nodes[0][this.side])],
+      ["Of the whole", shareOf(node[this.side], this.nodes[0][this.side])],
     ])];
   }
 
@@ -125,27 +125,48 @@ class Flame {
     const name = check.findings[this.scope]?.phase ?? this.scope;
     const phase = latest.phases.find((p) => p.name === name);
     const since = latest[this.event]?.since_ns;
+    const what = `time ${STATE_OF_EVENT[this.event]}`;
 
+    if (this.view.boots[1] === 0 && latest[this.event])
+      return `Unknown: no candidate's record holds the stacks of ${what}.`;
     if (this.view.boots[1] === 0)
-      return `Unknown: ${this.event} was not collected${reason ? ` (${reason})` : ""}.`;
+      return `Unknown: ${what} was not collected${reason ? ` (${reason})` : ""}.`;
     if (this.nodes[0].candidate === 0 && phase && known(since) && since >= phase.end_ns)
-      return `Unknown: ${this.event} began at ${time(since)}, after the ${name} phase.`;
+      return `Unknown: ${what} was collected from ${time(since)} on, after the ${name} phase.`;
     return null;
   }
 
   drawSum() {
     const { baseline, candidate } = this.nodes[0];
-    const [before, after] = this.view.boots;
-    const mean = (n, { length: all }) =>
-      (n === 1 ? "1 boot" : `mean of ${n < all ? "the last " : ""}${n} boots`);
+    const sides = [this.group.check.baseline, this.group.check.candidates];
+    const [before, after] = this.view.boots.map((n, i) => {
+      const boots = n < sides[i].length ? `the last ${n > 1 ? `${n} boots` : "boot"}` :
+        count(n, "boot");
+
+      return `${n > 1 ? "mean of " : ""}${boots}${this.view.skipped[i] ? " with stacks" : ""}`;
+    });
 
     return [html("strong", {}, time(candidate)),
-      this.event === "cpu_clock" ? " on the CPUs" : " asleep, over all tasks",
-      ` (${mean(after, this.group.check.candidates)})`,
+      ` ${STATE_OF_EVENT[this.event]}, over all tasks (${after})`,
       this.isCompared ? [", against ", html("strong", {}, time(baseline)),
-        ` in the baseline (${mean(before, this.group.check.baseline)}): `,
+        ` in the baseline (${before}): `,
         html("strong", {}, difference(candidate, baseline)), "."] :
-        ". There is no baseline to compare with."];
+        sides[0].length > 0 ? `. The baseline has ${count(sides[0].length, "boot")}, but no ` +
+          "such stacks to compare with." : ". There is no baseline to compare with."];
+  }
+
+  drawMatched() {
+    const share = (node) => {
+      const [part, whole] = [matchedWeight(node, this.side, this.matches), node[this.side]];
+      const text = shareOf(part, whole);
+
+      // The frames that were left out may match too.
+      return this.view.left_out > 0 && part < whole ?
+        (text.startsWith("under") ? "more than 0%" : `at least ${text}`) : text;
+    };
+
+    return ["Matched ", share(this.zoomed),
+      this.zoomed.parent && ` of this zoom, and ${share(this.nodes[0])} of the whole`];
   }
 
   drawKey() {
@@ -226,9 +247,7 @@ class Flame {
     fill(parts.key, !isEmpty && this.drawKey());
     fill(parts.notes, !why && this.drawNotes());
     fill(parts.vanished, !why && this.isCompared && this.drawVanished());
-    fill(parts.matched, !isEmpty && this.matches && [
-      this.view.left_out > 0 ? "Matched at least " : "Matched ",
-      percent(matchedWeight(zoomed, side, this.matches), zoomed[side])]);
+    fill(parts.matched, !isEmpty && this.matches && this.drawMatched());
     this.drawGraph(isEmpty, why);
   }
 
@@ -239,7 +258,7 @@ class Flame {
     this.chart.classList.toggle("long",
       layout(this.element.clientWidth).at(-1)?.node.depth >= LONG_CHART);
 
-    const width = Math.max(this.chart.clientWidth, 480);
+    const width = chartWidth(this.chart);
 
     this.boxes = layout(width);
     this.items.redraw(() => fill(this.chart, isEmpty ?

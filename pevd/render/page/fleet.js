@@ -34,7 +34,8 @@ function drawFleet({ check }, others, parent) {
       [`${finding.confirmed ? "On" : "Suspected on"} ${count(finding.machines.length, "machine")}`,
         drawMachines(finding.machines)],
       ["Groups", finding.groups.join(", ")],
-      finding.example && ["Figures of", literal(finding.example.hostname)],
+      finding.example &&
+        [finding.unfinished ? "Figures of" : "Medians of", literal(finding.example.hostname)],
       finding.changes?.length > 0 &&
         ["What changed", shortList(finding.changes.map(({ text }) => literal(text)), 4)],
     ]),

@@ -4,6 +4,17 @@
 
 const PHASES = ["kernel", "initrd", "userspace"];
 
+// The page's only words for what a task is doing.
+const STATES = { running: "running", waiting: "waiting for a CPU", asleep: "asleep" };
+// The state that each event's stacks show, and that each of an owner's times is spent in.
+const STATE_OF_EVENT = { cpu_clock: STATES.running, off_cpu: STATES.asleep };
+const TASK_TIMES = [["running_ns", STATES.running], ["waiting_ns", STATES.waiting],
+  ["blocked_ns", STATES.asleep]];
+
+function capital(text) {
+  return text[0].toUpperCase() + text.slice(1);
+}
+
 function known(value) {
   return value !== null && value !== undefined;
 }
@@ -27,6 +38,11 @@ function difference(after, before) {
 
 function percent(part, whole) {
   return `${(whole > 0 ? (100 * part) / whole : 0).toFixed(1)}%`;
+}
+
+// A part that is there at all never reads as none.
+function shareOf(part, whole) {
+  return part > 0 && part < whole / 2000 ? "under 0.1%" : percent(part, whole);
 }
 
 function count(n, noun) {
@@ -86,8 +102,6 @@ function ownersOf(group) {
     owner.finding = group.check.findings.find((finding) => isCulprit(owner, finding));
     // Init runs the built-in initcalls one by one, so it says nothing that one is critical.
     owner.critical &&= owner.kind !== "initcall";
-    owner.isPartial = owner.kind === "unit" &&
-      (owner.start_ns ?? phase.start_ns) < (group.latest.off_cpu?.since_ns ?? -Infinity);
     return owner;
   }));
 }
@@ -99,11 +113,18 @@ function isCulprit(owner, { kind, culprit, phase }) {
     (kind !== "unit" || phase === owner.phase);
 }
 
-// Running, waiting or blocked. Of a unit that started before it was watched, 0 says nothing.
+// Only units are watched for more than their time running.
+function hasTaskTime(owner, key) {
+  return owner.kind === "unit" || key === "running_ns";
+}
+
+// One of TASK_TIMES.
 function taskTime(owner, key) {
-  if (!owner.isPartial)
-    return time(owner[key]);
-  return owner[key] > 0 ? `≥ ${time(owner[key])}` : null;
+  return owner.partial && known(owner[key]) ? `≥ ${time(owner[key])}` : time(owner[key]);
+}
+
+function theLastBoot({ latest }) {
+  return ["The last boot, ", literal(shortId(latest))];
 }
 
 function isUnfinished(owner) {

@@ -37,4 +37,5 @@ for (const group of groups)
     drawGroup(group, document.querySelector("main"));
 
 onEscape(window, () => tip.hide());
+addEventListener("pointerdown", (event) => event.pointerType !== "mouse" && tip.hide());
 addEventListener("wheel", () => tip.hide(), { passive: true });

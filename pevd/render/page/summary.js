@@ -52,7 +52,7 @@ function drawVerdict(group) {
     html("p.note.compared", {},
       baseline === 0 ? `${count(candidates, "boot")}, with no baseline.` :
         `Compared ${count(candidates, "boot")} with a baseline of ${count(baseline)}.`,
-      candidates + baseline > 1 && " The times below are medians.",
+      candidates + baseline > 1 && " The phases' times are medians.",
       leftOut.length > 0 && html("strong", {}, " Records left out: ",
         leftOut.map(([why, n]) => `${count(n)} ${why}`).join(", "), ".")),
     drawTotals(group));
@@ -85,15 +85,16 @@ function drawHeadline({ headline, kind, culprit }) {
     headline.slice(at + lead.length + culprit.length)];
 }
 
-function drawStack({ stack, activity, phase }) {
+function drawStack({ stack, activity, phase }, { candidates, baseline }) {
   if (!stack)
     return activity === "waited" && phase === "kernel" &&
-      html("p.note", {}, "Where it waited is unknown: no daemon runs in the kernel phase.");
+      html("p.note", {}, "Its stack is unknown: no daemon runs in the kernel phase.");
 
   return html("div.stack", {},
-    html("p", {}, "Where the task ", literal(stack.task),
-      stack.event === "cpu_clock" ? " ran " : " slept ", time(stack.change_ns),
-      !stack.whole && " more", stack.frames.length ? ", innermost first:" : "."),
+    html("p", {}, "Where the task ", literal(stack.task), ` was ${STATE_OF_EVENT[stack.event]} `,
+      `for ${time(stack.change_ns)} ${stack.whole ? "in all" : "more"}`,
+      (candidates.length > 1 || !stack.whole && baseline.length > 1) && " (mean)",
+      stack.frames.length ? ", innermost first:" : "."),
     shortList(stack.frames.map(literal).reverse(), SHOWN_FRAMES,
       `${count(stack.frames.length - SHOWN_FRAMES)} outer frames`));
 }
@@ -103,28 +104,45 @@ function drawEffect(effect) {
     difference(effect.change_ns, 0), isAboutCpu(effect) && " of CPU time"];
 }
 
-function drawFinding(finding, isOpen, links) {
+// What a finding's own figure is. The timeline and the blame have the last boot's.
+function figureName(finding, { candidates }) {
+  if (finding.unfinished)
+    return "Unfinished after";
+  return candidates.length > 1 ? "Candidates' median" : "Last boot";
+}
+
+// The figure that the finding is about, in the last boot alone.
+function lastFigure(finding, { check, culprits }) {
+  return culprits.find((culprit) => check.findings[culprit.finding] === finding)?.times_ns.at(-1);
+}
+
+function drawFinding(finding, group, isOpen, links) {
+  const { check } = group;
   const isTime = finding.kind !== "count";
   const isCompared = known(finding.baseline_ns);
+  const isMedian = isTime && !finding.unfinished && check.candidates.length > 1;
+  const last = lastFigure(finding, group);
 
   return html(isTime ? "details.finding" : "div.finding", { open: isTime && isOpen },
-    html(isTime ? "summary" : "div", {}, html("h3", {}, drawHeadline(finding))),
+    html(isTime ? "summary" : "div", {}, html("h3", {}, drawHeadline(finding)),
+      isMedian && html("span.note.basis", {}, ` Median of ${check.candidates.length} boots.`)),
     isTime && html("div.columns", {},
       html("div", {}, facts([
         ["Phase", finding.phase],
-        ["Baseline", finding.new ? "no boot had it" : time(finding.baseline_ns)],
-        ["Candidates", time(finding.candidate_ns)],
+        ["Baseline's median", finding.new ? "no boot had it" : time(finding.baseline_ns)],
+        [figureName(finding, check), time(finding.candidate_ns)],
+        isMedian && known(last) && ["Last boot", time(last)],
         known(finding.budget_ns) && ["Budget", time(finding.budget_ns)],
-        isCompared && ["Running", difference(finding.running_change_ns, 0)],
+        isCompared && [capital(STATES.running), difference(finding.running_change_ns, 0)],
         isCompared && finding.kind === "unit" &&
-          ["Waiting for a CPU", difference(finding.waiting_change_ns, 0)],
+          [capital(STATES.waiting), difference(finding.waiting_change_ns, 0)],
         ["p-value", known(finding.p_value) ? finding.p_value.toPrecision(2) : "not tested"],
         finding.since && [finding.drift ? "Drifting since" : "Slow since",
           ["boot ", literal(shortId(finding.since)), finding.since.or_earlier && ", or earlier"]],
         finding.largest && ["Largest part", literal(finding.largest)],
         finding.effects.length > 0 && ["With it", shortList(finding.effects.map(drawEffect), 4)],
       ]), html("div.controls", {}, links(finding))),
-      drawStack(finding)));
+      drawStack(finding, check)));
 }
 
 function drawBudget({ kind, name, value, limit }) {
@@ -144,8 +162,10 @@ function drawUnusedBudget({ kind, name, why }) {
 }
 
 // `links` gives the buttons that lead from a finding to the charts.
-function drawFindings({ check }, links) {
-  const cards = check.findings.map((finding, i) => drawFinding(finding, i < OPEN_FINDINGS, links));
+function drawFindings(group, links) {
+  const { check } = group;
+  const cards = check.findings.map((finding, i) =>
+    drawFinding(finding, group, i < OPEN_FINDINGS, links));
   const list = (name, title, items) =>
     items.length > 0 && html(`div.${name}`, {}, html("h3", {}, title), shortList(items, 8));
 

@@ -7,7 +7,7 @@ const TIMELINE_HEAD = 62;
 const TIMELINE_LIMITS = [[20, "the longest"], [100, "more"], [Infinity, "all"]];
 const MIN_DRAG = 6; // pixels
 
-function describeOwner(owner, logOffset) {
+function describeOwner(owner, { latest: { log_offset_ns: logOffset }, check }) {
   const isUnit = owner.kind === "unit";
   const start = [["Start", time(owner.start_ns)], known(logOffset) && known(owner.start_ns) &&
     ["In the kernel's log", `[${((owner.start_ns + logOffset) / 1e9).toFixed(6)}]`]];
@@ -20,22 +20,23 @@ function describeOwner(owner, logOffset) {
 
   return [
     html("strong", {}, literal(owner.name)),
-    html("p.note", {}, `${owner.kind} in the ${owner.phase} phase`,
+    html("p.note", {}, `${owner.kind} in the last boot's ${owner.phase} phase`,
       owner.critical && ", on the critical chain", owner.finding && ", a culprit"),
     facts([
       ...start,
       ["Duration", isUnfinished(owner) ? "unfinished" : time(owner.duration_ns)],
       (owner.new || "baseline_ns" in owner) &&
-        ["Baseline", owner.new ? "no boot had it" : time(owner.baseline_ns)],
-      ["Running", taskTime(owner, "running_ns")],
-      isUnit && ["Waiting for a CPU", taskTime(owner, "waiting_ns")],
-      isUnit && ["Blocked", taskTime(owner, "blocked_ns")],
+        ["Baseline's median", owner.new ? "no boot had it" : time(owner.baseline_ns)],
+      owner.finding && !isAboutCpu(owner.finding) && check.candidates.length > 1 &&
+        [figureName(owner.finding, check), time(owner.finding.candidate_ns)],
+      ...TASK_TIMES.map(([key, state]) =>
+        hasTaskTime(owner, key) && [capital(state), taskTime(owner, key)]),
       owner.initcall && ["Initcall", literal(owner.initcall)],
       owner.kind === "module" && ["Loaded by", literal(owner.unit)],
       known(owner.result) && ["Returned", owner.result],
     ]),
     isUnit && html("p.note", {}, "The last three add up its tasks, over the whole phase.",
-      owner.isPartial && " It started before they were watched."),
+      owner.partial && " They were counted for only part of its time."),
   ];
 }
 
@@ -44,28 +45,31 @@ function figureOf(owner) {
     return "unfinished";
   if (owner.duration_ns > 0)
     return time(owner.duration_ns);
-  return owner.running_ns > 0 ? `up at once, then ran ${taskTime(owner, "running_ns")}` : "";
+  return owner.running_ns > 0 ? `up at once, then running ${taskTime(owner, "running_ns")}` : "";
 }
 
-// What makes it a culprit, if it is one.
-function riseOf({ finding, new: isNew, duration_ns, baseline_ns }) {
+// What makes it a culprit, if it is one. The finding has a median, and this is one boot.
+function riseOf({ finding, new: isNew, duration_ns, baseline_ns }, { candidates }) {
+  const which = candidates.length > 1 ? " in this boot" : "";
+
   if (!finding)
     return "";
   if (isNew)
-    return " (new)";
+    return `${which} (new)`;
   if (isAboutCpu(finding))
-    return ` (${difference(finding.change_ns, 0)} of CPU time)`;
+    return ` (${which && "median "}${difference(finding.change_ns, 0)} of CPU time)`;
 
   const rise = difference(duration_ns, baseline_ns);
-  return rise ? ` (${rise})` : "";
+  return rise ? `${which} (${rise})` : which;
 }
 
 class Timeline {
   constructor(group, owners) {
-    const { phases, off_cpu, log_offset_ns } = group.latest;
+    const { phases, off_cpu } = group.latest;
     const rare = group.rare.map((hit) =>
       ({ ...hit, kind: "event", start_ns: hit.time_ns, duration_ns: 0 }));
 
+    this.check = group.check;
     this.phases = phases;
     this.whole = { start_ns: phases[0]?.start_ns ?? 0, end_ns: phases.at(-1)?.end_ns ?? 0 };
     this.watchedSince = off_cpu ? off_cpu.since_ns : this.whole.end_ns;
@@ -79,15 +83,15 @@ class Timeline {
     this.filter = searchBox("Filter by name", (matches) => this.draw({ matches }));
     this.chart = html("div.chart", { pointerdown: (event) => this.drag(event) });
     this.items = new Items(this.chart, {
-      describe: (owner) => describeOwner(owner, log_offset_ns),
+      describe: (owner) => describeOwner(owner, group),
       activate: (owner) => this.zoomTo(owner),
     });
     this.shown = html("span.note.shown");
 
     this.element = section("timeline", "Timeline",
-      html("p.note", {}, "Boot ", literal(shortId(group.latest)),
-        group.latest.mode === "persistent" ? " from perf init on. " : ". ",
-        "Click a row or drag across the chart to zoom; Esc zooms out."),
+      html("p.note", {}, theLastBoot(group),
+        group.latest.mode === "persistent" ? ", from perf init on. " : ". ",
+        howToZoom("a row", " or drag across the chart")),
       html("div.controls", {}, this.zooms.element,
         menu("Show", TIMELINE_LIMITS, (limit) => this.draw({ limit })).element,
         this.filter, this.shown),
@@ -203,16 +207,22 @@ class Timeline {
 
   drawHead(width, marks) {
     return svg("svg.head", { width, height: TIMELINE_HEAD },
-      svg("text.axis", { x: 6, y: 16 }, "phase"),
+      !this.isNarrow && svg("text.axis", { x: 6, y: 16 }, "phase"),
       this.phases.map(({ name, start_ns, end_ns }) => this.drawBand(name, start_ns, end_ns, 3,
         [`${name} ${time(end_ns - start_ns)}`, name])),
-      svg("text.axis", { x: 6, y: 36 }, "sleeps (off_cpu)"),
       known(this.watchedSince) ? [
-        this.drawBand("unwatched", this.whole.start_ns, this.watchedSince, 23, ["not watched"]),
-        this.drawBand("watched", this.watchedSince, this.whole.end_ns, 23, ["watched"]),
-      ] : this.drawBand("unwatched", this.whole.start_ns, this.whole.end_ns, 23, ["unknown"]),
-      marks.map(({ at, label }) =>
-        svg("text.axis", { x: this.x(at), y: 56, "text-anchor": "middle" }, label)),
+        this.drawBand("unwatched", this.whole.start_ns, this.watchedSince, 23,
+          ["tasks not watched", "not watched"]),
+        this.drawBand("watched", this.watchedSince, this.whole.end_ns, 23,
+          ["tasks watched", "watched"]),
+      ] : this.drawBand("unwatched", this.whole.start_ns, this.whole.end_ns, 23,
+        ["unknown when tasks were watched", "unknown"]),
+      marks.map(({ at, label }) => {
+        const half = (label.length * CHARACTER_WIDTH) / 2;
+
+        return this.x(at) >= half && this.x(at) + half <= width &&
+          svg("text.axis", { x: this.x(at), y: 56, "text-anchor": "middle" }, label);
+      }),
       svg("rect.selection", { height: TIMELINE_HEAD }));
   }
 
@@ -220,18 +230,20 @@ class Timeline {
     const [from, to] = [this.x(owner.start_ns), this.x(this.endOf(owner))];
     const classes = [owner.kind, owner.critical && "critical", owner.finding && "culprit",
       isUnfinished(owner) && "unfinished"].filter(Boolean).join(".");
-    const text = figureOf(owner) + riseOf(owner);
+    const text = fit(figureOf(owner) + riseOf(owner, this.check), width - 12);
     const room = text.length * CHARACTER_WIDTH + 8;
     const [x, anchor, place] = to + room < width ? [to + 6, "start", ""] :
-      from - room > this.left ? [from - 6, "end", ""] : [to - 6, "end", "inside"];
+      from - room > this.left ? [from - 6, "end", ""] :
+        [Math.max(to - 6, room), "end", "inside"];
+    const top = this.rowHeight - TIMELINE_ROW;
 
     return this.items.add(owner, owner.name,
-      svg(`g.${classes}`, { transform: `translate(0 ${i * TIMELINE_ROW})` },
-        svg("rect.lane", { width, height: TIMELINE_ROW }),
+      svg(`g.${classes}`, { transform: `translate(0 ${i * this.rowHeight})` },
+        svg("rect.lane", { width, height: this.rowHeight }),
         svg("text.name", { x: 6, y: 13 }, owner.critical ? "* " : "  ",
-          fit(owner.name, this.left - 30)),
-        svg("rect.bar", { x: from, y: 2, width: Math.max(to - from, 2), height: 14 }),
-        svg(`text.figure.${place}`, { x, y: 13, "text-anchor": anchor }, text)));
+          fit(owner.name, (this.isNarrow ? width : this.left) - 30)),
+        svg("rect.bar", { x: from, y: top + 2, width: Math.max(to - from, 2), height: 14 }),
+        svg(`text.figure.${place}`, { x, y: top + 13, "text-anchor": anchor }, text)));
   }
 
   draw(changes) {
@@ -241,13 +253,18 @@ class Timeline {
 
     this.chart.classList.toggle("long", rows.length >= LONG_CHART);
 
-    const width = Math.max(this.chart.clientWidth, 480);
+    const width = chartWidth(this.chart);
+
+    // With no room for a column of names, each name is above its bar.
+    this.isNarrow = width < NARROW_CHART;
+    this.rowHeight = this.isNarrow ? 2 * TIMELINE_ROW - 2 : TIMELINE_ROW;
+
     const { start_ns: from, end_ns: to } = this.range;
-    const height = Math.max(rows.length, 2) * TIMELINE_ROW;
+    const height = Math.max(rows.length, 2) * this.rowHeight;
     const line = (selector, at) => svg(selector, { x1: this.x(at), x2: this.x(at), y2: height });
 
-    this.left = Math.min(310, Math.round(width / 3));
-    this.right = width - 30;
+    this.left = this.isNarrow ? 8 : Math.min(310, Math.round(width / 3));
+    this.right = width - (this.isNarrow ? 8 : 30);
     this.scale = (this.right - this.left) / Math.max(to - from, 1);
     this.zooms.show(this.range);
 

@@ -23,6 +23,7 @@ class TrendChart {
     Object.assign(this, { boots, height, parts, isLabelled });
     this.lines = lines.filter(([, ns]) => ns > 0);
     this.element = html("div.chart");
+    this.key = html("div");
     this.items = new Items(this.element,
       { describe: (boot) => describeBoot(boot, figures(boot, boots.indexOf(boot))) });
   }
@@ -68,33 +69,40 @@ class TrendChart {
     });
   }
 
-  drawSides(right) {
+  drawSides(right, width) {
     const n = this.boots.findIndex((boot) => boot.candidate);
     const [border, y] = [TREND_LEFT + n * this.step, this.y(0) + 6];
     const candidates = count(this.boots.length - n, "candidate");
+    const x = Math.min(border + 1, width - candidates.length * CHARACTER_WIDTH);
+    const baseline = [`baseline of ${n}, oldest first`, `baseline of ${n}`]
+      .find((text) => (text.length + 1) * CHARACTER_WIDTH < x - TREND_LEFT);
 
     return [
       n > 0 && svg("line.side", { x1: TREND_LEFT + 1, x2: border - 2, y1: y, y2: y }),
-      border - TREND_LEFT > 230 &&
-        svg("text.axis", { x: TREND_LEFT, y: y + 16 }, `baseline of ${n}, oldest first`),
+      baseline && svg("text.axis", { x: TREND_LEFT, y: y + 16 }, baseline),
       svg("line.side.candidate", { x1: border + 1, x2: right, y1: y, y2: y }),
-      svg("text.axis", { x: border + 1, y: y + 16 }, candidates),
+      svg("text.axis", { x, y: y + 16 }, candidates),
     ];
   }
 
   draw() {
-    const width = Math.max(this.element.clientWidth, 480);
+    const width = chartWidth(this.element);
+    const isNarrow = width < NARROW_CHART;
     const totals = this.boots.map((boot, i) =>
       this.parts(boot, i)?.reduce((sum, [, ns]) => sum + ns, 0));
 
     this.most = 1.05 * largest([...totals, ...this.lines.map(([, ns]) => ns), 1e3]);
-    this.step = Math.min((width - TREND_LEFT - 130) / this.boots.length, MAX_COLUMN);
+    this.step = Math.min((width - TREND_LEFT - (isNarrow ? 10 : 135)) / this.boots.length,
+      MAX_COLUMN);
 
     const right = TREND_LEFT + this.step * this.boots.length;
     const rule = (selector, ns) =>
       svg(selector, { x1: TREND_LEFT, x2: right, y1: this.y(ns), y2: this.y(ns) });
     let free = Infinity;
 
+    // With no room beside the lines, their labels are below the chart.
+    fill(this.key, isNarrow &&
+      legend(this.lines.map(([label, ns]) => ["level", `${label} ${time(ns)}`])));
     this.items.redraw(() => fill(this.element,
       svg("svg", { width, height: this.y(0) + (this.isLabelled ? 28 : 8) },
         ticks(0, this.most, this.height / 20).map(({ at, label }) => [rule("line.grid", at),
@@ -102,10 +110,10 @@ class TrendChart {
             label)]),
         this.boots.map((boot, i) => this.drawColumn(boot, i)),
         this.lines.sort((a, b) => a[1] - b[1]).map(([label, ns]) => [rule("line.level", ns),
-          svg("text.axis", { x: right + 6, y: (free = Math.min(this.y(ns) + 4, free - 13)) },
-            label)]),
+          !isNarrow && svg("text.axis",
+            { x: right + 6, y: (free = Math.min(this.y(ns) + 4, free - 13)) }, label)]),
         this.drawMarks(),
-        this.isLabelled && this.drawSides(right))));
+        this.isLabelled && this.drawSides(right, width))));
   }
 }
 
@@ -119,7 +127,7 @@ function phasesChart(boots) {
       boot.phases.map(({ name }) => [name, phaseTime(boot, name)]) : null,
     figures: (boot) => [["Whole boot", time(phaseTime(boot))],
       ...boot.phases.map(({ name }) => [name, time(phaseTime(boot, name))])],
-    lines: [["baseline median", median(baseline.map((boot) => phaseTime(boot)))]],
+    lines: [["baseline's median", median(baseline.map((boot) => phaseTime(boot)))]],
   });
 }
 
@@ -129,7 +137,7 @@ function culpritChart(boots, finding, times) {
     height: 70,
     parts: (boot, i) => known(times[i]) ? [[boot.candidate ? "culprit" : "usual", times[i]]] : null,
     figures: (boot, i) => [[measure, times[i] === 0 ? "none" : time(times[i])]],
-    lines: [["baseline median", finding.baseline_ns], ["budget", finding.budget_ns]],
+    lines: [["baseline's median", finding.baseline_ns], ["budget", finding.budget_ns]],
   });
 
   chart.title = html("h3", {}, `${measure} of `, literal(culpritName(finding)),
@@ -151,7 +159,7 @@ class Trend {
     this.element = section("trend", "Trend", boots.length < 2 ?
       html("p.note", {}, "There is no earlier like boot to show a trend with.") : [
         legend(phases.map((name) => [name, name])),
-        this.charts.map((chart) => [chart.title, chart.element]),
+        this.charts.map((chart) => [chart.title, chart.element, chart.key]),
         boots.some(hasLoss) &&
           html("p.note", {}, "! marks a boot that is unfinished, or whose record has losses."),
         marks.length === 0 &&
