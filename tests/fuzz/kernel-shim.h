@@ -38,13 +38,18 @@ typedef __s64 s64;
 typedef long local64_t;
 
 #define SZ_1K 1024
+#define SZ_64K (64 << 10)
 #define SZ_512K (512 << 10)
+#define SZ_1M (1 << 20)
+#define SZ_1G (1 << 30)
 #define SZ_256M (256 << 20)
 #define PAGE_SIZE 4096UL
 #define NSEC_PER_SEC 1000000000L
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define min(a, b) ((a) < (b) ? (a) : (b))
+#define ERR_PTR(error) ((void *)(long)(error))
+#define min_t(type, a, b) min((type)(a), (type)(b))
 #define clamp_t(type, value, low, high) ((value) < (low) ? (type)(low) : min(value, (type)(high)))
 #define div_u64(a, b) ((a) / (b))
 #define rounddown_pow_of_two(n) (1ULL << (63 - __builtin_clzll(n)))
