@@ -32,6 +32,7 @@ add_project_arguments(
   '-D_GNU_SOURCE',
   '-D_FILE_OFFSET_BITS=64',
   '-DPEVD_VERSION="@0@"'.format(meson.project_version()),
+  '-DPEVD_BINDIR="@0@"'.format(paths['bindir']),
   '-DPEVD_LIBEXECDIR="@0@"'.format(libexecdir),
   '-DPEVD_RUNTIME_DIR="/run/pevd"',
   language: 'c',

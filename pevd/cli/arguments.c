@@ -28,6 +28,8 @@ static const struct option options[] = {
 	{ "follow", no_argument, NULL, ARG_FOLLOW },
 	{ "log", no_argument, NULL, ARG_LOG },
 	{ "budgets-only", no_argument, NULL, ARG_BUDGETS_ONLY },
+	{ "until", required_argument, NULL, ARG_UNTIL },
+	{ "steps", no_argument, NULL, ARG_STEPS },
 	{ "help", no_argument, NULL, ARG_HELP },
 	{ "version", no_argument, NULL, ARG_VERSION },
 	{},
@@ -79,6 +81,9 @@ static int take_option(Arguments *args, int option)
 		return 0;
 	case ARG_CONFIG:
 		args->config = optarg;
+		return 0;
+	case ARG_UNTIL:
+		args->until = optarg;
 		return 0;
 	case ARG_CPU:
 		return parse_number("--cpu", optarg, &args->cpu);

@@ -27,6 +27,8 @@ typedef enum Argument {
 	ARG_ONCE = 1 << 20,
 	ARG_BUDGETS_ONLY = 1 << 21,
 	ARG_FOLLOW = 1 << 22,
+	ARG_UNTIL = 1 << 23,
+	ARG_STEPS = 1 << 24,
 } Argument;
 
 #define ARG_FILTERS (ARG_EVENT | ARG_PHASE | ARG_LAST | ARG_UNIT | ARG_CPU)
@@ -39,7 +41,7 @@ typedef struct Arguments {
 	const char *command;
 	char **names; /* ends in NULL */
 	const char *phase, *event, *by, *unit, *format, *output;
-	const char *boot, *directory, *baseline, *config;
+	const char *boot, *directory, *baseline, *config, *until;
 	uint64_t last_ns;
 	uint32_t cpu, limit;
 } Arguments;

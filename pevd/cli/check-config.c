@@ -57,6 +57,7 @@ static int add_settings(json_object *object, const Settings *s)
 {
 	json_set_number(object, "summary_interval_ns", s->summary_interval_ns);
 	json_set_string(object, "off_cpu", off_cpu_setting_name(s->off_cpu));
+	json_set(object, "waits", json_object_new_boolean(s->waits));
 	json_set_number(object, "deadline_ns", s->deadline_ns);
 	json_set_number(object, "max_records", s->max_records);
 	json_set_number(object, "max_size_bytes", s->max_history_bytes);

@@ -23,6 +23,7 @@ static const struct {
 	{ "record", command_record, ARG_OUTPUT | ARG_DIRECTORY | ARG_NOW | ARG_ONCE | ARG_FOLLOW },
 	{ "boots", command_boots, ARG_DIRECTORY },
 	{ "show", command_show, ARG_NAMES | ARG_DIRECTORY | ARG_OUTPUT },
+	{ "why", command_why, ARG_NAMES | ARG_STORED | ARG_UNTIL | ARG_LIMIT | ARG_STEPS },
 	{ "blame", command_blame, ARG_NAMES | ARG_DIRECTORY | ARG_PHASE | ARG_LIMIT },
 	{ "diff", command_diff, ARG_NAMES | ARG_DIRECTORY | ARG_LIMIT },
 	{ "check", command_check, ARG_COMPARISON | ARG_FORMAT | ARG_LOG | ARG_BUDGETS_ONLY },
@@ -55,6 +56,8 @@ static const char help[] =
 	"                            Wait for the boot to finish, and store its record\n"
 	"  boots                     The recorded boots\n"
 	"  show [BOOT] [-o FILE]     Its whole record, as JSON\n"
+	"  why [BOOT] [--until UNIT] [--limit N] [--steps]\n"
+	"                            What it waited for, and what to change\n"
 	"  blame [BOOT] [--phase P] [--limit N]\n"
 	"                            Who had each phase's time\n"
 	"  diff BOOT|DIR BOOT|DIR [--limit N]\n"
@@ -83,6 +86,7 @@ static const char help[] =
 	"1 for a regression and 3 for inconclusive.\n"
 	"\n"
 	"Examples:\n"
+	"  pevctl why\n"
 	"  pevctl counts sched_switch --per-cpu\n"
 	"  pevctl profile --phase boot --format svg -o boot.svg\n"
 	"  pevctl top --last 5min --by unit\n"

@@ -14,6 +14,7 @@ pevctl = executable(
   'diff.c',
   'events.c',
   'explain.c',
+  'explaining.c',
   'functions.c',
   'grid.c',
   'json.c',
@@ -28,6 +29,7 @@ pevctl = executable(
   'stored-profile.c',
   'stored.c',
   'top.c',
+  'why.c',
   dependencies: render_dep,
   install: true,
 )

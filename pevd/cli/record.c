@@ -5,6 +5,7 @@
 #include "analysis/retention.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/explaining.h"
 #include "cli/json.h"
 #include "record/recorder.h"
 #include "store/naming.h"
@@ -14,6 +15,9 @@
 #define MAX_TRIES 3
 #define RETRY_SECONDS 2
 #define LATE_RETRY_SECONDS 60
+/* The journal's entry names so many, and the record has their savings. */
+#define FIRST_CAUSES 3
+#define CAUSES_WITH_SOURCES 8
 
 static int report(const Arguments *args, const Boot *boot)
 {
@@ -28,7 +32,35 @@ static int report(const Arguments *args, const Boot *boot)
 	return json_print_new(result);
 }
 
-static int store(const Arguments *args, const Settings *settings, Recorder *rec)
+/* A boot is worth its record even if it cannot be explained. */
+static void explain(Recorder *rec, Boot *earlier, Path *path)
+{
+	Boot *boot = rec->snapshot.boot;
+
+	if (recorder_load_waits(rec, earlier) < 0 || !boot->wait_span.is_known ||
+	    explain_running(rec, NULL, CAUSES_WITH_SOURCES, path) < 0 ||
+	    path_find_savings(path, FIRST_CAUSES) < 0 || path_annotate(path, boot) < 0)
+		path->causes.n = 0;
+}
+
+static void tell_pevd(Path *path)
+{
+	BootCause causes[FIRST_CAUSES];
+	size_t n = MIN(path->causes.n, FIRST_CAUSES);
+
+	for (size_t i = 0; i < n; i++) {
+		const Cause *cause = &path->causes.items[i];
+
+		causes[i] = (BootCause){ path_cause_name(path, cause),
+					 .unit = path_cause_unit(path, cause), .time = cause->time,
+					 .saving = cause->saving,
+					 .text = path_cause_text(path, cause) };
+	}
+
+	(void)client_report_record(causes, n);
+}
+
+static int store(const Arguments *args, const Settings *settings, Recorder *rec, Path *path)
 {
 	Boot *boot = rec->snapshot.boot;
 	int r = args->output ? boot_write(boot, &rec->record, args->output) :
@@ -36,6 +68,9 @@ static int store(const Arguments *args, const Settings *settings, Recorder *rec)
 
 	if (r < 0)
 		return r;
+
+	if (!args->output && !args->directory && boot->end == END_FINISHED)
+		tell_pevd(path);
 
 	r = args->output || args->directory ? 0 : module_tables_adopt();
 	if (r < 0)
@@ -52,6 +87,7 @@ static int record_boot(const Arguments *args, const Settings *settings, uint64_t
 {
 	CLEANUP(recorder_clear) Recorder rec = {};
 	CLEANUP(boot_freep) Boot *earlier = NULL;
+	CLEANUP(path_clear) Path path = {};
 	const char *directory = args->directory ?: BOOTS_DIR;
 	int r = recorder_wait(&rec, deadline);
 
@@ -69,7 +105,12 @@ static int record_boot(const Arguments *args, const Settings *settings, uint64_t
 	if (args->given & ARG_ONCE && earlier && earlier->end == END_FINISHED)
 		return report(args, earlier);
 
-	return recorder_make(&rec, earlier) ?: store(args, settings, &rec);
+	r = recorder_make(&rec, earlier);
+	if (r < 0)
+		return r;
+
+	explain(&rec, earlier, &path);
+	return store(args, settings, &rec, &path);
 }
 
 /* pevd may be restarted in the middle of a call. */

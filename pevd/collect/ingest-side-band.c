@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
+#include "model/boot-request.h"
 
 #define IDENTITY_SIZE 64
 #define MAX_CGROUPS 65536
@@ -177,6 +178,13 @@ static int thin_cgroups(State *state)
 	return 0;
 }
 
+bool ingest_keeps_cgroups(const Ingest *in)
+{
+	return in->state->cgroups.n < MAX_CGROUPS / 16 &&
+	       (in->batch.phase != PHASE_RUNTIME ||
+		in->batch.time < in->batch.phase_end[PHASE_USERSPACE] + BOOT_KEEP_NS);
+}
+
 static int ingest_cgroup(const Ingest *in)
 {
 	Table *cgroups = &in->state->cgroups;
@@ -187,8 +195,7 @@ static int ingest_cgroup(const Ingest *in)
 	if (record_parse(in->body, &id, sizeof(id), &path, NULL) < 0)
 		return -EBADMSG;
 
-	/* systemd can remove it before its last task has left the CPU, and reported its time. */
-	if (path[0] == '\0' && in->batch.phase != PHASE_RUNTIME && cgroups->n < MAX_CGROUPS / 16)
+	if (path[0] == '\0' && ingest_keeps_cgroups(in))
 		return 0;
 
 	/* A stock kernel does not tell of removals. A rescan makes room. */

@@ -52,7 +52,8 @@ static int ingest_note(const Ingest *in)
 		return 0;
 	case NOTE_RESCAN:
 		processes_clear(&state->processes);
-		table_clear(&state->cgroups);
+		if (!ingest_keeps_cgroups(in))
+			table_clear(&state->cgroups);
 		state->progress.blind_until = note.value;
 		return 0;
 	case NOTE_PROCESS:

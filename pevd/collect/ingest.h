@@ -32,6 +32,9 @@ int ingest_sampled_stack(State *state, const SamplerRecord *record);
 uint32_t ingest_unit(const State *state, uint64_t cgroup_id);
 Phase ingest_phase(const Ingest *in, uint64_t time);
 
+/* Until the boot is recorded, its waits and its last samples need the units of cgroups that are gone. */
+bool ingest_keeps_cgroups(const Ingest *in);
+
 static inline uint64_t ingest_boottime(const Ingest *in, uint64_t time)
 {
 	const Moment now = { in->batch.time, in->batch.boottime };

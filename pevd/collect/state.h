@@ -6,6 +6,7 @@
 #include "collect/rare-log.h"
 #include "collect/sampled.h"
 #include "kernel/pmu.h"
+#include "model/cgroup.h"
 #include "model/fold.h"
 #include "model/timeline.h"
 
@@ -33,11 +34,6 @@ typedef struct Tally {
 	uint64_t fields[N_TALLY_FIELDS];
 	RareLog log;
 } Tally;
-
-typedef struct Cgroup {
-	uint64_t key; /* its ID */
-	uint64_t unit; /* a string of the profile */
-} Cgroup;
 
 typedef struct Progress {
 	uint64_t side_band_lost[N_RING_KINDS];

@@ -12,6 +12,7 @@
 const Settings settings_defaults = {
 	.summary_interval_ns = 3600 * NSEC_PER_SEC,
 	.off_cpu = OFF_CPU_BOOT,
+	.waits = true,
 	.deadline_ns = 600 * NSEC_PER_SEC,
 	.max_records = 100,
 	.max_history_bytes = 64 << 20,
@@ -51,12 +52,18 @@ static int set_off_cpu(Loader *l, char *value)
 	return 0;
 }
 
+static int set_waits(Loader *l, char *value)
+{
+	return value_boolean(l, *value ? value : "yes", &l->settings->waits);
+}
+
 const Section daemon_section = {
 	.name = "Daemon",
 	.keys =
 		(const Key[]){
 			{ .name = "SummaryIntervalSec", .set = set_summary_interval },
 			{ .name = "OffCpu", .set = set_off_cpu },
+			{ .name = "Waits", .set = set_waits },
 			{},
 		},
 };

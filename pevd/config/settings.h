@@ -48,6 +48,7 @@ typedef struct SettingsProblem {
 typedef struct Settings {
 	uint64_t summary_interval_ns; /* 0 for none */
 	OffCpuSetting off_cpu;
+	bool waits;
 
 	uint64_t deadline_ns; /* of uptime, after which a boot is recorded unfinished */
 	uint32_t max_records;

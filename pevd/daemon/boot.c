@@ -11,20 +11,27 @@
 #include "daemon/partial.h"
 #include "daemon/timer.h"
 #include "system/boot-watch.h"
+#include "system/bus-names.h"
 #include "system/journal.h"
 
 /* It is there from pevd's first start until the finished boot has been handed to the recorder. */
 #define RECORD_DUE_FILE "record-due"
+/* It is apart from the checkpoint, so that not even the loss of that repeats the entry. */
+#define BOOT_LOGGED_FILE "boot-logged"
+/* How long the boot's entry waits for the recorder to find the causes. */
+#define CAUSES_PATIENCE_USEC (60 * USEC_PER_SEC)
 /* In /proc/self/stat, counted from the state. */
 #define START_TIME_FIELD 19
 
 struct Boot {
 	Core *core;
 	OffCpuSwitch *off_cpu;
+	Waits *waits;
 	BootWatch *watch; /* NULL if there is no end to wait for */
 	sd_event_source *timer;
 	uint64_t finished_ns;
-	bool began_in_initrd, found_record_due;
+	sd_bus_message *causes; /* the recorder's call, while it is being answered */
+	bool began_in_initrd, found_record_due, is_logged;
 };
 
 static void end_phase(Boot *b, Phase phase)
@@ -74,6 +81,35 @@ static int add_counts(Boot *b, JournalEntry *entry, Buffer *message)
 	return 0;
 }
 
+static int add_causes(sd_bus_message *causes, JournalEntry *entry, Buffer *message)
+{
+	int r = sd_bus_message_rewind(causes, true);
+	const char *name, *unit, *text;
+	int64_t time, saving;
+
+	if (r >= 0)
+		r = sd_bus_message_enter_container(causes, SD_BUS_TYPE_ARRAY, NULL);
+
+	for (char n[2] = "1"; r >= 0 && n[0] <= '9'; n[0]++) {
+		r = sd_bus_message_read(causes, &PEVD_CAUSES_TYPE[1], &name, &unit, &text, &time,
+					&saving);
+		if (r <= 0)
+			break;
+
+		journal_entry_add(entry, "PEVD_CAUSE_", n, name);
+		journal_entry_add_number(entry, "PEVD_CAUSE_TIME_NS_", n, time);
+		if (unit[0])
+			journal_entry_add(entry, "PEVD_CAUSE_UNIT_", n, unit);
+		if (saving >= 0)
+			journal_entry_add_number(entry, "PEVD_CAUSE_SAVING_NS_", n, saving);
+		buffer_printf(message, "%s %.3f s for %s", n[0] == '1' ? ". It waited" : "; and",
+			      (double)time / NSEC_PER_SEC, text);
+		message->size -= !message->error && endswith(text, ".");
+	}
+
+	return MIN(r, 0);
+}
+
 static int send_entry(Boot *b)
 {
 	CLEANUP(journal_entry_clear) JournalEntry entry = {};
@@ -82,33 +118,51 @@ static int send_entry(Boot *b)
 	journal_entry_init(&entry, JOURNAL_BOOT, LOG_INFO);
 	journal_entry_add(&entry, "PEVD_MODE", "", mode_name(b->core->mode));
 	journal_entry_add_number(&entry, "PEVD_TIME_NS", "", b->finished_ns);
-	buffer_printf(&message, "Boot finished after %.3f s%s",
-		      (double)b->finished_ns / NSEC_PER_SEC,
-		      b->core->mode == MODE_STOCK && core_event(b->core, 0) ?
-			      ". Since pevd started:" :
-		      core_event(b->core, 0) ? ":" :
-					       ". No events were counted.");
+	buffer_printf(&message, "Boot finished after %.3f s",
+		      (double)b->finished_ns / NSEC_PER_SEC);
+	if (b->causes)
+		(void)add_causes(b->causes, &entry, &message);
+	buffer_printf(&message, "%s",
+		      !core_event(b->core, 0)	  ? ". No events were counted." :
+		      b->core->mode == MODE_STOCK ? ". Since pevd started:" :
+		      b->causes			  ? ". Counts:" :
+						    ":");
 
 	return add_counts(b, &entry, &message) ?: journal_entry_send(&entry, &message);
+}
+
+static bool has_file(const Boot *b, const char *name)
+{
+	return faccessat(b->core->dir_fd, name, F_OK, 0) == 0;
 }
 
 static int log_boot(sd_event_source *source, uint64_t usec, void *userdata)
 {
 	Boot *b = userdata;
-	int r = send_entry(b);
+	int r;
 
-	if (r < 0)
+	b->timer = sd_event_source_disable_unref(b->timer);
+	if (b->finished_ns == 0 || b->is_logged || has_file(b, BOOT_LOGGED_FILE))
+		return 0;
+	if (send_entry(b) < 0)
 		return timer_set(b->core->loop, &b->timer, 5 * USEC_PER_SEC, log_boot, b);
 
+	b->is_logged = true;
 	r = file_write(b->core->dir_fd, BOOT_LOGGED_FILE, O_CREAT, "");
 	if (r < 0)
 		log_warning_errno(r, "Cannot note that the boot has been logged");
 	return 0;
 }
 
-static bool has_file(const Boot *b, const char *name)
+int boot_recorded(Boot *b, sd_bus_message *causes)
 {
-	return faccessat(b->core->dir_fd, name, F_OK, 0) == 0;
+	if (b->core->sources->status.phase == PHASE_RUNTIME)
+		waits_release(b->waits);
+
+	b->causes = causes;
+	(void)log_boot(NULL, 0, b);
+	b->causes = NULL;
+	return 0;
 }
 
 /* When this process was forked, in CLOCK_MONOTONIC; 0 if that is unknown. */
@@ -133,18 +187,24 @@ static bool on_finished(uint64_t finished_ns, void *userdata)
 
 	b->finished_ns = finished_ns;
 	end_phase(b, PHASE_USERSPACE);
+	waits_update(b->waits);
 	off_cpu_switch_update(b->off_cpu);
-	if (!has_file(b, BOOT_LOGGED_FILE))
+	(void)file_write(b->core->dir_fd, BOOT_ENDED_FILE, O_CREAT, "");
+
+	if (!waits_are_logged(b->waits) ||
+	    timer_set(b->core->loop, &b->timer, CAUSES_PATIENCE_USEC, log_boot, b) < 0)
 		(void)log_boot(NULL, 0, b);
 
 	/* A boot that was over when pevd was installed is no part of the history. */
 	return b->found_record_due || process_started() <= finished_ns;
 }
 
-static void on_done(void *userdata)
+static void on_done(bool is_recording, void *userdata)
 {
-	const Boot *b = userdata;
+	Boot *b = userdata;
 
+	if (!is_recording)
+		(void)log_boot(NULL, 0, b);
 	(void)unlinkat(b->core->dir_fd, RECORD_DUE_FILE, 0);
 }
 
@@ -179,6 +239,8 @@ void boot_reload(Boot *b)
 
 void boot_leave(Boot *b)
 {
+	(void)log_boot(NULL, 0, b);
+
 	/* On a stock kernel, being ended there is the only sign of switch-root. */
 	if (b->began_in_initrd && b->core->mode == MODE_STOCK)
 		end_phase(b, PHASE_INITRD);
@@ -195,14 +257,14 @@ void boot_disconnect(Boot *b)
 		boot_watch_disconnect(b->watch);
 }
 
-int boot_new(Core *core, OffCpuSwitch *off_cpu, Boot **out)
+int boot_new(Core *core, OffCpuSwitch *off_cpu, Waits *waits, Boot **out)
 {
 	Boot *b = malloc(sizeof(*b));
 
 	if (!b)
 		return -ENOMEM;
 
-	*b = (Boot){ .core = core, .off_cpu = off_cpu };
+	*b = (Boot){ .core = core, .off_cpu = off_cpu, .waits = waits };
 	*out = b;
 	return 0;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 
-/* The method Boot: what a boot's record needs of the samples, named. */
+/* The recorder's methods. Boot has what a boot's record needs of the samples and the waits, named. */
 
 #include "daemon/bus-methods.h"
 #include "daemon/bus-options.h"
@@ -66,6 +66,7 @@ static void put_request(const void *userdata, Buffer *out)
 	buffer_put(out, &facts, sizeof(facts));
 	timeline_encode(&state->timeline, out);
 	put_hits(o, out);
+	waits_put_request(o->waits, out);
 
 	for (uint32_t i = 0; (event = core_event(o->core, i)); i++) {
 		query = options_query_of(event);
@@ -100,4 +101,11 @@ int method_boot(sd_bus_message *call, void *userdata, sd_bus_error *error)
 
 	request.argument = options.format;
 	return off_cpu_switch_catch_up(o->off_cpu) ?: jobs_submit(o->jobs, &request, error);
+}
+
+int method_recorded(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	BusObject *o = userdata;
+
+	return boot_recorded(o->boot, call) ?: sd_bus_reply_method_return(call, "");
 }

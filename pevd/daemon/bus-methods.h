@@ -3,8 +3,8 @@
 
 #include <systemd/sd-bus.h>
 
+#include "daemon/boot.h"
 #include "daemon/jobs.h"
-#include "daemon/off-cpu.h"
 
 /* What the methods answer from, and so their userdata. All of it is borrowed. */
 typedef struct BusObject {
@@ -12,8 +12,11 @@ typedef struct BusObject {
 	Announcer *announcer;
 	const Keeper *keeper;
 	Jobs *jobs;
+	Jobs *explainers; /* apart, since each of them waits for one of `jobs` */
 	Drain *drain;
 	OffCpuSwitch *off_cpu;
+	Waits *waits;
+	Boot *boot;
 } BusObject;
 
 /* bus-snapshot.c */
@@ -21,6 +24,10 @@ int method_snapshot(sd_bus_message *call, void *userdata, sd_bus_error *error);
 
 /* bus-boot.c */
 int method_boot(sd_bus_message *call, void *userdata, sd_bus_error *error);
+int method_recorded(sd_bus_message *call, void *userdata, sd_bus_error *error);
+
+/* bus-why.c */
+int method_why(sd_bus_message *call, void *userdata, sd_bus_error *error);
 
 /* bus-profile.c */
 int method_profile(sd_bus_message *call, void *userdata, sd_bus_error *error);

@@ -24,6 +24,8 @@ static const sd_bus_vtable vtable[] = {
 				SD_BUS_RESULT("a(stua{sv})", events), method_events, BY_POLICY),
 	SD_BUS_METHOD_WITH_ARGS("Boot", SD_BUS_ARGS("a{sv}", options), SD_BUS_RESULT("h", boot),
 				method_boot, BY_POLICY),
+	SD_BUS_METHOD_WITH_ARGS("Why", SD_BUS_ARGS("a{sv}", options), SD_BUS_RESULT("h", why),
+				method_why, BY_POLICY),
 	SD_BUS_SIGNAL_WITH_ARGS("CpusChanged", SD_BUS_ARGS("au", online), 0),
 	SD_BUS_SIGNAL_WITH_ARGS("EventRecorded",
 				SD_BUS_ARGS("s", name, "t", time_ns, "u", cpu, "a{sv}", fields), 0),
@@ -34,5 +36,17 @@ static const sd_bus_vtable vtable[] = {
 int bus_object_serve(BusObject *object, sd_bus *bus)
 {
 	return sd_bus_add_object_vtable(bus, NULL, PEVD_BUS_PATH, PEVD_BUS_INTERFACE, vtable,
+					object);
+}
+
+int bus_object_serve_recorder(BusObject *object, sd_bus *bus)
+{
+	static const sd_bus_vtable recorder[] = {
+		SD_BUS_VTABLE_START(0),
+		SD_BUS_METHOD("Recorded", PEVD_CAUSES_TYPE, "", method_recorded, BY_POLICY),
+		SD_BUS_VTABLE_END,
+	};
+
+	return sd_bus_add_object_vtable(bus, NULL, PEVD_BUS_PATH, PEVD_RECORDER_INTERFACE, recorder,
 					object);
 }

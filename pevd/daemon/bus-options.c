@@ -18,6 +18,8 @@ static const struct Key {
 	{ "Cpu", OPTION_CPU, false, offsetof(Options, cpu) },
 	{ "Limit", OPTION_LIMIT, false, offsetof(Options, limit) },
 	{ "By", OPTION_BY, true, offsetof(Options, by) },
+	{ "Boot", OPTION_BOOT, true, offsetof(Options, boot) },
+	{ "Until", OPTION_UNTIL, true, offsetof(Options, until) },
 };
 
 /* Any of the usual integer types, since each binding has its own favourite. */
@@ -69,8 +71,7 @@ static int read_option(sd_bus_message *call, unsigned int allowed, Options *opti
 				sd_bus_message_get_member(call), name);
 }
 
-static int read_options(sd_bus_message *call, unsigned int allowed, Options *options,
-			sd_bus_error *error)
+int options_read(sd_bus_message *call, unsigned int allowed, Options *options, sd_bus_error *error)
 {
 	int r = sd_bus_message_enter_container(call, SD_BUS_TYPE_ARRAY, "{sv}");
 
@@ -93,7 +94,7 @@ static int read_options(sd_bus_message *call, unsigned int allowed, Options *opt
 int options_begin_call(BusObject *o, sd_bus_message *call, unsigned int allowed, Options *options,
 		       sd_bus_error *error)
 {
-	int r = read_options(call, allowed, options, error);
+	int r = options_read(call, allowed, options, error);
 
 	if (r < 0)
 		return r;

@@ -15,19 +15,20 @@ typedef enum OptionKey {
 	OPTION_CPU = 1 << 5,
 	OPTION_LIMIT = 1 << 6,
 	OPTION_BY = 1 << 7,
+	OPTION_BOOT = 1 << 8,
+	OPTION_UNTIL = 1 << 9,
 } OptionKey;
 
 typedef struct Options {
 	unsigned int given; /* OptionKeys */
-	const char *event, *format, *phase, *unit, *by;
+	const char *event, *format, *phase, *unit, *by, *boot, *until;
 	uint64_t last_ns, cpu, limit;
 	PhaseRange phases; /* all, unless `phase` is given */
 } Options;
 
-/*
- * How every such method begins: reads the options over the defaults in `options`, refusing keys
- * that are not `allowed`, and drains. Fails if nothing is collected in those phases.
- */
+/* Reads them over the defaults in `options`, refusing keys that are not `allowed`. */
+int options_read(sd_bus_message *call, unsigned int allowed, Options *options, sd_bus_error *error);
+/* The same, for an answer from what is collected. It drains, and fails if those phases have nothing. */
 int options_begin_call(BusObject *o, sd_bus_message *call, unsigned int allowed, Options *options,
 		       sd_bus_error *error);
 

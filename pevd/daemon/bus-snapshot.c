@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "daemon/bus-methods.h"
 #include "daemon/bus-values.h"
+#include "model/boot-request.h"
 #include "system/bus-names.h"
 
 #define TOP_TASKS 10
@@ -275,6 +276,8 @@ static void add_unavailable(const BusObject *o, Values *v)
 	/* Not collecting it is no fault. */
 	if (off_cpu_switch_fault(o->off_cpu))
 		values_add(v, "{ss}", OFF_CPU_EVENT, off_cpu_switch_fault(o->off_cpu));
+	if (waits_fault(o->waits))
+		values_add(v, "{ss}", WAITS_NAME, waits_fault(o->waits));
 	if (o->core->collector)
 		add_forbidden(o, v);
 	add_unopened_cpus(o->core->sources, v);

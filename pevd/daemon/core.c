@@ -1,9 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "daemon/core.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "config/parameters.h"
 #include "daemon/resident.h"
+
+/* For the recorder to do its work. */
+#define DEADLINE_MARGIN (60 * NSEC_PER_SEC)
+
+uint64_t core_boot_overdue(const Core *core)
+{
+	uint64_t from = core->sources->status.phase > PHASE_INITRD ?
+				core->sources->clocks.phase_end[PHASE_INITRD].boottime :
+				clock_now(CLOCK_MONOTONIC);
+
+	return from + core->settings.deadline_ns + DEADLINE_MARGIN;
+}
 
 const char *mode_name(Mode mode)
 {

@@ -39,6 +39,12 @@ int core_reload(Core *core);
 /* Give up after an error from the collector. The next process starts from the checkpoint. */
 int core_fail(Core *core, int error);
 
+/*
+ * When, by CLOCK_MONOTONIC, a boot that does not finish has had its record. In the initramfs it moves
+ * on with the time. It needs the collector.
+ */
+uint64_t core_boot_overdue(const Core *core);
+
 const char *mode_name(Mode mode);
 
 /* The events that run:  for (uint32_t i = 0; (event = core_event(core, i)); i++)  */

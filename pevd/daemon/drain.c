@@ -6,6 +6,7 @@
 #include <sys/timerfd.h>
 
 #include "base/log.h"
+#include "daemon/helpers.h"
 #include "daemon/resident.h"
 #include "daemon/timer.h"
 
@@ -21,6 +22,7 @@ struct Drain {
 	Announcer *announcer;
 	Finder *finder;
 	Keeper *keeper;
+	Helpers helpers;
 
 	sd_event_source *ring_sources[N_RING_KINDS], *own_sources[N_RING_KINDS];
 	sd_event_source *sampler_sources[N_SAMPLER_RINGS], *resume_source, *timer;
@@ -90,6 +92,7 @@ static ssize_t drain(Drain *d, bool sync)
 				d->ring_sources[kind],
 				d->core->collector->map_error ? SD_EVENT_OFF : SD_EVENT_ON);
 
+	helpers_note(&d->helpers, d->core);
 	finder_run(d->finder);
 	keeper_run(d->keeper);
 	announcer_run(d->announcer);

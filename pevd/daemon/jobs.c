@@ -8,6 +8,7 @@
 
 #define MAX_RUNNING 2
 #define MAX_JOBS 64
+#define MAX_WORDS 8
 #define MAX_WARNINGS_SIZE (12 << 10)
 /* Frees the turn of a worker that hangs, as on a dead network file system. */
 #define DEADLINE_USEC (600 * USEC_PER_SEC)
@@ -16,6 +17,7 @@ typedef struct Job {
 	Jobs *jobs;
 	struct Job *next;
 	JobRequest request;
+	Buffer words;
 	int output, errors;
 	sd_event_source *child, *deadline;
 } Job;
@@ -41,6 +43,7 @@ static void job_free(Job *job)
 	sd_bus_message_unref(job->request.call);
 	closep(&job->output);
 	closep(&job->errors);
+	buffer_clear(&job->words);
 	free(job);
 }
 
@@ -131,10 +134,14 @@ static int make_input(const Job *job)
 
 static int job_start(Job *job)
 {
-	const char *argv[] = { PEVD_LIBEXECDIR "/pevd-worker", job->request.command,
-			       job->request.argument, NULL };
-	CLEANUP(closep) int input = make_input(job);
+	const char *argv[MAX_WORDS + 1] = { PEVD_LIBEXECDIR "/pevd-worker", job->request.command,
+					    job->request.argument };
+	CLEANUP(closep) int input = job->words.size > 0 ? memfd_new("pevd-input") : make_input(job);
 	int r;
+
+	for (size_t i = 0, at = 0; i < MAX_WORDS && at < job->words.size;
+	     at += strlen(argv[i++]) + 1)
+		argv[i] = (const char *)job->words.data + at;
 
 	job->output = memfd_new("pevd-profile");
 	job->errors = memfd_new("pevd-errors");
@@ -192,6 +199,13 @@ int jobs_submit(Jobs *jobs, const JobRequest *request, sd_bus_error *error)
 
 	**link = (Job){ .jobs = jobs, .request = *request, .output = -1, .errors = -1 };
 	sd_bus_message_ref(request->call);
+	if (request->words)
+		buffer_put(&(*link)->words, request->words->data, request->words->size);
+	if ((*link)->words.error) {
+		job_free(*link);
+		return -ENOMEM;
+	}
+
 	start_jobs(jobs);
 	return 1;
 }

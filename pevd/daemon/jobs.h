@@ -16,6 +16,8 @@ typedef struct JobRequest {
 	sd_bus_message *call; /* which owns the strings in here */
 	Query query;
 	const char *command, *argument; /* the second may be NULL */
+	/* Or, for another program that takes no input, its arguments, each with its NUL. Copied. */
+	const Buffer *words;
 	uint32_t limit;
 	/* May be NULL. Adds to the worker's input, after the profile. */
 	void (*put_more)(const void *userdata, Buffer *out);

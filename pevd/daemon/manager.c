@@ -12,7 +12,8 @@ struct Manager {
 	Announcer *announcer;
 	Finder *finder;
 	Keeper *keeper;
-	Jobs *jobs;
+	Jobs *jobs, *explainers;
+	Waits *waits;
 	Drain *drain;
 	OffCpuSwitch *off_cpu;
 	Summary *summary;
@@ -31,17 +32,22 @@ static int make_parts(Manager *m)
 	r = r ?: finder_new(m->core, &m->finder);
 	r = r ?: keeper_new(m->core, &m->keeper);
 	r = r ?: jobs_new(m->core, &m->jobs);
+	r = r ?: jobs_new(m->core, &m->explainers);
+	r = r ?: waits_new(m->core, &m->waits);
 	r = r ?: drain_new(m->core, m->announcer, m->finder, m->keeper, &m->drain);
 	r = r ?: off_cpu_switch_new(m->core, m->drain, &m->off_cpu);
-	r = r ?: boot_new(m->core, m->off_cpu, &m->boot);
+	r = r ?: boot_new(m->core, m->off_cpu, m->waits, &m->boot);
 
 	m->object = (BusObject){
 		.core = m->core,
 		.announcer = m->announcer,
 		.keeper = m->keeper,
 		.jobs = m->jobs,
+		.explainers = m->explainers,
 		.drain = m->drain,
 		.off_cpu = m->off_cpu,
+		.waits = m->waits,
+		.boot = m->boot,
 	};
 	return r;
 }
@@ -53,6 +59,7 @@ static int start(Manager *m)
 	if (r < 0)
 		return log_error_errno(r, "Cannot watch for the end of the boot");
 
+	waits_update(m->waits);
 	off_cpu_switch_update(m->off_cpu);
 
 	r = drain_start(m->drain);
@@ -113,6 +120,8 @@ Manager *manager_free(Manager *m)
 	summary_free(m->summary);
 	off_cpu_switch_free(m->off_cpu);
 	drain_free(m->drain);
+	waits_free(m->waits);
+	jobs_free(m->explainers);
 	jobs_free(m->jobs);
 	keeper_free(m->keeper);
 	finder_free(m->finder);
@@ -127,6 +136,7 @@ void manager_reload(Manager *m)
 	if (core_reload(m->core) < 0 || drain_now(m->drain) < 0)
 		return;
 
+	waits_update(m->waits);
 	off_cpu_switch_update(m->off_cpu);
 	boot_reload(m->boot);
 	if (m->summary)
@@ -139,6 +149,7 @@ void manager_leave(Manager *m)
 	if (!m->core->collector || m->core->failed)
 		return;
 
+	waits_save(m->waits);
 	boot_leave(m->boot);
 	drain_last(m->drain);
 }

@@ -10,6 +10,7 @@
  * it uses, which outlive it. It uses only those in the rows above its own:
  *
  *   core                              the settings, the sources and the collector
+ *   waits                             the log of the boot's waits
  *   announce, finder, keeper, jobs    who is told of what has been collected
  *   drain                             when to collect
  *   off-cpu, summary, hotplug         what else makes it drain

@@ -5,8 +5,7 @@
 #include "base/log.h"
 #include "daemon/timer.h"
 
-/* For the record of a boot that does not finish to be taken first. */
-#define DEADLINE_MARGIN (60 * NSEC_PER_SEC)
+#define EXPIRY_MARGIN (60 * NSEC_PER_SEC)
 
 struct OffCpuSwitch {
 	Core *core;
@@ -21,19 +20,9 @@ static int on_deadline(sd_event_source *source, uint64_t usec, void *userdata)
 	return 0;
 }
 
-/* It runs from the end of the initramfs. Until then it is put off each time that it comes. */
-static uint64_t deadline_of(const OffCpuSwitch *s)
-{
-	uint64_t from = s->core->sources->status.phase > PHASE_INITRD ?
-				s->core->sources->clocks.phase_end[PHASE_INITRD].boottime :
-				clock_now(CLOCK_MONOTONIC);
-
-	return from + s->core->settings.deadline_ns + DEADLINE_MARGIN;
-}
-
 static bool is_wanted(OffCpuSwitch *s)
 {
-	uint64_t now = clock_now(CLOCK_MONOTONIC), end = deadline_of(s);
+	uint64_t now = clock_now(CLOCK_MONOTONIC), end = core_boot_overdue(s->core);
 
 	if (s->core->settings.off_cpu != OFF_CPU_BOOT)
 		return s->core->settings.off_cpu == OFF_CPU_ALWAYS;
@@ -95,7 +84,7 @@ void off_cpu_switch_update(OffCpuSwitch *s)
 		r = off_cpu_set_expiry(s->core->collector->off_cpu,
 				       s->core->settings.off_cpu == OFF_CPU_ALWAYS ?
 					       0 :
-					       deadline_of(s) + DEADLINE_MARGIN);
+					       core_boot_overdue(s->core) + EXPIRY_MARGIN);
 	else if (r == 0)
 		off_cpu_unpin();
 

@@ -44,6 +44,8 @@ static int serve(Private *p, int *fd, sd_bus **out)
 	if (r >= 0)
 		r = bus_object_serve(p->object, bus);
 	if (r >= 0)
+		r = bus_object_serve_recorder(p->object, bus);
+	if (r >= 0)
 		r = sd_bus_start(bus);
 	if (r >= 0)
 		r = sd_bus_attach_event(bus, sd_event_source_get_event(p->listener),

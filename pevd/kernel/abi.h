@@ -22,6 +22,7 @@ typedef enum PmuView {
 	PMU_VIEW_RARE,
 	PMU_VIEW_FUNCTIONS,
 	PMU_VIEW_TIMES,
+	PMU_VIEW_WAITS,
 } PmuView;
 
 typedef enum RingKind {

@@ -96,3 +96,10 @@ bool bpf_ring_next(const BpfRing *ring, uint64_t *position, Reader *out)
 
 	return false;
 }
+
+Reader bpf_ring_bytes(const BpfRing *ring, uint64_t position, uint64_t end)
+{
+	size_t at = position & (ring->size - 1);
+
+	return reader_of(ring->mapping + getpagesize() + at, MIN(end - position, ring->size - at));
+}

@@ -30,3 +30,5 @@ bool bpf_ring_holds(const BpfRing *ring, uint64_t position);
 
 /* The record at `position`, which is moved on to the next. Returns false if there is none yet. */
 bool bpf_ring_next(const BpfRing *ring, uint64_t *position, Reader *out);
+/* The bytes from `position` on, headers included, up to `end` or to where the ring wraps. */
+Reader bpf_ring_bytes(const BpfRing *ring, uint64_t position, uint64_t end);

@@ -1,9 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "kernel/bpf.h"
 
+#include <dirent.h>
 #include <linux/magic.h>
 #include <sys/utsname.h>
 #include <sys/vfs.h>
+
+#include "kernel/lockdown.h"
+
+#define MIN_RING_SIZE (2 << 20)
+#define MAX_RING_SIZE (32 << 20)
+#define RING_SIZE_PER_CPU (512 << 10)
 
 /* 8 MiB for the tasks of off_cpu, which counts one that finds no room as lost. */
 #define MAX_PREALLOCATED 8192
@@ -53,6 +60,58 @@ int bpf_open(const void *file, size_t size, struct bpf_object **out)
 
 	preallocate_if_needed(*out);
 	return 0;
+}
+
+static uint32_t ring_size(void)
+{
+	uint32_t size = MIN_RING_SIZE;
+	long n_cpus = sysconf(_SC_NPROCESSORS_ONLN);
+
+	while (size < MAX_RING_SIZE && size / RING_SIZE_PER_CPU < n_cpus)
+		size *= 2;
+
+	return size;
+}
+
+int bpf_load_with_ring(const void *file, size_t size, struct bpf_object **out, const char **step)
+{
+	int r;
+
+	*step = "find a BPF file system at " BPF_FS;
+	r = bpf_check_fs();
+	if (r < 0)
+		return r;
+
+	*step = "load the BPF programs";
+	r = bpf_open(file, size, out);
+	r = r	  ?:
+		    bpf_map__set_max_entries(bpf_object__find_map_by_name(*out, "records"),
+					     ring_size());
+	r = r ?: bpf_object__load(*out);
+	if (r != -EINVAL || lockdown_check() != -EPERM)
+		return r;
+
+	*step = "read the kernel's memory under lockdown=confidentiality";
+	return -EPERM;
+}
+
+void bpf_unlink_pins(const char *folder, const char *prefix)
+{
+	DIR *dir = opendir(folder);
+
+	if (!dir)
+		return;
+
+	for (const struct dirent *entry; (entry = readdir(dir));)
+		if (startswith(entry->d_name, prefix))
+			unlinkat(dirfd(dir), entry->d_name, 0);
+	closedir(dir);
+}
+
+void bpf_remove_pins(const char *folder)
+{
+	bpf_unlink_pins(folder, "");
+	rmdir(folder);
 }
 
 int bpf_pin_link(struct bpf_link *link, const char *path)

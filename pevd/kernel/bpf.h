@@ -15,5 +15,11 @@ DEFINE_CLEANUP(struct bpf_object *, bpf_object__close)
 int bpf_check_fs(void);
 /* For an object file that is built into the program. */
 int bpf_open(const void *file, size_t size, struct bpf_object **out);
+/* Also loads it, with its ring `records` sized for the CPUs. On failure `step` says what failed. */
+int bpf_load_with_ring(const void *file, size_t size, struct bpf_object **out, const char **step);
+
+/* Those whose names begin with `prefix`. */
+void bpf_unlink_pins(const char *folder, const char *prefix);
+void bpf_remove_pins(const char *folder);
 /* Takes over the result of attaching, which may be NULL. From here on the pin keeps it attached. */
 int bpf_pin_link(struct bpf_link *link, const char *path);

@@ -5,7 +5,7 @@ multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout
 registers_size = cc.sizeof('bpf_user_pt_regs_t', prefix: '#include <linux/bpf_perf_event.h>')
 
 bpf_headers = []
-foreach name : ['counter', 'off-cpu', 'sampler', 'suspends']
+foreach name : ['counter', 'off-cpu', 'sampler', 'suspends', 'waits']
   object = custom_target(
     input: name + '.bpf.c',
     output: name + '.bpf.o',
@@ -42,6 +42,9 @@ kernel_sources = files(
   'sampler.c',
   'suspends.c',
   'tracefs.c',
+  'wait-log.c',
+  'wait-programs.c',
+  'wait-reader.c',
 ) + bpf_headers
 
 libbpf = dependency('libbpf', version: '>= 1.1')

@@ -6,19 +6,13 @@
 
 #include "base/clock.h"
 #include "kernel/bpf.h"
-#include "kernel/lockdown.h"
 
 #define PINS BPF_FS "/pevd_off_cpu_1"
 /* Renamed when it is complete. */
 #define NEW_PINS PINS "_new"
 
-#define MIN_RING_SIZE (2 << 20)
-#define MAX_RING_SIZE (32 << 20)
-#define RING_SIZE_PER_CPU (512 << 10)
-
 /* The wake-ups come first, or a sleep could begin whose end goes unseen. */
 static const char *const link_names[] = { "pevd_wakeup", "pevd_switch", "pevd_wakeup_new" };
-static const char *const other_names[] = { "pevd_flush", "expiry", "records", "totals" };
 
 static const uint8_t object_file[] __attribute__((aligned(8))) = {
 #include "kernel/off-cpu-object.h"
@@ -33,32 +27,6 @@ static const char *pin_path(char out[PATH_MAX], const char *folder, const char *
 {
 	snprintf(out, PATH_MAX, "%s/%s", folder, name);
 	return out;
-}
-
-static void unlink_pins(const char *folder, const char *const *names, size_t n)
-{
-	char path[PATH_MAX];
-
-	while (n-- > 0)
-		unlink(pin_path(path, folder, names[n]));
-}
-
-static void remove_folder(const char *folder)
-{
-	unlink_pins(folder, link_names, ELEMENTSOF(link_names));
-	unlink_pins(folder, other_names, ELEMENTSOF(other_names));
-	rmdir(folder);
-}
-
-static uint32_t ring_size(void)
-{
-	uint32_t size = MIN_RING_SIZE;
-	long n_cpus = sysconf(_SC_NPROCESSORS_ONLN);
-
-	while (size < MAX_RING_SIZE && size / RING_SIZE_PER_CPU < n_cpus)
-		size *= 2;
-
-	return size;
 }
 
 static int pin_link(struct bpf_object *object, const char *name)
@@ -99,32 +67,16 @@ static int pin_all(struct bpf_object *object)
 static int start(const char **step)
 {
 	CLEANUP(bpf_object__closep) struct bpf_object *object = NULL;
-	int r;
+	int r = bpf_load_with_ring(object_file, sizeof(object_file), &object, step);
 
-	*step = "find a BPF file system at " BPF_FS;
-	r = bpf_check_fs();
-	if (r < 0)
-		return r;
-
-	*step = "load the BPF programs";
-	r = bpf_open(object_file, sizeof(object_file), &object);
-	if (r == 0)
-		r = bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "records"),
-					     ring_size());
-	if (r == 0)
-		r = bpf_object__load(object);
-	if (r == -EINVAL && lockdown_check() == -EPERM) {
-		*step = "read the kernel's memory under lockdown=confidentiality";
-		return -EPERM;
-	}
 	if (r < 0)
 		return r;
 
 	*step = "attach the BPF programs";
-	remove_folder(NEW_PINS);
+	bpf_remove_pins(NEW_PINS);
 	r = pin_all(object);
 	if (r < 0)
-		remove_folder(NEW_PINS);
+		bpf_remove_pins(NEW_PINS);
 	return r;
 }
 
@@ -176,13 +128,16 @@ bool off_cpu_is_pinned(void)
 
 void off_cpu_detach(void)
 {
-	unlink_pins(PINS, link_names, ELEMENTSOF(link_names));
+	char path[PATH_MAX];
+
+	for (size_t n = ELEMENTSOF(link_names); n-- > 0;)
+		unlink(pin_path(path, PINS, link_names[n]));
 }
 
 void off_cpu_unpin(void)
 {
-	remove_folder(PINS);
-	remove_folder(NEW_PINS);
+	bpf_remove_pins(PINS);
+	bpf_remove_pins(NEW_PINS);
 }
 
 BpfRing *off_cpu_ring(OffCpu *o)

@@ -33,6 +33,9 @@ DEFINE_CLEANUP(Pmu *, pmu_free)
 /* Returns a descriptor. `event` is 0 for all but PMU_VIEW_COUNTS and PMU_VIEW_TIMES. */
 int pmu_open_view(const Pmu *pmu, PmuView view, uint32_t event);
 
+/* The log of waits, for a process that wants nothing else of the PMU. */
+int pmu_open_waits(void);
+
 int pmu_update(Pmu *pmu);
 
 /* For each CPU, of the event at this position. */

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "kernel/sampler.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -23,25 +22,6 @@
 static const uint8_t object_file[] __attribute__((aligned(8))) = {
 #include "kernel/sampler-object.h"
 };
-
-static void unlink_all(const char *folder, const char *prefix)
-{
-	DIR *dir = opendir(folder);
-
-	if (!dir)
-		return;
-
-	for (const struct dirent *entry; (entry = readdir(dir));)
-		if (startswith(entry->d_name, prefix))
-			unlinkat(dirfd(dir), entry->d_name, 0);
-	closedir(dir);
-}
-
-static void remove_folder(const char *folder)
-{
-	unlink_all(folder, "");
-	rmdir(folder);
-}
 
 static int pin_all(struct bpf_object *object)
 {
@@ -82,10 +62,10 @@ static int load(uint32_t n_cpus, uint32_t ring_size)
 	if (r < 0)
 		return r;
 
-	remove_folder(NEW_PINS);
+	bpf_remove_pins(NEW_PINS);
 	r = pin_all(object);
 	if (r < 0)
-		remove_folder(NEW_PINS);
+		bpf_remove_pins(NEW_PINS);
 	return r;
 }
 
@@ -156,7 +136,7 @@ bool sampler_is_pinned(void)
 
 void sampler_unpin(void)
 {
-	remove_folder(PINS);
+	bpf_remove_pins(PINS);
 }
 
 static int configure(Sampler *s, uint32_t position, const SamplerConfig *config)
@@ -187,7 +167,7 @@ void sampler_stop(Sampler *s, uint32_t position)
 		return;
 
 	snprintf(prefix, sizeof(prefix), "%" PRIu32 "-", position);
-	unlink_all(PINS, prefix);
+	bpf_unlink_pins(PINS, prefix);
 	(void)configure(s, position, &(SamplerConfig){ .epoch = s->configs[position].epoch });
 }
 

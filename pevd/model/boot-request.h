@@ -5,7 +5,7 @@
 
 /*
  * What follows the profile in a request to `pevd-worker boot`: this, a timeline, a blob of the
- * rare events' hits, and then a query for each sampled event. Times are by the records' clock.
+ * rare events' hits, the waits, and then a query for each sampled event. Times are by the records' clock.
  */
 typedef struct BootFacts {
 	uint64_t start, phase_end[N_BOOT_PHASES];
@@ -24,3 +24,22 @@ enum {
 	HIT_FIELD_SIGNED,
 	HIT_FIELD_TEXT,
 };
+
+/*
+ * The waits are one of these, in 64 bits. Unless it is the first, a WaitStatus follows, the table of
+ * cgroups, and the kernel's Space.
+ */
+enum {
+	WAITS_NONE,
+	WAITS_IN_KERNEL,
+	WAITS_IN_FILE,
+};
+
+/* Under which the daemon lists why it has none. */
+#define WAITS_NAME "waits"
+
+/* For so long after the boot, the daemon keeps what only its record needs. */
+#define BOOT_KEEP_NS (900 * NSEC_PER_SEC)
+
+/* In the daemon's folder: a line of "PID TIME DEVPATH" for each helper of udev's that it has seen. */
+#define HELPERS_FILE "udev-helpers"

@@ -7,6 +7,11 @@ const char *const boot_end_names[] = {
 	[END_EARLY] = "early",
 };
 
+const char *const actor_kind_names[] = {
+	[ACTOR_THREAD] = "thread", [ACTOR_PROGRAM] = "program", [ACTOR_INITCALL] = "initcall",
+	[ACTOR_WORK] = "work",	   [ACTOR_ASYNC] = "async",	[ACTOR_PROBE] = "probe",
+};
+
 Boot *boot_new(void)
 {
 	Boot *boot = malloc(sizeof(*boot));
@@ -18,6 +23,7 @@ Boot *boot_new(void)
 			.log_offset = UNKNOWN,
 			.system = { .cpus = UNKNOWN, .memory_bytes = UNKNOWN },
 			.off_cpu = { false, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN },
+			.wait_span = { false, UNKNOWN, UNKNOWN, UNKNOWN },
 			.faults = { UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN },
 		};
 	return boot;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "base/arena.h"
+#include "model/jobs.h"
 #include "model/phase.h"
 #include "model/share.h"
+#include "model/waits.h"
 
 /*
  * One boot: what every command that reads a record is a function of. docs/record-format.md says what each
@@ -36,6 +38,9 @@ typedef enum BootPart {
 	PART_FUNCTIONS,
 	PART_RECORDED,
 	PART_PROFILE,
+	/* A record has these only if the boot's waits were recorded. */
+	PART_JOBS,
+	PART_WAITS,
 	N_PARTS,
 } BootPart;
 
@@ -46,6 +51,7 @@ typedef enum BootParts {
 	WITH_FUNCTIONS = 1 << PART_FUNCTIONS | WITH_SUMMARY,
 	WITH_RECORDED = 1 << PART_RECORDED | WITH_SUMMARY,
 	WITH_PROFILE = 1 << PART_PROFILE | WITH_OWNERS,
+	WITH_WAITS = 1 << PART_WAITS | 1 << PART_JOBS | WITH_OWNERS,
 	WITH_ALL = (1 << N_PARTS) - 1,
 } BootParts;
 
@@ -110,12 +116,20 @@ typedef struct Times {
 
 #define TIMES_UNKNOWN ((Times){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN })
 
+/* Where an initcall or a unit stands to the critical path. */
+typedef struct OnPath {
+	bool is_known;
+	int64_t time; /* that it has of the path */
+	int64_t slack; /* how much later it could have been; unknown if nothing waited for it */
+} OnPath;
+
 typedef struct BootInitcall {
 	const char *name;
 	Phase phase;
 	Times times;
 	int64_t result;
 	const char *module, *unit;
+	OnPath path;
 } BootInitcall;
 
 typedef struct BootModule {
@@ -128,6 +142,7 @@ typedef struct BootUnit {
 	Phase phase;
 	bool critical, partial;
 	Times times;
+	OnPath path;
 } BootUnit;
 
 /* Something that a person could change, and what it cost the boot; docs/why.md has the kinds. */
@@ -140,6 +155,7 @@ typedef struct BootCause {
 	/* Of its own accord or for a device, on the path or beside it, with the boot's end waiting. */
 	int64_t asleep;
 	const char *text; /* a sentence */
+	int64_t unowned; /* of `time`: what is no initcall's or unit's */
 } BootCause;
 
 typedef struct BootFunction {
@@ -195,6 +211,7 @@ typedef struct Boot {
 	LIST(BootPhase) phases; /* each begins where the last ended */
 	LIST(BootEvent) events;
 	BootOffCpu off_cpu;
+	BootWaitSpan wait_span;
 	LIST(BootUnavailable) unavailable;
 	BootFaults faults;
 
@@ -207,6 +224,10 @@ typedef struct Boot {
 	BootFunctions functions[N_BOOT_PHASES];
 	BootHits recorded;
 	BootProfile profile;
+
+	BootJobs jobs;
+	LIST(BootSource) sources;
+	BootWaits waits;
 
 	BootParts parts; /* the others are empty */
 	Arena arenas[N_PARTS];
@@ -224,7 +245,7 @@ DEFINE_CLEANUP(Boot *, boot_free)
 /* Of any of its arenas. */
 int boot_error(const Boot *boot);
 
-extern const char *const boot_end_names[];
+extern const char *const boot_end_names[], *const actor_kind_names[];
 
 /* These give NULL if the boot has none. */
 const BootPhase *boot_phase(const Boot *boot, Phase phase);

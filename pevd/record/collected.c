@@ -9,6 +9,7 @@
 #include "record/file.h"
 #include "record/json.h"
 #include "record/sampled.h"
+#include "record/waits.h"
 
 /* A built-in initcall, by its function's address. */
 typedef struct Symbol {
@@ -179,7 +180,7 @@ static int add_profile(Collector *c, Reader *in)
 					queries.size / sizeof(query), c->namer);
 }
 
-int boot_collect(Profile *p, Reader *request, const FrameNamer *namer, Boot **out)
+int boot_collect(Profile *p, Reader *request, const FrameNamer *namer, int waits_view, Boot **out)
 {
 	CLEANUP(collector_clear)
 	Collector c = { boot_new(), .profile = p, .namer = namer, .symbols = TABLE_OF(Symbol) };
@@ -192,10 +193,9 @@ int boot_collect(Profile *p, Reader *request, const FrameNamer *namer, Boot **ou
 	reader_get(request, &c.facts, sizeof(c.facts));
 	add_summary(&c);
 	r = timeline_decode(&c.timeline, request, p) ?: add_owners(&c);
-	r = r					       ?:
-		    add_hits(&c, reader_blob(request)) ?:
-		    add_profile(&c, request)	       ?:
-							 boot_error(c.boot);
+	r = r ?: add_hits(&c, reader_blob(request));
+	r = r ?: boot_add_waits(c.boot, request, waits_view, p, &c.timeline, namer);
+	r = r ?: add_profile(&c, request) ?: boot_error(c.boot);
 	if (r < 0)
 		return r;
 

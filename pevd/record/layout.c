@@ -136,6 +136,12 @@ static const Layout faults = OBJECT(
 	COLUMN("initrd_units_missed", initrd_units_missed, OPTIONAL, COUNT));
 #undef T
 
+#define T OnPath
+static const Layout on_path = OBJECT(
+	COLUMN("time_ns", time, OPTIONAL, SHORT_SPAN),
+	COLUMN("slack_ns", slack, ALWAYS, SHORT_SPAN));
+#undef T
+
 #define T BootInitcall
 static const Layout initcall = OBJECT(
 	COLUMN("name", name, REQUIRED, TEXT),
@@ -147,7 +153,8 @@ static const Layout initcall = OBJECT(
 	COLUMN("blocked_ns", times.blocked, OPTIONAL, SPAN),
 	COLUMN("result", result, ALWAYS, INTEGER),
 	COLUMN("module", module, OPTIONAL, TEXT),
-	COLUMN("unit", unit, OPTIONAL, TEXT));
+	COLUMN("unit", unit, OPTIONAL, TEXT),
+	COLUMN("path", path, OPTIONAL, ROW(on_path)));
 #undef T
 
 #define T BootModule
@@ -166,7 +173,8 @@ static const Layout unit = OBJECT(
 	COLUMN("running_ns", times.running, ALWAYS, SPAN),
 	COLUMN("waiting_ns", times.waiting, ALWAYS, SPAN),
 	COLUMN("blocked_ns", times.blocked, ALWAYS, SPAN),
-	COLUMN("partial", partial, OPTIONAL, BOOL));
+	COLUMN("partial", partial, OPTIONAL, BOOL),
+	COLUMN("path", path, OPTIONAL, ROW(on_path)));
 #undef T
 
 #define T BootCause
@@ -178,7 +186,8 @@ static const Layout cause = OBJECT(
 	COLUMN("time_ns", time, REQUIRED, SHORT_SPAN),
 	COLUMN("saving_ns", saving, ALWAYS, SHORT_SPAN),
 	COLUMN("asleep_ns", asleep, ALWAYS, SHORT_SPAN),
-	COLUMN("text", text, ALWAYS, TEXT));
+	COLUMN("text", text, ALWAYS, TEXT),
+	COLUMN("unowned_ns", unowned, OPTIONAL, SHORT_SPAN));
 #undef T
 
 #define T BootFunction
@@ -236,6 +245,52 @@ static const Layout profile = OBJECT(
 	COLUMN("samples", samples, ALWAYS, ROWS(sample, MAX_ROWS)));
 #undef T
 
+#define T BootJob
+static const Layout job = OBJECT(
+	COLUMN("name", name, REQUIRED, TEXT),
+	COLUMN("start_ns", start, ALWAYS, INSTANT),
+	COLUMN("end_ns", end, ALWAYS, INSTANT),
+	COLUMN("result", result, ALWAYS, TEXT),
+	COLUMN("after", after, OPTIONAL, TEXT));
+#undef T
+
+#define T BootSource
+static const Layout source = OBJECT(
+	COLUMN("name", name, REQUIRED, TEXT),
+	COLUMN("file", file, OPTIONAL, TEXT),
+	COLUMN("setting", setting, OPTIONAL, TEXT),
+	COLUMN("pid", pid, OPTIONAL, COUNT));
+#undef T
+
+#define T BootWaitSpan
+static const Layout wait_span = OBJECT(
+	COLUMN("since_ns", since, OPTIONAL, INSTANT),
+	COLUMN("until_ns", until, OPTIONAL, INSTANT),
+	COLUMN("lost", lost, OPTIONAL, COUNT));
+#undef T
+
+#define T BootSpan
+static const Layout span = TUPLE(
+	COLUMN("start_ns", start, REQUIRED, INSTANT),
+	COLUMN("end_ns", end, REQUIRED, INSTANT));
+#undef T
+
+#define T BootActor
+static const Layout actor = OBJECT(
+	COLUMN("kind", kind, REQUIRED, CHOICE(actor_kind_names, ACTOR_THREAD, ACTOR_PROBE)),
+	COLUMN("parent", parent, REQUIRED, POSITION(-1)),
+	COLUMN("start_ns", start, REQUIRED, INSTANT),
+	COLUMN("end_ns", end, OPTIONAL, INSTANT),
+	COLUMN("name", name, OPTIONAL, TEXT),
+	COLUMN("pid", pid, OPTIONAL, COUNT),
+	COLUMN("tid", tid, OPTIONAL, COUNT),
+	COLUMN("result", result, OPTIONAL, INTEGER),
+	COLUMN("kernel", is_kernel, OPTIONAL, BOOL),
+	COLUMN("unit", unit, OPTIONAL, TEXT),
+	COLUMN("file", file, OPTIONAL, TEXT),
+	COLUMN("device", device, OPTIONAL, TEXT));
+#undef T
+
 #define T Boot
 const Layout boot_layout = OBJECT(
 	COLUMN("boot_id", id, REQUIRED, ID),
@@ -249,6 +304,7 @@ const Layout boot_layout = OBJECT(
 	COLUMN("system", system, ALWAYS, ROW(machine)),
 	COLUMN("log_offset_ns", log_offset, OPTIONAL, INSTANT),
 	COLUMN("off_cpu", off_cpu, OPTIONAL, ROW(off_cpu)),
+	COLUMN("waits", wait_span, OPTIONAL, ROW(wait_span)),
 	COLUMN("faults", faults, ALWAYS, ROW(faults)),
 	COLUMN("phases", phases, REQUIRED, ROWS(phase, N_BOOT_PHASES)),
 	COLUMN("events", events, ALWAYS, ROWS(event, MAX_EVENTS)),
@@ -259,7 +315,14 @@ const Layout boot_layout = OBJECT(
 	COLUMN("causes", causes, OPTIONAL, ROWS(cause, MAX_CAUSES), .part = PART_OWNERS),
 	COLUMN("functions", functions, ALWAYS, ROW(functions), .part = PART_FUNCTIONS),
 	COLUMN("recorded", recorded, ALWAYS, ROWS(hit, MAX_ROWS), .part = PART_RECORDED),
-	COLUMN("profile", profile, ALWAYS, ROW(profile), .part = PART_PROFILE));
+	COLUMN("profile", profile, ALWAYS, ROW(profile), .part = PART_PROFILE),
+	COLUMN("jobs", jobs, OPTIONAL, ROWS(job, MAX_OWNERS), .part = PART_JOBS),
+	COLUMN("sources", sources, OPTIONAL, ROWS(source, MAX_NAMED), .part = PART_JOBS),
+	COLUMN("wait_gaps", waits.gaps, OPTIONAL, ROWS(span, MAX_ROWS), .part = PART_WAITS),
+	COLUMN("actors", waits.actors, OPTIONAL, ROWS(actor, MAX_ROWS), .part = PART_WAITS),
+	COLUMN("wait_stacks", waits.stacks, OPTIONAL, ROWS(string, MAX_ROWS), .part = PART_WAITS),
+	COLUMN("wait_origins", waits.origins, OPTIONAL, ROWS(string, MAX_ROWS), .part = PART_WAITS),
+	COLUMN("slices", waits.pages, OPTIONAL, ROWS(string, MAX_NAMED), .part = PART_WAITS));
 #undef T
 
 /* clang-format on */

@@ -8,18 +8,24 @@ record_sources = files(
   'json-write.c',
   'layout.c',
   'live.c',
+  'mailboxes.c',
   'record-tar.c',
   'record.c',
+  'recorder-jobs.c',
   'recorder-machine.c',
+  'recorder-sources.c',
   'recorder-units.c',
   'recorder.c',
   'sampled.c',
+  'slicer.c',
   'tables-read.c',
   'tables-write.c',
   'validate.c',
+  'waits.c',
 )
 
-record_uses = [model_dep, system_dep, dependency('libzstd'), dependency('yajl'), dependency('zlib')]
+record_uses = [collect_dep, system_dep, dependency('libzstd'), dependency('yajl'),
+               dependency('zlib')]
 record_dep = declare_dependency(
   link_with: static_library('record', record_sources, include_directories: includes,
                             dependencies: record_uses),

@@ -66,9 +66,10 @@ void record_put_tar(const Record *record, Buffer *out)
 	const Buffer empty = { .data = empty_frame, .size = sizeof(empty_frame) };
 
 	for (BootPart part = 0; part < N_PARTS; part++)
-		put_member(out, part_names[part], PART_SUFFIX,
-			   record->parts[part].size > 0 ? &record->parts[part] : &empty,
-			   record->time);
+		if (part < PART_JOBS || record->parts[PART_WAITS].size > 0)
+			put_member(out, part_names[part], PART_SUFFIX,
+				   record->parts[part].size > 0 ? &record->parts[part] : &empty,
+				   record->time);
 	if (record->original.size > 0)
 		put_member(out, ORIGINAL_NAME, "", &record->original, record->time);
 	buffer_put(out, zeros, sizeof(zeros));

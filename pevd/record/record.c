@@ -106,7 +106,7 @@ int record_unpack(const Record *record, Boot *boot, BootParts parts, Why *why)
 			r = unpack_part(&record->parts[part], boot, part, why);
 		else if (part == PART_SUMMARY)
 			r = why_set(why, -EBADMSG, "it is not a boot record");
-		else if (record->missing & 1U << part)
+		else if (record->missing & 1U << part && part < PART_JOBS)
 			r = why_set(why, -EBADMSG, "its part %s is missing", part_names[part]);
 		if (r < 0)
 			return r;

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "record/recorder.h"
+#include "system/unit-watch.h"
 
 void recorder_add_machine(Boot *boot);
 /* It needs the phases, and logs why it fails. */
 int recorder_add_units(const Recorder *rec, const Boot *earlier, Boot *boot);
+/* The watch has loaded the units. */
+int recorder_add_jobs(const Recorder *rec, UnitWatch *watch, Boot *boot);

@@ -132,17 +132,18 @@ static int add_initrd(UnitList *list)
 	return r < 0 ? 0 : add_starts(list, &units);
 }
 
-static int add_current(UnitList *list, sd_bus *systemd, bool with_chain)
+static int add_current(UnitList *list, const Recorder *rec, bool with_chain)
 {
 	CLEANUP(unit_watch_clear) UnitWatch watch = {};
 	int r;
 
-	unit_watch_init(&watch, systemd);
+	unit_watch_init(&watch, rec->wait.systemd);
 	r = unit_watch_load(&watch);
 	if (r == 0 && with_chain)
 		r = unit_watch_mark_critical(&watch, NULL, list->userspace_start, list->end);
 
-	return r ?: add_starts(list, &watch.units);
+	r = r ?: add_starts(list, &watch.units);
+	return r ?: list->boot->wait_span.is_known ? recorder_add_jobs(rec, &watch, list->boot) : 0;
 }
 
 static int add_task_times(UnitList *list, const Boot *collected)
@@ -189,7 +190,7 @@ int recorder_add_units(const Recorder *rec, const Boot *earlier, Boot *boot)
 	if (r == 0 && rec->wait.marks.initrd != 0)
 		r = add_initrd(&list);
 	if (r == 0 && rec->wait.systemd)
-		r = add_current(&list, rec->wait.systemd, !has_chain);
+		r = add_current(&list, rec, !has_chain);
 	if (r == 0 && rec->collected)
 		r = add_task_times(&list, rec->collected);
 	if (r < 0)

@@ -167,7 +167,9 @@ static int add_collected(const Recorder *rec, Boot *boot)
 		boot->log_offset = rec->collected->log_offset;
 	boot->initcalls = rec->collected->initcalls;
 	boot->modules = rec->collected->modules;
-	boot->parts &= ~(1U << PART_RECORDED | 1U << PART_PROFILE);
+	boot->parts &= ~(1U << PART_RECORDED | 1U << PART_PROFILE | 1U << PART_WAITS);
+	FOR_EACH(item, rec->collected->unavailable)
+		list_add(&boot->arenas[PART_SUMMARY], &boot->unavailable, *item);
 
 	FOR_EACH(phase, boot->phases)
 		r = r ?: add_counts(rec, boot, phase->phase);
@@ -192,7 +194,42 @@ int recorder_make(Recorder *rec, const Boot *earlier)
 	boot->end = rec->end;
 	recorder_add_machine(boot);
 	add_phases(rec);
+	if (rec->collected)
+		boot->wait_span = rec->collected->wait_span;
 
 	r = recorder_add_units(rec, earlier, boot) ?: rec->collected ? add_collected(rec, boot) : 0;
 	return r ?: boot_error(boot) ? log_oom() : 0;
+}
+
+/* The log is freed once the boot has been stored, so a later record has the waits of that one. */
+static int take_earlier_waits(Boot *boot, Boot *earlier)
+{
+	int r = boot_need(earlier, WITH_WAITS);
+
+	if (r < 0)
+		return r;
+
+	boot->wait_span = earlier->wait_span;
+	boot->waits = earlier->waits;
+	boot->jobs = earlier->jobs;
+	boot->parts |= 1U << PART_WAITS;
+	FOR_EACH(source, earlier->sources)
+		list_add(&boot->arenas[PART_JOBS], &boot->sources, *source);
+	return 0;
+}
+
+int recorder_load_waits(Recorder *rec, Boot *earlier)
+{
+	Boot *boot = rec->snapshot.boot;
+	Why why;
+	int r;
+
+	if (!boot->wait_span.is_known)
+		return earlier && earlier->wait_span.is_known && earlier->end == boot->end ?
+			       take_earlier_waits(boot, earlier) :
+			       0;
+
+	r = record_unpack(&rec->record, rec->collected, 1U << PART_WAITS, &why);
+	boot->waits = rec->collected->waits;
+	return r < 0 ? log_error(r, "Cannot read pevd's reply: %s.", why.text) : 0;
 }

@@ -25,4 +25,8 @@ int recorder_wait(Recorder *rec, uint64_t deadline_ns);
 bool recorder_sees_soft_reboot(const Recorder *rec);
 /* `earlier` is a record of this boot with its owners, or NULL. */
 int recorder_make(Recorder *rec, const Boot *earlier);
+/* Lets the boot refer to its waits, if it has any, or else to those of `earlier`. */
+int recorder_load_waits(Recorder *rec, Boot *earlier);
+/* Fills in what it can find of a source that has its name and its `pid`. */
+void recorder_find_source(const Recorder *rec, Arena *arena, BootSource *source);
 void recorder_clear(Recorder *rec);

@@ -143,6 +143,26 @@ static int check_profile(const Boot *boot, Why *why)
 	return 0;
 }
 
+static int check_waits(const BootWaits *waits, Why *why)
+{
+	for (size_t i = 0; i < waits->actors.n; i++) {
+		const BootActor *actor = &waits->actors.items[i];
+
+		if (actor->parent >= (int64_t)i ||
+		    (actor->parent < 0 && actor->kind != ACTOR_THREAD))
+			return why_set(why, -EBADMSG, "actors[%zu] refers to nothing", i);
+	}
+
+	for (size_t i = 0; i < waits->gaps.n; i++) {
+		const BootSpan *gap = &waits->gaps.items[i];
+
+		if (gap->end < gap->start || (i > 0 && gap->start < gap[-1].end))
+			return why_set(why, -EBADMSG, "wait_gaps[%zu] is out of order", i);
+	}
+
+	return 0;
+}
+
 int boot_validate(const Boot *boot, BootParts parts, Why *why)
 {
 	int r = check_phases(boot, why) ?: check_counts(boot, why);
@@ -151,6 +171,8 @@ int boot_validate(const Boot *boot, BootParts parts, Why *why)
 		r = check_owners(boot, why);
 	if (r == 0 && parts & 1 << PART_PROFILE)
 		r = check_profile(boot, why);
+	if (r == 0 && parts & 1 << PART_WAITS)
+		r = check_waits(&boot->waits, why);
 
 	return r;
 }

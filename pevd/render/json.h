@@ -5,6 +5,7 @@
 #include "analysis/diff.h"
 #include "analysis/verdict.h"
 #include "base/json.h"
+#include "path/path.h"
 
 /* The model and the analyses' results, as `--json` prints them. Each returns a new value. */
 
@@ -41,6 +42,13 @@ json_object *json_of_machine(const Machine *machine);
 json_object *json_of_machines(Machines machines);
 json_object *json_of_gaps(UnwatchedList gaps);
 json_object *json_of_diff(const Diff *diff);
+
+/* json-path.c. `limit` is that of the causes. */
+json_object *json_of_step(Path *p, const Step *step);
+/* Without the steps. */
+json_object *json_of_path(Path *p, size_t limit);
+/* With them. */
+int json_print_path(Path *p, size_t limit, FILE *out);
 
 /* json-verdict.c. For the page, each finding also has its "headline". */
 json_object *json_of_findings(Findings findings, bool for_page);

@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "system/boot-watch.h"
 
-#define BOOT_LOGGED_PATH PEVD_RUNTIME_DIR "/" BOOT_LOGGED_FILE
+#define BOOT_ENDED_PATH PEVD_RUNTIME_DIR "/" BOOT_ENDED_FILE
 #define RETRY_USEC (100 * USEC_PER_MSEC)
 /* How long we sleep if pevd will tell us of the end, in case it breaks down; and if it will not. */
 #define TOLD_SLEEP_NS (60 * NSEC_PER_SEC)
@@ -50,7 +50,7 @@ static int has_finished(BootWait *w, uint64_t *root_started)
 	return r ?: !progress.is_in_boot;
 }
 
-/* Returns a descriptor that becomes readable when pevd logs the end of the boot, or -1. */
+/* Returns a descriptor that becomes readable when pevd hears of the end of the boot, or -1. */
 static int watch_for_news(void)
 {
 	CLEANUP(closep) int fd = inotify_init1(IN_CLOEXEC);
@@ -63,7 +63,7 @@ static int watch_for_news(void)
 
 static bool has_news(void)
 {
-	return access(BOOT_LOGGED_PATH, F_OK) == 0;
+	return access(BOOT_ENDED_PATH, F_OK) == 0;
 }
 
 static void sleep_until_news(int fd, uint64_t span)

@@ -75,14 +75,14 @@ static int read_time(sd_bus_message *reply, uint64_t *ns)
 	return r;
 }
 
-static void finish(BootWatch *w)
+static void finish(BootWatch *w, bool is_recording)
 {
 	boot_watch_disconnect(w);
 	w->direct = sd_bus_close_unref(w->direct);
 	(void)sd_event_source_set_enabled(w->timer, SD_EVENT_OFF);
 
 	w->is_done = true;
-	w->handlers.done(w->handlers.userdata);
+	w->handlers.done(is_recording, w->handlers.userdata);
 }
 
 /* Whether systemd itself has answered, if only that the unit is masked or the machine going down. */
@@ -107,7 +107,7 @@ static int on_started(sd_bus_message *reply, void *userdata, sd_bus_error *error
 	if (!is_settled(reply))
 		return retry(w);
 
-	finish(w);
+	finish(w, !sd_bus_message_is_method_error(reply, NULL));
 	return 0;
 }
 
@@ -167,7 +167,7 @@ static int on_finish_time(sd_bus_message *reply, void *userdata, sd_bus_error *e
 	if (w->wants_record)
 		return start_recorder(w, bus, &w->starting, on_started);
 
-	finish(w);
+	finish(w, false);
 	return 0;
 }
 

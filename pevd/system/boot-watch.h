@@ -6,11 +6,8 @@
 
 #include "base/macro.h"
 
-/*
- * The daemon makes this file in its folder once it has logged the end of the boot. It is apart from
- * the checkpoint, so that not even the loss of that repeats the entry.
- */
-#define BOOT_LOGGED_FILE "boot-logged"
+/* The daemon makes this file in its folder once it has heard of the end of the boot. */
+#define BOOT_ENDED_FILE "boot-ended"
 
 /*
  * Finds out from systemd that the boot has finished, whether that is past or still to come, and then
@@ -23,7 +20,7 @@ typedef struct BootHandlers {
 	/* With systemd's own time for it, in CLOCK_MONOTONIC. Returns whether to record the boot. */
 	bool (*finished)(uint64_t finished_ns, void *userdata);
 	/* The finished boot has been handed to the recorder, or will never be. */
-	void (*done)(void *userdata);
+	void (*done)(bool is_recording, void *userdata);
 	void *userdata;
 } BootHandlers;
 

@@ -19,3 +19,8 @@
 #define PEVD_DEFAULT_EVENT "cpu_clock"
 /* The most rows that Top returns, which keeps a reply far below what the bus allows. */
 #define PEVD_TOP_MAX_ROWS 10000
+
+/* By which the recorder says that it has stored the finished boot. */
+#define PEVD_RECORDER_INTERFACE "org.pevd.Recorder1"
+/* Its first causes: the name, the unit or "", the sentence, the time, and the saving or -1. */
+#define PEVD_CAUSES_TYPE "a(sssxx)"

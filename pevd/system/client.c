@@ -125,6 +125,26 @@ int client_call(const char *method, const ClientOptions *options, sd_bus_message
 	return r < 0 ? report(&error, r) : 0;
 }
 
+int client_report_record(const BootCause *causes, size_t n)
+{
+	CLEANUP(sd_bus_error_free) sd_bus_error error = SD_BUS_ERROR_NULL;
+	CLEANUP(sd_bus_message_unrefp) sd_bus_message *call = NULL;
+	int r = sd_bus_message_new_method_call(bus, &call, PEVD_BUS_NAME, PEVD_BUS_PATH,
+					       PEVD_RECORDER_INTERFACE, "Recorded");
+
+	if (r >= 0)
+		r = sd_bus_message_open_container(call, SD_BUS_TYPE_ARRAY, &PEVD_CAUSES_TYPE[1]);
+	for (const BootCause *c = causes; c < causes + n && r >= 0; c++)
+		r = sd_bus_message_append(call, &PEVD_CAUSES_TYPE[1], c->name, c->unit ?: "",
+					  c->text, c->time, known(c->saving) ? c->saving : -1);
+	if (r >= 0)
+		r = sd_bus_message_close_container(call);
+	if (r >= 0)
+		r = sd_bus_call(bus, call, TIMEOUT_USEC, &error, NULL);
+
+	return r < 0 ? report(&error, r) : 0;
+}
+
 int client_probe(sd_bus_message **reply)
 {
 	for (uint64_t end = clock_now(CLOCK_MONOTONIC) + PROBE_PATIENCE_NS;; usleep(RETRY_USEC)) {

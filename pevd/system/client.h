@@ -3,7 +3,7 @@
 
 #include <systemd/sd-bus.h>
 
-#include "base/macro.h"
+#include "model/boot.h"
 
 /* Calls to pevd, on one connection. Each logs why it fails. */
 
@@ -20,6 +20,8 @@ void client_disconnect(void);
 
 /* `options` is NULL for a method that takes none. */
 int client_call(const char *method, const ClientOptions *options, sd_bus_message **reply);
+/* Tells pevd that the finished boot has been stored. The causes are the first few. */
+int client_report_record(const BootCause *causes, size_t n);
 /*
  * Snapshot, on the system bus. Unlike the other calls it does not start a pevd that was stopped on
  * purpose, and it soon gives up on one that hangs.

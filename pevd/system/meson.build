@@ -14,11 +14,13 @@ system_sources = files(
   'child.c',
   'client.c',
   'cpus.c',
+  'job-failures.c',
   'journal.c',
   'peer.c',
   'sandbox.c',
   'shutdown.c',
   'systemd.c',
+  'unit-jobs.c',
   'unit-watch.c',
 ) + [denied_calls]
 

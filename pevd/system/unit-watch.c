@@ -5,13 +5,14 @@
  * runs another job, so in the initramfs they are not overtaken by switch-root. What changes after an
  * answer comes as a signal, which stays in the socket for however long we take to read it.
  *
- * A question costs PID 1 about 100,000 instructions, and a signal five times as many. So only the units
- * on the chain are asked for their orders, and nobody listens for longer than it must.
+ * A question costs PID 1 about 100,000 instructions, and a signal five times as many. So none is asked
+ * before it is known to matter, and nobody listens for longer than it must.
  */
 
-#include "system/unit-watch.h"
+#include "system/unit-watch-parts.h"
 
 #include "model/chain.h"
+#include "system/unit-jobs.h"
 
 #define SWITCH_ROOT_UNIT "initrd-switch-root.service"
 #define UNIT_PATH SYSTEMD_PATH "/unit"
@@ -21,18 +22,6 @@
 #define MAX_OPEN_ON_BUS 100
 /* The default RestartSec=. */
 #define RESTART_DELAY_USEC (100 * USEC_PER_MSEC)
-
-typedef enum Property {
-	INACTIVE_EXIT,
-	ACTIVE_ENTER,
-	INACTIVE_ENTER,
-	SUB_STATE,
-	AFTER,
-	MAIN_START,
-	RESTARTS,
-	RESTART_DELAY,
-	N_PROPERTIES
-} Property;
 
 static const struct {
 	const char *interface, *name, *type;
@@ -45,13 +34,8 @@ static const struct {
 	[MAIN_START] = { SYSTEMD_SERVICE, "ExecMainStartTimestampMonotonic", "t" },
 	[RESTARTS] = { SYSTEMD_SERVICE, "NRestarts", "u" },
 	[RESTART_DELAY] = { SYSTEMD_SERVICE, "RestartUSec", "t" },
+	[CONDITION] = { SYSTEMD_UNIT, "ConditionTimestampMonotonic", "t" },
 };
-
-typedef struct UnitState {
-	/* Times are in microseconds. SUB_STATE is 1 while a service waits out its RestartSec=. */
-	uint64_t values[N_PROPERTIES];
-	uint32_t asked; /* a bit for each property */
-} UnitState;
 
 typedef struct Question {
 	int unit;
@@ -71,11 +55,6 @@ void unit_watch_clear(UnitWatch *w)
 	buffer_clear(&w->states);
 	buffer_clear(&w->orders);
 	buffer_clear(&w->questions);
-}
-
-static UnitState *state_of(const UnitWatch *w, int id)
-{
-	return (UnitState *)w->states.data + id;
 }
 
 static const char *name_of(const UnitWatch *w, int id)
@@ -98,8 +77,7 @@ static Question *question_at(const UnitWatch *w, size_t i)
 	return (Question *)w->questions.data + i;
 }
 
-/* Returns the unit's ID. */
-static int add(UnitWatch *w, const char *name)
+int unit_watch_add(UnitWatch *w, const char *name)
 {
 	int id = units_add(&w->units, name);
 
@@ -109,18 +87,17 @@ static int add(UnitWatch *w, const char *name)
 	return w->states.error ?: id;
 }
 
-/* None is asked twice, or before it is known to matter. */
-static void ask(UnitWatch *w, int id, Property property)
+void unit_watch_ask(UnitWatch *w, int id, Property property)
 {
-	if (!(state_of(w, id)->asked & 1U << property))
+	if (!(unit_watch_state(w, id)->asked & 1U << property))
 		buffer_put(&w->questions, &(Question){ .unit = id, .property = property },
 			   sizeof(Question));
-	state_of(w, id)->asked |= 1U << property;
+	unit_watch_state(w, id)->asked |= 1U << property;
 }
 
-/* 0 if the unit is still starting. */
-static uint64_t end_of(const uint64_t *values)
+uint64_t unit_state_end(const UnitState *state)
 {
+	const uint64_t *values = state->values;
 	uint64_t end = values[values[ACTIVE_ENTER] >= values[INACTIVE_EXIT] ? ACTIVE_ENTER :
 									      INACTIVE_ENTER];
 
@@ -129,8 +106,8 @@ static uint64_t end_of(const uint64_t *values)
 
 static void update_start(UnitWatch *w, int id)
 {
-	const uint64_t *values = state_of(w, id)->values;
-	uint64_t start = values[INACTIVE_EXIT], end = end_of(values);
+	const uint64_t *values = unit_watch_state(w, id)->values;
+	uint64_t start = values[INACTIVE_EXIT], end = unit_state_end(unit_watch_state(w, id));
 
 	/* Of a target and its like we first ask only the end. It will do until it is on the chain. */
 	if (start == 0 && !unit_takes_time(name_of(w, id)))
@@ -152,24 +129,24 @@ static void update_start(UnitWatch *w, int id)
 /* Ask what the answer about `property` has made relevant. */
 static void ask_on(UnitWatch *w, int id, Property property)
 {
-	const uint64_t *values = state_of(w, id)->values;
-	uint64_t start = values[INACTIVE_EXIT], end = end_of(values);
+	const uint64_t *values = unit_watch_state(w, id)->values;
+	uint64_t start = values[INACTIVE_EXIT], end = unit_state_end(unit_watch_state(w, id));
 
 	if (start == 0)
 		return;
 
 	if (property == INACTIVE_EXIT)
-		ask(w, id, ACTIVE_ENTER);
+		unit_watch_ask(w, id, ACTIVE_ENTER);
 	else if (property == ACTIVE_ENTER && end == 0)
-		ask(w, id, INACTIVE_ENTER);
+		unit_watch_ask(w, id, INACTIVE_ENTER);
 	else if (property == RESTARTS && values[RESTARTS] > 0)
-		ask(w, id, RESTART_DELAY);
+		unit_watch_ask(w, id, RESTART_DELAY);
 
 	if (streq(name_of(w, id), GATE_UNIT))
-		ask(w, id, MAIN_START);
+		unit_watch_ask(w, id, MAIN_START);
 	/* From version 254 on, it does not stamp the start anew once RestartSec= is over. */
 	if (w->version >= 254 && end >= start + RESTART_DELAY_USEC && has_type(w, id, ".service"))
-		ask(w, id, RESTARTS);
+		unit_watch_ask(w, id, RESTARTS);
 }
 
 static int read_orders(UnitWatch *w, sd_bus_message *message, int id)
@@ -178,14 +155,14 @@ static int read_orders(UnitWatch *w, sd_bus_message *message, int id)
 	const char *name;
 
 	while (r >= 0 && (r = sd_bus_message_read(message, "s", &name)) > 0) {
-		r = add(w, name);
+		r = unit_watch_add(w, name);
 		if (r < 0)
 			return r;
 
 		buffer_put(&w->orders, &(UnitOrder){ r, id }, sizeof(UnitOrder));
 		/* The others have been listed, or were not loaded and so have not started. */
 		if (!unit_takes_time(name))
-			ask(w, r, ACTIVE_ENTER);
+			unit_watch_ask(w, r, ACTIVE_ENTER);
 	}
 
 	return r < 0 ? r : w->orders.error ?: sd_bus_message_exit_container(message);
@@ -207,16 +184,17 @@ static int read_value(UnitWatch *w, sd_bus_message *message, int id, Property pr
 		break;
 	case SD_BUS_TYPE_STRING:
 		r = sd_bus_message_read(message, type, &text);
-		state_of(w, id)->values[property] = !!startswith(text, "auto-restart");
+		unit_watch_state(w, id)->values[property] = !!startswith(text, "auto-restart");
 		break;
 	case SD_BUS_TYPE_UINT32:
 		r = sd_bus_message_read(message, type, &number);
-		state_of(w, id)->values[property] = number;
+		unit_watch_state(w, id)->values[property] = number;
 		break;
 	default:
 		/* A unit that systemd has dropped and loaded again has lost its times. */
 		r = sd_bus_message_read(message, type, &usec);
-		state_of(w, id)->values[property] = MAX(state_of(w, id)->values[property], usec);
+		unit_watch_state(w, id)->values[property] =
+			MAX(unit_watch_state(w, id)->values[property], usec);
 	}
 
 	return r < 0 ? r : sd_bus_message_exit_container(message);
@@ -280,12 +258,13 @@ static int take_signal(UnitWatch *w, sd_bus_message *signal)
 	if (r <= 0)
 		return r;
 
-	id = add(w, name);
+	id = unit_watch_add(w, name);
 	r = id < 0 ? id : read_changes(w, signal, id);
 	if (r < 0)
 		return r;
 
-	state_of(w, id)->asked |= 1U << INACTIVE_EXIT | 1U << ACTIVE_ENTER | 1U << INACTIVE_ENTER;
+	unit_watch_state(w, id)->asked |= 1U << INACTIVE_EXIT | 1U << ACTIVE_ENTER |
+					  1U << INACTIVE_ENTER;
 	update_start(w, id);
 	ask_on(w, id, SUB_STATE);
 	return 0;
@@ -344,6 +323,13 @@ static int await_answers(UnitWatch *w)
 	return r ?: w->questions.error;
 }
 
+int unit_watch_await(UnitWatch *w)
+{
+	bool has_questions = w->n_answered < n_questions(w);
+
+	return await_answers(w) ?: has_questions;
+}
+
 /* It only queues the questions. */
 static int load_all(UnitWatch *w)
 {
@@ -364,12 +350,13 @@ static int load_all(UnitWatch *w)
 		if (streq(name, SWITCH_ROOT_UNIT))
 			continue;
 
-		r = add(w, name);
+		r = unit_watch_add(w, name);
 		if (r < 0)
 			return r;
 
-		state_of(w, r)->values[SUB_STATE] = !!startswith(state, "auto-restart");
-		ask(w, r, INACTIVE_EXIT);
+		unit_watch_state(w, r)->is_listed = true;
+		unit_watch_state(w, r)->values[SUB_STATE] = !!startswith(state, "auto-restart");
+		unit_watch_ask(w, r, INACTIVE_EXIT);
 	}
 
 	return r;
@@ -388,7 +375,9 @@ static bool has_started(const UnitWatch *w, int id)
 /* The answers about one unit on the chain lead to the next, until there is nothing left to ask. */
 static int mark_chain(UnitWatch *w, int goal, uint64_t from, uint64_t until)
 {
-	Chain chain = { .goal = goal, .gate = add(w, GATE_UNIT), .from = from, .until = until };
+	Chain chain = {
+		.goal = goal, .gate = unit_watch_add(w, GATE_UNIT), .from = from, .until = until
+	};
 	int r = MIN(chain.gate, 0);
 
 	while (r == 0) {
@@ -398,8 +387,8 @@ static int mark_chain(UnitWatch *w, int goal, uint64_t from, uint64_t until)
 
 		for (int id = 0; id < (int)pool_size(&w->units.names); id++)
 			if (units_at(&w->units, id)->critical) {
-				ask(w, id, INACTIVE_EXIT);
-				ask(w, id, AFTER);
+				unit_watch_ask(w, id, INACTIVE_EXIT);
+				unit_watch_ask(w, id, AFTER);
 			}
 		if (w->n_answered == n_questions(w))
 			return w->questions.error;
@@ -412,7 +401,7 @@ static int mark_chain(UnitWatch *w, int goal, uint64_t from, uint64_t until)
 
 int unit_watch_mark_critical(UnitWatch *w, const char *goal, uint64_t from, uint64_t until)
 {
-	int id = goal ? add(w, goal) : CHAIN_NO_UNIT;
+	int id = goal ? unit_watch_add(w, goal) : CHAIN_NO_UNIT;
 
 	return goal && id < 0 ? id : mark_chain(w, id, from, until);
 }
@@ -429,17 +418,22 @@ static bool is_another_starting(const UnitWatch *w, int goal)
 
 int unit_watch_follow(UnitWatch *w, const char *goal_name)
 {
-	int goal = add(w, goal_name), last = add(w, SWITCH_ROOT_UNIT), r = MIN(MIN(goal, last), 0);
+	int goal = unit_watch_add(w, goal_name), last = unit_watch_add(w, SWITCH_ROOT_UNIT),
+	    r = MIN(MIN(goal, last), 0);
 
 	/* Most of the chain is known by now. Asking for it leaves little to ask once time is short. */
 	w->listens = true;
 	if (r == 0)
 		r = unit_watch_load(w) ?: mark_chain(w, CHAIN_NO_UNIT, 1, UINT64_MAX);
+	if (r == 0)
+		r = unit_watch_load_orders(w);
 
 	while (r == 0 && !has_started(w, goal) && !has_started(w, last))
 		r = step(w);
 	if (r == 0)
 		r = mark_chain(w, goal, 1, UINT64_MAX);
+	if (r == 0)
+		r = unit_watch_load_orders(w);
 
 	while (r == 0 && !has_started(w, last) && is_another_starting(w, goal))
 		r = step(w);

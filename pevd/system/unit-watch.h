@@ -27,7 +27,7 @@ int unit_watch_load(UnitWatch *w);
 /*
  * For the initramfs. Load them, keep up with systemd until `goal` begins to start, and mark the chain
  * that led to it. It then waits for the other units that are still starting, but not past switch-root.
- * It needs systemd's own socket, on which every change is signalled.
+ * It needs systemd's own socket, on which every change is signalled. It loads the orders too.
  */
 int unit_watch_follow(UnitWatch *w, const char *goal);
 

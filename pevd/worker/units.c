@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * pevd-units saves when the initramfs's units started. It runs beside the last steps before
+ * pevd-units saves the initramfs's units and jobs. It runs beside the last steps before
  * switch-root, and the boot does not wait for it, so it may end on the real root.
  */
 #include <fcntl.h>
@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "base/usage.h"
 #include "system/boot-watch.h"
-#include "system/unit-watch.h"
+#include "system/unit-jobs.h"
 
 /*
  * It starts the switch, once everything else is done. It stops nearly all units, and hearing of that
@@ -22,8 +22,10 @@
 #define MAX_CONNECTIONS 20
 #define RECONNECT_USEC (100 * USEC_PER_MSEC)
 
-static int watch_units(Buffer *text)
+static int watch_units(Buffer *text, Buffer *job_text)
 {
+	CLEANUP(arena_clear) Arena arena = {};
+	BootJobs jobs = {};
 	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
 	CLEANUP(unit_watch_clear) UnitWatch watch = {};
 	int r = systemd_connect(&bus);
@@ -32,19 +34,20 @@ static int watch_units(Buffer *text)
 		return r;
 
 	unit_watch_init(&watch, bus);
-	r = unit_watch_follow(&watch, GOAL);
+	r = unit_watch_follow(&watch, GOAL) ?: unit_watch_add_jobs(&watch, false, &arena, &jobs);
 	if (r < 0)
 		return r;
 
 	units_encode(&watch.units, text);
-	return text->error;
+	jobs_encode(&jobs, job_text);
+	return text->error ?: job_text->error;
 }
 
 static int run(void)
 {
 	/* After switch-root, no path leads there from our root. */
 	CLEANUP(closep) int dir_fd = open(PEVD_RUNTIME_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	CLEANUP(buffer_clear) Buffer text = {};
+	CLEANUP(buffer_clear) Buffer text = {}, jobs = {};
 	int r;
 
 	if (dir_fd < 0)
@@ -54,14 +57,15 @@ static int run(void)
 	signal(SIGTERM, SIG_IGN);
 
 	/* Part of the times would be wrong ones: a unit would seem never to have finished. */
-	for (int n = 1; (r = watch_units(&text)) < 0; n++) {
+	for (int n = 1; (r = watch_units(&text, &jobs)) < 0; n++) {
 		if (n == MAX_CONNECTIONS || !in_initrd())
 			return log_error_errno(r, "Cannot find out when the units started");
 		usleep(RECONNECT_USEC);
 	}
 
-	r = file_replace_at(dir_fd, basename(INITRD_UNITS_FILE), text.data, text.size);
-	return r < 0 ? log_error_errno(r, "Cannot write " INITRD_UNITS_FILE) : 0;
+	r = file_replace_at(dir_fd, basename(INITRD_UNITS_FILE), text.data, text.size) ?:
+		    file_replace_at(dir_fd, basename(INITRD_JOBS_FILE), jobs.data, jobs.size);
+	return r < 0 ? log_error_errno(r, "Cannot write to " PEVD_RUNTIME_DIR) : 0;
 }
 
 static const char help[] =

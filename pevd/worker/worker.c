@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/usage.h"
+#include "kernel/pmu.h"
 #include "model/ranking.h"
 #include "record/collected.h"
 #include "render/profile.h"
@@ -50,11 +51,11 @@ static int write_top(const Profile *p, const Query *q, const FrameNamer *namer)
 	return out.error ?: file_write_fd(STDOUT_FILENO, out.data, out.size);
 }
 
-static int write_boot(Profile *p, Reader *in, const FrameNamer *namer, bool as_tar)
+static int write_boot(Profile *p, Reader *in, const FrameNamer *namer, int waits, bool as_tar)
 {
 	CLEANUP(buffer_clear) Buffer out = {};
 	CLEANUP(boot_freep) Boot *boot = NULL;
-	int r = boot_collect(p, in, namer, &boot);
+	int r = boot_collect(p, in, namer, waits, &boot);
 
 	if (r == 0)
 		r = as_tar ? collected_put_tar(boot, &out) : collected_put_json(boot, &out);
@@ -87,6 +88,7 @@ static int run(int argc, char **argv)
 	CLEANUP(profile_freep) Profile *profile = NULL;
 	CLEANUP(kernel_lookup_freep) KernelLookup *lookup = NULL;
 	CLEANUP(namer_freep) Namer *namer = NULL;
+	CLEANUP(closep) int waits = is_boot ? pmu_open_waits() : -ENODEV;
 	static char out_buffer[65536];
 	FrameNamer frames;
 	Query query;
@@ -118,7 +120,7 @@ static int run(int argc, char **argv)
 	if (exporter)
 		r = write_profile(profile, &query, &frames, exporter);
 	else if (is_boot)
-		r = write_boot(profile, &rest, &frames, streq(argv[2], "tar"));
+		r = write_boot(profile, &rest, &frames, waits, streq(argv[2], "tar"));
 	else
 		r = write_top(profile, &query, &frames);
 	if (is_boot)

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "cli/explaining.h"
+
+#include "base/log.h"
+#include "base/unit-name.h"
+#include "cli/stored.h"
+
+#define LIVE_SOURCES 10
+
+static bool has_source(const Boot *boot, const BootSource *wanted)
+{
+	FOR_EACH(source, boot->sources)
+		if (streq(source->name, wanted->name) && source->pid == wanted->pid)
+			return true;
+
+	return false;
+}
+
+int explain_running(const Recorder *rec, const char *until, size_t n_sources, Path *path)
+{
+	Boot *boot = rec->snapshot.boot;
+	Arena *arena = &boot->arenas[PART_JOBS];
+	int r = path_find(path, boot, until);
+
+	for (size_t i = 0; r == 0 && i < MIN(path->causes.n, n_sources); i++) {
+		BootSource source = path_cause_source(path, &path->causes.items[i]);
+
+		if (!source.name || has_source(boot, &source))
+			continue;
+
+		source.name = arena_copy(arena, source.name);
+		recorder_find_source(rec, arena, &source);
+		if (source.file)
+			list_add(arena, &boot->sources, source);
+	}
+
+	return r;
+}
+
+static bool names_running_boot(const Arguments *args, const char *name)
+{
+	char id[BOOT_ID_SIZE];
+
+	return !args->directory && (streq(name, "0") || streq(name, "-0") ||
+				    (boots_running_id(id) == 0 && streq(name, id)));
+}
+
+static bool has_finished_record(void)
+{
+	CLEANUP(boot_freep) Boot *boot = NULL;
+	char id[BOOT_ID_SIZE];
+
+	return boots_running_id(id) == 0 && access(BOOTS_DIR, R_OK) == 0 &&
+	       boots_find(BOOTS_DIR, id, WITH_SUMMARY, &boot) == 0 && boot &&
+	       boot->end == END_FINISHED;
+}
+
+/* Returns 1 if the recorder has stored the boot meanwhile, and the log has been freed. */
+static int open_running(Explained *e, const char *until)
+{
+	int r;
+
+	if (geteuid() != 0)
+		return log_error(-EACCES, "Only root can see what this boot waited for.");
+
+	r = recorder_wait(&e->running, 0) ?: recorder_make(&e->running, NULL);
+	if (r < 0 || has_finished_record())
+		return r ?: 1;
+
+	e->boot = e->running.snapshot.boot;
+	return recorder_load_waits(&e->running, NULL) ?:
+		       explain_running(&e->running, until, LIVE_SOURCES, &e->path);
+}
+
+int explained_open(Explained *e, const Arguments *args)
+{
+	CLEANUP(freep) char *until = args->until ? unit_name_complete(args->until) : NULL;
+	const char *name = args->names[0] ?: args->boot ?: "0";
+	int r;
+
+	if (args->names[0] && (args->names[1] || args->boot))
+		return log_error(-EINVAL, "%s takes one boot.", args->command);
+	if (args->until && !until)
+		return log_oom();
+
+	r = names_running_boot(args, name) && !has_finished_record() ? open_running(e, until) : 1;
+	if (r <= 0)
+		return r;
+
+	r = stored_open(args, name, WITH_WAITS, &e->stored, NULL);
+	e->boot = e->stored;
+	return r ?: path_find(&e->path, e->boot, until);
+}
+
+void explained_clear(Explained *e)
+{
+	path_clear(&e->path);
+	boot_free(e->stored);
+	recorder_clear(&e->running);
+}

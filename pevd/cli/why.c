@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/explaining.h"
+#include "cli/json.h"
+#include "cli/stored.h"
+#include "render/json.h"
+
+#define DEFAULT_CAUSES 8
+#define MAX_PENDING 8
+#define LINE_WIDTH 100
+#define AMOUNT_WIDTH 9
+
+/* A name is never broken. */
+static void print_wrapped(const char *text, int indent)
+{
+	for (int column = indent; *text; text += strspn(text, " ")) {
+		int n = (int)strcspn(text, " ");
+
+		if (column > indent && column + 1 + n > LINE_WIDTH)
+			column = printf("\n%*s", indent, "") - 1;
+		column += printf("%s%.*s", column > indent ? " " : "", n, text);
+		text += n;
+	}
+
+	putchar('\n');
+}
+
+static void print_row(int64_t time, const char *saving, const char *text)
+{
+	char amount[AMOUNT_SIZE];
+
+	print_wrapped(text, printf("%*s %*s  ", AMOUNT_WIDTH, format_ns(amount, time), AMOUNT_WIDTH,
+				   saving));
+}
+
+static void print_title(const Path *p, const char *until)
+{
+	char duration[AMOUNT_SIZE];
+
+	format_ns(duration, p->end - p->start);
+	if (p->is_reached && until)
+		printf("%s was reached after %s. It waited for:\n", until, duration);
+	else if (p->is_reached)
+		printf("The boot took %s. It waited for:\n", duration);
+	else
+		printf("%s had not %s after %s. It had waited for:\n", until ?: "The boot",
+		       until ? "been reached" : "finished", duration);
+}
+
+static void print_pending(Path *p)
+{
+	const Step *last = list_last(p->steps);
+
+	FOR_EACH(cause, p->causes)
+		if (last && cause->id == last->cause) {
+			printf("The boot is waiting for ");
+			print_wrapped(path_cause_text(p, cause), 0);
+		}
+
+	for (size_t i = 0; i < MIN(p->pending.n, MAX_PENDING); i++)
+		printf("%s%s", i == 0 ? "These jobs are running: " : ", ",
+		       p->pending.items[i]->is.name);
+	if (p->pending.n > MAX_PENDING)
+		printf(" and %zu more", p->pending.n - MAX_PENDING);
+	puts(p->pending.n > 0 ? ".\n" : "");
+}
+
+static void print_causes(Path *p, size_t limit)
+{
+	const BootWaitSpan *span = &p->graph.boot->wait_span;
+	int64_t rest = 0, early = MIN(MAX(span->since, p->start), p->end) - p->start;
+	char saving[AMOUNT_SIZE];
+
+	printf("\n%*s %*s\n", AMOUNT_WIDTH, "TIME", AMOUNT_WIDTH, "SAVES");
+	for (size_t i = 0; i < p->causes.n; i++) {
+		const Cause *cause = &p->causes.items[i];
+
+		if (i >= limit)
+			rest += cause->time;
+		else
+			print_row(cause->time,
+				  !known(cause->saving) ? "-" :
+				  cause->saving == 0	? "nothing" :
+							  format_ns(saving, cause->saving),
+				  path_cause_text(p, cause));
+	}
+
+	if (rest > 0)
+		print_row(rest, "",
+			  arena_printf(&p->graph.arena, "%zu smaller causes.",
+				       p->causes.n - limit));
+
+	/* On the patched kernel the log begins a moment after the counts do. */
+	early = early < (int64_t)NSEC_PER_SEC / 100 ? 0 : early;
+	if (early > 0)
+		print_row(early, "",
+			  "the time before pevd started, which only the patched kernel records.");
+	if (p->unexplained > early)
+		print_row(p->unexplained - early, "", "what is unexplained.");
+
+	if (span->lost > 0)
+		printf("\n%" PRId64 " records of waits were lost.", span->lost);
+	if (span->until < p->end)
+		printf("\nThe log of waits was full, or ended, %s before that.",
+		       format_ns(saving, p->end - MAX(span->until, p->start)));
+	printf("\nSAVES is how much sooner the %s would come if that cause took no time.\n",
+	       p->goal.is_finish ? "end of the boot" : "goal");
+}
+
+static int print_steps(Path *p)
+{
+	static const char *const states[] = { [STEP_RUNNING] = "running",
+					      [STEP_RUNNABLE] = "waiting for a CPU",
+					      [STEP_SLEEPING] = "asleep",
+					      [STEP_UNKNOWN] = "unknown" };
+	CLEANUP(grid_clear) Grid grid = { .n_columns = 5, .left_aligned = 7 << 2 };
+
+	grid_add_headings(&grid, "START TIME TASK OWNER STATE");
+	FOR_EACH(step, p->steps) {
+		StepWords words = path_step_words(p, step);
+
+		grid_add(&grid, "%.6f", (double)step->start / NSEC_PER_SEC);
+		grid_add_amount(&grid, step->duration, true);
+		grid_add(&grid, "%s", words.task ?: "-");
+		grid_add(&grid, "%s", words.initcall ?: words.unit ?: "-");
+		grid_add(&grid, "%s%s %s%s", states[step->state],
+			 step->state == STEP_RUNNING || step->state == STEP_UNKNOWN ? ":" : "",
+			 words.reason, step->n_folded ? " (and shorter steps)" : "");
+	}
+
+	putchar('\n');
+	return grid_print(&grid);
+}
+
+int command_why(const Arguments *args)
+{
+	CLEANUP(explained_clear) Explained e = {};
+	size_t limit = args->given & ARG_LIMIT ? args->limit ?: SIZE_MAX :
+		       args->given & ARG_JSON  ? SIZE_MAX :
+						 DEFAULT_CAUSES;
+	int r = explained_open(&e, args);
+
+	if (r < 0)
+		return r;
+	if (path_find_savings(&e.path, limit) < 0)
+		return log_oom();
+	if (args->given & ARG_JSON)
+		return json_print_path(&e.path, limit, stdout) < 0 ? log_oom() : 0;
+
+	if (!e.path.is_reached)
+		print_pending(&e.path);
+	print_title(&e.path, args->until ? arena_escape(&e.path.graph.arena, args->until) : NULL);
+	print_causes(&e.path, limit);
+	r = args->given & ARG_STEPS ? print_steps(&e.path) : 0;
+	return r ?: e.path.graph.arena.error ? log_oom() : 0;
+}

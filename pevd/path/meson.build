@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0
+path_sources = files(
+  'annotate.c',
+  'causes.c',
+  'goal.c',
+  'graph.c',
+  'job-links.c',
+  'jobs.c',
+  'links.c',
+  'nodes.c',
+  'path.c',
+  'roles.c',
+  'savings.c',
+  'sleeps.c',
+  'tally.c',
+  'walk.c',
+  'words.c',
+)
+
+path_uses = [model_dep]
+path_dep = declare_dependency(
+  link_with: static_library('path', path_sources, include_directories: includes,
+                            dependencies: path_uses),
+  include_directories: includes,
+  dependencies: path_uses,
+)

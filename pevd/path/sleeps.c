@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "path/sleeps.h"
+
+/* A function counts if it begins so, which covers the copies that a compiler makes. */
+static const struct {
+	const char *words, *functions[12];
+} kinds[] = {
+	[SLEEP_POLL] = { "in poll",
+			 { "ep_poll", "do_epoll_", "do_poll", "do_sys_poll", "do_select",
+			   "core_sys_select", "io_cqring_wait" } },
+	[SLEEP_TIMER] = { "on a timer",
+			  { "do_nanosleep", "hrtimer_nanosleep", "msleep", "usleep_range",
+			    "timerfd_read", "alarm_timer_nsleep" } },
+	[SLEEP_DISK] = { "on I/O",
+			 { "io_schedule", "submit_bio_wait", "blk_execute_rq", "bio_await" } },
+	[SLEEP_RCU] = { "for an RCU grace period",
+			{ "synchronize_rcu", "__wait_rcu_gp", "synchronize_srcu",
+			  "__synchronize_srcu", "rcu_barrier", "rcu_sync_enter" } },
+	[SLEEP_KERNEL_LOCK] = { "on a kernel lock",
+				{ "__mutex_lock", "rwsem_down_", "percpu_rwsem_wait",
+				  "percpu_down_write", "rt_mutex_", "__rt_mutex_", "__down",
+				  "d_alloc_parallel", "rwbase_" } },
+	[SLEEP_FILE_LOCK] = { "on a file's lock",
+			      { "locks_lock_inode_wait", "flock_lock_inode_wait", "__do_sys_flock",
+				"fcntl_setlk", "do_lock_file_wait" } },
+	[SLEEP_CHILD] = { "for a child", { "do_wait", "kernel_wait", "kernel_clone" } },
+	[SLEEP_SOCKET] = { "on a socket",
+			   { "unix_", "sk_wait_data", "__skb_wait_for_more", "inet_", "__inet_",
+			     "sock_", "tcp_", "netlink_attachskb" } },
+	[SLEEP_PIPE] = { "on a pipe", { "pipe_", "anon_pipe_", "wait_for_partner", "fifo_open" } },
+	[SLEEP_FUTEX] = { "on a futex", { "futex_", "__futex_" } },
+	[SLEEP_SIGNAL] = { "for a signal",
+			   { "do_sigtimedwait", "sigsuspend", "__do_sys_pause", "do_signal_stop",
+			     "signalfd_read" } },
+	[SLEEP_TERMINAL] = { "on a terminal",
+			     { "n_tty_", "tty_wait_until_sent", "uart_wait_until_sent" } },
+	[SLEEP_RANDOM] = { "for random numbers", { "wait_for_random_bytes" } },
+};
+
+/* These only put the task to sleep. */
+static const char *const plumbing[] = { "__schedule",	     "schedule",   "wait_for_completion",
+					"__wait_for_common", "wait_woken", NULL };
+
+static bool is_one_of(const char *frame, const char *const *functions)
+{
+	for (; *functions; functions++)
+		if (frame[0] == (*functions)[0] && startswith(frame, *functions))
+			return true;
+
+	return false;
+}
+
+static const char *next_frame(const char *frame)
+{
+	frame = strchr(frame, ';');
+	return frame ? frame + 1 : NULL;
+}
+
+static const char *first_telling_frame(const char *stack)
+{
+	while (stack && is_one_of(stack, plumbing))
+		stack = next_frame(stack);
+
+	return stack;
+}
+
+/* Further out, a frame says what the task was doing, and no longer what it slept on. */
+#define MAX_DEPTH 4
+
+SleepKind sleep_kind_of(const char *stack)
+{
+	const char *frame = first_telling_frame(stack);
+
+	for (int depth = 0; frame && depth < MAX_DEPTH; frame = next_frame(frame), depth++)
+		for (SleepKind kind = SLEEP_OTHER + 1; kind < ELEMENTSOF(kinds); kind++)
+			if (is_one_of(frame, kinds[kind].functions))
+				return kind;
+
+	return SLEEP_OTHER;
+}
+
+const char *sleep_words(Arena *arena, const char *stack)
+{
+	const char *frame = first_telling_frame(stack);
+
+	if (!frame)
+		return "";
+
+	return kinds[sleep_kind_of(stack)].words ?:
+		       arena_printf(arena, "in %.*s", (int)strcspn(frame, ";"), frame);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/arena.h"
+
+/* What a task sleeps on, as its kernel stack tells. */
+typedef enum SleepKind {
+	SLEEP_OTHER,
+	SLEEP_POLL, /* an event loop, or a call with a timeout */
+	SLEEP_TIMER,
+	SLEEP_DISK,
+	SLEEP_RCU,
+	SLEEP_KERNEL_LOCK,
+	SLEEP_FILE_LOCK,
+	SLEEP_CHILD,
+	SLEEP_SOCKET,
+	SLEEP_PIPE,
+	SLEEP_FUTEX,
+	SLEEP_SIGNAL,
+	SLEEP_TERMINAL,
+	SLEEP_RANDOM,
+} SleepKind;
+
+/* A stack is as in "inner;outer". */
+SleepKind sleep_kind_of(const char *stack);
+/* To follow "asleep", as in "on a socket". The stack may be NULL, and the result may be "". */
+const char *sleep_words(Arena *arena, const char *stack);

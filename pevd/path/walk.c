@@ -1,0 +1,304 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Follows the links back from the goal, and tells the tally of each stretch of time on the way.
+ *
+ * Where a node was kept by a filler, the walk makes a detour along that for as long as it was kept, and
+ * then returns. It also remembers who is waiting for what it walks over. If it comes to a server that
+ * a timer or a device has roused, it goes on with them.
+ */
+#include "path/path.h"
+
+/* A walk passes a node once. Only links that no kernel has logged can make it do so more often. */
+#define MAX_VISITS 4
+
+typedef struct Waiter {
+	Point since;
+	uint32_t woken; /* the node with which it went on; 0 for a job */
+} Waiter;
+
+typedef struct Walk {
+	Path *path;
+	Graph *g;
+	PathTally tally;
+	int64_t cursor; /* all after it has been told */
+	size_t n_gaps; /* that lie before that */
+	const uint32_t *cpu_prevs; /* by node: the one before it on its CPU */
+
+	LIST(Point) detours; /* where each returns to */
+	LIST(Waiter) waiters;
+	const Job *device, *later_job; /* of the marks that were passed last */
+} Walk;
+
+static uint32_t floor_of(const Walk *w)
+{
+	return w->detours.n > 0 ? list_last(w->detours)->time : 0;
+}
+
+static bool is_at_floor(const Walk *w)
+{
+	return w->cursor <= MAX(graph_boot_time(w->g, floor_of(w)), w->path->start);
+}
+
+/* The nearest that belongs to another unit. */
+static uint32_t waiter_for(const Walk *w, uint32_t node)
+{
+	for (size_t i = w->waiters.n, n = 0; i > 0 && n < 8; i--, n++) {
+		uint32_t woken = w->waiters.items[i - 1].woken;
+
+		if (woken && graph_role(w->g, woken)->unit != graph_role(w->g, node)->unit &&
+		    graph_role(w->g, woken)->unit)
+			return woken;
+	}
+
+	return 0;
+}
+
+static void tell_span(Walk *w, int64_t start, Step step)
+{
+	if (start >= w->cursor)
+		return;
+
+	if (!step.cause)
+		step = (Step){ .state = STEP_UNKNOWN };
+	step.start = start;
+	step.duration = w->cursor - start;
+	w->cursor = start;
+	tally_add(&w->tally, step, step.node && !step.behind ? waiter_for(w, step.node) : 0);
+}
+
+/* The step lasts from `time` to the cursor, but for where records were lost. */
+static void tell(Walk *w, uint32_t time, Step step)
+{
+	int64_t start = MAX(graph_boot_time(w->g, MAX(time, floor_of(w))), w->path->start);
+
+	while (w->n_gaps > 0 && w->g->boot->waits.gaps.items[w->n_gaps - 1].end > start) {
+		const BootSpan *gap = &w->g->boot->waits.gaps.items[w->n_gaps - 1];
+
+		tell_span(w, gap->end, step);
+		tell_span(w, MAX(gap->start, start), (Step){});
+		if (gap->start < start)
+			break;
+		w->n_gaps--;
+	}
+
+	tell_span(w, start, step);
+}
+
+/* It is the time of whoever had the CPU. While nobody did, it is the waiter's own. */
+static void tell_runnable(Walk *w, uint32_t n, uint32_t ready)
+{
+	const Node *nodes = w->g->nodes;
+	Step own = { .state = STEP_RUNNABLE, .node = n, .cause = nodes[n].cause };
+
+	ready = MAX(ready, floor_of(w));
+	for (uint32_t other = w->cpu_prevs[n]; other && slice_end(&nodes[other].slice) > ready;
+	     other = w->cpu_prevs[other]) {
+		tell(w, slice_end(&nodes[other].slice), own);
+		tell(w, MAX(nodes[other].slice.start, ready),
+		     (Step){ .state = STEP_RUNNABLE,
+			     .node = n,
+			     .behind = other,
+			     .cause = nodes[other].cause });
+	}
+
+	tell(w, ready, own);
+}
+
+static const Waiter *find_waiter(Walk *w, uint32_t n, uint32_t time)
+{
+	while (w->waiters.n > 0 &&
+	       (list_last(w->waiters)->since.time > time || list_last(w->waiters)->since.node >= n))
+		w->waiters.n--;
+
+	return list_last(w->waiters);
+}
+
+static void add_waiter(Walk *w, Point since, uint32_t woken)
+{
+	if (since.node && w->detours.n == 0)
+		list_add(&w->g->arena, &w->waiters, { since, woken });
+}
+
+static Point later_of(Point a, Point b)
+{
+	return a.node && (!b.node || a.time > b.time) ? a : b;
+}
+
+/* Nobody asked the server for this, so it is what the nearest waiter had been waiting for. */
+static void join_to_waiter(Walk *w, uint32_t n, Inputs in)
+{
+	const Waiter *waiter = find_waiter(w, n, in.ready);
+	const Node *node = &w->g->nodes[n];
+	Point to = later_of(waiter ? waiter->since : (Point){}, in.main);
+	uint32_t cause = in.sleep_cause ?: node->also ?: node->cause;
+
+	if (w->device)
+		cause = graph_add_cause(w->g, CAUSE_DEVICE, w->device->is.name, w->device->unit);
+	if (w->device || graph_role(w->g, n)->is_manager)
+		to = later_of(to, graph_jobs_began(w->g, n));
+	if (!w->device && graph_role(w->g, n)->is_manager && !graph_cause(w->g, cause)->unit)
+		cause = 0;
+	if (!to.node || to.time > in.ready)
+		to = graph_end_of(w->g, node->prev);
+
+	if (cause)
+		graph_join(w->g, n, to, cause);
+}
+
+/* A job that began on request did so for a task that was active just before, and has waited since. */
+static void join_to_client(Walk *w, const Job *job)
+{
+	const Graph *g = w->g;
+	uint32_t asked = graph_end_of(g, g->nodes[job->asked_since].prev).time;
+
+	for (size_t i = w->waiters.n, tries = 0; i > 0 && tries < 4; i--, tries++) {
+		uint32_t n = w->waiters.items[i - 1].woken;
+
+		for (int back = 0; n >= job->begin.node && back < 256; back++)
+			n = g->nodes[n].prev;
+		if (n && n < job->begin.node && graph_end_of(g, n).time >= asked) {
+			graph_join(w->g, job->begin.node,
+				   (Point){ n, MIN(graph_end_of(g, n).time, job->begin.time) }, 0);
+			return;
+		}
+	}
+}
+
+static void pass_mark(Walk *w, const Mark *mark)
+{
+	Job *job = &w->g->jobs.items[mark->job];
+
+	job->is_critical = true;
+	w->device = job_is_device(job) ? job : NULL;
+	if (w->device && w->later_job && job_is_after(&w->later_job->is, job->is.name))
+		tally_cause(&w->tally, graph_add_cause(w->g, CAUSE_DEVICE, job->is.name, job->unit))
+			->wanted_by = w->later_job->unit;
+	w->later_job = job;
+
+	if (mark->kind == MARK_END && !w->device)
+		add_waiter(w, job->begin, 0);
+	if (mark->kind == MARK_BEGIN && job->asked_since)
+		join_to_client(w, job);
+	if (mark->kind == MARK_BEGIN && job->earlier >= 0)
+		add_waiter(w, w->g->jobs.items[job->earlier].end, 0);
+}
+
+/* What came before a loss is known again only for someone who waited through all of it. */
+static Point leave_unseen(Walk *w, uint32_t n)
+{
+	const Waiter *waiter = w->detours.n == 0 ? find_waiter(w, n, w->g->nodes[n].slice.start) :
+						   NULL;
+
+	return waiter ? waiter->since : graph_end_of(w->g, w->g->nodes[n].prev);
+}
+
+static Point leave_node(Walk *w, uint32_t n)
+{
+	const Mark *mark = w->detours.n == 0 ? graph_mark_of(w->g, n) : NULL;
+	const Node *node = &w->g->nodes[n];
+	Inputs in;
+
+	if (mark && mark->job >= 0)
+		pass_mark(w, mark);
+
+	in = graph_inputs(w->g, n);
+	tell_runnable(w, n, in.ready);
+	if (w->detours.n == 0 &&
+	    (node->link == LINK_OUTSIDE || (node->link == LINK_JOINT && in.has_slept))) {
+		join_to_waiter(w, n, in);
+		in = graph_inputs(w->g, n);
+	}
+
+	if (node->link == LINK_OUTSIDE && w->detours.n > 0) {
+		tell(w, 0,
+		     (Step){ .state = STEP_SLEEPING,
+			     .node = n,
+			     .cause = node->also ?: node->cause });
+		return (Point){};
+	}
+	if (!in.main.node)
+		return leave_unseen(w, n);
+	if (in.has_slept)
+		tell(w, in.main.time,
+		     (Step){ .state = STEP_SLEEPING, .node = n, .cause = in.sleep_cause });
+	if (node->link == LINK_WOKEN && node->slice.input == INPUT_WOKEN)
+		add_waiter(w, in.also, n);
+	if (!in.filler.node)
+		return in.main;
+
+	/* Within a detour, a server's other work is all that matters. */
+	if ((w->detours.n == 0 || node->link == LINK_HELD) && in.main.time > floor_of(w))
+		list_add(&w->g->arena, &w->detours, in.main);
+	return in.filler;
+}
+
+static void link_cpus(Walk *w)
+{
+	CLEANUP(freep) uint32_t *lasts = calloc(w->g->n_cpus + 1, sizeof(*lasts));
+	Graph *g = w->g;
+
+	if (!lasts)
+		g->arena.error = -ENOMEM;
+
+	for (uint32_t n = 1; lasts && n < g->n_nodes; n++) {
+		g->scratch[n] = lasts[g->nodes[n].slice.cpu];
+		if (g->nodes[n].slice.length > 0)
+			lasts[g->nodes[n].slice.cpu] = n;
+	}
+
+	w->cpu_prevs = g->scratch;
+}
+
+/* The job that is ordered after a device which has not come. */
+static uint32_t find_wanting(const Graph *g, const Job *device)
+{
+	FOR_EACH(job, g->jobs)
+		if (!known(job->is.end) && job_is_after(&job->is, device->is.name))
+			return job->unit;
+
+	return 0;
+}
+
+void path_walk(Path *p)
+{
+	Graph *g = &p->graph;
+	Walk w = { p, g, { .path = p }, p->end, .n_gaps = g->boot->waits.gaps.n };
+	uint64_t visits = (uint64_t)g->n_nodes * MAX_VISITS;
+	Point at = p->goal.point;
+
+	link_cpus(&w);
+	if (g->boot->wait_span.until < p->end)
+		tell(&w, g->until, (Step){});
+	if (p->goal.job)
+		g->jobs.items[p->goal.job - g->jobs.items].is_critical = true;
+	if (p->goal.cause && at.node) {
+		tell(&w, at.time,
+		     (Step){ .state = STEP_SLEEPING, .node = at.node, .cause = p->goal.cause });
+		if (p->goal.job)
+			tally_cause(&w.tally, p->goal.cause)->wanted_by =
+				find_wanting(g, p->goal.job);
+	}
+
+	while (visits-- > 0 && !g->arena.error && w.cursor > p->start) {
+		if (w.detours.n > 0 && (!at.node || is_at_floor(&w))) {
+			tell(&w, 0, (Step){});
+			at = w.detours.items[--w.detours.n];
+		} else if (at.node) {
+			const Node *node = &g->nodes[at.node];
+
+			/* The boot's end is known to the nanosecond, and a slice's to the microsecond. */
+			if (w.cursor - graph_boot_time(g, MIN(at.time, slice_end(&node->slice))) >=
+			    1000)
+				tell(&w, MIN(at.time, slice_end(&node->slice)), (Step){});
+			tell(&w, node->slice.start,
+			     (Step){ .node = at.node, .cause = node->cause });
+			at = w.detours.n > 0 && is_at_floor(&w) ? (Point){} :
+								  leave_node(&w, at.node);
+		} else {
+			break;
+		}
+	}
+
+	tell_span(&w, p->start, (Step){});
+	tally_finish(&w.tally);
+}

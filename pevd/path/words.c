@@ -1,0 +1,364 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The path's steps and causes, in words. */
+#include "path/path.h"
+
+#include <ctype.h>
+
+#define MIN_POLLS 3
+
+const char *const step_state_names[] = {
+	[STEP_RUNNING] = "running",
+	[STEP_RUNNABLE] = "runnable",
+	[STEP_SLEEPING] = "sleeping",
+	[STEP_UNKNOWN] = "unknown",
+};
+
+const char *const cause_kind_names[] = {
+	[CAUSE_UNKNOWN] = "unknown", [CAUSE_COMMAND] = "command",   [CAUSE_GENERATOR] = "generator",
+	[CAUSE_HELPER] = "helper",   [CAUSE_DEVICE] = "device",	    [CAUSE_DISK] = "disk",
+	[CAUSE_DRIVER] = "driver",   [CAUSE_INITCALL] = "initcall", [CAUSE_MODULE] = "module",
+	[CAUSE_ASYNC] = "async",     [CAUSE_WORK] = "work",	    [CAUSE_KERNEL] = "kernel",
+	[CAUSE_SYSTEMD] = "systemd",
+};
+
+static const BootActor *actor_at(const Graph *g, int64_t position)
+{
+	return &g->boot->waits.actors.items[position];
+}
+
+const char *path_task_name(const Graph *g, uint32_t node)
+{
+	return actor_at(g, graph_role(g, node)->self)->name ?: "[unknown]";
+}
+
+/* As fstab or the kernel command line has it: "dev-disk-by\x2dlabel-a.device" is LABEL=a. */
+static const char *name_device(Arena *arena, const char *unit)
+{
+	static const char *const tags[][2] = { { "/dev/disk/by-label/", "LABEL=" },
+					       { "/dev/disk/by-uuid/", "UUID=" },
+					       { "/dev/disk/by-partlabel/", "PARTLABEL=" },
+					       { "/dev/disk/by-partuuid/", "PARTUUID=" } };
+	const char *end = strrchr(unit, '.') ?: unit;
+	char path[256] = "/";
+	size_t n = 1;
+
+	for (; unit < end && n < sizeof(path) - 1; unit++)
+		if (unit[0] == '\\' && unit[1] == 'x' && isxdigit(unit[2]) && isxdigit(unit[3])) {
+			path[n++] = (char)strtoul((char[]){ unit[2], unit[3], 0 }, NULL, 16);
+			unit += 3;
+		} else {
+			path[n++] = (char)(*unit == '-' ? '/' : *unit);
+		}
+
+	for (size_t i = 0; i < ELEMENTSOF(tags); i++)
+		if (startswith(path, tags[i][0]))
+			return arena_printf(arena, "the disk %s%s", tags[i][1],
+					    arena_escape(arena, startswith(path, tags[i][0])));
+
+	return arena_printf(arena, "the device %s", arena_escape(arena, path));
+}
+
+/* To follow "asleep". */
+static const char *say_sleep(Graph *g, uint32_t n, uint32_t cause)
+{
+	const struct CauseKeyKey *key = graph_cause(g, cause);
+	const Slice *slice = &g->nodes[n].slice;
+	const char *words = sleep_words(&g->arena, graph_stack(g, n));
+
+	if (key->kind == CAUSE_DEVICE)
+		return arena_printf(&g->arena, "for %s",
+				    name_device(&g->arena, graph_name(g, key->name)));
+	if (key->kind == CAUSE_DISK)
+		return arena_printf(&g->arena, "for the disk %s", graph_name(g, key->name));
+	if (slice->was_killed && slice->origin == ORIGIN_TASK)
+		return arena_printf(&g->arena, "%s%suntil it was killed", words,
+				    words[0] ? " " : "");
+	if (slice->origin == ORIGIN_TIMER && graph_sleep_kind(g, n) != SLEEP_RCU)
+		return graph_sleep_kind(g, n) == SLEEP_TIMER || !words[0] ?
+			       "on a timer" :
+			       arena_printf(&g->arena, "%s until a timeout", words);
+	if (slice->origin == ORIGIN_INTERRUPT && slice->from && graph_sleep_kind(g, n) != SLEEP_RCU)
+		return arena_printf(&g->arena, "%s%suntil the interrupt %s", words,
+				    words[0] ? " " : "",
+				    g->boot->waits.origins.items[slice->from - 1]);
+
+	return words[0] ? words : "in an unknown place";
+}
+
+static const char *say_task(Graph *g, uint32_t n)
+{
+	const char *unit = graph_name(g, graph_role(g, n)->unit);
+
+	if (actor_is_call(graph_actor(g, n)) && graph_actor(g, n)->name)
+		return arena_printf(&g->arena, "%s in %s", path_task_name(g, n),
+				    graph_actor(g, n)->name);
+
+	return unit ? arena_printf(&g->arena, "%s of %s", path_task_name(g, n), unit) :
+		      path_task_name(g, n);
+}
+
+StepWords path_step_words(Path *p, const Step *step)
+{
+	Graph *g = &p->graph;
+	const Role *role = step->node ? graph_role(g, step->node) : NULL;
+	StepWords words = {};
+
+	if (!role)
+		return (StepWords){ .reason = step->start < g->boot->wait_span.since ?
+						      "before the waits were recorded" :
+					      step->start >= g->boot->wait_span.until ?
+						      "after the log of waits had ended" :
+						      "not recorded" };
+
+	words.task = path_task_name(g, step->node);
+	words.initcall = role->initcall < 0 ? NULL : actor_at(g, role->initcall)->name;
+	words.unit = graph_name(g, role->unit);
+	if (role->is_manager)
+		words.unit = graph_name(
+			g, graph_cause(g, step->behind ? g->nodes[step->node].cause : step->cause)
+				   ->unit);
+
+	if (step->state == STEP_SLEEPING) {
+		words.reason = say_sleep(g, step->node, step->cause);
+		words.stack = graph_stack(g, step->node);
+	} else if (step->state == STEP_RUNNABLE) {
+		words.reason = step->behind ? arena_printf(&g->arena, "behind %s",
+							   say_task(g, step->behind)) :
+					      "while an idle CPU woke up";
+	} else {
+		words.reason =
+			arena_copy(&g->arena, graph_name(g, graph_cause(g, step->cause)->name));
+	}
+
+	return words;
+}
+
+const char *path_cause_name(const Path *p, const Cause *cause)
+{
+	return graph_name(&p->graph, graph_cause(&p->graph, cause->id)->name);
+}
+
+const char *path_cause_unit(const Path *p, const Cause *cause)
+{
+	return graph_name(&p->graph, graph_cause(&p->graph, cause->id)->unit);
+}
+
+static Manner main_manner(const Cause *cause)
+{
+	Manner most = 0;
+
+	for (Manner manner = 1; manner < N_MANNERS; manner++)
+		if (cause->manners[manner].time > cause->manners[most].time)
+			most = manner;
+
+	return most;
+}
+
+static uint32_t main_node(const Cause *cause)
+{
+	return cause->manners[main_manner(cause)].node;
+}
+
+const char *path_cause_stack(const Path *p, const Cause *cause)
+{
+	return main_manner(cause) == MANNER_ASLEEP ? graph_stack(&p->graph, main_node(cause)) :
+						     NULL;
+}
+
+/* The process that systemd started, and that this node's descends from. */
+static int64_t started_pid(const Graph *g, uint32_t n)
+{
+	for (int32_t at = (int32_t)g->nodes[n].slice.actor; at >= 0; at = actor_at(g, at)->parent)
+		if (g->roles[at].is_started)
+			return actor_at(g, at)->pid;
+
+	return UNKNOWN;
+}
+
+BootSource path_cause_source(const Path *p, const Cause *cause)
+{
+	const Graph *g = &p->graph;
+	const BootPhase *initrd = boot_phase(g->boot, PHASE_INITRD);
+	BootSource source = { .pid = UNKNOWN };
+
+	/* The initramfs's files are gone. */
+	if (initrd && graph_boot_time(g, g->nodes[main_node(cause)].slice.start) < initrd->end &&
+	    boot_phase(g->boot, PHASE_USERSPACE))
+		return source;
+
+	switch (graph_cause(g, cause->id)->kind) {
+	case CAUSE_COMMAND:
+		return (BootSource){ path_cause_unit(p, cause),
+				     .pid = started_pid(g, main_node(cause)) };
+	case CAUSE_HELPER:
+		source.name = path_cause_name(p, cause);
+		break;
+	case CAUSE_DEVICE:
+		source.name = graph_name(g, cause->wanted_by);
+		break;
+	case CAUSE_SYSTEMD:
+		source.name = path_cause_unit(p, cause);
+		break;
+	default:
+		break;
+	}
+
+	return source;
+}
+
+static BootSource find_source(const Path *p, const Cause *cause)
+{
+	BootSource wanted = path_cause_source(p, cause);
+
+	FOR_EACH(source, p->graph.boot->sources)
+		if (wanted.name && streq(source->name, wanted.name) &&
+		    (source->pid == wanted.pid || !wanted.file)) {
+			wanted.file = source->file;
+			wanted.setting = source->pid == wanted.pid ? source->setting :
+								     wanted.setting;
+		}
+
+	return wanted;
+}
+
+static const char *device_of(const Graph *g, uint32_t n)
+{
+	for (int32_t at = (int32_t)g->nodes[n].slice.actor; at >= 0; at = actor_at(g, at)->parent)
+		if (actor_at(g, at)->device || !g->roles[at].is_helper)
+			return actor_at(g, at)->device;
+
+	return NULL;
+}
+
+static void say_subject(Path *p, const Cause *cause, BootSource source, Buffer *out)
+{
+	static const char *const forms[] = {
+		[CAUSE_GENERATOR] = "the generator ",
+		[CAUSE_HELPER] = "udev's helper ",
+		[CAUSE_DRIVER] = "the driver ",
+		[CAUSE_INITCALL] = "the initcall ",
+		[CAUSE_MODULE] = "loading the module ",
+		[CAUSE_ASYNC] = "the kernel's asynchronous call ",
+		[CAUSE_WORK] = "the kernel's work item ",
+		[CAUSE_KERNEL] = "the kernel, in ",
+		[CAUSE_SYSTEMD] = NULL,
+	};
+	const char *name = path_cause_name(p, cause), *unit = path_cause_unit(p, cause);
+	CauseKind kind = graph_cause(&p->graph, cause->id)->kind;
+	const char *device = device_of(&p->graph, main_node(cause));
+
+	if (kind == CAUSE_COMMAND && unit && source.setting)
+		buffer_printf(out, "%s, whose %s= runs %s", unit, source.setting, name);
+	else if (kind == CAUSE_COMMAND)
+		buffer_printf(out, "%s%s%s", unit ?: "", unit ? ", which runs " : "", name);
+	else if (kind != CAUSE_SYSTEMD)
+		buffer_printf(out, "%s%s", forms[kind], name);
+	else if (streq(name, SYSTEMD_JOB_CAUSE))
+		buffer_printf(out, "systemd, starting %s", unit ?: "a unit");
+	else if (streq(name, SYSTEMD_TIMER_CAUSE))
+		buffer_printf(out, "systemd, holding back %s until a timer ran out",
+			      unit ?: "a unit");
+	else if (streq(name, SYSTEMD_REQUEST_CAUSE) && unit)
+		buffer_printf(out, "systemd, answering %s", unit);
+	else
+		buffer_printf(out, "systemd,%s", strchr(name, ' '));
+
+	if (device && (kind == CAUSE_HELPER || kind == CAUSE_DRIVER))
+		buffer_printf(out, " %s %s", kind == CAUSE_HELPER ? "for" : "probing", device);
+}
+
+static void say_manner(Path *p, const Cause *cause, Buffer *out)
+{
+	Manner manner = main_manner(cause);
+	uint32_t n = cause->manners[manner].node, waiter = cause->manners[manner].waiter;
+	Graph *g = &p->graph;
+	bool is_systemd = graph_cause(g, cause->id)->kind == CAUSE_SYSTEMD;
+
+	if (manner == MANNER_HOGGING) {
+		buffer_printf(out, ". It had the CPU that %s was waiting for", say_task(g, waiter));
+		return;
+	}
+
+	if (manner == MANNER_ASLEEP && cause->n_polls >= MIN_POLLS &&
+	    2 * cause->poll * cause->n_polls > cause->manners[manner].time)
+		buffer_printf(out, ". It polled: it slept %u times, for about %.3g s each",
+			      cause->n_polls, (double)cause->poll / NSEC_PER_SEC);
+	else if (manner == MANNER_ASLEEP && g->nodes[n].slice.input == INPUT_ASLEEP)
+		buffer_printf(out, ". It is still asleep %s", say_sleep(g, n, cause->id));
+	else if (manner == MANNER_ASLEEP && !streq(path_cause_name(p, cause), SYSTEMD_TIMER_CAUSE))
+		buffer_printf(out, ". It was asleep %s", say_sleep(g, n, cause->id));
+	else if (manner == MANNER_RUNNING && !is_systemd)
+		buffer_printf(out, ". It was running");
+
+	if (waiter && !is_systemd && graph_cause(g, cause->id)->kind <= CAUSE_HELPER)
+		buffer_printf(out, ", while %s waited %s",
+			      graph_name(g, graph_role(g, waiter)->unit),
+			      graph_sleep_kind(g, waiter) == SLEEP_POLL || !graph_stack(g, waiter) ?
+				      "for it" :
+				      sleep_words(&g->arena, graph_stack(g, waiter)));
+}
+
+static void say_device(Path *p, const Cause *cause, Buffer *out)
+{
+	Graph *g = &p->graph;
+	const char *wanting = graph_name(g, cause->wanted_by);
+	const Job *job = graph_find_job(g, graph_cause(g, cause->id)->unit, p->end);
+
+	buffer_printf(out, "%s, which %s", name_device(&g->arena, path_cause_name(p, cause)),
+		      !job || !known(job->is.end)	  ? "has not come" :
+		      job_has_result(&job->is, "timeout") ? "never came" :
+							    "came late");
+	if (wanting)
+		buffer_printf(out, ". %s wants it", wanting);
+}
+
+static const char *find_hint(Path *p, const Cause *cause)
+{
+	const char *name = path_cause_name(p, cause), *stack = path_cause_stack(p, cause) ?: "";
+	const char *wanting = graph_name(&p->graph, cause->wanted_by) ?: "";
+	Arena *arena = &p->graph.arena;
+
+	switch (graph_cause(&p->graph, cause->id)->kind) {
+	case CAUSE_INITCALL:
+		return arena_printf(arena, "initcall_blacklist=%s", name);
+	case CAUSE_MODULE:
+		return arena_printf(arena, "modprobe.blacklist=%s", name);
+	case CAUSE_DRIVER:
+		return graph_role(&p->graph, main_node(cause))->initcall < 0 ?
+			       NULL :
+			       arena_printf(arena, "driver_async_probe=%s", name);
+	case CAUSE_ASYNC:
+		return streq(name, "do_populate_rootfs") ? "the size of the initramfs" : NULL;
+	case CAUSE_KERNEL:
+		return strstr(stack, "prepare_namespace") ? "root=, rootwait and rootdelay=" : NULL;
+	case CAUSE_DEVICE:
+		return streq(wanting, "sysroot.mount") || startswith(wanting, "initrd-root-") ||
+				       startswith(wanting, "systemd-fsck-root") ?
+			       "root=" :
+			       NULL;
+	default:
+		return NULL;
+	}
+}
+
+const char *path_cause_text(Path *p, const Cause *cause)
+{
+	CauseKind kind = graph_cause(&p->graph, cause->id)->kind;
+	CLEANUP(buffer_clear) Buffer text = {};
+	BootSource source = find_source(p, cause);
+	const char *hint = source.file ?: find_hint(p, cause);
+
+	if (kind == CAUSE_DEVICE) {
+		say_device(p, cause, &text);
+	} else if (kind == CAUSE_DISK) {
+		buffer_printf(&text, "the disk %s. The longest wait for it was that of %s",
+			      path_cause_name(p, cause), say_task(&p->graph, main_node(cause)));
+	} else {
+		say_subject(p, cause, source, &text);
+		say_manner(p, cause, &text);
+	}
+
+	buffer_printf(&text, "%s%s.", hint ? ". Look at " : "", hint ?: "");
+	p->graph.arena.error = p->graph.arena.error ?: text.error;
+	return arena_copy(&p->graph.arena, text.error ? "" : (char *)text.data);
+}

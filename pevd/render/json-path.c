@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "render/json.h"
+
+static void set_stack(json_object *to, const char *stack)
+{
+	json_object *frames = json_set(to, "stack", stack ? json_object_new_array() : NULL);
+
+	for (; stack; stack = strchr(stack, ';') ? strchr(stack, ';') + 1 : NULL)
+		json_append(frames, json_object_new_string_len(stack, (int)strcspn(stack, ";")));
+}
+
+json_object *json_of_step(Path *p, const Step *step)
+{
+	StepWords words = path_step_words(p, step);
+	json_object *to = json_object_new_object();
+
+	json_set_amount(to, "start_ns", step->start);
+	json_set_amount(to, "duration_ns", step->duration);
+	json_set_text(to, "state", step_state_names[step->state]);
+	json_set_text(to, "task", words.task);
+	json_set_text(to, "unit", words.unit);
+	json_set_text(to, "initcall", words.initcall);
+	json_set_text(to, "reason", words.reason);
+	set_stack(to, words.stack);
+
+	json_set(to, "cause", NULL);
+	FOR_EACH(cause, p->causes)
+		if (cause->id == step->cause) {
+			json_set_number(to, "cause", cause - p->causes.items);
+			break;
+		}
+	if (step->n_folded > 0)
+		json_set_number(to, "folded", step->n_folded);
+	return to;
+}
+
+static json_object *json_of_cause(Path *p, const Cause *cause)
+{
+	json_object *to = json_object_new_object();
+
+	json_set_text(to, "name", path_cause_name(p, cause));
+	json_set_text(to, "kind", cause_kind_names[graph_cause(&p->graph, cause->id)->kind]);
+	json_set_text(to, "unit", path_cause_unit(p, cause));
+	json_set_amount(to, "time_ns", cause->time);
+	json_set_amount(to, "saving_ns", cause->saving);
+	json_set_text(to, "text", path_cause_text(p, cause));
+	set_stack(to, path_cause_stack(p, cause));
+	return to;
+}
+
+json_object *json_of_path(Path *p, size_t limit)
+{
+	const Boot *boot = p->graph.boot;
+	json_object *to = json_object_new_object(), *list;
+
+	json_set_text(to, "boot_id", boot->id);
+	json_set_bool(to, "finished", p->is_reached);
+	json_set_amount(to, "start_ns", p->start);
+	json_set_amount(to, "duration_ns", p->end - p->start);
+	json_set_amount(to, "unexplained_ns", p->unexplained);
+	json_set_amount(to, "recorded_since_ns", boot->wait_span.since);
+	json_set_amount(to, "lost", boot->wait_span.lost);
+
+	list = json_set_list(to, "waiting_for");
+	FOR_EACH(job, p->pending)
+		json_append(list, json_object_new_string((*job)->is.name));
+
+	list = json_set_list(to, "causes");
+	for (size_t i = 0; i < MIN(p->causes.n, limit); i++)
+		json_append(list, json_of_cause(p, &p->causes.items[i]));
+	return to;
+}
+
+static bool print_value(json_object *value, size_t left_out, FILE *out)
+{
+	size_t size;
+	const char *text = json_object_to_json_string_length(
+		value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE, &size);
+
+	if (text)
+		fwrite(text, 1, size - left_out, out);
+	json_object_put(value);
+	return text;
+}
+
+/* The steps are made one at a time, since all of them would take more memory than the graph. */
+int json_print_path(Path *p, size_t limit, FILE *out)
+{
+	bool is_whole = print_value(json_of_path(p, limit), strlen("}"), out);
+
+	fputs(",\"steps\":[", out);
+	FOR_EACH(step, p->steps) {
+		fputs(step > p->steps.items ? ",\n" : "\n", out);
+		is_whole &= print_value(json_of_step(p, step), 0, out);
+	}
+
+	fputs("]}\n", out);
+	return is_whole ? p->graph.arena.error : -ENOMEM;
+}

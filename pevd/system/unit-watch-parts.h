@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "system/unit-watch.h"
+
+/* What unit-watch.c shares with unit-jobs.c. */
+
+typedef enum Property {
+	INACTIVE_EXIT,
+	ACTIVE_ENTER,
+	INACTIVE_ENTER,
+	SUB_STATE,
+	AFTER,
+	MAIN_START,
+	RESTARTS,
+	RESTART_DELAY,
+	CONDITION,
+	N_PROPERTIES
+} Property;
+
+typedef struct UnitState {
+	/* Times are in microseconds. SUB_STATE is 1 while a service waits out its RestartSec=. */
+	uint64_t values[N_PROPERTIES];
+	uint32_t asked; /* a bit for each property */
+	bool is_listed; /* by systemd, as loaded */
+} UnitState;
+
+static inline UnitState *unit_watch_state(const UnitWatch *w, int id)
+{
+	return (UnitState *)w->states.data + id;
+}
+
+/* Of its last start; 0 if it is still starting. */
+uint64_t unit_state_end(const UnitState *state);
+
+/* Returns the unit's ID. */
+int unit_watch_add(UnitWatch *w, const char *name);
+/* It only queues the question. None is asked twice. */
+void unit_watch_ask(UnitWatch *w, int id, Property property);
+/* Returns 1 if there was a question to wait for. */
+int unit_watch_await(UnitWatch *w);
