@@ -7,11 +7,12 @@ from pathlib import Path
 
 from .. import judging
 from ..ui import DevError, say
-from . import allocations, check, faults, fuzz
+from . import allocations, check, faults, fuzz, why
 from .request import Request, Run
 
 RUNS: dict[str, Run] = {
     **check.RUNS,
+    **why.RUNS,
     **faults.RUNS,
     **allocations.RUNS,
     **fuzz.RUNS,
