@@ -49,7 +49,7 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 	The whole record, as JSON.
 
 *blame* [_BOOT_]
-	Who had each phase's time.
+	Who had each phase's time on the critical path, and each one's slack.
 
 *diff* _BOOT_|_DIR_ _BOOT_|_DIR_
 	What changed from the first to the second. Of folders of records it compares

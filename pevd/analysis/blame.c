@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Owners overlap, so their durations cannot be added. The phase is cut wherever one starts or ends,
- * and each piece is shared equally by those with the strongest claim to it. All of it is in whole
- * nanoseconds, which is why the shares add up exactly.
+ * An owner's share is its time on the critical path, which the recorder has noted.
+ *
+ * For the time that has no path there are only the owners' starts and ends. Owners overlap, so their
+ * durations cannot be added. That time is cut wherever one starts or ends, and each piece is shared
+ * equally by those with the strongest claim to it. All of it is in whole nanoseconds, which is why
+ * the shares add up exactly.
  */
 #include "analysis/blame.h"
 
@@ -22,8 +25,9 @@ typedef enum Claim {
 
 typedef struct Owner {
 	Blamed row; /* of the result */
+	const OnPath *path;
 	Claim claim;
-	int64_t start, end; /* within the phase; equal if it has no part in it */
+	int64_t start, end; /* within the split; equal if it has no part in it */
 	struct Owner *loader; /* of a module */
 
 	/* Of the piece at hand: what it holds, and how many of its modules will take that. */
@@ -31,6 +35,7 @@ typedef struct Owner {
 	size_t n_modules;
 } Owner;
 
+/* Of the part of a phase that has no path. */
 typedef struct Split {
 	Phase phase;
 	int64_t start, end;
@@ -43,12 +48,14 @@ static void split_clear(Split *s)
 	free(s->owners);
 }
 
-static Owner *add_owner(Split *s, OwnerKind kind, const char *name, const Times *times, Claim claim)
+static Owner *add_owner(Split *s, OwnerKind kind, const char *name, const Times *times,
+			const OnPath *path, Claim claim)
 {
 	Owner *owner = &s->owners[s->n++];
 
 	*owner = (Owner){
-		.row = { kind, name, times, .critical = claim == CLAIM_CRITICAL },
+		.row = { kind, name, times, .slack = UNKNOWN, .critical = claim == CLAIM_CRITICAL },
+		.path = path,
 		.claim = claim,
 	};
 	if (known(times->start)) {
@@ -80,7 +87,7 @@ static int add_owners(Split *s, const Boot *boot)
 		id = pool_add(&names, unit->name);
 		if (id < 0)
 			return id;
-		units[id] = add_owner(s, OWNER_UNIT, unit->name, &unit->times,
+		units[id] = add_owner(s, OWNER_UNIT, unit->name, &unit->times, &unit->path,
 				      unit->critical ? CLAIM_CRITICAL : CLAIM_UNIT);
 	}
 
@@ -91,8 +98,9 @@ static int add_owners(Split *s, const Boot *boot)
 		if (call->phase != s->phase)
 			continue;
 
-		owner = module ? add_owner(s, OWNER_MODULE, module, &call->times, CLAIM_MODULE) :
-				 add_owner(s, OWNER_INITCALL, call->name, &call->times,
+		owner = module ? add_owner(s, OWNER_MODULE, module, &call->times, &call->path,
+					   CLAIM_MODULE) :
+				 add_owner(s, OWNER_INITCALL, call->name, &call->times, &call->path,
 					   CLAIM_CRITICAL);
 		owner->row.initcall = call;
 		if (!module || !call->unit)
@@ -194,6 +202,50 @@ static int share_phase(Split *s)
 	return 0;
 }
 
+/* Unknown if the record has no path in this phase. */
+static int64_t find_path_since(const Boot *boot, const BootPhase *phase)
+{
+	const BootWaitSpan *span = &boot->wait_span;
+
+	if (!boot->causes.items || !span->is_known || !known(span->since) ||
+	    span->since >= phase->end)
+		return UNKNOWN;
+
+	return MAX(span->since, phase->start);
+}
+
+/* A record may claim more time than the path has. */
+static uint64_t take_time(uint64_t *left, int64_t time)
+{
+	uint64_t part = MIN(*left, (uint64_t)or_zero(time));
+
+	*left -= part;
+	return part;
+}
+
+static void share_path(Blame *blame, PhaseBlame *result, Split *s)
+{
+	static const Times no_times = { UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
+	uint64_t left = result->start + result->duration - result->path_since;
+
+	for (Owner *owner = s->owners; owner < s->owners + s->n; owner++) {
+		if (!owner->path->is_known)
+			continue;
+
+		owner->row.share += take_time(&left, owner->path->time);
+		owner->row.slack = owner->path->slack;
+		/* A unit's mark is in the record. */
+		if (owner->row.initcall && owner->row.times->start >= result->path_since)
+			owner->row.critical = owner->path->slack == 0;
+	}
+
+	FOR_EACH(cause, blame->boot->causes)
+		if (cause->phase == s->phase && cause->unowned > 0)
+			list_add(&blame->arena, &result->owners,
+				 { OWNER_CAUSE, cause->name, &no_times, .cause = cause,
+				   .share = take_time(&left, cause->unowned), .critical = true });
+}
+
 static int compare_weights(const Blamed *a, const Blamed *b)
 {
 	int order = COMPARE(b->share, a->share) ?: COMPARE(b->critical, a->critical);
@@ -207,7 +259,7 @@ static int compare_rows(const void *left, const void *right)
 {
 	const Blamed *a = left, *b = right;
 
-	return compare_weights(a, b) ?: strcmp(a->name, b->name);
+	return compare_weights(a, b) ?: strcmp(a->name, b->name) ?: COMPARE(a->cause, b->cause);
 }
 
 bool blamed_matters(const Blamed *owner)
@@ -219,8 +271,10 @@ static int blame_phase(Blame *blame, const BootPhase *phase)
 {
 	const Boot *boot = blame->boot;
 	int64_t duration = phase->end - phase->start;
-	PhaseBlame result = { phase->phase, phase->start, duration, .remainder = duration };
-	CLEANUP(split_clear) Split s = { phase->phase, phase->start, phase->end, NULL, 0 };
+	int64_t since = find_path_since(boot, phase);
+	PhaseBlame result = { phase->phase, phase->start, duration, since, .remainder = duration };
+	CLEANUP(split_clear)
+	Split s = { phase->phase, phase->start, known(since) ? since : phase->end, NULL, 0 };
 	int r;
 
 	s.owners = calloc(boot->units.n + boot->initcalls.n + 1, sizeof(Owner));
@@ -228,10 +282,12 @@ static int blame_phase(Blame *blame, const BootPhase *phase)
 	if (r < 0)
 		return r;
 
-	for (const Owner *owner = s.owners; owner < s.owners + s.n; owner++) {
+	if (known(since))
+		share_path(blame, &result, &s);
+	for (const Owner *owner = s.owners; owner < s.owners + s.n; owner++)
 		list_add(&blame->arena, &result.owners, owner->row);
-		result.remainder -= owner->row.share;
-	}
+	FOR_EACH(owner, result.owners)
+		result.remainder -= owner->share;
 
 	list_sort(result.owners, compare_rows);
 	list_add(&blame->arena, &blame->phases, result);

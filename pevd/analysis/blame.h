@@ -7,11 +7,13 @@
 /* Splits each phase's wall time among its owners; docs/records.md has the rule. */
 
 typedef struct Blamed {
-	OwnerKind kind; /* an initcall, a module or a unit */
+	OwnerKind kind; /* an initcall, a module, a unit, or a cause that is part of none */
 	const char *name;
 	const Times *times;
-	const BootInitcall *initcall; /* NULL for a unit */
+	const BootInitcall *initcall; /* of an initcall or a module */
+	const BootCause *cause; /* of a cause */
 	uint64_t share;
+	int64_t slack; /* unknown if nothing was seen to wait for it */
 	bool critical;
 } Blamed;
 
@@ -19,6 +21,7 @@ typedef struct Blamed {
 typedef struct PhaseBlame {
 	Phase phase;
 	int64_t start, duration;
+	int64_t path_since; /* from when on the shares are the path's; unknown if none are */
 	LIST(Blamed) owners; /* the largest share first */
 	size_t n_rest; /* owners that blame_limit() has left out */
 	uint64_t rest, remainder;

@@ -9,6 +9,8 @@
 #include "render/json.h"
 
 #define DEFAULT_INITCALLS 15
+/* On the patched kernel the path begins a moment after the kernel phase does. */
+#define MAX_UNSAID_NS 100000000
 
 /* Most initcalls are too short to matter, and most targets and slices take no time at all. */
 static size_t default_limit(const PhaseBlame *phase)
@@ -31,11 +33,23 @@ static void add_share(Grid *grid, uint64_t share, const PhaseBlame *phase)
 }
 
 /* All but its name. */
-static void add_unowned(Grid *grid, uint64_t share, const PhaseBlame *phase)
+static void add_share_alone(Grid *grid, uint64_t share, const PhaseBlame *phase)
 {
 	add_share(grid, share, phase);
 	for (size_t column = 2; column < grid->n_columns - 1; column++)
 		grid_add(grid, "%s", "");
+}
+
+/* The names of systemd's causes begin with their kind, and a device's is its unit's. */
+static void add_cause(Grid *grid, const Blamed *owner, const PhaseBlame *phase)
+{
+	const BootCause *cause = owner->cause;
+	bool has_kind = streq(cause->kind, "systemd");
+	const char *unit = cause->unit && !streq(cause->unit, cause->name) ? cause->unit : NULL;
+
+	add_share_alone(grid, owner->share, phase);
+	grid_add(grid, "* %s%s%s%s%s", has_kind ? "" : cause->kind, has_kind ? "" : " ",
+		 cause->name, unit ? ", for " : "", unit ?: "");
 }
 
 static void add_task_time(Grid *grid, int64_t ns, bool is_partial)
@@ -58,6 +72,8 @@ static void add_owner(Grid *grid, const Boot *boot, const Blamed *owner, const P
 		tasks = task_times_of_unit(boot, phase->phase, owner->name, times);
 
 	add_share(grid, owner->share, phase);
+	if (known(phase->path_since))
+		stored_add_amount(grid, owner->slack, true);
 	if (known(times->start) && !known(times->duration))
 		grid_add(grid, "unfinished");
 	else
@@ -76,25 +92,52 @@ static void add_owner(Grid *grid, const Boot *boot, const Blamed *owner, const P
 
 static int print_phase(const Boot *boot, const PhaseBlame *phase)
 {
-	CLEANUP(grid_clear) Grid grid = { .n_columns = 7, .left_aligned = 1 << 6 };
+	size_t n_columns = known(phase->path_since) ? 8 : 7;
+	CLEANUP(grid_clear)
+	Grid grid = { .n_columns = n_columns, .left_aligned = 1 << (n_columns - 1) };
 	char duration[AMOUNT_SIZE];
 
 	printf("\n%s: %s\n", phase_name(phase->phase), format_ns(duration, phase->duration));
 
-	grid_add_headings(&grid, "SHARE % DURATION RUNNING");
+	grid_add_headings(&grid, known(phase->path_since) ? "SHARE % SLACK" : "SHARE %");
+	grid_add_headings(&grid, "DURATION RUNNING");
 	grid_add(&grid, "WAITING FOR A CPU");
 	grid_add(&grid, "ASLEEP");
 	grid_add(&grid, "  OWNER");
 	FOR_EACH(owner, phase->owners)
-		add_owner(&grid, boot, owner, phase);
+		if (owner->cause)
+			add_cause(&grid, owner, phase);
+		else
+			add_owner(&grid, boot, owner, phase);
 	if (phase->n_rest > 0) {
-		add_unowned(&grid, phase->rest, phase);
+		add_share_alone(&grid, phase->rest, phase);
 		grid_add(&grid, "  [%zu more]", phase->n_rest);
 	}
-	add_unowned(&grid, phase->remainder, phase);
+	add_share_alone(&grid, phase->remainder, phase);
 	grid_add(&grid, "  [remainder]");
 
 	return grid_print(&grid);
+}
+
+static void print_legend(const Blame *blame)
+{
+	const PhaseBlame *first = NULL; /* with a path */
+	char since[AMOUNT_SIZE];
+
+	FOR_EACH(phase, blame->phases)
+		first = first ?: known(phase->path_since) ? phase : NULL;
+	if (!first) {
+		puts("\n* is on the critical chain. The remainder is time in which no owner was starting;\n"
+		     "pevctl profile --phase P shows all that ran. > is a lower bound, and - is unknown.");
+		return;
+	}
+
+	puts("\nA share is time on the critical path, which pevctl why explains. * marks what the boot waited for.\n"
+	     "SLACK is how much later an owner could have been, or - if nothing was seen to wait for it.\n"
+	     "The remainder is small causes and unexplained time. > is a lower bound, and - is unknown.");
+	if (first->path_since - blame->phases.items->start > MAX_UNSAID_NS)
+		printf("The path begins at %s. The time before that is shared among those that were starting.\n",
+		       format_ns(since, first->path_since));
 }
 
 static int print_blame(const Blame *blame)
@@ -106,13 +149,13 @@ static int print_blame(const Blame *blame)
 	FOR_EACH(phase, blame->phases)
 		r = r ?: print_phase(blame->boot, phase);
 
-	puts("\n* is on the critical chain. The remainder is time in which no owner was starting;\n"
-	     "pevctl profile --phase P shows all that ran. > is a lower bound, and - is unknown.");
+	print_legend(blame);
 	if (faults->initcalls_missed > 0)
 		printf("%" PRId64 " initcalls are missing from the record, and so from this.\n",
 		       faults->initcalls_missed);
 	if (faults->initrd_units_missed > 0)
-		puts("When the initramfs's units started is unknown, so their time is in the remainder.");
+		printf("When the initramfs's units started is unknown%s.\n",
+		       blame->boot->causes.items ? "" : ", so their time is in the remainder");
 	return r;
 }
 

@@ -34,13 +34,13 @@ json_object *json_of_functions(BootFunctions functions)
 	return list;
 }
 
-static json_object *json_of_blamed(const Boot *boot, Phase phase, const Blamed *owner)
+static json_object *json_of_blamed(const Boot *boot, const PhaseBlame *phase, const Blamed *owner)
 {
 	json_object *row = json_object_new_object();
 	TaskTimes tasks = { .times = *owner->times };
 
 	if (owner->kind == OWNER_UNIT)
-		tasks = task_times_of_unit(boot, phase, owner->name, owner->times);
+		tasks = task_times_of_unit(boot, phase->phase, owner->name, owner->times);
 
 	json_set_string(row, "kind", owner_kind_name(owner->kind));
 	json_set_string(row, "name", owner->name);
@@ -56,7 +56,14 @@ static json_object *json_of_blamed(const Boot *boot, Phase phase, const Blamed *
 		json_set_string(row, "initcall", owner->initcall->name);
 		json_set_text(row, "unit", owner->initcall->unit);
 	}
+	if (owner->kind == OWNER_CAUSE) {
+		json_set_string(row, "cause_kind", owner->cause->kind);
+		json_set_text(row, "unit", owner->cause->unit);
+		json_set_text(row, "text", owner->cause->text);
+	}
 	json_set_bool(row, "critical", owner->critical);
+	if (known(phase->path_since))
+		json_set_amount(row, "slack_ns", owner->slack);
 
 	return row;
 }
@@ -68,11 +75,12 @@ json_object *json_of_phase_blame(const Boot *boot, const PhaseBlame *phase)
 	json_set_string(item, "name", phase_name(phase->phase));
 	json_set_signed(item, "start_ns", phase->start);
 	json_set_signed(item, "duration_ns", phase->duration);
+	json_add_amount(item, "path_since_ns", phase->path_since);
 	owners = json_set_list(item, "owners");
 	json_set_number(item, "remainder_ns", phase->remainder);
 
 	FOR_EACH(owner, phase->owners)
-		json_append(owners, json_of_blamed(boot, phase->phase, owner));
+		json_append(owners, json_of_blamed(boot, phase, owner));
 	if (phase->n_rest > 0) {
 		json_object *rest = json_append_object(owners);
 		char name[32];

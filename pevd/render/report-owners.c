@@ -41,7 +41,7 @@ static json_object *describe_phase(Metrics *m, PhaseBlame *phase)
 
 		if (owner->initcall && or_zero(owner->initcall->result) != 0)
 			json_set_signed(row, "result", owner->initcall->result);
-		if (m->sizes.baseline > 0)
+		if (m->sizes.baseline > 0 && !owner->cause)
 			add_baseline(row, m, owner, phase->phase);
 	}
 

@@ -8,7 +8,8 @@ from fractions import Fraction
 
 import pytest
 
-from recording import MS, REAL_RECORDS, initcall, load, phases, record, save, unit
+from causes import cause
+from recording import MS, REAL_RECORDS, initcall, load, ns, phases, record, save, unit
 
 
 def module(name, start, duration, loader):
@@ -18,9 +19,9 @@ def module(name, start, duration, loader):
 @pytest.fixture
 def blame(pevctl, home):
     """Of a userspace phase from 100 to 200 ms."""
-    def blame(units, initcalls=(), *options):
+    def blame(units, initcalls=(), *options, **more):
         save(home / "boot", record(phases=phases(0, 50, 100, 200), units=units,
-                                   initcalls=list(initcalls)))
+                                   initcalls=list(initcalls), **more))
         [phase] = pevctl.json("blame", "boot", "--phase", "userspace", *options)["phases"]
         assert sum(o["share_ns"] for o in phase["owners"]) + phase["remainder_ns"] == 100 * MS
         return phase
@@ -130,6 +131,98 @@ def test_the_table_marks_the_chain_the_remainder_and_what_had_not_finished(pevct
         "100.000 ms 2.5% 100.000 ms 90.000 ms - - module loop, for udev.service",
         "0 0.0% 0 300.000 ms 20.000 ms 80.000 ms simple.service",
         "1.300 s 32.5% [remainder]"]
+
+
+def on_path(owner, time, slack):
+    return {**owner, "path": {"time_ns": ns(time), "slack_ns": ns(slack)}}
+
+
+def unowned(name, time, part, kind="generator", **more):
+    return {**cause(name, 0, kind, time=time, **more), "unowned_ns": ns(part)}
+
+
+def with_path(since=0, rows=None):
+    """The boot waits 40 ms for server.service, while idle.service is starting all the time."""
+    return {"waits": {"since_ns": ns(since), "until_ns": 200 * MS, "lost": 0}, "causes": [
+        unowned("/lib/gen", 15, 15, text="It generates."), unowned("/bin/serve", 40, 0, "command"),
+        unowned("vda", 30, 10, "disk"), unowned("early", 20, 20, phase="initrd"),
+        unowned("systemd: starting a unit", 5, 5, "systemd", unit="a.path"),
+    ] if rows is None else rows}
+
+
+PATH_UNITS = [on_path(unit("idle.service", 100, 100), 0, None),
+              on_path(unit("hog.service", 100, 10), 4, 70),
+              on_path(unit("server.service", 150, 5, critical=True), 40, 0)]
+
+
+def test_with_a_path_the_shares_are_its_and_causes_without_an_owner_have_rows(blame):
+    phase = blame(PATH_UNITS, [on_path(module("needed", 110, 20, "idle.service"), 6, 0),
+                               on_path(module("spare", 150, 5, "server.service"), 0, 30)],
+                  **with_path())
+    assert [(o["kind"], o["name"], o["share_ns"], o["slack_ns"], o["critical"])
+            for o in phase["owners"]] == [
+        ("unit", "server.service", 40 * MS, 0, True), ("cause", "/lib/gen", 15 * MS, 0, True),
+        ("cause", "vda", 10 * MS, 0, True), ("module", "needed", 6 * MS, 0, True),
+        ("cause", "systemd: starting a unit", 5 * MS, 0, True),
+        ("unit", "hog.service", 4 * MS, 70 * MS, False), ("unit", "idle.service", 0, None, False),
+        ("module", "spare", 0, 30 * MS, False)]
+    assert (phase["remainder_ns"], phase["path_since_ns"]) == (20 * MS, 100 * MS)
+    assert {"cause_kind": "generator", "unit": None, "text": "It generates.",
+            "duration_ns": None}.items() <= phase["owners"][1].items()
+
+
+def test_an_initcall_that_waited_behind_other_work_does_not_get_that_time(pevctl, home):
+    boot = record(initcalls=[on_path(initcall("oom_init", 100, 171), 1, 0),
+                             on_path(initcall("beside_init", 300, 50), 0, 400)],
+                  **with_path(-10, [unowned("unpack", 170, 170, "work", phase="kernel")]))
+    kernel = pevctl.json("blame", save(home / "boot", boot))["phases"][0]
+    assert shares(kernel) == {"unpack": 170, "oom_init": 1, "beside_init": 0}
+    assert [o["critical"] for o in kernel["owners"]] == [True, True, False]
+
+
+def test_the_table_has_the_slack_and_the_causes(blame, pevctl):
+    blame(PATH_UNITS, **with_path())
+    lines = pevctl("blame", "boot", "--phase", "userspace").splitlines()
+    assert [" ".join(line.split()) for line in lines[3:-4]] == [
+        "SHARE % SLACK DURATION RUNNING WAITING FOR A CPU ASLEEP OWNER",
+        "40.000 ms 40.0% 0 5.000 ms - - - * server.service",
+        "15.000 ms 15.0% * generator /lib/gen",
+        "10.000 ms 10.0% * disk vda",
+        "5.000 ms 5.0% * systemd: starting a unit, for a.path",
+        "4.000 ms 4.0% 70.000 ms 10.000 ms - - - hog.service",
+        "0 0.0% - 100.000 ms - - - idle.service",
+        "26.000 ms 26.0% [remainder]"]
+    assert lines[-3].startswith("A share is time on the critical path")
+
+
+def test_the_time_before_the_path_is_shared_among_those_that_were_starting(blame, pevctl):
+    """As on a stock kernel."""
+    phase = blame(PATH_UNITS, [initcall("pci_init", 10, 30)], **with_path(120))
+    assert {"idle.service": 15, "hog.service": 5 + 4, "server.service": 40,
+            "/lib/gen": 15}.items() <= shares(phase).items()
+    assert phase["path_since_ns"] == 120 * MS
+
+    kernel = pevctl.json("blame", "boot")["phases"][0]
+    assert shares(kernel) == {"pci_init": 30} and kernel["owners"][0]["critical"]
+    assert "path_since_ns" not in kernel and "slack_ns" not in kernel["owners"][0]
+    assert "The path begins at 120.000 ms." in pevctl("blame", "boot")
+
+
+@pytest.mark.parametrize("lacking", ["waits", "causes"])
+def test_a_record_that_was_not_explained_has_no_path(blame, lacking):
+    more = {key: value for key, value in with_path().items() if key != lacking}
+    phase = blame(PATH_UNITS, **more)
+    assert shares(phase) == {"idle.service": 90, "hog.service": 5, "server.service": 5}
+    assert not any("slack_ns" in owner for owner in phase["owners"])
+
+
+@pytest.mark.parametrize("since", [-2**60, 150 * MS, 200 * MS - 1, 2**60])
+def test_a_path_that_claims_too_much_still_adds_up(blame, since):
+    most = 2**50 / MS
+    more = with_path(rows=[unowned(f"c{i}", 1, most) for i in range(500)])
+    more["waits"]["since_ns"] = since
+    phase = blame([on_path(unit(f"u{i}", 100, 100), most, most) for i in range(20_000)], **more)
+    assert phase["remainder_ns"] == 0
 
 
 def task_times(pevctl, path, phase, name):

@@ -172,16 +172,19 @@ def test_a_sleep_that_outlasts_the_boot_counts_until_its_end(recorded):
     assert weight_in(sleeps, "do_nanosleep", "sleep") > 500 * MS
 
 
-def test_blame_adds_up_and_marks_the_chain_that_systemd_names(recorded):
+def test_blame_adds_up_and_gives_the_time_to_the_unit_that_systemd_names(recorded):
     phases = pevctl(recorded, "blame --limit 0")["phases"]
     chain = recorded.run("systemd-analyze critical-chain multi-user.target").stdout
-    critical = {owner["name"] for owner in phases[2]["owners"] if owner["critical"]}
+    units = {owner["name"]: owner for owner in phases[2]["owners"] if owner["kind"] == "unit"}
+    last = units["last.service"]
 
     for phase, marks in zip(phases, recorded.record["phases"], strict=True):
         assert sum(owner["share_ns"] for owner in phase["owners"]) + phase["remainder_ns"] == (
             marks["end_ns"] - marks["start_ns"])
-    assert "last.service" in critical and "last.service" in chain
-    assert not critical & {"simple.service", "lasting.service"}
+    assert "last.service" in chain and last["critical"] and last["slack_ns"] == 0
+    # The boot waits for all of its sleep of a second, and for none of lasting.service's.
+    assert last["share_ns"] > 1000 * MS and last["share_ns"] > units["lasting.service"]["share_ns"]
+    assert phases[2]["remainder_ns"] < phases[2]["duration_ns"] / 20
 
 
 def test_the_record_has_the_counts_profiles_and_functions_that_the_daemon_has(recorded):

@@ -10,8 +10,10 @@ function changeOf(owner) {
   return owner.duration_ns - (owner.baseline_ns ?? 0);
 }
 
-function blameColumns(hasBaseline) {
+function blameColumns(hasBaseline, hasPath) {
   return [
+    hasPath && { title: "Slack", value: (owner) => owner.slack_ns,
+      text: (owner) => owner.slack_ns === null ? "no waiter" : time(owner.slack_ns) },
     { title: "Duration", value: (owner) => owner.duration_ns,
       text: (owner) => isUnfinished(owner) ? "unfinished" : time(owner.duration_ns) },
     hasBaseline && { title: "Change", value: changeOf,
@@ -31,12 +33,16 @@ function drawBlameRow(selector, phase, name, share, cells) {
 }
 
 function drawOwnerRow(phase, owner, columns) {
-  const name = [html("span.mark", {}, owner.critical && "*"), owner.kind === "module" && "module ",
-    literal(owner.name), owner.unit && [" for ", literal(owner.unit)],
+  // The names of systemd's causes begin with their kind.
+  const kind = owner.kind === "module" ? "module" : owner.cause_kind;
+  const name = [html("span.mark", {}, owner.critical && "*"),
+    kind && kind !== "systemd" && `${kind} `,
+    literal(owner.name),
+    owner.unit && owner.unit !== owner.name && [" for ", literal(owner.unit)],
     known(owner.result) && html("span.note", {}, ` returned ${owner.result}`)];
 
   return drawBlameRow(`tr.${owner.finding ? "culprit" : ""}`, phase, name, owner.share_ns,
-    columns.map((column) => column.text(owner)));
+    columns.map((column) => owner.kind === "cause" ? "" : column.text(owner)));
 }
 
 // Whatever is hidden has a row for its sum, so the shares on the page add up to the phase.
@@ -75,7 +81,9 @@ function drawBlamePhase(phase, owners, columns, order) {
 }
 
 function drawBlame(group, owners) {
-  const columns = blameColumns(group.check.baseline.length > 0);
+  const hasBaseline = group.check.baseline.length > 0;
+  const hasPath = group.blame.some((phase) => known(phase.path_since_ns));
+  const columns = blameColumns(hasBaseline, hasPath);
   const sortable = [{ title: "Share", value: (owner) => owner.share_ns }, ...columns];
   const order = { ...sortable[0] };
   const phases = group.blame.map((phase) => drawBlamePhase(phase,
@@ -89,14 +97,17 @@ function drawBlame(group, owners) {
     })));
 
   return section("blame", "Blame",
-    html("p.note", {}, theLastBoot(group), ". The shares add up to each ",
-      "phase; the remainder is time in which no owner was starting. * is on the critical chain. ",
-      group.check.baseline.length > 0 && "Change is the duration less the baseline's median. ",
+    html("p.note", {}, theLastBoot(group), ". The shares add up to each phase",
+      hasPath ? ". A share is time on the critical path or, before that was recorded, time spent " +
+        "starting. The remainder is small causes and unexplained time. * marks what the boot " +
+        "waited for. Slack is how much later an owner could have been. " :
+        "; the remainder is time in which no owner was starting. * is on the critical chain. ",
+      hasBaseline && "Change is the duration less the baseline's median. ",
       "A unit's time running, waiting for a CPU and asleep adds up its tasks, over the whole ",
       "phase. An initcall's or a module's time running is estimated from samples.",
       owners.some((owner) => owner.partial) &&
         " ≥ marks a unit whose tasks were counted for only part of its time."),
-    html("div.wide", {}, html(`table.${group.check.baseline.length > 0 ? "with-change" : ""}`, {},
+    html("div.wide", {}, html(`table.columns-${columns.length + 2}`, {},
       html("thead", {}, html("tr", {}, html("th", { scope: "col" }, "Owner"), headings[0],
         html("td"), headings.slice(1))),
       phases.map(({ body }) => body))));
