@@ -71,7 +71,7 @@ static void print_pending(Path *p)
 static void print_causes(Path *p, size_t limit)
 {
 	const BootWaitSpan *span = &p->graph.boot->wait_span;
-	int64_t rest = 0, early = MIN(MAX(span->since, p->start), p->end) - p->start;
+	int64_t rest = 0, early = path_time_before_log(p);
 	char saving[AMOUNT_SIZE];
 
 	printf("\n%*s %*s\n", AMOUNT_WIDTH, "TIME", AMOUNT_WIDTH, "SAVES");
@@ -93,8 +93,6 @@ static void print_causes(Path *p, size_t limit)
 			  arena_printf(&p->graph.arena, "%zu smaller causes.",
 				       p->causes.n - limit));
 
-	/* On the patched kernel the log begins a moment after the counts do. */
-	early = early < (int64_t)NSEC_PER_SEC / 100 ? 0 : early;
 	if (early > 0)
 		print_row(early, "",
 			  "the time before pevd started, which only the patched kernel records.");

@@ -128,7 +128,7 @@ static void label_manager(Labels *l, uint32_t n)
 			       true };
 	}
 
-	if (mark) {
+	if (mark && (mark->kind == MARK_BEGIN || !l->is_starting)) {
 		l->cause = cause_of_mark(g, mark);
 		if (!l->is_starting)
 			relabel(l, n, l->cause);

@@ -7,6 +7,8 @@
 #define MAX_DESCENT 16
 /* A shorter sleep within the kernel is taken for a collision, and no dependency. */
 #define MAX_HELD_US 50000
+/* From a look at its sockets to the sleep. */
+#define MAX_SLEEP_DELAY_US 1000
 /* From a disk's interrupt, through kernel threads, to the task that waited. */
 #define MAX_RELAYS 8
 
@@ -14,6 +16,7 @@ typedef struct Serving {
 	int64_t clients[MIN_CLIENTS];
 	uint32_t n_clients;
 	uint32_t base; /* the node with which it was ready to serve, or 0 */
+	uint32_t idle_since; /* when it last had nothing to do */
 	uint32_t last_answer; /* the last that a child of its own set off */
 } Serving;
 
@@ -128,7 +131,12 @@ static bool is_request(const Graph *g, uint32_t n, Serving *serving)
 	if (!serving->base && (was_polling(g, n) || node->is_mark))
 		serving->base = node->prev;
 
-	return was_polling(g, n) || (serving->base && node->slice.input == INPUT_TAKEN);
+	if (was_polling(g, n))
+		serving->idle_since = graph_end_of(g, node->prev).time;
+
+	/* What it has slept over is not what it is working for. */
+	return was_polling(g, n) || (serving->base && node->slice.input == INPUT_TAKEN &&
+				     graph_sender(g, n).time + MAX_SLEEP_DELAY_US >= serving->idle_since);
 }
 
 static void link_request(Graph *g, uint32_t n, Serving *serving)

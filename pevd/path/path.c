@@ -46,3 +46,12 @@ void path_clear(Path *p)
 	graph_clear(&p->graph);
 	table_clear(&p->shares);
 }
+
+int64_t path_time_before_log(const Path *p)
+{
+	const Step *first = list_first(p->steps);
+
+	return first && first->state == STEP_UNKNOWN ?
+		       MIN(MAX(p->graph.boot->wait_span.since - p->start, 0), first->duration) :
+		       0;
+}

@@ -82,6 +82,9 @@ typedef struct Path {
 int path_find(Path *p, const Boot *boot, const char *until);
 void path_clear(Path *p);
 
+/* Of the unexplained time, what came before pevd started on a stock kernel. */
+int64_t path_time_before_log(const Path *p);
+
 /* goal.c */
 int path_set_goal(Path *p, const char *until);
 

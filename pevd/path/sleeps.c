@@ -30,7 +30,7 @@ static const struct {
 	[SLEEP_PIPE] = { "on a pipe", { "pipe_", "anon_pipe_", "wait_for_partner", "fifo_open" } },
 	[SLEEP_FUTEX] = { "on a futex", { "futex_", "__futex_" } },
 	[SLEEP_SIGNAL] = { "for a signal",
-			   { "do_sigtimedwait", "sigsuspend", "__do_sys_pause", "do_signal_stop",
+			   { "do_sigtimedwait", "sigsuspend", "__do_sys_pause", "__x64_sys_pause", "__arm64_sys_pause", "do_signal_stop",
 			     "signalfd_read" } },
 	[SLEEP_TERMINAL] = { "on a terminal",
 			     { "n_tty_", "tty_wait_until_sent", "uart_wait_until_sent" } },

@@ -16,6 +16,11 @@ typedef struct Waiter {
 	uint32_t woken; /* the node with which it went on; 0 for a job */
 } Waiter;
 
+typedef struct Detour {
+	Point back; /* where it returns to */
+	uint32_t server; /* the thread whose other work it follows, plus 1; 0 if it is no server's */
+} Detour;
+
 typedef struct Walk {
 	Path *path;
 	Graph *g;
@@ -24,14 +29,14 @@ typedef struct Walk {
 	size_t n_gaps; /* that lie before that */
 	const uint32_t *cpu_prevs; /* by node: the one before it on its CPU */
 
-	LIST(Point) detours; /* where each returns to */
+	LIST(Detour) detours;
 	LIST(Waiter) waiters;
 	const Job *device, *later_job; /* of the marks that were passed last */
 } Walk;
 
 static uint32_t floor_of(const Walk *w)
 {
-	return w->detours.n > 0 ? list_last(w->detours)->time : 0;
+	return w->detours.n > 0 ? list_last(w->detours)->back.time : 0;
 }
 
 static bool is_at_floor(const Walk *w)
@@ -45,6 +50,8 @@ static uint32_t waiter_for(const Walk *w, uint32_t node)
 	for (size_t i = w->waiters.n, n = 0; i > 0 && n < 8; i--, n++) {
 		uint32_t woken = w->waiters.items[i - 1].woken;
 
+		if (graph_boot_time(w->g, w->waiters.items[i - 1].since.time) > w->cursor)
+			continue;
 		if (woken && graph_role(w->g, woken)->unit != graph_role(w->g, node)->unit &&
 		    graph_role(w->g, woken)->unit)
 			return woken;
@@ -115,6 +122,10 @@ static const Waiter *find_waiter(Walk *w, uint32_t n, uint32_t time)
 
 static void add_waiter(Walk *w, Point since, uint32_t woken)
 {
+	while (w->waiters.n > 0 &&
+	       graph_boot_time(w->g, list_last(w->waiters)->since.time) > w->cursor)
+		w->waiters.n--;
+
 	if (since.node && w->detours.n == 0)
 		list_add(&w->g->arena, &w->waiters, { since, woken });
 }
@@ -196,6 +207,7 @@ static Point leave_node(Walk *w, uint32_t n)
 {
 	const Mark *mark = w->detours.n == 0 ? graph_mark_of(w->g, n) : NULL;
 	const Node *node = &w->g->nodes[n];
+	uint32_t server;
 	Inputs in;
 
 	if (mark && mark->job >= 0)
@@ -226,9 +238,11 @@ static Point leave_node(Walk *w, uint32_t n)
 	if (!in.filler.node)
 		return in.main;
 
-	/* Within a detour, a server's other work is all that matters. */
-	if ((w->detours.n == 0 || node->link == LINK_HELD) && in.main.time > floor_of(w))
-		list_add(&w->g->arena, &w->detours, in.main);
+	/* If a request is queued behind this one, it does not matter who asked for this one. */
+	server = node->link == LINK_HELD ? 0 : graph_role(w->g, n)->thread + 1;
+	if (in.main.time > floor_of(w) &&
+	    !(server && w->detours.n > 0 && list_last(w->detours)->server == server))
+		list_add(&w->g->arena, &w->detours, { in.main, server });
 	return in.filler;
 }
 
@@ -282,7 +296,7 @@ void path_walk(Path *p)
 	while (visits-- > 0 && !g->arena.error && w.cursor > p->start) {
 		if (w.detours.n > 0 && (!at.node || is_at_floor(&w))) {
 			tell(&w, 0, (Step){});
-			at = w.detours.items[--w.detours.n];
+			at = w.detours.items[--w.detours.n].back;
 		} else if (at.node) {
 			const Node *node = &g->nodes[at.node];
 
@@ -298,6 +312,10 @@ void path_walk(Path *p)
 			break;
 		}
 	}
+
+	/* Between perf init and the start of the log, there is nothing but start_kernel(). */
+	if (g->n_nodes > 1 && g->nodes[1].slice.actor == 0 && w.cursor <= graph_boot_time(g, 0))
+		tell_span(&w, p->start, (Step){ .node = 1, .cause = g->nodes[1].cause });
 
 	tell_span(&w, p->start, (Step){});
 	tally_finish(&w.tally);

@@ -69,15 +69,19 @@ static void drop_later(Boot *boot)
 int recorder_add_jobs(const Recorder *rec, UnitWatch *watch, Boot *boot)
 {
 	Arena *arena = &boot->arenas[PART_JOBS];
+	bool has_switched = rec->wait.marks.initrd &&
+			    rec->wait.marks.userspace > rec->wait.marks.initrd;
 	bool has_failures = job_failures_add(arena, &boot->jobs) == 0;
 	int r = boot->end == END_FINISHED ? 0 : unit_watch_add_pending(watch, arena, &boot->jobs);
 
+	if (r == 0 && has_switched)
+		r = unit_watch_load_switch_root(watch);
 	r = r ?: unit_watch_load_orders(watch);
 	r = r ?: unit_watch_add_jobs(watch, has_failures, arena, &boot->jobs);
 	if (r < 0)
 		return r;
 
-	if (rec->wait.marks.initrd != 0 && rec->wait.marks.userspace > rec->wait.marks.initrd)
+	if (has_switched)
 		add_initrd(boot);
 	drop_later(boot);
 	jobs_sort(&boot->jobs);

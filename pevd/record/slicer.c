@@ -14,6 +14,7 @@
 #include "record/mailboxes.h"
 
 #define MAX_ACTORS 500000
+#define MAX_COMM 15
 /* Of the part's text: what its tables may take, and what a row of theirs takes beside its names. */
 #define MAX_TABLES_SIZE (RECORD_MAX_TEXT / 2)
 #define ROW_SIZE 96
@@ -36,6 +37,7 @@ typedef struct Thread {
 	uint32_t slice; /* its last */
 	Slice next; /* what is known of the input of its next; `start` is when that came */
 	uint32_t slept; /* when it last had nothing to do */
+	const char *former_name;
 	uint32_t woken_by; /* a slice, until the thread has read something */
 } Thread;
 
@@ -120,10 +122,24 @@ static uint32_t add_actor(Slicer *s, ActorKind kind, int32_t parent)
 	return s->arena->error ? 0 : s->waits->actors.n - 1;
 }
 
+static void end_slice(Slicer *s, const Thread *t)
+{
+	slice_at(s, t->slice)->length = s->now - slice_at(s, t->slice)->start;
+}
+
+static void leave_cpu(Slicer *s, const Thread *t)
+{
+	if (t->state == THREAD_RUNNING && t->epoch == s->epoch && t->slice) {
+		end_slice(s, t);
+		s->current[slice_at(s, t->slice)->cpu] = 0;
+	}
+}
+
 static void renew_thread(Slicer *s, Thread *t, int32_t parent)
 {
 	uint32_t actor = add_actor(s, ACTOR_THREAD, parent);
 
+	leave_cpu(s, t);
 	*t = (Thread){ t->key, THREAD_UNSEEN, s->epoch, .self = actor, .actor = actor };
 }
 
@@ -137,7 +153,7 @@ static Thread *thread_of(Slicer *s, uint64_t address, bool is_new)
 	if (!t)
 		s->error = -ENOMEM;
 	else if (is_new)
-		t->state = THREAD_GONE;
+		return t;
 	else if (s->threads.n > n || t->state == THREAD_GONE)
 		renew_thread(s, t, -1);
 	else if (t->epoch != s->epoch && t->state != THREAD_IDLE)
@@ -159,11 +175,6 @@ static Numbered *numbered(Slicer *s, uint64_t subject, uint64_t kind)
 	if (position < 0)
 		s->error = -ENOMEM;
 	return position < 0 ? &spare : table_at(&s->numbers, position);
-}
-
-static void end_slice(Slicer *s, const Thread *t)
-{
-	slice_at(s, t->slice)->length = s->now - slice_at(s, t->slice)->start;
 }
 
 /* The start of `input` is when that came. */
@@ -197,10 +208,8 @@ static void run_thread(Slicer *s, Thread *t, uint32_t cpu)
 	if (t->next.input == INPUT_WOKEN)
 		t->woken_by = t->next.origin == ORIGIN_TASK ? t->next.from : 0;
 
-	/* Only if the log contradicts itself. */
-	if (t->state == THREAD_RUNNING)
-		s->current[slice_at(s, t->slice)->cpu] = 0;
-
+	/* It is on another only if the log contradicts itself. */
+	leave_cpu(s, t);
 	begin_slice(s, t, cpu, t->next);
 	t->state = THREAD_RUNNING;
 	s->current[cpu] = s->slices.error ? 0 : t - (Thread *)s->threads.items.data + 1;
@@ -285,6 +294,7 @@ static void take_task(Slicer *s, const WaitRecord *record, Reader data)
 {
 	Thread *t = thread_of(s, record->subject, false);
 	BootActor *actor, *before;
+	const char *name;
 	WaitTask task;
 
 	reader_get(&data, &task, sizeof(task));
@@ -292,7 +302,7 @@ static void take_task(Slicer *s, const WaitRecord *record, Reader data)
 		return;
 
 	if (task.tid == 0) {
-		s->current[record->cpu] = 0;
+		leave_cpu(s, t);
 		t->state = THREAD_IDLE;
 		return;
 	}
@@ -305,7 +315,9 @@ static void take_task(Slicer *s, const WaitRecord *record, Reader data)
 		run_thread(s, t, record->cpu);
 
 	actor = actor_at(s, t->self);
+	name = actor->name;
 	name_actor(s, actor, &task, record);
+	t->former_name = actor->name == name ? t->former_name : name;
 
 	/* A child may get as far as its exec without being named, and is put in its unit meanwhile. */
 	before = actor->kind == ACTOR_PROGRAM ? actor_at(s, actor->parent) : NULL;
@@ -393,9 +405,16 @@ static const char *take_text(Reader *data)
 
 static void take_exec(Slicer *s, Thread *t, const WaitRecord *record, Reader data)
 {
-	actor_at(s, t->self)->end = boot_time(s, s->now);
+	const char *file = take_text(&data);
+	BootActor *old = actor_at(s, t->self);
+
+	/* The task takes its new name early in the exec, and may have been switched out since. */
+	if (t->former_name && old->name && strncmp(old->name, basename(file), MAX_COMM) == 0)
+		old->name = t->former_name;
+	old->end = boot_time(s, s->now);
+
 	t->self = t->actor = add_actor(s, ACTOR_PROGRAM, (int32_t)t->self);
-	actor_at(s, t->self)->file = keep_text(s, take_text(&data));
+	actor_at(s, t->self)->file = keep_text(s, file);
 	actor_at(s, t->self)->is_kernel = false;
 	cut_slice(s, t, record->cpu, (Slice){});
 }
@@ -491,14 +510,8 @@ static void take_leave(Slicer *s, Thread *t, const WaitRecord *record)
 
 static void leave_cpus(Slicer *s)
 {
-	for (uint32_t i = 0; i < s->threads.n; i++) {
-		Thread *t = table_at(&s->threads, i);
-
-		if (t->state == THREAD_RUNNING && t->epoch == s->epoch && t->slice) {
-			end_slice(s, t);
-			s->current[slice_at(s, t->slice)->cpu] = 0;
-		}
-	}
+	for (uint32_t i = 0; i < s->threads.n; i++)
+		leave_cpu(s, table_at(&s->threads, i));
 }
 
 /* What any thread is doing is unknown from here on, until the log tells of it again. */

@@ -58,7 +58,7 @@ json_object *json_of_path(Path *p, size_t limit)
 	json_set_amount(to, "start_ns", p->start);
 	json_set_amount(to, "duration_ns", p->end - p->start);
 	json_set_amount(to, "unexplained_ns", p->unexplained);
-	json_set_amount(to, "recorded_since_ns", boot->wait_span.since);
+	json_set_amount(to, "unrecorded_ns", path_time_before_log(p));
 	json_set_amount(to, "lost", boot->wait_span.lost);
 
 	list = json_set_list(to, "waiting_for");

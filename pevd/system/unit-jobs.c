@@ -53,6 +53,15 @@ int unit_watch_load_orders(UnitWatch *w)
 	return r;
 }
 
+int unit_watch_load_switch_root(UnitWatch *w)
+{
+	int id = unit_watch_add(w, SWITCH_ROOT_UNIT);
+
+	if (id >= 0)
+		unit_watch_ask(w, id, INACTIVE_EXIT);
+	return MIN(id < 0 ? id : unit_watch_await(w), 0);
+}
+
 int unit_watch_add_pending(UnitWatch *w, Arena *arena, BootJobs *jobs)
 {
 	CLEANUP(sd_bus_message_unrefp) sd_bus_message *reply = NULL;

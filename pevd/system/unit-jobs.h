@@ -9,6 +9,9 @@
 /* After unit_watch_load(). Asks what each unit that has had a job is ordered after. */
 int unit_watch_load_orders(UnitWatch *w);
 
+/* On the real root: the one job that unit_watch_load() leaves out. */
+int unit_watch_load_switch_root(UnitWatch *w);
+
 /* Adds those that systemd has not finished. */
 int unit_watch_add_pending(UnitWatch *w, Arena *arena, BootJobs *jobs);
 

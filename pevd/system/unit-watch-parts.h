@@ -5,6 +5,8 @@
 
 /* What unit-watch.c shares with unit-jobs.c. */
 
+#define SWITCH_ROOT_UNIT "initrd-switch-root.service"
+
 typedef enum Property {
 	INACTIVE_EXIT,
 	ACTIVE_ENTER,

@@ -14,7 +14,6 @@
 #include "model/chain.h"
 #include "system/unit-jobs.h"
 
-#define SWITCH_ROOT_UNIT "initrd-switch-root.service"
 #define UNIT_PATH SYSTEMD_PATH "/unit"
 #define PROPERTIES "org.freedesktop.DBus.Properties"
 #define ANSWER_USEC (25 * USEC_PER_SEC)
@@ -161,7 +160,7 @@ static int read_orders(UnitWatch *w, sd_bus_message *message, int id)
 
 		buffer_put(&w->orders, &(UnitOrder){ r, id }, sizeof(UnitOrder));
 		/* The others have been listed, or were not loaded and so have not started. */
-		if (!unit_takes_time(name))
+		if (!unit_takes_time(name) && !endswith(name, ".target"))
 			unit_watch_ask(w, r, ACTIVE_ENTER);
 	}
 
@@ -339,8 +338,8 @@ static int load_all(UnitWatch *w)
 
 	if (r >= 0)
 		r = sd_bus_call_method(w->bus, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER,
-				       "ListUnitsByPatterns", NULL, &reply, "asas", 1, "loaded", 3,
-				       "*.service", "*.mount", "*.swap");
+				       "ListUnitsByPatterns", NULL, &reply, "asas", 1, "loaded", 4,
+				       "*.service", "*.mount", "*.swap", "*.target");
 	if (r >= 0)
 		r = sd_bus_message_enter_container(reply, SD_BUS_TYPE_ARRAY, "(ssssssouso)");
 
@@ -353,6 +352,12 @@ static int load_all(UnitWatch *w)
 		r = unit_watch_add(w, name);
 		if (r < 0)
 			return r;
+
+		if (!unit_takes_time(name)) {
+			if (streq(state, "active"))
+				unit_watch_ask(w, r, ACTIVE_ENTER);
+			continue;
+		}
 
 		unit_watch_state(w, r)->is_listed = true;
 		unit_watch_state(w, r)->values[SUB_STATE] = !!startswith(state, "auto-restart");

@@ -21,7 +21,7 @@ typedef struct UnitWatch {
 void unit_watch_init(UnitWatch *w, sd_bus *bus);
 void unit_watch_clear(UnitWatch *w);
 
-/* All services, mounts and swaps, as they are now. */
+/* All services, mounts, swaps and targets, as they are now. */
 int unit_watch_load(UnitWatch *w);
 
 /*

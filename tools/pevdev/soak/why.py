@@ -39,7 +39,7 @@ def _why(case: slowboots.SlowBoot, kernel: str, path: Path,
 
 def unexplained_share(why: dict[str, Any]) -> float:
     """Of the time since the waits began to be recorded."""
-    early = max(why["recorded_since_ns"] - why["start_ns"], 0)
+    early = why["unrecorded_ns"]
     return float((why["unexplained_ns"] - early) / (why["duration_ns"] - early))
 
 
