@@ -20,6 +20,7 @@ _pevctl() {
 		[record]="--output --directory --now --once --follow"
 		[boots]="--directory"
 		[show]="--directory --output"
+		[why]="--boot --directory --until --limit --steps"
 		[blame]="--directory --phase --limit"
 		[diff]="--directory --limit"
 		[check]="--baseline --config --directory --format --log --budgets-only"
@@ -43,7 +44,7 @@ _pevctl() {
 	--format,check,*) words="text junit tap" ;;
 	--format,*) words="folded pprof perf svg" ;;
 	--event,*) words=$(_pevctl_events "$1") ;;
-	--unit,*) words=$(systemctl list-units --plain --no-legend 2>/dev/null | cut -d' ' -f1) ;;
+	--unit,* | --until,*) words=$(systemctl list-units --plain --no-legend 2>/dev/null | cut -d' ' -f1) ;;
 	--last,* | --cpu,* | --limit,*) ;;
 	-[obD],* | --output,* | --boot,* | --directory,* | --baseline,* | --config,*)
 		compopt -o default
@@ -52,7 +53,7 @@ _pevctl() {
 	*,,*) words=${!options[*]} ;;
 	*,*,-*) words="${options[$command]} --json --help" ;;
 	*,counts,* | *,events,*) words=$(_pevctl_events "$1") ;;
-	*,show,* | *,blame,* | *,diff,* | *,check,* | *,accept,* | *,report,* | *,check-config,*)
+	*,show,* | *,why,* | *,blame,* | *,diff,* | *,check,* | *,accept,* | *,report,* | *,check-config,*)
 		compopt -o default
 		;;
 	esac

@@ -24,6 +24,7 @@ local -a commands=(
 	"record:store this boot's record"
 	'boots:the recorded boots'
 	'show:a whole record, as JSON'
+	"why:what a boot waited for"
 	"blame:who had each phase's time"
 	'diff:what changed between two boots or folders'
 	'check:is it slower than earlier boots?'
@@ -70,6 +71,8 @@ record) own=('--now[take the boot as it stands]' '--once[keep a record of the fi
 	'--follow[wait on after the deadline]' $output $directory) ;;
 boots) own=($directory) ;;
 show) own=(':boot:_files' $directory $output) ;;
+why) own=(':boot:_files' '--until=[stop at this unit]:unit:_pevctl_units' '--steps[list the steps too]'
+	$stored $limit) ;;
 blame) own=(':boot:_files' $directory $phase $limit) ;;
 diff) own=('*:boot:_files' $directory $limit) ;;
 check) own=('--format=[what to print]:format:(text junit tap)' '--log[tell the journal]'

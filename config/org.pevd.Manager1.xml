@@ -54,6 +54,12 @@
       <arg name="boot" type="h" direction="out"/>
     </method>
 
+    <!-- A sealed memfd with the JSON of "pevctl why". Options: Boot, Until, Limit. -->
+    <method name="Why">
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="why" type="h" direction="out"/>
+    </method>
+
     <!-- A CPU has come or gone. -->
     <signal name="CpusChanged">
       <arg name="online" type="au"/>

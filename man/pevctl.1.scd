@@ -48,6 +48,10 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 *show* [_BOOT_]
 	The whole record, as JSON.
 
+*why* [_BOOT_]
+	What the boot waited for, and what removing each cause would save. For a
+	boot that has not finished, also what it is waiting for now.
+
 *blame* [_BOOT_]
 	Who had each phase's time on the critical path, and each one's slack.
 
@@ -98,7 +102,10 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 	For *top*: *symbol*, *task*, *unit* or *address*.
 
 *--limit* _N_
-	For *top*, *blame* and *diff*: how many rows; *0* for all.
+	For *top*, *why*, *blame* and *diff*: how many rows; *0* for all.
+
+*--steps*
+	For *why*: also each step of the critical path.
 
 *--per-cpu*
 	For *counts*: each CPU's share.

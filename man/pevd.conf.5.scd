@@ -30,6 +30,10 @@ rebuild it too. Ready drop-ins are in _/usr/share/pevd/profiles_.
 *OffCpu=*
 	When to record where tasks wait: *boot* (the default), *always* or *no*.
 
+*Waits=*
+	Whether to log the boot's sleeps and wake-ups, which *pevctl why* needs. The
+	default is *yes*.
+
 # [History]
 
 *DeadlineSec=*

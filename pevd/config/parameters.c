@@ -210,6 +210,9 @@ int parameters_format(const Settings *s, Buffer *out)
 			buffer_printf(out, "%" PRIu64 "K", kib);
 	}
 
+	if (!s->waits)
+		begin_parameter(out, "perf_persistent_waits=0");
+
 	if (s->n_timed_functions > 0)
 		begin_parameter(out, "perf_persistent_graph=");
 	for (size_t i = 0; i < s->n_timed_functions; i++)

@@ -135,8 +135,9 @@ static bool is_request(const Graph *g, uint32_t n, Serving *serving)
 		serving->idle_since = graph_end_of(g, node->prev).time;
 
 	/* What it has slept over is not what it is working for. */
-	return was_polling(g, n) || (serving->base && node->slice.input == INPUT_TAKEN &&
-				     graph_sender(g, n).time + MAX_SLEEP_DELAY_US >= serving->idle_since);
+	return was_polling(g, n) ||
+	       (serving->base && node->slice.input == INPUT_TAKEN &&
+		graph_sender(g, n).time + MAX_SLEEP_DELAY_US >= serving->idle_since);
 }
 
 static void link_request(Graph *g, uint32_t n, Serving *serving)

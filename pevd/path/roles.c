@@ -138,7 +138,8 @@ void graph_cast_roles(Graph *g)
 		*role = (Role){ position, position, .program = -1, .initcall = -1 };
 		if (actor->unit && !streq(actor->unit, "init.scope") && actor->pid != 1)
 			role->unit = graph_add_name(g, actor->unit);
-		role->is_manager = actor->tid == 1 && (actor->kind == ACTOR_PROGRAM || !parent) && actor->name && streq(actor->name, "systemd");
+		role->is_manager = actor->tid == 1 && (actor->kind == ACTOR_PROGRAM || !parent) &&
+				   actor->name && streq(actor->name, "systemd");
 		role->is_server = role->is_manager || is_known_server(actor) ||
 				  (actor->is_kernel && actor->pid > 1);
 		if (parent)

@@ -18,7 +18,8 @@ typedef struct Waiter {
 
 typedef struct Detour {
 	Point back; /* where it returns to */
-	uint32_t server; /* the thread whose other work it follows, plus 1; 0 if it is no server's */
+	uint32_t
+		server; /* the thread whose other work it follows, plus 1; 0 if it is no server's */
 } Detour;
 
 typedef struct Walk {
@@ -69,8 +70,8 @@ static void tell_span(Walk *w, int64_t start, Step step)
 		step = (Step){ .state = STEP_UNKNOWN };
 	step.start = start;
 	step.duration = w->cursor - start;
-	w->cursor = start;
 	tally_add(&w->tally, step, step.node && !step.behind ? waiter_for(w, step.node) : 0);
+	w->cursor = start;
 }
 
 /* The step lasts from `time` to the cursor, but for where records were lost. */

@@ -85,8 +85,8 @@ class SlowBoot:
         faults = [f"the first cause's {key} is {first[key]}"
                   for key, value in self.cause.items() if first[key] != value]
         faults += [f"its text lacks {word}" for word in self.words if word not in first["text"]]
-        faults += [f"it names {cause['unit']}" for cause in why["causes"]
-                   if cause["unit"] in BYSTANDER_UNITS and cause["time_ns"] > 250_000_000]
+        faults += [f"it names the sleep of {step['unit']}" for step in why["steps"]
+                   if step["unit"] in BYSTANDER_UNITS and "do_nanosleep" in (step["stack"] or [])]
         return faults
 
 
