@@ -21,6 +21,7 @@ _pevctl() {
 		[boots]="--directory"
 		[show]="--directory --output"
 		[why]="--boot --directory --until --limit --steps"
+		[trace]="--until --output $stored"
 		[blame]="--directory --phase --limit"
 		[diff]="--directory --limit"
 		[check]="--baseline --config --directory --format --log --budgets-only"
@@ -53,7 +54,8 @@ _pevctl() {
 	*,,*) words=${!options[*]} ;;
 	*,*,-*) words="${options[$command]} --json --help" ;;
 	*,counts,* | *,events,*) words=$(_pevctl_events "$1") ;;
-	*,show,* | *,why,* | *,blame,* | *,diff,* | *,check,* | *,accept,* | *,report,* | *,check-config,*)
+	*,show,* | *,why,* | *,trace,* | *,blame,* | *,diff,* | *,check,* | \
+		*,accept,* | *,report,* | *,check-config,*)
 		compopt -o default
 		;;
 	esac

@@ -25,6 +25,7 @@ local -a commands=(
 	'boots:the recorded boots'
 	'show:a whole record, as JSON'
 	"why:what a boot waited for"
+	'trace:a boot as a trace for Perfetto'
 	"blame:who had each phase's time"
 	'diff:what changed between two boots or folders'
 	'check:is it slower than earlier boots?'
@@ -73,6 +74,7 @@ boots) own=($directory) ;;
 show) own=(':boot:_files' $directory $output) ;;
 why) own=(':boot:_files' '--until=[stop at this unit]:unit:_pevctl_units' '--steps[list the steps too]'
 	$stored $limit) ;;
+trace) own=(':boot:_files' '--until=[end the path at this unit]:unit:_pevctl_units' $stored $output) ;;
 blame) own=(':boot:_files' $directory $phase $limit) ;;
 diff) own=('*:boot:_files' $directory $limit) ;;
 check) own=('--format=[what to print]:format:(text junit tap)' '--log[tell the journal]'

@@ -52,6 +52,10 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 	What the boot waited for, and what removing each cause would save. For a
 	boot that has not finished, also what it is waiting for now.
 
+*trace* [_BOOT_] *-o* _FILE_
+	The boot as a trace for Perfetto: its tasks, units and initcalls, and its
+	critical path. With *--until* _UNIT_, that path ends at the unit.
+
 *blame* [_BOOT_]
 	Who had each phase's time on the critical path, and each one's slack.
 
@@ -115,8 +119,8 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 	or *tap*.
 
 *-o*, *--output* _FILE_
-	For *profile*, *metrics*, *record*, *show* and *report*: where to write. A
-	record is a tar file if the name ends in _.tar_, and otherwise JSON in gzip.
+	For *profile*, *metrics*, *record*, *show*, *report* and *trace*: where to write.
+	A record is a tar file if the name ends in _.tar_, and otherwise JSON in gzip.
 
 *-b*, *--boot* _BOOT_
 	Point *counts*, *profile*, *functions* or *events* at a recorded boot.

@@ -118,6 +118,38 @@ static bool exceeds_size_limit(size_t size)
 	return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur;
 }
 
+/* Bytes in memory, or else whatever `make` gives. */
+typedef struct Content {
+	const void *data;
+	size_t size;
+	FileMaker make;
+	void *userdata;
+} Content;
+
+/* The limit is only on a regular file. */
+static int write_piece(void *userdata, const void *data, size_t size)
+{
+	int fd = *(int *)userdata;
+	struct stat st;
+
+	if (fstat(fd, &st) == 0 && S_ISREG(st.st_mode) &&
+	    exceeds_size_limit(lseek(fd, 0, SEEK_CUR) + size))
+		return -EFBIG;
+
+	return file_write_fd(fd, data, size);
+}
+
+static int write_content(int fd, const Content *content)
+{
+	Sink sink = { write_piece, &fd };
+	CLEANUP(buffer_clear) Buffer out = { .sink = &sink };
+
+	if (!content->make)
+		return file_write_fd(fd, content->data, content->size);
+
+	return content->make(&out, content->userdata) ?: buffer_flush(&out);
+}
+
 /* What was open to one group is not opened to another. */
 static void copy_access(int fd, const struct stat *old)
 {
@@ -127,18 +159,18 @@ static void copy_access(int fd, const struct stat *old)
 	(void)fchmod(fd, old->st_mode & (same_group ? 0777 : 0707));
 }
 
-static int replace_at(int dir_fd, const char *name, const void *data, size_t size,
-		      const struct stat *like)
+static int replace_at(int dir_fd, const char *name, const Content *content, const struct stat *like)
 {
 	char temporary[NAME_MAX + 1];
 	CLEANUP(closep)
-	int fd = exceeds_size_limit(size) ? -EFBIG : open_temporary(dir_fd, name, temporary);
+	int fd = exceeds_size_limit(content->size) ? -EFBIG :
+						     open_temporary(dir_fd, name, temporary);
 	int r;
 
 	if (fd < 0)
 		return fd;
 
-	r = file_write_fd(fd, data, size);
+	r = write_content(fd, content);
 	if (like)
 		copy_access(fd, like);
 	if (r == 0 && (fsync(fd) < 0 || renameat(dir_fd, temporary, dir_fd, name) < 0))
@@ -153,10 +185,10 @@ static int replace_at(int dir_fd, const char *name, const void *data, size_t siz
 
 int file_replace_at(int dir_fd, const char *name, const void *data, size_t size)
 {
-	return replace_at(dir_fd, name, data, size, NULL);
+	return replace_at(dir_fd, name, &(Content){ .data = data, .size = size }, NULL);
 }
 
-static int write_in_place(const char *path, int flags, const void *data, size_t size)
+static int write_in_place(const char *path, int flags, const Content *content)
 {
 	CLEANUP(closep) int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | flags, 0600);
 	struct stat st;
@@ -165,30 +197,30 @@ static int write_in_place(const char *path, int flags, const void *data, size_t 
 	if (fd < 0 || fstat(fd, &st) < 0)
 		return negative_errno();
 	if (!S_ISREG(st.st_mode))
-		return file_write_fd(fd, data, size);
-	if (exceeds_size_limit(size))
+		return write_content(fd, content);
+	if (exceeds_size_limit(content->size))
 		return -EFBIG;
 
-	if (size > 0 && fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)size) < 0 &&
+	if (content->size > 0 && fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)content->size) < 0 &&
 	    errno != EOPNOTSUPP)
 		return negative_errno();
 
-	r = file_write_fd(fd, data, size);
-	return r == 0 && ftruncate(fd, (off_t)size) < 0 ? negative_errno() : r;
+	r = write_content(fd, content);
+	return r == 0 && ftruncate(fd, lseek(fd, 0, SEEK_CUR)) < 0 ? negative_errno() : r;
 }
 
 /* Opening it anew would lose its offset and the ">>" that it was opened with, and fail for a socket. */
 static int write_to_descriptor(const char *path, const char *name, const struct stat *st,
-			       const void *data, size_t size)
+			       const Content *content)
 {
 	int fd = (int)strtol(name, NULL, 10);
 	struct stat ours;
 
 	if (fstat(fd, &ours) == 0 && ours.st_dev == st->st_dev && ours.st_ino == st->st_ino &&
 	    (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
-		return file_write_fd(fd, data, size);
+		return write_content(fd, content);
 
-	return write_in_place(path, 0, data, size);
+	return write_in_place(path, 0, content);
 }
 
 /* Anyone can put a file of their own in our way in a folder such as /tmp. */
@@ -200,24 +232,24 @@ static bool may_be_planted(int dir_fd, const struct stat *st)
 }
 
 static int overwrite_at(int dir_fd, const char *path, const char *name, const struct stat *old,
-			const void *data, size_t size)
+			const Content *content)
 {
 	int r = dir_fd;
 
 	if (old && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0)
 		return negative_errno();
 	if (old && dir_fd >= 0 && may_be_planted(dir_fd, old))
-		return replace_at(dir_fd, name, data, size, NULL);
+		return replace_at(dir_fd, name, content, NULL);
 
 	if (dir_fd >= 0)
-		r = replace_at(dir_fd, name, data, size, old);
+		r = replace_at(dir_fd, name, content, old);
 	if (r == -EACCES || r == -EPERM || r == -EROFS || r == -EBUSY)
-		return write_in_place(path, O_CREAT, data, size);
+		return write_in_place(path, O_CREAT, content);
 
 	return r;
 }
 
-static int replace(const char *path, const void *data, size_t size, bool overwrite)
+static int replace(const char *path, const Content *content, bool overwrite)
 {
 	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 	CLEANUP(buffer_clear) Buffer other = {};
@@ -235,31 +267,31 @@ static int replace(const char *path, const void *data, size_t size, bool overwri
 	if (other.error)
 		return other.error;
 	if (exists && statfs((const char *)other.data, &fs) == 0 && fs.f_type == PROC_SUPER_MAGIC)
-		return write_to_descriptor(path, name, &st, data, size);
+		return write_to_descriptor(path, name, &st, content);
 
 	if (readlink(path, link, sizeof(link) - 1) > 0) {
 		other.size = link[0] == '/' ? 0 : name - path;
 		buffer_printf(&other, "%s", link);
-		return other.error ?: replace((const char *)other.data, data, size, overwrite);
+		return other.error ?: replace((const char *)other.data, content, overwrite);
 	}
 	if (exists && !S_ISREG(st.st_mode))
-		return write_in_place(path, 0, data, size);
+		return write_in_place(path, 0, content);
 
 	dir_fd = open_folder((const char *)other.data);
 	if (overwrite)
-		return overwrite_at(dir_fd, path, name, exists ? &st : NULL, data, size);
+		return overwrite_at(dir_fd, path, name, exists ? &st : NULL, content);
 
-	return dir_fd < 0 ? dir_fd : file_replace_at(dir_fd, name, data, size);
+	return dir_fd < 0 ? dir_fd : replace_at(dir_fd, name, content, NULL);
 }
 
 int file_replace(const char *path, const void *data, size_t size)
 {
-	return replace(path, data, size, false);
+	return replace(path, &(Content){ .data = data, .size = size }, false);
 }
 
 int file_overwrite(const char *path, const void *data, size_t size)
 {
-	return replace(path, data, size, true);
+	return replace(path, &(Content){ .data = data, .size = size }, true);
 }
 
 int file_make_folder(const char *path, mode_t mode)
@@ -323,14 +355,23 @@ bool file_changed_since(const struct stat *st, uint64_t boottime)
 	return ns > 0 && (uint64_t)ns > boottime;
 }
 
-int file_write_output(const char *path, const Buffer *content)
+static int write_output(const char *path, const Content *content)
 {
 	bool is_stdout = streq(path, "-");
-	int r = is_stdout ? file_write_fd(STDOUT_FILENO, content->data, content->size) :
-			    file_replace(path, content->data, content->size);
+	int r = is_stdout ? write_content(STDOUT_FILENO, content) : replace(path, content, false);
 
 	if (r == 0 || (r == -EPIPE && is_stdout))
 		return 0;
 
 	return log_error_errno(r, "Cannot write %s", is_stdout ? "the output" : path);
+}
+
+int file_write_output(const char *path, const Buffer *content)
+{
+	return write_output(path, &(Content){ .data = content->data, .size = content->size });
+}
+
+int file_stream_output(const char *path, FileMaker make, void *userdata)
+{
+	return write_output(path, &(Content){ .make = make, .userdata = userdata });
 }

@@ -30,6 +30,9 @@ int file_replace_at(int dir_fd, const char *name, const void *data, size_t size)
 int file_replace(const char *path, const void *data, size_t size);
 /* Likewise, but "-" is stdout, whose reader may stop early. It logs why it fails. */
 int file_write_output(const char *path, const Buffer *content);
+/* Likewise, for what is too large to hold. `make` appends it to a buffer that has a sink. */
+typedef int (*FileMaker)(Buffer *out, void *userdata);
+int file_stream_output(const char *path, FileMaker make, void *userdata);
 /*
  * Likewise, but a file that is there must be writable, and keeps its mode and owner. One that cannot
  * be replaced, as in a folder that is closed to us, is written in place once there is room for it.

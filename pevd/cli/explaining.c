@@ -55,6 +55,11 @@ static bool has_finished_record(void)
 	       boot->end == END_FINISHED;
 }
 
+static bool goes_without_path(const Explained *e)
+{
+	return e->may_lack_waits && !path_can_be_found(e->boot);
+}
+
 /* Returns 1 if the recorder has stored the boot meanwhile, and the log has been freed. */
 static int open_running(Explained *e, const char *until)
 {
@@ -68,8 +73,11 @@ static int open_running(Explained *e, const char *until)
 		return r ?: 1;
 
 	e->boot = e->running.snapshot.boot;
-	return recorder_load_waits(&e->running, NULL) ?:
-		       explain_running(&e->running, until, LIVE_SOURCES, &e->path);
+	r = recorder_load_waits(&e->running, NULL);
+	if (r != 0 || goes_without_path(e))
+		return r;
+
+	return explain_running(&e->running, until, LIVE_SOURCES, &e->path);
 }
 
 int explained_open(Explained *e, const Arguments *args)
@@ -89,7 +97,7 @@ int explained_open(Explained *e, const Arguments *args)
 
 	r = stored_open(args, name, WITH_WAITS, &e->stored, NULL);
 	e->boot = e->stored;
-	return r ?: path_find(&e->path, e->boot, until);
+	return r != 0 || goes_without_path(e) ? r : path_find(&e->path, e->boot, until);
 }
 
 void explained_clear(Explained *e)

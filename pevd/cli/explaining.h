@@ -11,6 +11,7 @@
 int explain_running(const Recorder *rec, const char *until, size_t n_sources, Path *path);
 
 typedef struct Explained {
+	bool may_lack_waits; /* set by the caller; the boot then has no path */
 	Boot *stored;
 	Recorder running;
 	Boot *boot; /* one of those two */

@@ -24,6 +24,7 @@ static const struct {
 	{ "boots", command_boots, ARG_DIRECTORY },
 	{ "show", command_show, ARG_NAMES | ARG_DIRECTORY | ARG_OUTPUT },
 	{ "why", command_why, ARG_NAMES | ARG_STORED | ARG_UNTIL | ARG_LIMIT | ARG_STEPS },
+	{ "trace", command_trace, ARG_NAMES | ARG_STORED | ARG_UNTIL | ARG_OUTPUT },
 	{ "blame", command_blame, ARG_NAMES | ARG_DIRECTORY | ARG_PHASE | ARG_LIMIT },
 	{ "diff", command_diff, ARG_NAMES | ARG_DIRECTORY | ARG_LIMIT },
 	{ "check", command_check, ARG_COMPARISON | ARG_FORMAT | ARG_LOG | ARG_BUDGETS_ONLY },
@@ -58,6 +59,8 @@ static const char help[] =
 	"  show [BOOT] [-o FILE]     Its whole record, as JSON\n"
 	"  why [BOOT] [--until UNIT] [--limit N] [--steps]\n"
 	"                            What it waited for, and what to change\n"
+	"  trace [BOOT] [--until UNIT] -o FILE\n"
+	"                            Its tasks, units and critical path, for Perfetto\n"
 	"  blame [BOOT] [--phase P] [--limit N]\n"
 	"                            Who had each phase's time\n"
 	"  diff BOOT|DIR BOOT|DIR [--limit N]\n"

@@ -29,6 +29,7 @@ pevctl = executable(
   'stored-profile.c',
   'stored.c',
   'top.c',
+  'trace.c',
   'why.c',
   dependencies: render_dep,
   install: true,

@@ -5,24 +5,8 @@
 #include "cli/checking.h"
 #include "cli/commands.h"
 #include "cli/json.h"
+#include "cli/stored.h"
 #include "render/report.h"
-
-static int check_output(const Arguments *args)
-{
-	if (!args->output || !args->output[0])
-		return log_error(
-			-EINVAL,
-			"report needs a file to write: add -o FILE.html, or -o - for stdout.");
-	if (streq(args->output, "-") && args->given & ARG_JSON)
-		return log_error(-EINVAL, "--json and -o - both want stdout; give -o a file.");
-
-	/* As after `pevctl report -o *.tar`. */
-	if (endswith(args->output, RECORD_SUFFIX) || endswith(args->output, JSON_RECORD_SUFFIX))
-		return log_error(-EINVAL, "%s is named like a boot record; give -o a FILE.html.",
-				 args->output);
-
-	return 0;
-}
 
 static int write_page(const char *path, Check *check)
 {
@@ -54,7 +38,7 @@ static int print_outcome(const Arguments *args, const Verdict *verdict)
 int command_report(const Arguments *args)
 {
 	CLEANUP(checking_clear) Checking c = {};
-	int r = check_output(args) ?: checking_run(&c, args) ?: write_page(args->output, &c.check);
+	int r = stored_check_output(args, "FILE.html") ?: checking_run(&c, args);
 
-	return r ?: print_outcome(args, &c.check.verdict);
+	return r ?: write_page(args->output, &c.check) ?: print_outcome(args, &c.check.verdict);
 }

@@ -55,6 +55,23 @@ int stored_check_event(const Boot *boot, const char *name)
 		"That boot counted no event called \"%s\"; pevctl counts --boot lists them.", name);
 }
 
+int stored_check_output(const Arguments *args, const char *example)
+{
+	if (!args->output || !args->output[0])
+		return log_error(-EINVAL,
+				 "%s needs a file to write: add -o %s, or -o - for stdout.",
+				 args->command, example);
+	if (streq(args->output, "-") && args->given & ARG_JSON)
+		return log_error(-EINVAL, "--json and -o - both want stdout; give -o a file.");
+
+	/* As after `pevctl report -o *.tar`. */
+	if (endswith(args->output, RECORD_SUFFIX) || endswith(args->output, JSON_RECORD_SUFFIX))
+		return log_error(-EINVAL, "%s is named like a boot record; give -o a %s.",
+				 args->output, example);
+
+	return 0;
+}
+
 void stored_add_amount(Grid *grid, int64_t amount, bool is_ns)
 {
 	if (known(amount))

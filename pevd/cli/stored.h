@@ -18,6 +18,8 @@ int stored_open(const Arguments *args, const char *name, BootParts parts, Boot *
 		PhaseRange *phases);
 /* Fails, with the reason, unless this event ran in that boot. */
 int stored_check_event(const Boot *boot, const char *name);
+/* For a command that needs -o, and writes no record. The example is as in "FILE.html". */
+int stored_check_output(const Arguments *args, const char *example);
 
 /* A cell, which is "-" if the amount is unknown. */
 void stored_add_amount(Grid *grid, int64_t amount, bool is_ns);

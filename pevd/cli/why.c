@@ -110,10 +110,6 @@ static void print_causes(Path *p, size_t limit)
 
 static int print_steps(Path *p)
 {
-	static const char *const states[] = { [STEP_RUNNING] = "running",
-					      [STEP_RUNNABLE] = "waiting for a CPU",
-					      [STEP_SLEEPING] = "asleep",
-					      [STEP_UNKNOWN] = "unknown" };
 	CLEANUP(grid_clear) Grid grid = { .n_columns = 5, .left_aligned = 7 << 2 };
 
 	grid_add_headings(&grid, "START TIME TASK OWNER STATE");
@@ -124,7 +120,7 @@ static int print_steps(Path *p)
 		grid_add_amount(&grid, step->duration, true);
 		grid_add(&grid, "%s", words.task ?: "-");
 		grid_add(&grid, "%s", words.initcall ?: words.unit ?: "-");
-		grid_add(&grid, "%s%s %s%s", states[step->state],
+		grid_add(&grid, "%s%s %s%s", step_state_words[step->state],
 			 step->state == STEP_RUNNING || step->state == STEP_UNKNOWN ? ":" : "",
 			 words.reason, step->n_folded ? " (and shorter steps)" : "");
 	}

@@ -16,13 +16,18 @@ static int refuse(const Boot *boot)
 		"That boot's record has no waits: it is an older pevd's, was made too late, or had Waits=no. pevctl blame shows who was starting.");
 }
 
+bool path_can_be_found(const Boot *boot)
+{
+	return known(boot->wait_span.since) && known(boot->wait_span.until) &&
+	       boot->waits.actors.n > 0 && boot->phases.n > 0;
+}
+
 int path_find(Path *p, const Boot *boot, const char *until)
 {
 	int r;
 
 	*p = (Path){ .shares = TABLE_OF(PathShare) };
-	if (!known(boot->wait_span.since) || !known(boot->wait_span.until) ||
-	    boot->waits.actors.n == 0 || boot->phases.n == 0)
+	if (!path_can_be_found(boot))
 		return refuse(boot);
 
 	r = graph_build(&p->graph, boot);

@@ -81,6 +81,8 @@ typedef struct Path {
  */
 int path_find(Path *p, const Boot *boot, const char *until);
 void path_clear(Path *p);
+/* Whether it has its waits. */
+bool path_can_be_found(const Boot *boot);
 
 /* Of the unexplained time, what came before pevd started on a stock kernel. */
 int64_t path_time_before_log(const Path *p);
@@ -114,6 +116,8 @@ const uint32_t *path_find_slack(Path *p);
 /* words.c. Results are in the graph's arena, or are NULL if there is nothing to say. */
 
 extern const char *const step_state_names[], *const cause_kind_names[];
+/* For people. */
+extern const char *const step_state_words[];
 
 typedef struct StepWords {
 	const char *task, *unit, *initcall, *reason, *stack;

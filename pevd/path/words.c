@@ -13,6 +13,13 @@ const char *const step_state_names[] = {
 	[STEP_UNKNOWN] = "unknown",
 };
 
+const char *const step_state_words[] = {
+	[STEP_RUNNING] = "running",
+	[STEP_RUNNABLE] = "waiting for a CPU",
+	[STEP_SLEEPING] = "asleep",
+	[STEP_UNKNOWN] = "unknown",
+};
+
 const char *const cause_kind_names[] = {
 	[CAUSE_UNKNOWN] = "unknown", [CAUSE_COMMAND] = "command",   [CAUSE_GENERATOR] = "generator",
 	[CAUSE_HELPER] = "helper",   [CAUSE_DEVICE] = "device",	    [CAUSE_DISK] = "disk",

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "render/protobuf.h"
 
+#include <endian.h>
+
 enum {
 	WIRE_VARINT = 0,
+	WIRE_FIXED64 = 1,
 	WIRE_BYTES = 2,
 };
 
@@ -22,6 +25,12 @@ void protobuf_put_number(Buffer *out, unsigned field, uint64_t value)
 {
 	protobuf_put_varint(out, field << 3 | WIRE_VARINT);
 	protobuf_put_varint(out, value);
+}
+
+void protobuf_put_fixed64(Buffer *out, unsigned field, uint64_t value)
+{
+	protobuf_put_varint(out, field << 3 | WIRE_FIXED64);
+	buffer_put_u64(out, htole64(value));
 }
 
 static void put_bytes(Buffer *out, unsigned field, const void *data, size_t size)

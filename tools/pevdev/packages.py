@@ -32,10 +32,11 @@ TEST = [
     "git", "python3-pytest", "systemd",
     "binutils", "chromium", "chromium-driver", "fonts-dejavu-core", "g++", "golang-go",
     "libdevel-nytprof-perl", "linux-perf", "python3-selenium", "strace", "xz-utils", "zstd",
-    "fakeroot", "systemd-journal-remote", "time", "valgrind", "zsh",
+    "fakeroot", "python3-protobuf", "systemd-journal-remote", "time", "valgrind", "zsh",
 ]
 # Unpacked into the cache, because installing them would start servers.
 TEST_SERVERS = ["prometheus", "prometheus-node-exporter"]
+PERFETTO_TEST = ["nodejs"]
 INSTALL_TEST = ["lintian"]
 DEBUGGER = ["gdb"]
 BENCH = ["binutils", "time", "valgrind"]
