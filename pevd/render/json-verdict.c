@@ -110,8 +110,9 @@ static json_object *json_of_finding(const Finding *f, bool for_page)
 		json_set(item, "changes", json_of_changes(f->changes));
 	}
 
-	/* So that the page words a finding as `pevctl check` does. */
+	/* So that the page words and places a finding as `pevctl check` does. */
 	if (for_page) {
+		json_set_string(item, "host_kind", owner_kind_name(culprit_host(&f->culprit).kind));
 		verdict_put_headline(f, &headline);
 		json_set_string(item, "headline",
 				headline.error ? "" : (const char *)headline.data);

@@ -50,7 +50,7 @@ json_object *json_of_path(Path *p, size_t limit);
 /* With them. */
 int json_print_path(Path *p, size_t limit, FILE *out);
 
-/* json-verdict.c. For the page, each finding also has its "headline". */
+/* json-verdict.c. For the page, each finding also has its "headline" and "host_kind". */
 json_object *json_of_findings(Findings findings, bool for_page);
 json_object *json_of_budgets(BrokenBudgets budgets);
 json_object *json_of_verdict(const Verdict *v, bool for_page);

@@ -3,8 +3,9 @@
 page_files = {
   'PAGE_HTML': ['page.html'],
   'PAGE_STYLES': ['page.css', 'charts.css'],
-  'PAGE_SCRIPTS': ['dom.js', 'format.js', 'chart.js', 'summary.js', 'timeline.js', 'blame.js',
-                   'trend.js', 'flame-tree.js', 'flame.js', 'fleet.js', 'main.js'],
+  'PAGE_SCRIPTS': ['dom.js', 'format.js', 'chart.js', 'summary.js', 'time-chart.js',
+                   'path-chart.js', 'path.js', 'timeline.js', 'blame.js', 'trend.js',
+                   'flame-tree.js', 'flame.js', 'fleet.js', 'main.js'],
 }
 
 page_assets = configuration_data()
@@ -51,6 +52,7 @@ render_sources = files(
   'report-lacks.c',
   'report-owners.c',
   'report-page.c',
+  'report-path.c',
   'report.c',
   'svg.c',
   'trace-owners.c',

@@ -234,18 +234,18 @@ static int write_scope(Flames *f, PhaseRange phases, const char *phase)
 	return r;
 }
 
-/* A phase that is to blame has its view already, and a count has no stacks. */
+/* A phase has its view already, which also serves a cause without a host. A count has no stacks. */
 static int write_culprits(Flames *f, Findings findings)
 {
 	View views[MAX_VIEWS];
 	size_t n = 0;
 
 	for (size_t i = 0; i < MIN(findings.n, (size_t)MAX_CULPRITS); i++) {
-		const Culprit *c = &findings.items[i].culprit;
+		Culprit host = culprit_host(&findings.items[i].culprit);
 
-		for (size_t k = 0; k < ELEMENTSOF(events) && c->kind < OWNER_PHASE; k++)
-			views[n++] = (View){ growth_filter_of(c->kind, c->name, c->phase), NULL,
-					     (int64_t)i, .event = k };
+		for (size_t k = 0; k < ELEMENTSOF(events) && host.kind < OWNER_PHASE; k++)
+			views[n++] = (View){ growth_filter_of(host.kind, host.name, host.phase),
+					     NULL, (int64_t)i, .event = k };
 	}
 
 	return write_views(f, views, n);

@@ -123,7 +123,7 @@ static void add_culprits(json_object *list, ReportGroup *g)
 {
 	for (size_t i = 0; i < MIN(g->findings.n, (size_t)MAX_CULPRITS); i++) {
 		const Culprit *c = &g->findings.items[i].culprit;
-		int owner = metrics_find(g->metrics, c->kind, c->name, c->phase);
+		int owner = metrics_find_culprit(g->metrics, c);
 		json_object *item, *times;
 
 		if (owner < 0)
@@ -143,7 +143,7 @@ static void add_culprits(json_object *list, ReportGroup *g)
 int report_put_group(ReportGroup *g, json_object *check, Buffer *out)
 {
 	CLEANUP(json_object_putp) json_object *item = json_object_new_object();
-	const Boot *latest = metrics_latest(g->metrics);
+	Boot *latest = metrics_latest(g->metrics);
 	size_t start;
 	int r;
 
@@ -152,7 +152,9 @@ int report_put_group(ReportGroup *g, json_object *check, Buffer *out)
 		g->lacks[i] = report_find_lacks(&g->arena, g->metrics->boots[i]);
 
 	buffer_printf(out, "{\"flames\":");
-	r = report_put_flames(g, out) ?: report_add_owners(item, g->metrics);
+	r = report_put_flames(g, out)			?:
+		    report_add_owners(item, g->metrics) ?:
+							  report_add_path(item, latest);
 	if (r < 0)
 		return r;
 

@@ -149,6 +149,17 @@ static void add_off_cpu(Lister *l, const BootOffCpu *off_cpu)
 	add_count(l, off_cpu->lost, "Lost samples of ", "time asleep");
 }
 
+static void add_waits(Lister *l, const BootWaitSpan *span)
+{
+	if (!span->is_known)
+		return;
+
+	add_count(l, span->lost, "Lost records of ", "waits");
+	if (known(span->until) && span->until < boot_end_time(l->boot))
+		add_lack(l, true, "The log of waits stopped at %.3f s, before the boot ended.",
+			 seconds(span->until));
+}
+
 Lacks report_find_lacks(Arena *arena, const Boot *boot)
 {
 	Lister l = { arena, boot, {} };
@@ -163,5 +174,6 @@ Lacks report_find_lacks(Arena *arena, const Boot *boot)
 	add_events(&l);
 	add_late_starts(&l);
 	add_off_cpu(&l, &boot->off_cpu);
+	add_waits(&l, &boot->wait_span);
 	return l.lacks;
 }

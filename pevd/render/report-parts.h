@@ -55,6 +55,17 @@ int report_put_group(ReportGroup *g, json_object *check, Buffer *out);
 int report_add_owners(json_object *item, Metrics *m);
 
 /*
+ * report-path.c
+ *
+ *   path       as `pevctl why` has it, with the first of its `n_causes` and of the `n_waiting_for`
+ *              jobs. Only the longest steps are there. Each run of others is one step, with no
+ *              `state` but `parts`: each is [state, cause or null, time]
+ *   no_path    in its place, why there is none: the waits are "unrecorded", have been "dropped"
+ *              from the record, or are "unreadable"
+ */
+int report_add_path(json_object *item, Boot *boot);
+
+/*
  * report-flames.c: appends the value of `flames`, and adds to the lacks. It is too large to be a tree.
  *
  *   flames     `names`, and `views`: each has its `event`; its `phase` or `finding`, or neither for

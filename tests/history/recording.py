@@ -4,6 +4,7 @@
 import gzip
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -14,6 +15,7 @@ PHASES = ["kernel", "initrd", "userspace"]
 OWNERS = ["initcalls", "modules", "units"]
 REST = ["functions", "recorded", "profile"]
 REAL_RECORDS = Path(__file__).parent.parent / "fixtures/records-v1"
+WAITS = Path(__file__).parent.parent / "fixtures/waits"
 NOBODY = 65534
 
 
@@ -140,6 +142,11 @@ def save(path, boot):
 
 def load(path):
     return json.loads(gzip.decompress(path.read_bytes()))
+
+
+def with_waits(home, name):
+    """A real boot of pevdev.slowboots, copied for a pevctl that may not read the checkout."""
+    return Path(shutil.copyfile(WAITS / f"{name}.tar", home / f"{name}.tar"))
 
 
 def stored_name(n, suffix=".tar"):

@@ -58,8 +58,7 @@ def parts_of(boot):
     """Of each part, its tables by their titles. The summary's values are under the title ""."""
     values = {key: value for key, value in boot.items() if key not in sum(PARTS.values(), [])}
     values = cells({"format": None, **values, "version": 2})
-    if boot.get("off_cpu"):
-        values["off_cpu"] = "true"
+    values.update({key: "true" for key in ("off_cpu", "waits") if boot.get(key)})
     parts = {part: {title: list(map(cells, rows)) for key in keys if boot.get(key)
                     for title, rows in rows_of(key, boot[key]) if rows}
              for part, keys in PARTS.items()}

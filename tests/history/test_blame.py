@@ -9,7 +9,8 @@ from fractions import Fraction
 import pytest
 
 from causes import cause
-from recording import MS, REAL_RECORDS, initcall, load, ns, phases, record, save, unit
+from recording import (MS, REAL_RECORDS, initcall, load, ns, phases, record, save, unit,
+                       with_waits)
 
 
 def module(name, start, duration, loader):
@@ -223,6 +224,23 @@ def test_a_path_that_claims_too_much_still_adds_up(blame, since):
     more["waits"]["since_ns"] = since
     phase = blame([on_path(unit(f"u{i}", 100, 100), most, most) for i in range(20_000)], **more)
     assert phase["remainder_ns"] == 0
+
+
+@pytest.mark.parametrize("name, first, least", [
+    ("socket", "lookup.service", 5000),
+    ("missing-disk", r"dev-disk-by\x2dlabel-gone.device", 8000)])
+def test_a_real_boot_gives_its_time_to_what_was_planted(pevctl, home, name, first, least):
+    result = pevctl.json("blame", with_waits(home, name))["phases"]
+    owners = result[2]["owners"]
+    assert (owners[0]["name"], owners[0]["critical"], owners[0]["slack_ns"]) == (first, True, 0)
+    assert owners[0]["share_ns"] > least * MS
+    # The first only passes a wait on, and nothing waits for the others.
+    assert all(o["share_ns"] < 1000 * MS for o in owners
+               if o["name"] in ("asker.service", "idler.service", "dozer.service"))
+    for phase in result:
+        assert sum(o["share_ns"] for o in phase["owners"]) + phase["remainder_ns"] == \
+            phase["duration_ns"]
+    assert sum(p["remainder_ns"] for p in result) < sum(p["duration_ns"] for p in result) / 20
 
 
 def task_times(pevctl, path, phase, name):

@@ -31,7 +31,7 @@ def test_what_a_real_boot_has_stored_opens_whole(pevctl, home):
 SAME = {
     "in gzip": lambda: gzip.compress(tables.pack(record())),
     "backwards": lambda: tables.archive(dict(reversed(MEMBERS.items()))),
-    "a later member": lambda: tables.archive({"waits.tsv.zst": b"?" * 9000, **MEMBERS}),
+    "a later member": lambda: tables.archive({"later.tsv.zst": b"?" * 9000, **MEMBERS}),
     "a later value": lambda: with_text("summary", b"\nend\t", b"\nlater\ta\tb\nend\t"),
     "a later table": lambda: with_text("owners", b"modules\t", b"later\t1\na\tb\n\t\n\nmodules\t"),
     "a later column": lambda: with_text("owners", b"name\ttime_ns\nloop\t",

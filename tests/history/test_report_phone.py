@@ -3,6 +3,7 @@
 
 import pytest
 
+from recording import with_waits
 from reporting import real_comparison, regression
 
 WIDTH = 390
@@ -33,6 +34,19 @@ def test_nothing_of_real_boots_is_cut_off(show, home):
                      ".timeline text", ".blame :is(th, td)", ".flame .item rect",
                      "button, select, input"):
         assert cut_off(page, selector) == []
+
+
+def test_the_path_fits_and_is_worked_by_taps(show, home):
+    page = show(with_waits(home, "socket"))
+    assert page.each("html", "e.scrollWidth") == [WIDTH]
+    for selector in (".path .bar", ".path text", ".path .cause > *", ".blame :is(th, td)"):
+        assert cut_off(page, selector) == []
+
+    assert page.tap(page.item(".path", "sleep asleep"))["Unit"] == "lookup.service"
+    assert cut_off(page, "#tip") == []
+    for is_lit in (True, False):
+        page.tap(page.find("button.cause"))
+        assert bool(page.texts(".path .lit")) == is_lit
 
 
 @pytest.mark.parametrize("chart, name, fact, value", [

@@ -35,7 +35,7 @@ function drawBlameRow(selector, phase, name, share, cells) {
 function drawOwnerRow(phase, owner, columns) {
   // The names of systemd's causes begin with their kind.
   const kind = owner.kind === "module" ? "module" : owner.cause_kind;
-  const name = [html("span.mark", {}, owner.critical && "*"),
+  const name = [html("span.mark", {}, (owner.critical || owner.slack_ns === 0) && "*"),
     kind && kind !== "systemd" && `${kind} `,
     literal(owner.name),
     owner.unit && owner.unit !== owner.name && [" for ", literal(owner.unit)],
@@ -62,7 +62,6 @@ function drawBlamePhase(phase, owners, columns, order) {
     const shown = new Set([...listed].sort((a, b) => rank(b) - rank(a))
       .filter((owner, i) => isOpen || i < SHOWN_OWNERS || owner.finding));
     const hidden = owners.filter((owner) => !shown.has(owner));
-    const sum = (value) => hidden.reduce((total, owner) => total + value(owner), 0);
 
     fill(toggle, isOpen ? "Show fewer" : "Show all");
     fill(body,
@@ -71,8 +70,8 @@ function drawBlamePhase(phase, owners, columns, order) {
         html("td", { colspan: columns.length + 1 }, listed.length > SHOWN_OWNERS && toggle)),
       [...shown].map((owner) => drawOwnerRow(phase, owner, columns)),
       hidden.length > 0 && drawBlameRow("tr.rest", phase,
-        `${count(sum((owner) => owner.count ?? 1))} more`, sum((owner) => owner.share_ns),
-        blanks),
+        `${count(sum(hidden.map((owner) => owner.count ?? 1)))} more`,
+        sum(hidden.map((owner) => owner.share_ns)), blanks),
       drawBlameRow("tr.rest", phase, "remainder", phase.remainder_ns, blanks));
   };
 
@@ -82,7 +81,7 @@ function drawBlamePhase(phase, owners, columns, order) {
 
 function drawBlame(group, owners) {
   const hasBaseline = group.check.baseline.length > 0;
-  const hasPath = group.blame.some((phase) => known(phase.path_since_ns));
+  const hasPath = hasPathShares(group);
   const columns = blameColumns(hasBaseline, hasPath);
   const sortable = [{ title: "Share", value: (owner) => owner.share_ns }, ...columns];
   const order = { ...sortable[0] };

@@ -14,7 +14,8 @@ function scopeOf(view) {
 class Flame {
   constructor(group) {
     const { findings } = group.check;
-    const label = (scope) => findings[scope] ? `culprit: ${culpritName(findings[scope])}` :
+    const label = (scope) => findings[scope] ?
+      `culprit: ${culpritName(hostOf(findings[scope]))}` :
       scope === "boot" ? "whole boot" : `${scope} phase`;
 
     this.group = group;
@@ -54,7 +55,9 @@ class Flame {
   viewOf(finding) {
     return {
       event: finding.stack?.event ?? (finding.waited_for === "wakeup" ? "off_cpu" : "cpu_clock"),
-      scope: finding.kind === "phase" ? finding.phase : this.group.check.findings.indexOf(finding),
+      // A cause that is part of nothing has its stacks among its phase's.
+      scope: ["phase", "cause"].includes(finding.host_kind) ? finding.phase :
+        this.group.check.findings.indexOf(finding),
       side: "candidate",
     };
   }

@@ -63,6 +63,10 @@ function median(values) {
   return sorted.length ? (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2 : null;
 }
 
+function sum(values) {
+  return values.reduce((total, value) => total + value, 0);
+}
+
 function largest(values) {
   return values.reduce((most, value) => Math.max(most, value ?? 0), 0);
 }
@@ -83,10 +87,17 @@ function hasLoss(boot) {
 }
 
 // A unit can be a culprit in both of its phases.
-function culpritName({ kind, culprit, phase }) {
+function culpritName({ kind, culprit, phase, cause, unit }) {
+  const name = cause ? cause + (unit && unit !== cause ? ` in ${unit}` : "") : culprit;
+
   if (kind === "phase")
     return `the ${phase} phase`;
-  return kind === "unit" && phase === "initrd" ? `${culprit} (initrd)` : culprit;
+  return (kind === "unit" || cause) && phase === "initrd" ? `${name} (initrd)` : name;
+}
+
+// A finding as one about the initcall, module or unit that its cause is part of, if it has one.
+function hostOf(finding) {
+  return { kind: finding.host_kind, culprit: finding.culprit, phase: finding.phase };
 }
 
 // Of a finding, or of one of its effects.
@@ -106,7 +117,12 @@ function ownersOf(group) {
   }));
 }
 
-function isCulprit(owner, { kind, culprit, phase }) {
+function isCulprit(owner, finding) {
+  const { kind, culprit, phase } = hostOf(finding);
+
+  if (owner.kind === "cause")
+    return owner.name === finding.cause && owner.cause_kind === finding.cause_kind &&
+      owner.unit === finding.unit && owner.phase === phase;
   if (kind === "initcall" && owner.kind === "module")
     return owner.initcall === culprit && owner.name === culprit;
   return kind === owner.kind && culprit === owner.name &&
@@ -121,6 +137,15 @@ function hasTaskTime(owner, key) {
 // One of TASK_TIMES.
 function taskTime(owner, key) {
   return owner.partial && known(owner[key]) ? `≥ ${time(owner[key])}` : time(owner[key]);
+}
+
+function hasPathShares({ blame }) {
+  return blame.some((phase) => known(phase.path_since_ns));
+}
+
+// What a `critical` owner is on.
+function criticalName(group) {
+  return `the critical ${hasPathShares(group) ? "path" : "chain"}`;
 }
 
 function theLastBoot({ latest }) {

@@ -6,20 +6,22 @@ const WORST_FIRST = ["regression", "inconclusive", "pass"];
 
 function drawGroup(group, parent) {
   const owners = ownersOf(group);
+  const path = new PathSection(group);
   const timeline = new Timeline(group, owners);
   const trend = new Trend(group);
   const flame = new Flame(group);
-  const links = (finding) => [[timeline, "Show on the timeline"], [flame, "Show its stacks"]]
+  const links = (finding) => [[path, "Show on the path"], [timeline, "Show on the timeline"],
+    [flame, "Show its stacks"]]
     .filter(([chart]) => chart.canReveal(finding))
     .map(([chart, label]) => button(label, () => chart.reveal(finding)));
-  const sections = [drawFindings(group, links), drawSystem(group), timeline.element,
+  const sections = [path.element, drawFindings(group, links), drawSystem(group), timeline.element,
     drawBlame(group, owners), trend.element, flame.element];
   const contents = html("nav", {}, sections.map((element) =>
     button(element.firstChild.textContent, () => goTo(element))));
   const article = html("article", { "aria-label": group.kind },
     drawVerdict(group), drawGaps(group), contents, sections);
   // A chart has no width until it is in the document.
-  const draw = () => [timeline, trend, flame].forEach((chart) => chart.draw());
+  const draw = () => [path, timeline, trend, flame].forEach((chart) => chart.draw());
 
   parent.append(article);
   draw();

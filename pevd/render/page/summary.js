@@ -75,8 +75,9 @@ function drawGaps({ boots }) {
 }
 
 // The culprit's name in it is set apart.
-function drawHeadline({ headline, kind, culprit }) {
-  const lead = kind === "count" ? "count of " : `${kind} `;
+function drawHeadline({ headline, kind, culprit: host, cause }) {
+  const culprit = cause ?? host;
+  const lead = { count: "count of ", cause: "wait for " }[kind] ?? `${kind} `;
   const at = kind === "phase" ? -1 : headline.indexOf(lead + culprit);
 
   if (at < 0)
@@ -101,7 +102,8 @@ function drawStack({ stack, activity, phase }, { candidates, baseline }) {
 
 function drawEffect(effect) {
   return [effect.kind === "phase" ? culpritName(effect) : literal(culpritName(effect)), " ",
-    difference(effect.change_ns, 0), isAboutCpu(effect) && " of CPU time"];
+    difference(effect.change_ns, 0), isAboutCpu(effect) && " of CPU time",
+    effect.cause && ` ${STATES.asleep}`];
 }
 
 // What a finding's own figure is. The timeline and the blame have the last boot's.
@@ -133,7 +135,9 @@ function drawFinding(finding, group, isOpen, links) {
         [figureName(finding, check), time(finding.candidate_ns)],
         isMedian && known(last) && ["Last boot", time(last)],
         known(finding.budget_ns) && ["Budget", time(finding.budget_ns)],
-        isCompared && [capital(STATES.running), difference(finding.running_change_ns, 0)],
+        finding.text && ["Cause", html("bdi", {}, finding.text)],
+        isCompared && !finding.cause &&
+          [capital(STATES.running), difference(finding.running_change_ns, 0)],
         isCompared && finding.kind === "unit" &&
           [capital(STATES.waiting), difference(finding.waiting_change_ns, 0)],
         ["p-value", known(finding.p_value) ? finding.p_value.toPrecision(2) : "not tested"],

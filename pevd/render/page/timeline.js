@@ -5,9 +5,9 @@
 const TIMELINE_ROW = 18;
 const TIMELINE_HEAD = 62;
 const TIMELINE_LIMITS = [[20, "the longest"], [100, "more"], [Infinity, "all"]];
-const MIN_DRAG = 6; // pixels
 
-function describeOwner(owner, { latest: { log_offset_ns: logOffset }, check }) {
+function describeOwner(owner, group) {
+  const { latest: { log_offset_ns: logOffset }, check } = group;
   const isUnit = owner.kind === "unit";
   const start = [["Start", time(owner.start_ns)], known(logOffset) && known(owner.start_ns) &&
     ["In the kernel's log", `[${((owner.start_ns + logOffset) / 1e9).toFixed(6)}]`]];
@@ -21,13 +21,16 @@ function describeOwner(owner, { latest: { log_offset_ns: logOffset }, check }) {
   return [
     html("strong", {}, literal(owner.name)),
     html("p.note", {}, `${owner.kind} in the last boot's ${owner.phase} phase`,
-      owner.critical && ", on the critical chain", owner.finding && ", a culprit"),
+      owner.critical && `, on ${criticalName(group)}`, owner.finding && ", a culprit"),
     facts([
       ...start,
       ["Duration", isUnfinished(owner) ? "unfinished" : time(owner.duration_ns)],
       (owner.new || "baseline_ns" in owner) &&
         ["Baseline's median", owner.new ? "no boot had it" : time(owner.baseline_ns)],
-      owner.finding && !isAboutCpu(owner.finding) && check.candidates.length > 1 &&
+      owner.finding?.cause && ["Cause", [literal(owner.finding.cause), ", ",
+        riseOfCause(owner.finding, check)]],
+      owner.finding && !owner.finding.cause && !isAboutCpu(owner.finding) &&
+        check.candidates.length > 1 &&
         [figureName(owner.finding, check), time(owner.finding.candidate_ns)],
       ...TASK_TIMES.map(([key, state]) =>
         hasTaskTime(owner, key) && [capital(state), taskTime(owner, key)]),
@@ -48,12 +51,18 @@ function figureOf(owner) {
   return owner.running_ns > 0 ? `up at once, then running ${taskTime(owner, "running_ns")}` : "";
 }
 
+function riseOfCause({ change_ns }, { candidates }) {
+  return `${candidates.length > 1 ? "median " : ""}${difference(change_ns, 0)} ${STATES.asleep}`;
+}
+
 // What makes it a culprit, if it is one. The finding has a median, and this is one boot.
 function riseOf({ finding, new: isNew, duration_ns, baseline_ns }, { candidates }) {
   const which = candidates.length > 1 ? " in this boot" : "";
 
   if (!finding)
     return "";
+  if (finding.cause)
+    return `${which} (${riseOfCause(finding, { candidates })})`;
   if (isNew)
     return `${which} (new)`;
   if (isAboutCpu(finding))
@@ -63,28 +72,23 @@ function riseOf({ finding, new: isNew, duration_ns, baseline_ns }, { candidates 
   return rise ? `${which} (${rise})` : which;
 }
 
-class Timeline {
+class Timeline extends TimeChart {
   constructor(group, owners) {
     const { phases, off_cpu } = group.latest;
     const rare = group.rare.map((hit) =>
       ({ ...hit, kind: "event", start_ns: hit.time_ns, duration_ns: 0 }));
 
+    super(phases);
     this.check = group.check;
-    this.phases = phases;
-    this.whole = { start_ns: phases[0]?.start_ns ?? 0, end_ns: phases.at(-1)?.end_ns ?? 0 };
     this.watchedSince = off_cpu ? off_cpu.since_ns : this.whole.end_ns;
     this.rows = [...owners, ...rare].filter((owner) => known(owner.start_ns))
       .sort((a, b) => a.start_ns - b.start_ns);
-    this.range = this.whole;
     this.limit = TIMELINE_LIMITS[0][0];
 
-    this.zooms = choice("Zoom", [[this.whole, "whole boot"], ...phases.map((p) => [p, p.name])],
-      (range) => this.draw({ range }));
     this.filter = searchBox("Filter by name", (matches) => this.draw({ matches }));
-    this.chart = html("div.chart", { pointerdown: (event) => this.drag(event) });
     this.items = new Items(this.chart, {
       describe: (owner) => describeOwner(owner, group),
-      activate: (owner) => this.zoomTo(owner),
+      activate: (owner) => this.zoomAround(owner.start_ns, this.endOf(owner)),
     });
     this.shown = html("span.note.shown");
 
@@ -97,7 +101,7 @@ class Timeline {
         this.filter, this.shown),
       this.chart,
       legend([["initcall", "initcall"], ["module", "module's init"], ["unit", "unit starting"],
-        ["critical", "* on the critical chain"], ["culprit", "culprit"],
+        ["critical", `* on ${criticalName(group)}`], ["culprit", "culprit"],
         rare.length > 0 && ["event", "rare event"]]),
       this.drawOmissions(group, owners));
     onEscape(this.element, () => this.draw({ range: this.whole }));
@@ -105,7 +109,7 @@ class Timeline {
 
   drawOmissions(group, owners) {
     const unplaced = owners.filter((owner) => owner.kind === "unit" && !known(owner.start_ns));
-    const rest = owners.reduce((sum, owner) => sum + (owner.count ?? 0), 0);
+    const rest = sum(owners.map((owner) => owner.count ?? 0));
 
     return html("p.note.omitted", {},
       unplaced.length > 0 && `Only under Blame: ${count(unplaced.length, "unit")} ` +
@@ -122,12 +126,6 @@ class Timeline {
     return Math.max(owner.start_ns, this.phases.find((p) => p.name === owner.phase).end_ns);
   }
 
-  zoomTo(owner) {
-    const margin = Math.max(this.endOf(owner) - owner.start_ns, 1e4) / 2;
-
-    this.draw({ range: { start_ns: owner.start_ns - margin, end_ns: this.endOf(owner) + margin } });
-  }
-
   canReveal(finding) {
     return finding.kind === "phase" ? this.phases.some((phase) => phase.name === finding.phase) :
       this.rows.some((owner) => owner.finding === finding);
@@ -141,40 +139,6 @@ class Timeline {
     this.draw({ range: this.phases.find((phase) => phase.name === name), matches: null });
     goTo(this.element);
     this.items.focus(owner);
-  }
-
-  drag(down) {
-    const { left } = this.chart.firstChild.getBoundingClientRect();
-    const at = (event) => Math.min(Math.max(event.clientX - left, this.left), this.right);
-    const marks = [...this.chart.querySelectorAll(".selection")];
-    const done = new AbortController();
-    const listen = (type, listener) => addEventListener(type, listener, { signal: done.signal });
-    const span = (event) => [at(down), at(event)].sort((a, b) => a - b);
-
-    // The scroll bar is to the right.
-    if (down.button !== 0 || at(down) !== down.clientX - left)
-      return;
-
-    listen("pointermove", (event) => {
-      const [from, to] = span(event);
-      marks.forEach((mark) => setAttributes(mark, { x: from, width: to - from }));
-    });
-    listen("pointercancel", () => (done.abort(), this.draw()));
-    listen("pointerup", (event) => {
-      const [from, to] = span(event);
-      const timeAt = (x) => this.range.start_ns + (x - this.left) / this.scale;
-
-      done.abort();
-      if (to - from >= MIN_DRAG && timeAt(to) - timeAt(from) >= 1e3)
-        this.draw({ range: { start_ns: timeAt(from), end_ns: timeAt(to) } });
-      else
-        marks.forEach((mark) => mark.setAttribute("width", 0));
-    });
-  }
-
-  x(ns) {
-    const x = this.left + (ns - this.range.start_ns) * this.scale;
-    return Math.min(Math.max(x, this.left), this.right);
   }
 
   // Culprits, the critical chain and rare events are never hidden for being short.
@@ -197,19 +161,10 @@ class Timeline {
     return rows;
   }
 
-  drawBand(selector, from, to, y, labels) {
-    const [x, width] = [this.x(from), this.x(to) - this.x(from)];
-
-    return width > 0 && svg(`g.band.${selector}`, {}, svg("rect", { x, y, width, height: 18 }),
-      svg("text", { x: x + 5, y: y + 13 },
-        labels.find((label) => label.length * CHARACTER_WIDTH < width - 8)));
-  }
-
   drawHead(width, marks) {
     return svg("svg.head", { width, height: TIMELINE_HEAD },
       !this.isNarrow && svg("text.axis", { x: 6, y: 16 }, "phase"),
-      this.phases.map(({ name, start_ns, end_ns }) => this.drawBand(name, start_ns, end_ns, 3,
-        [`${name} ${time(end_ns - start_ns)}`, name])),
+      this.drawPhases(),
       known(this.watchedSince) ? [
         this.drawBand("unwatched", this.whole.start_ns, this.watchedSince, 23,
           ["tasks not watched", "not watched"]),
@@ -217,12 +172,7 @@ class Timeline {
           ["tasks watched", "watched"]),
       ] : this.drawBand("unwatched", this.whole.start_ns, this.whole.end_ns, 23,
         ["unknown when tasks were watched", "unknown"]),
-      marks.map(({ at, label }) => {
-        const half = (label.length * CHARACTER_WIDTH) / 2;
-
-        return this.x(at) >= half && this.x(at) + half <= width &&
-          svg("text.axis", { x: this.x(at), y: 56, "text-anchor": "middle" }, label);
-      }),
+      this.drawAxis(marks, width, 56),
       svg("rect.selection", { height: TIMELINE_HEAD }));
   }
 
@@ -259,21 +209,13 @@ class Timeline {
     this.isNarrow = width < NARROW_CHART;
     this.rowHeight = this.isNarrow ? 2 * TIMELINE_ROW - 2 : TIMELINE_ROW;
 
-    const { start_ns: from, end_ns: to } = this.range;
     const height = Math.max(rows.length, 2) * this.rowHeight;
-    const line = (selector, at) => svg(selector, { x1: this.x(at), x2: this.x(at), y2: height });
+    const marks = this.isNarrow ? this.scaleTo(8, width - 8) :
+      this.scaleTo(Math.min(310, Math.round(width / 3)), width - 30);
 
-    this.left = this.isNarrow ? 8 : Math.min(310, Math.round(width / 3));
-    this.right = width - (this.isNarrow ? 8 : 30);
-    this.scale = (this.right - this.left) / Math.max(to - from, 1);
-    this.zooms.show(this.range);
-
-    const marks = ticks(from, to, (this.right - this.left) / 80);
     this.items.redraw(() => fill(this.chart, this.drawHead(width, marks),
       svg("svg", { width, height },
-        marks.map(({ at }) => line("line.grid", at)),
-        this.phases.filter(({ end_ns }) => end_ns >= from && end_ns <= to)
-          .map(({ end_ns }) => line("line.boundary", end_ns)),
+        this.drawGrid(marks, 0, height),
         rows.map((owner, i) => this.drawRow(owner, i, width)),
         rows.length === 0 && svg("text.axis", { x: 6, y: 22 }, "Nothing to show here."),
         svg("rect.selection", { height }))));

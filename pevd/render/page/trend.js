@@ -36,17 +36,17 @@ class TrendChart {
     const gap = Math.min(this.step / 5, 6);
     const parts = this.parts(boot, i);
     const middle = { x: this.step / 2, "text-anchor": "middle" };
-    let sum = 0;
+    let top = 0;
 
     return this.items.add(boot, shortId(boot),
       svg(`g.${boot.candidate ? "candidate" : "baseline"}`,
         { transform: `translate(${TREND_LEFT + i * this.step} 0)` },
         svg("rect.lane", { y: TREND_TOP, width: this.step, height: this.height }),
-        parts?.map(([name, ns]) => svg(`rect.bar.${name}`, { x: gap / 2, y: this.y((sum += ns)),
+        parts?.map(([name, ns]) => svg(`rect.bar.${name}`, { x: gap / 2, y: this.y((top += ns)),
           width: this.step - gap, height: (this.height * ns) / this.most })),
         !parts && svg("text.axis", { ...middle, y: this.y(0) - 4 }, "?"),
         this.isLabelled && hasLoss(boot) &&
-          svg("text.loss", { ...middle, y: this.y(sum) - 4 }, "!")));
+          svg("text.loss", { ...middle, y: this.y(top) - 4 }, "!")));
   }
 
   // Where marks crowd, as many are numbered as there is room for.
@@ -89,7 +89,7 @@ class TrendChart {
     const width = chartWidth(this.element);
     const isNarrow = width < NARROW_CHART;
     const totals = this.boots.map((boot, i) =>
-      this.parts(boot, i)?.reduce((sum, [, ns]) => sum + ns, 0));
+      this.parts(boot, i)?.reduce((total, [, ns]) => total + ns, 0));
 
     this.most = 1.05 * largest([...totals, ...this.lines.map(([, ns]) => ns), 1e3]);
     this.step = Math.min((width - TREND_LEFT - (isNarrow ? 10 : 135)) / this.boots.length,
@@ -132,7 +132,8 @@ function phasesChart(boots) {
 }
 
 function culpritChart(boots, finding, times) {
-  const measure = isAboutCpu(finding) ? "CPU time" : "Duration";
+  const measure = finding.cause ? `Time ${STATES.asleep}` :
+    isAboutCpu(finding) ? "CPU time" : "Duration";
   const chart = new TrendChart(boots, {
     height: 70,
     parts: (boot, i) => known(times[i]) ? [[boot.candidate ? "culprit" : "usual", times[i]]] : null,
