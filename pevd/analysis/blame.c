@@ -214,7 +214,7 @@ static int64_t find_path_since(const Boot *boot, const BootPhase *phase)
 	return MAX(span->since, phase->start);
 }
 
-/* A record may claim more time than the path has. */
+/* A record may claim more time than the phase has. */
 static uint64_t take_time(uint64_t *left, int64_t time)
 {
 	uint64_t part = MIN(*left, (uint64_t)or_zero(time));
@@ -226,7 +226,10 @@ static uint64_t take_time(uint64_t *left, int64_t time)
 static void share_path(Blame *blame, PhaseBlame *result, Split *s)
 {
 	static const Times no_times = { UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
-	uint64_t left = result->start + result->duration - result->path_since;
+	uint64_t left = result->duration;
+
+	for (const Owner *owner = s->owners; owner < s->owners + s->n; owner++)
+		left -= owner->row.share;
 
 	for (Owner *owner = s->owners; owner < s->owners + s->n; owner++) {
 		if (!owner->path->is_known)

@@ -209,6 +209,13 @@ def test_the_time_before_the_path_is_shared_among_those_that_were_starting(blame
     assert "The path begins at 120.000 ms." in pevctl("blame", "boot")
 
 
+def test_a_cause_keeps_the_moment_before_the_patched_kernels_log(pevctl, home):
+    boot = record(initcalls=[], **with_path(5, [
+        unowned("start_kernel", 1010, 1010, "kernel", phase="kernel")]))
+    kernel = pevctl.json("blame", save(home / "boot", boot))["phases"][0]
+    assert (shares(kernel), kernel["remainder_ns"]) == ({"start_kernel": 1010}, 0)
+
+
 @pytest.mark.parametrize("lacking", ["waits", "causes"])
 def test_a_record_that_was_not_explained_has_no_path(blame, lacking):
     more = {key: value for key, value in with_path().items() if key != lacking}
