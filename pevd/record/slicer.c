@@ -37,7 +37,7 @@ typedef struct Thread {
 	uint32_t slice; /* its last */
 	Slice next; /* what is known of the input of its next; `start` is when that came */
 	uint32_t slept; /* when it last had nothing to do */
-	const char *former_name;
+	const char *former_name; /* if it has been renamed since then */
 	uint32_t woken_by; /* a slice, until the thread has read something */
 } Thread;
 
@@ -230,7 +230,10 @@ static void take_switch(Slicer *s, const WaitRecord *record)
 	if (t && t->state == THREAD_ASLEEP) {
 		t->next.stack = numbered(s, record->value, NUMBERED_STACK)->number;
 		t->next.was_blocked = record->detail == WAIT_STATE_BLOCKED;
-		t->slept = t->next.was_blocked ? t->slept : s->now;
+	}
+	if (t && record->detail == WAIT_STATE_INTERRUPTIBLE) {
+		t->slept = s->now;
+		t->former_name = NULL;
 	}
 	if (t && t->state == THREAD_GONE && !known(actor_at(s, t->self)->end))
 		actor_at(s, t->self)->end = boot_time(s, s->now);

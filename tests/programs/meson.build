@@ -12,7 +12,7 @@ foreach name : ['alpha', 'beta', 'early']
   )
 endforeach
 
-foreach name : ['bus-clients', 'busy-loop', 'pmu-calls', 'slow-service', 'stress']
+foreach name : ['bus-clients', 'busy-loop', 'call-why', 'pmu-calls', 'slow-service', 'stress']
   executable(
     name,
     name + '.c',

@@ -3,8 +3,6 @@
 # ./dev demo runs this in the guest, once its boot has finished.
 set -euo pipefail
 
-snapshot=(call org.pevd /org/pevd org.pevd.Manager1 Snapshot)
-
 heading() {
 	printf '\n== %s\n\n' "$*"
 }
@@ -13,7 +11,7 @@ heading() {
 taskset -pc 0 $$ >/dev/null
 
 execs_on_cpu1() {
-	busctl --json=short "${snapshot[@]}" | jq '.data[0].PerCpu.data.sched_process_exec[1]'
+	pevctl counts --per-cpu --json sched_process_exec | jq '.per_cpu.sched_process_exec[1]'
 }
 
 # taskset has moved to CPU 1 by the time it runs each program.
@@ -26,28 +24,22 @@ workload() {
 }
 export -f workload
 
-# Without the patches, pevd sees the boot from the initramfs on.
-phase=kernel when="before init ran"
-if [ "$(pevctl status --json | jq -r .mode)" = stock ]; then
-	phase=initrd when="in the initramfs"
-fi
-
-heading "No profiler was started, yet this is what the kernel did $when"
-echo "# pevctl counts --phase $phase"
-pevctl counts --phase $phase
+heading "This boot was slow. systemd blames the unit that waited"
+echo "# systemd-analyze blame"
+systemd-analyze blame | sed -n 1,3p
 echo
-echo "# pevctl top --phase $phase --limit 5"
-pevctl top --phase $phase --limit 5
+echo "# systemd-analyze critical-chain"
+systemd-analyze critical-chain | sed -n 4,7p
 
-heading "Running 20 programs on CPU 1, taking it offline and back, and running 21 more"
+heading "pevd names what it waited for, and what a change would save"
+echo "# pevctl why --limit 3"
+pevctl why --limit 3
+
+heading "pevd also counts: 20 programs run on CPU 1, it goes offline and back, and 21 more run"
 before=$(execs_on_cpu1)
 ordinary=$(perf stat -C 1 -x, -e sched:sched_process_exec -- bash -c workload 2>&1 | cut -d, -f1)
 after=$(execs_on_cpu1)
 
-echo "# busctl ${snapshot[*]}"
-busctl "${snapshot[@]}" | fold -s -w 100
-
-heading "The execs on CPU 1"
 printf '%-44s %3d\n' \
 	"perf stat -C 1 -e sched:sched_process_exec" "$ordinary" \
-	"pevd, from PerCpu in Snapshot" $((after - before))
+	"pevctl counts --per-cpu sched_process_exec" $((after - before))

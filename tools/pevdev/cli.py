@@ -192,7 +192,8 @@ def _dispatch(argv: list[str]) -> int:
         case "vm":
             return _vm(args, passed_on)
         case "demo":
-            machine = qemu.Machine(kernel=args.kernel, setup=image.Setup(lean=True))
+            machine = qemu.Machine(kernel=args.kernel, setup=image.Setup(lean=True),
+                                   overlay=paths.GUEST / "demo")
             return _run_script(machine, (paths.GUEST / "demo.sh").read_bytes())
         case "soak":
             return soak.run(args.runs, args.records, args.boots, args.kernel, args.seed, args.size)
