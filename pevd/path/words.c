@@ -337,7 +337,11 @@ static const char *find_hint(Path *p, const Cause *cause)
 	case CAUSE_ASYNC:
 		return streq(name, "do_populate_rootfs") ? "the size of the initramfs" : NULL;
 	case CAUSE_KERNEL:
-		return strstr(stack, "prepare_namespace") ? "root=, rootwait and rootdelay=" : NULL;
+		if (strstr(stack, "prepare_namespace"))
+			return "root=, rootwait and rootdelay=";
+		return streq(name, "start_kernel") || streq(name, "kernel_init") ?
+			       "pevctl top --phase kernel" :
+			       NULL;
 	case CAUSE_DEVICE:
 		return streq(wanting, "sysroot.mount") || startswith(wanting, "initrd-root-") ||
 				       startswith(wanting, "systemd-fsck-root") ?

@@ -17,42 +17,6 @@ static int n_units(const UnitWatch *w)
 	return (int)pool_size(&w->units.names);
 }
 
-static bool has_run(const UnitState *state)
-{
-	return state->values[INACTIVE_EXIT] || state->values[ACTIVE_ENTER] ||
-	       state->values[CONDITION];
-}
-
-static void ask_for_orders(UnitWatch *w)
-{
-	const UnitOrder *orders = (const UnitOrder *)w->orders.data;
-
-	for (int id = 0; id < n_units(w); id++)
-		if (has_run(unit_watch_state(w, id)) && !endswith(name_of(w, id), ".device") &&
-		    !endswith(name_of(w, id), ".slice"))
-			unit_watch_ask(w, id, AFTER);
-
-	/* A unit whose condition fails never starts, but its job passes the order on. */
-	for (size_t i = 0; i < w->orders.size / sizeof(*orders); i++) {
-		const UnitState *first = unit_watch_state(w, orders[i].first);
-
-		if (first->is_listed && !has_run(first))
-			unit_watch_ask(w, orders[i].first, CONDITION);
-	}
-}
-
-int unit_watch_load_orders(UnitWatch *w)
-{
-	int r;
-
-	do {
-		ask_for_orders(w);
-		r = unit_watch_await(w);
-	} while (r > 0);
-
-	return r;
-}
-
 int unit_watch_load_switch_root(UnitWatch *w)
 {
 	int id = unit_watch_add(w, SWITCH_ROOT_UNIT);
@@ -167,7 +131,8 @@ int unit_watch_add_jobs(UnitWatch *w, bool has_failures, Arena *arena, BootJobs 
 		return -ENOMEM;
 
 	for (int id = 0; id < n_units(w); id++)
-		if (has_run(unit_watch_state(w, id)) && !endswith(name_of(w, id), ".slice"))
+		if (unit_state_has_run(unit_watch_state(w, id)) &&
+		    !endswith(name_of(w, id), ".slice"))
 			add_job(w, id, job_of(w, id, has_failures), n_listed, arena, jobs);
 
 	/* They have all been added before. */

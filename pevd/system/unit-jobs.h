@@ -6,9 +6,6 @@
 
 /* The boot's jobs, as far as systemd still knows them: the last of each unit. */
 
-/* After unit_watch_load(). Asks what each unit that has had a job is ordered after. */
-int unit_watch_load_orders(UnitWatch *w);
-
 /* On the real root: the one job that unit_watch_load() leaves out. */
 int unit_watch_load_switch_root(UnitWatch *w);
 

@@ -32,6 +32,12 @@ static inline UnitState *unit_watch_state(const UnitWatch *w, int id)
 	return (UnitState *)w->states.data + id;
 }
 
+static inline bool unit_state_has_run(const UnitState *state)
+{
+	return state->values[INACTIVE_EXIT] || state->values[ACTIVE_ENTER] ||
+	       state->values[CONDITION];
+}
+
 /* Of its last start; 0 if it is still starting. */
 uint64_t unit_state_end(const UnitState *state);
 

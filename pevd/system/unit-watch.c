@@ -12,7 +12,6 @@
 #include "system/unit-watch-parts.h"
 
 #include "model/chain.h"
-#include "system/unit-jobs.h"
 
 #define UNIT_PATH SYSTEMD_PATH "/unit"
 #define PROPERTIES "org.freedesktop.DBus.Properties"
@@ -370,6 +369,36 @@ static int load_all(UnitWatch *w)
 int unit_watch_load(UnitWatch *w)
 {
 	return load_all(w) ?: await_answers(w);
+}
+
+static void ask_for_orders(UnitWatch *w)
+{
+	const UnitOrder *orders = (const UnitOrder *)w->orders.data;
+
+	for (int id = 0; id < (int)pool_size(&w->units.names); id++)
+		if (unit_state_has_run(unit_watch_state(w, id)) &&
+		    !endswith(name_of(w, id), ".device") && !endswith(name_of(w, id), ".slice"))
+			unit_watch_ask(w, id, AFTER);
+
+	/* A unit whose condition fails never starts, but its job passes the order on. */
+	for (size_t i = 0; i < w->orders.size / sizeof(*orders); i++) {
+		const UnitState *first = unit_watch_state(w, orders[i].first);
+
+		if (first->is_listed && !unit_state_has_run(first))
+			unit_watch_ask(w, orders[i].first, CONDITION);
+	}
+}
+
+int unit_watch_load_orders(UnitWatch *w)
+{
+	int r;
+
+	do {
+		ask_for_orders(w);
+		r = unit_watch_await(w);
+	} while (r > 0);
+
+	return r;
 }
 
 static bool has_started(const UnitWatch *w, int id)

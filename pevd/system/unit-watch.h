@@ -23,6 +23,8 @@ void unit_watch_clear(UnitWatch *w);
 
 /* All services, mounts, swaps and targets, as they are now. */
 int unit_watch_load(UnitWatch *w);
+/* After that: asks what each unit that has had a job is ordered after. */
+int unit_watch_load_orders(UnitWatch *w);
 
 /*
  * For the initramfs. Load them, keep up with systemd until `goal` begins to start, and mark the chain

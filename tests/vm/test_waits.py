@@ -13,9 +13,13 @@ from pevdev import slowboots
 pytestmark = pytest.mark.background
 
 CASES = {case.name: case for case in slowboots.BOOTS}
-# They come one after the other in a boot, and the last one hangs it.
+# They come one after the other in a boot, and the last one hangs it. The asynchronous call runs
+# beside the probe, which begins later and so is the one that the boot waits for.
 PLANTED = ["async-initcall", "deferred-probe", "generator", "udev-helper", "socket", "endless"]
 IN_TURN = {f"{slowboots.UNITS}/endless.service.d/order.conf": "[Unit]\nAfter=asker.service\n",
+           # Alone this time, for the first run may hide behind all the other devices.
+           **slowboots.oneshot("again", "udevadm trigger --action=add /dev/zero ; udevadm settle",
+                               "Before=asker.service"),
            **slowboots.script("rescue", f"""
                until systemctl list-jobs | grep -q 'endless.*running'; do sleep 1; done; sleep 4
                pevctl why --json >{slowboots.HUNG_ANSWER}
@@ -40,15 +44,21 @@ def slow(boot, tmp_path_factory, request):
         yield guest
 
 
-def test_each_planted_cause_is_on_the_path_for_as_long_as_it_slept(slow):
-    for case in slow.cases:
+def test_the_sleep_of_each_planted_cause_is_on_the_path(slow):
+    for case in (case for case in slow.cases if case.name != "async-initcall"):
         cause, = (cause for cause in slow.why["causes"] if case.cause.items() <= cause.items())
         slept = sum(step["duration_ns"] for step in slow.why["steps"] if step["state"] == "sleeping"
                     and step["cause"] == slow.why["causes"].index(cause))
-        # The asynchronous call and the probe overlap, so only the later one has all of its sleep.
-        assert slept > (0 if case.needs_patches else 3900 * MS), case.name
+        assert slept > 3000 * MS, case.name
         if case.name in ("udev-helper", "socket"):
             assert [word for word in case.words if word not in cause["text"]] == []
+
+
+def test_an_asynchronous_call_is_recorded_on_the_patched_kernel(slow):
+    calls = [actor for actor in read_record(slow)["actors"]
+             if (actor["kind"], actor.get("name")) == ("async", "pev_delay_async")]
+    assert [call["end_ns"] - call["start_ns"] > 4000 * MS for call in calls] == (
+        [] if slow.kernel == "stock" else [True])
 
 
 def test_the_path_ends_when_systemd_says_that_the_boot_did(slow):
