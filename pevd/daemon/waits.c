@@ -32,6 +32,7 @@ void waits_release(Waits *w)
 	w->source = sd_event_source_disable_unref(w->source);
 	w->log = w->log ? wait_log_discard(w->log) : NULL;
 	w->has_tried = true;
+	(void)unlinkat(w->core->dir_fd, HELPERS_FILE, 0);
 }
 
 /* If it fails, the ring fills up, and the loss is counted. */

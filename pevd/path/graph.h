@@ -304,7 +304,7 @@ Point graph_jobs_began(const Graph *g, uint32_t node);
 /* causes.c */
 void graph_name_causes(Graph *g);
 
-#define SYSTEMD_TIMER_CAUSE "systemd: a timer"
+#define SYSTEMD_TIMER_CAUSE "systemd: holding a unit back"
 #define SYSTEMD_RELOAD_CAUSE "systemd: reloading"
 #define SYSTEMD_JOB_CAUSE "systemd: starting a unit"
 #define SYSTEMD_REQUEST_CAUSE "systemd: answering requests"

@@ -104,7 +104,7 @@ static Link link_of_sleep(Graph *g, uint32_t n)
 	sender = graph_sender(g, n);
 	if (!node->prev)
 		return sender.node ? LINK_WOKEN : LINK_UNSEEN;
-	if (!sender.node || kind == SLEEP_RCU || kind == SLEEP_TIMER || has_timed_out(g, n, sender))
+	if (!sender.node || kind == SLEEP_RCU || has_timed_out(g, n, sender))
 		return LINK_SLEPT;
 	if (kind == SLEEP_KERNEL_LOCK || kind == SLEEP_DISK ||
 	    (node->slice.was_blocked && kind != SLEEP_CHILD &&
@@ -199,6 +199,7 @@ void graph_link_nodes(Graph *g)
 /*
  * A task that is woken needed its own past as well. But one that polls for an answer also wakes in vain,
  * by its timeout or by news from outside, and the answer could have come before that.
+ * And a task can be killed at any time.
  */
 void graph_link_waiters(Graph *g)
 {
@@ -210,7 +211,7 @@ void graph_link_waiters(Graph *g)
 		Inputs in = graph_inputs(g, n);
 		bool is_adrift = g->nodes[in.main.node].is_adrift, is_in_vain;
 
-		if (node->link == LINK_WOKEN)
+		if (node->link == LINK_WOKEN && !node->slice.was_killed)
 			node->also = was_polling(g, n) ? anchors[node->prev] : node->prev;
 
 		if (was_polling(g, n))

@@ -235,7 +235,7 @@ static Point leave_node(Walk *w, uint32_t n)
 		tell(w, in.main.time,
 		     (Step){ .state = STEP_SLEEPING, .node = n, .cause = in.sleep_cause });
 	if (node->link == LINK_WOKEN && node->slice.input == INPUT_WOKEN)
-		add_waiter(w, in.also, n);
+		add_waiter(w, in.also.node ? in.also : graph_end_of(w->g, node->prev), n);
 	if (!in.filler.node)
 		return in.main;
 

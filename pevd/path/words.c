@@ -263,7 +263,8 @@ static void say_subject(Path *p, const Cause *cause, BootSource source, Buffer *
 	else if (streq(name, SYSTEMD_JOB_CAUSE))
 		buffer_printf(out, "systemd, starting %s", unit ?: "a unit");
 	else if (streq(name, SYSTEMD_TIMER_CAUSE))
-		buffer_printf(out, "systemd, holding back %s until a timer ran out",
+		buffer_printf(out,
+			      "systemd, holding back %s until a timer ran out, as for RestartSec=",
 			      unit ?: "a unit");
 	else if (streq(name, SYSTEMD_REQUEST_CAUSE) && unit)
 		buffer_printf(out, "systemd, answering %s", unit);

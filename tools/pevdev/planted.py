@@ -62,6 +62,13 @@ CASES = [
          root=_oneshot("forker.service", "multi-user.target", f"{WORKLOAD} fork 500")),
 ]
 
+# It runs for up to 0.7 s, which is a standard deviation of 0.2 s. Then it gets a sleep of 0.2 s.
+_SPIN = ("bash -c 'end=$(($${EPOCHREALTIME/./} + RANDOM * 21)); "
+         "while (($${EPOCHREALTIME/./} < end)); do :; done'")
+UNSTEADY = Case("unsteady", root=_oneshot("unsteady.service", "multi-user.target", _SPIN))
+NEW_SLEEP = Case("new-sleep", root=_oneshot("unsteady.service", "multi-user.target",
+                                            f"{_SPIN}\nExecStartPost=/bin/sleep 0.2"))
+
 
 def _write(folder: Path, files: Mapping[str, str]) -> Path:
     folder.mkdir(parents=True)

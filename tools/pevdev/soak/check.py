@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """How often pevctl check is right, over many real boots."""
 
+import json
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -98,7 +99,27 @@ def _planted(request: Request) -> bool:
     return good
 
 
+def _new_sleep(request: Request) -> bool:
+    folder, pevctl = request.records / "timed", _pevctl()
+    _boot([(planted.UNSTEADY, request.boots), (planted.NEW_SLEEP, 2 * judging.CANDIDATES)], folder,
+          icount=False)
+    usual, slow = (judging.records(folder / case.name)
+                   for case in [planted.UNSTEADY, planted.NEW_SLEEP])
+    chance = random.Random(0)
+    results = judging.check_all(pevctl, [
+        (chance.sample(usual, judging.BASELINE), chance.sample(slow, judging.CANDIDATES))
+        for _ in range(SPLITS // 10)])
+    n_found = sum(result["verdict"] == "regression"
+                  and "unsteady.service" in json.dumps(result["findings"][0]) for result in results)
+    n_false = _count(judging.check_all(pevctl, judging.random_splits(usual, SPLITS)), "regression")
+
+    print(f"A new sleep of 200 ms is the first finding in {n_found} of {len(results)} draws. "
+          f"Without it there are {n_false} false alarms in {SPLITS}.")
+    return n_found >= 0.9 * len(results) and n_false <= MAX_FALSE_ALARMS
+
+
 RUNS: dict[str, Run] = {
+    "new-sleep": _new_sleep,
     "planted": _planted,
     "unchanged": lambda request: _false_alarms(request, icount=False),
     "unchanged-icount": lambda request: _false_alarms(request, icount=True),
