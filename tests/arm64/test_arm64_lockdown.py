@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """A boot under lockdown=confidentiality, which only this patched kernel has."""
 
+import errno
 import json
 
-from driving import assert_every_switch_is_counted, eventually, snapshot
+from driving import assert_every_switch_is_counted, eventually, python, snapshot
 
 
 def test_the_counts_and_the_record_remain_and_the_rest_has_its_reason(boot_arm64):
@@ -12,6 +13,7 @@ def test_the_counts_and_the_record_remain_and_the_rest_has_its_reason(boot_arm64
         now = snapshot(guest)
         assert (now["Mode"], now["Samples"], now["Lost"]) == ("persistent", {}, {})
         assert_every_switch_is_counted(guest)
+        assert python(guest, "print(errno_of(perf_open, WAITS))") == errno.EPERM
 
         for command in ("top", "profile", "events module_load", "functions"):
             result = guest.run(f"pevctl {command}", check=False)

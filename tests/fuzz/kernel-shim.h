@@ -56,6 +56,7 @@ typedef long local64_t;
 #define roundup_pow_of_two(n) (1ULL << (64 - __builtin_clzll((n)-1)))
 
 #define totalram_pages() (1UL << 18)
+#define totalhigh_pages() 0UL
 #define num_possible_cpus() 4
 
 /* The arguments are formatted, and the text is dropped. */

@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """perf_event_open() and bpf() written from the kernel's documentation and not from pevd."""
 
+import collections
 import ctypes
+import fcntl
 import os
+import socket
 import struct
 import time
 from pathlib import Path
@@ -10,6 +13,9 @@ from pathlib import Path
 PMU = Path("/sys/bus/event_source/devices/persistent")
 TOTAL = 1 << 16
 COUNTER, STATUS, EVENTS, COUNTS, SAMPLES, RARE, FUNCTIONS = (view << 32 for view in range(7))
+WAITS = 8 << 32
+WAIT_SWITCH, WAIT_EXEC, WAIT_ENTER, WAIT_LEAVE = 2, 6, 12, 13
+CALL_INITCALL, CALL_ASYNC, CALL_PROBE = 0, 2, 3
 ENABLE, DISABLE, REFRESH, RESET = 0x2400, 0x2401, 0x2402, 0x2403
 PERIOD, SET_OUTPUT, SET_FILTER = 0x40082404, 0x2405, 0x40082406
 SET_BPF, PAUSE_OUTPUT, MODIFY = 0x40042408, 0x40042409, 0x4008240b
@@ -46,6 +52,34 @@ def total_reader(name):
     """A function that gives the count on all CPUs, with one system call."""
     fd = perf_open(COUNTS | event_id(name))
     return lambda: sum(value for value, in struct.iter_unpack("Q56x", os.read(fd, 1 << 20)))
+
+
+WaitStatus = collections.namedtuple("WaitStatus",
+                                    "start time offset lost losing_since size limit stopped")
+Wait = collections.namedtuple("Wait", "type detail cpu time subject value data")
+
+
+def wait_status(fd):
+    return WaitStatus(*struct.unpack("QQq5Q", fcntl.ioctl(fd, 0x80402441, bytes(64))))
+
+
+def wait_records():
+    fd, records = perf_open(WAITS), []
+    while block := os.read(fd, 4096):
+        while block:
+            kind, detail, size, *rest = struct.unpack_from("BBHIQQQ", block)
+            records.append(Wait(kind, detail, *rest, block[32:size]))
+            block = block[size:]
+    return records
+
+
+def send_to_self(times):
+    """Each message makes two records in the log of waits."""
+    one, other = socket.socketpair()
+    with one, other:
+        for _ in range(times):
+            one.send(b"x")
+            other.recv(1)
 
 
 def errno_of(function, *args, **keywords):

@@ -20,16 +20,21 @@ def build(out, compiler="gcc"):
         source.installed().extract(series.read(), SOURCES, tree)
         proc.run(["make", "-C", tree / FOLDER / "perf_persistent", f"CC={compiler} -Werror",
                   f"KHDR_INCLUDES=-I{tree}/include/uapi"])
-        shutil.copy(tree / FOLDER / "perf_persistent/views", out)
+        for program in "views", "waits":
+            shutil.copy(tree / FOLDER / "perf_persistent" / program, out)
 
 
 def skipped_in(guest):
-    """Run them from the shared folder. None may fail; returns the names of those that skipped."""
-    tap = guest.run("""
+    """Run those of the views from the shared folder."""
+    return skipped(guest.run("""
         systemctl stop pevd
         trap 'systemctl start pevd' EXIT
-        /mnt/share/views""", timeout=600).stdout
-    passed = re.findall(r"(?m)^ok \d+ persistent\.(\w+)( # SKIP)?", tap)
+        /mnt/share/views""", timeout=600).stdout)
+
+
+def skipped(tap):
+    """None may have failed; returns the names of those that skipped."""
+    passed = re.findall(r"(?m)^ok \d+ \w+\.(\w+)( # SKIP)?", tap)
 
     assert len(passed) == int(re.search(r"(?m)^1\.\.(\d+)$", tap)[1]) > 0, tap
     return [name for name, skip in passed if skip]

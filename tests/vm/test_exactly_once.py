@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Samples + lost = count, whatever happens to the daemon."""
 
+import errno
 from collections import namedtuple
 
 import pytest
@@ -123,11 +124,14 @@ def test_a_full_run_stops_only_the_checkpoint(configured):
 
 @pytest.mark.background
 def test_with_the_smallest_ring_every_deep_record_is_whole(boot):
-    """Also the only boot with `clear`, and the one whose checkpoint may be destroyed."""
+    """Also the only boot with `clear` and no log of waits. Its checkpoint may be destroyed."""
     append = ("perf_persistent=sched:sched_waking perf_persistent=clear perf_persistent_ring=4K "
-              "perf_persistent=syscalls:sys_enter_sched_get_priority_min,name=deep,stack")
+              "perf_persistent=syscalls:sys_enter_sched_get_priority_min,name=deep,stack "
+              "perf_persistent_waits=0")
     with boot(cpus=1, append=append) as guest:
         assert list(snapshot(guest)["Counts"]) == ["deep"]
+        # Of a boot that is not recorded, pevd would keep the log for minutes.
+        assert python(guest, "print(errno_of(perf_open, WAITS))") == errno.ENODEV
 
         def named_stacks():
             guest.run(f"{PROGRAMS}/alpha deep 100")

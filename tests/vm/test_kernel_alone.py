@@ -16,7 +16,8 @@ EVENTS = ("perf_persistent=clear perf_persistent_graph=*_sys_getgid "
           "perf_persistent=cpu-clock,name=patient,hz=100,boot_hz=499 "
           "perf_persistent=ftrace:function,func=*_sys_getpgrp,name=sampled,period=100 "
           "perf_persistent=ftrace:function,func=*_sys_getp?id,name=counted "
-          "perf_persistent=ftrace:function,func=*_sys_getpgid,name=shared")
+          "perf_persistent=ftrace:function,func=*_sys_getpgid,name=shared "
+          "perf_persistent_waits=1M")
 CALL, JMP, RET = 0xe8, 0xe9, 0xc3
 # sarq $5, %gs:OFFSET(%rip), up to the offset.
 ACCOUNT = bytes.fromhex("6548c13d")
@@ -119,6 +120,23 @@ def test_the_trampolines_account_for_the_call_depth(skylake):
 def test_the_trampolines_return_as_the_cpu_needs(boot, cpu, mitigations, thunk):
     with alone(boot, cpu, mitigations) as guest:
         assert_trampolines_have(guest, thunk, 0)
+
+
+def test_the_log_of_waits_grows_to_its_limit_and_then_stops_and_counts_the_loss(skylake):
+    full, later, logged, last = python(skylake, """
+        view = perf_open(WAITS)
+        while not wait_status(view).stopped:
+            send_to_self(1000)
+        full = wait_status(view)
+        send_to_self(1000)
+        records = wait_records()
+        print(json.dumps([full._asdict(), wait_status(view)._asdict(),
+                          sum(32 + len(r.data) for r in records), records[-1].time]))
+    """)
+    assert full == later
+    assert full["stopped"] == 1 and full["size"] == full["limit"] == 1 << 20
+    assert 0.95 * full["size"] < logged < full["size"]
+    assert full["lost"] > 0 and last <= full["losing_since"] <= full["time"]
 
 
 def test_short_bursts_are_sampled_and_a_long_one_does_not_get_their_time(skylake):
