@@ -82,7 +82,7 @@ int jobs_decode(BootJobs *jobs, Arena *arena, char *text)
 		if (!line || !result[0] || !name[0] || (known(job.end) && job.end < job.start))
 			return -EBADMSG;
 
-		job.name = arena_escape(arena, name);
+		job.name = waits_keep_name(arena, name);
 		job.result = streq(result, NO_RESULT) ? NULL : arena_escape(arena, result);
 		job.after = line[0] ? arena_escape(arena, line) : NULL;
 		list_add(arena, jobs, job);

@@ -16,6 +16,7 @@ model_sources = files(
   'task-times.c',
   'timeline.c',
   'unit-starts.c',
+  'waits.c',
 )
 
 model_uses = [base_dep]

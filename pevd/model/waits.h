@@ -5,6 +5,16 @@
 
 /* What a boot's record has of its sleeps and wake-ups. Times and unknown values are as in boot.h. */
 
+/*
+ * A name here or of a job, and a stack, are worked on once for each of the many that refer to them. So
+ * they are shorter than a record's other strings.
+ */
+#define WAITS_MAX_NAME 4096
+#define WAITS_MAX_STACK 16384
+
+/* As text, and cut short if it might be too long. */
+const char *waits_keep_name(Arena *arena, const char *bytes);
+
 /* In the summary. */
 typedef struct BootWaitSpan {
 	bool is_known;

@@ -3,6 +3,8 @@
 #include "path/path.h"
 
 #define MAX_ROWS 1024
+/* Generators, and reloads, that are listed as jobs. The slices have them all. */
+#define MAX_FOUND_JOBS 10000
 /* A cause has a row if it is among the first, or has this much. */
 #define FIRST_CAUSES 16
 #define MIN_ASLEEP_NS 1000000
@@ -210,6 +212,7 @@ static void add_causes(Notes *n)
 
 static void add_reloads(const Graph *g, Arena *arena, BootJobs *jobs)
 {
+	size_t most = jobs->n + MAX_FOUND_JOBS;
 	uint32_t cause = 0;
 
 	for (uint32_t n = 1; n < g->n_nodes; n++) {
@@ -218,9 +221,9 @@ static void add_reloads(const Graph *g, Arena *arena, BootJobs *jobs)
 		if (!graph_role(g, n)->is_manager)
 			continue;
 
-		if (node->cause == cause && jobs->n > 0)
+		if (cause && node->cause == cause && jobs->n > 0)
 			jobs->items[jobs->n - 1].end = graph_boot_time(g, slice_end(&node->slice));
-		else if (node->cause == g->nodes[node->prev].cause ||
+		else if (jobs->n == most || node->cause == g->nodes[node->prev].cause ||
 			 !streq(graph_name(g, graph_cause(g, node->cause)->name) ?: "",
 				SYSTEMD_RELOAD_CAUSE))
 			cause = 0;
@@ -235,12 +238,13 @@ static void add_reloads(const Graph *g, Arena *arena, BootJobs *jobs)
 static void add_generators(const Graph *g, Arena *arena, BootJobs *jobs)
 {
 	const BootActor *actors = g->boot->waits.actors.items;
+	size_t most = jobs->n + MAX_FOUND_JOBS;
 
 	FOR_EACH(actor, g->boot->waits.actors) {
 		const Role *role = &g->roles[actor - actors];
 		const BootActor *last;
 
-		if (!role->is_generator || actor->parent < 0 ||
+		if (jobs->n == most || !role->is_generator || actor->parent < 0 ||
 		    g->roles[actor->parent].is_generator)
 			continue;
 

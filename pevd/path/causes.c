@@ -145,16 +145,25 @@ static void label_manager(Labels *l, uint32_t n)
 	g->nodes[n].cause = l->cause;
 }
 
-static uint32_t cause_of_disk(Graph *g, const Slice *slice)
+/* `disks` has those that are known, by their origins. */
+static uint32_t cause_of_disk(Graph *g, uint32_t *disks, uint32_t origin)
 {
-	return graph_add_cause(g, CAUSE_DISK,
-			       slice->from ? g->boot->waits.origins.items[slice->from - 1] : NULL,
-			       0);
+	if (origin && !disks[origin])
+		disks[origin] =
+			graph_add_cause(g, CAUSE_DISK, g->boot->waits.origins.items[origin - 1], 0);
+
+	return disks[origin];
 }
 
 void graph_name_causes(Graph *g)
 {
+	CLEANUP(freep) uint32_t *disks = calloc(g->boot->waits.origins.n + 1, sizeof(*disks));
 	Labels labels = { g, .self = UINT32_MAX };
+
+	if (!disks) {
+		g->arena.error = -ENOMEM;
+		return;
+	}
 
 	for (uint32_t n = 1; n < g->n_nodes; n++) {
 		if (g->nodes[n].link == LINK_OUTSIDE)
@@ -174,6 +183,6 @@ void graph_name_causes(Graph *g)
 
 		if (node->slice.origin == ORIGIN_DISK &&
 		    (node->link == LINK_SLEPT || node->link == LINK_OUTSIDE))
-			node->also = cause_of_disk(g, &node->slice);
+			node->also = cause_of_disk(g, disks, node->slice.from);
 	}
 }

@@ -173,11 +173,18 @@ static void aim_at_pending(Path *p, const Job *goal)
 static void aim_at_end_of_log(Path *p, const Job *job)
 {
 	Graph *g = &p->graph;
+	CLEANUP(freep) bool *is_seen = calloc(g->jobs.n + 1, sizeof(*is_seen));
 
-	for (size_t n = 0; job && job->is.start > g->boot->wait_span.until && n < g->jobs.n; n++) {
+	if (!is_seen) {
+		g->arena.error = -ENOMEM;
+		return;
+	}
+
+	while (job && job->is.start > g->boot->wait_span.until && !is_seen[job - g->jobs.items]) {
 		const Job *latest = NULL;
 		const char *at = NULL;
 
+		is_seen[job - g->jobs.items] = true;
 		for (uint32_t unit; (unit = graph_next_order(g, job, &at));) {
 			const Job *first = graph_find_job(g, unit, job->is.start);
 

@@ -40,8 +40,7 @@ typedef struct Node {
 	uint32_t also;
 	uint32_t cause; /* of the time for which it ran */
 	uint8_t link;
-	bool is_part : 1; /* cut from `prev` */
-	bool is_mark : 1;
+	bool is_mark : 1; /* it was cut from `prev` there */
 	bool is_adrift : 1; /* its links end in LINK_OUTSIDE */
 } Node;
 
@@ -63,6 +62,8 @@ typedef struct Role {
 	uint32_t unit; /* 0 if none */
 	int32_t program; /* the one that a person would change, or -1 */
 	int32_t initcall; /* that it is or is called by, or -1 */
+	int32_t started; /* the nearest of itself and its forebears that `is_started`, or -1 */
+	int32_t device; /* the one that would know its device: a helper's forebear, or itself */
 	uint32_t cause;
 	uint32_t last; /* of a thread's first actor: its last node */
 	bool is_manager : 1; /* PID 1, if that is systemd */
@@ -270,7 +271,7 @@ static ALWAYS_INLINE Inputs graph_inputs(const Graph *g, uint32_t n)
 void graph_cast_roles(Graph *g);
 /* Returns the ID, which is 0 for NULL. */
 uint32_t graph_add_name(Graph *g, const char *name);
-/* Gives 0, the unknown one, for a name that is NULL. */
+/* Gives 0, the unknown one, for a name that is NULL or empty. */
 uint32_t graph_add_cause(Graph *g, CauseKind kind, const char *name, uint32_t unit);
 void graph_join(Graph *g, uint32_t node, Point to, uint32_t cause);
 

@@ -12,6 +12,9 @@
 #define MAX_UNIT_NAME 255
 /* Of one unit. Beyond them it is in a loop of restarts, and the search for a job must end. */
 #define MAX_RUNS 64
+/* Of the forgotten runs, whose orders are copies: how many there may be, and how large those. */
+#define MAX_FORGOTTEN 10000
+#define MAX_FORGOTTEN_ORDERS (4 << 20)
 
 typedef struct LastJob {
 	uint32_t key; /* a unit */
@@ -157,8 +160,9 @@ static uint32_t *find_first_processes(Graph *g, const StartedList *started)
 static void add_forgotten_runs(Graph *g, const StartedList *started)
 {
 	CLEANUP(freep) uint32_t *firsts = find_first_processes(g, started);
+	size_t most = g->jobs.n + MAX_FORGOTTEN, orders_size = 0;
 
-	for (size_t i = 0; firsts && i < started->n; i++) {
+	for (size_t i = 0; firsts && i < started->n && g->jobs.n < most; i++) {
 		const Started *process = &started->items[i], *model;
 		Job *next, *job = find_around(g, process->unit, process->fork - 1, &next);
 		uint32_t first = next ? firsts[next - g->jobs.items] : 0;
@@ -166,6 +170,10 @@ static void add_forgotten_runs(Graph *g, const StartedList *started)
 
 		if (!first || first == i + 1 || is_running_at(job, process->fork))
 			continue;
+
+		orders_size += strlen(next->is.after ?: "");
+		if (orders_size > MAX_FORGOTTEN_ORDERS)
+			break;
 
 		model = &started->items[first - 1];
 		is_oneshot = known(process->exit) && process->exit <= model->fork &&

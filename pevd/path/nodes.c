@@ -5,9 +5,15 @@
 /* No slice is shorter in a page. */
 #define MIN_SLICE_SIZE 5
 
+/* A node that has been cut from a slice. */
+typedef struct Part {
+	uint32_t slice, node;
+} Part;
+
 typedef struct Loader {
 	Graph *g;
-	uint32_t *nodes; /* by slice: the last that has been made of it */
+	uint32_t *nodes; /* by slice: the first that has been made of it */
+	LIST(Part) parts; /* in order */
 	uint32_t manager, manager_slice; /* its last node, and the slice that this is of */
 	size_t next_mark, first_put_off;
 } Loader;
@@ -30,8 +36,7 @@ static Point cut_manager(Loader *l, uint32_t time)
 	whole->length = time - whole->start;
 	l->manager = add_node(l->g, (Slice){ time, end - time, .actor = whole->actor,
 					     .cpu = whole->cpu });
-	l->g->nodes[l->manager].is_part = true;
-	l->nodes[l->manager_slice] = l->manager;
+	list_add(&l->g->arena, &l->parts, { l->manager_slice, l->manager });
 	return (Point){ l->manager, time };
 }
 
@@ -63,21 +68,44 @@ static void place_marks(Loader *l, uint64_t before)
 	}
 }
 
+static bool may_be_cut(const Graph *g, uint32_t actor)
+{
+	return g->boot->waits.actors.items[actor].tid == 1 || g->roles[actor].is_manager;
+}
+
+/* The node that has that moment of the slice. */
+static uint32_t find_node(const Loader *l, uint32_t slice, uint32_t time)
+{
+	const Node *nodes = l->g->nodes;
+	size_t low = 0,
+	       high = may_be_cut(l->g, nodes[l->nodes[slice]].slice.actor) ? l->parts.n : 0;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		Part part = l->parts.items[middle];
+
+		if (part.slice < slice ||
+		    (part.slice == slice && nodes[part.node].slice.start <= time))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+
+	return low > 0 && l->parts.items[low - 1].slice == slice ? l->parts.items[low - 1].node :
+								   l->nodes[slice];
+}
+
 static void add_slice(Loader *l, Slice slice, uint32_t number)
 {
 	Graph *g = l->g;
 
 	place_marks(l, slice.start);
-	if (slice.origin == ORIGIN_TASK) {
-		slice.from = l->nodes[slice.from];
-		while (g->nodes[slice.from].is_part &&
-		       g->nodes[slice.from].slice.start > slice.start - slice.lead)
-			slice.from = g->nodes[slice.from].prev;
-	}
+	if (slice.origin == ORIGIN_TASK && slice.from)
+		slice.from = find_node(l, slice.from, slice.start - slice.lead);
 
 	g->n_cpus = MAX(g->n_cpus, slice.cpu + 1U);
 	l->nodes[number] = add_node(g, slice);
-	if (g->boot->waits.actors.items[slice.actor].tid != 1 && !g->roles[slice.actor].is_manager)
+	if (!may_be_cut(g, slice.actor))
 		return;
 
 	l->manager = l->nodes[number];

@@ -19,6 +19,7 @@ typedef struct Step {
 	uint32_t node; /* that ran, or that the wait ended in; 0 if unknown */
 	uint32_t behind; /* the node that had the CPU, or 0 */
 	uint32_t cause;
+	int32_t position; /* of that among the path's causes, or -1 */
 	uint32_t n_folded; /* 0, or how many short steps it stands for; the rest is the longest's */
 } Step;
 

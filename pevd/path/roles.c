@@ -67,9 +67,10 @@ uint32_t graph_add_name(Graph *g, const char *name)
 
 uint32_t graph_add_cause(Graph *g, CauseKind kind, const char *name, uint32_t unit)
 {
-	int id = name ? table_add(&g->causes,
-				  &(CauseKey){ { kind, graph_add_name(g, name), unit } }) :
-			0;
+	int id = name && name[0] ?
+			 table_add(&g->causes,
+				   &(CauseKey){ { kind, graph_add_name(g, name), unit } }) :
+			 0;
 
 	g->arena.error = g->arena.error ?: MIN(id, 0);
 	return MAX(id, 0);
@@ -121,6 +122,20 @@ static void cast_program(Graph *g, Role *role, const BootActor *actor, const Rol
 		g->roles[i].runs_generators = true;
 }
 
+/* So that nothing has to climb a long line of descent for each cause. */
+static void find_forebears(Graph *g)
+{
+	FOR_EACH(actor, g->boot->waits.actors) {
+		int32_t position = (int32_t)(actor - g->boot->waits.actors.items);
+		const Role *parent = actor->parent < 0 ? NULL : &g->roles[actor->parent];
+		Role *role = &g->roles[position];
+
+		role->started = role->is_started ? position : parent ? parent->started : -1;
+		role->device = role->is_helper && parent && !actor->device ? parent->device :
+									     position;
+	}
+}
+
 void graph_cast_roles(Graph *g)
 {
 	FOR_EACH(actor, g->boot->waits.actors) {
@@ -146,4 +161,6 @@ void graph_cast_roles(Graph *g)
 			(actor->kind == ACTOR_THREAD ? cast_thread : cast_program)(g, role, actor,
 										   parent);
 	}
+
+	find_forebears(g);
 }

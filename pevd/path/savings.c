@@ -7,14 +7,14 @@
 
 /* The gain of a node whose time nothing fixes. */
 #define ADRIFT UINT32_MAX
-/* Nodes to play, over all causes. It takes about half a second. */
+/* Nodes and the like to play, over all causes. It takes about half a second. */
 #define EFFORT 25000000
 #define MIN_CAUSES 10
 
 /* A stretch for which the cause had a CPU. */
 typedef struct Hogged {
 	uint32_t start, end;
-	uint32_t prev; /* on that CPU, counted from 1 */
+	uint32_t before; /* the time of those before it on that CPU */
 } Hogged;
 
 typedef struct Replay {
@@ -22,8 +22,7 @@ typedef struct Replay {
 	uint32_t cause;
 	uint32_t *gains; /* by node, at its start */
 	const Need *need, *last_need;
-	uint32_t *cpus; /* the last of each one's stretches */
-	Buffer hogged;
+	Buffer *hogged; /* by CPU, in order */
 } Replay;
 
 static uint32_t add_gain(uint32_t gain, uint32_t more)
@@ -51,15 +50,34 @@ static ALWAYS_INLINE uint32_t allowed_by(const Replay *r, Point point, uint32_t 
 	return add_gain(gain_at(r, point), span(point.time, time));
 }
 
+/* For how long the cause had had that CPU by then. */
+static uint32_t hogged_by(const Buffer *cpu, uint32_t time)
+{
+	const Hogged *all = (const Hogged *)cpu->data;
+	size_t high = cpu->size / sizeof(*all), low = high;
+
+	/* Most waits are short, so the search begins at the end. */
+	for (size_t step = 1; low > 0 && all[low - 1].start >= time; step *= 2) {
+		high = low - 1;
+		low -= MIN(step, low);
+	}
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (all[middle].start < time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+
+	return low > 0 ? all[low - 1].before + MIN(all[low - 1].end, time) - all[low - 1].start : 0;
+}
+
 static uint32_t time_hogged(const Replay *r, const Slice *slice, uint32_t ready)
 {
-	const Hogged *all = (const Hogged *)r->hogged.data;
-	uint32_t time = 0;
+	const Buffer *cpu = &r->hogged[slice->cpu];
 
-	for (uint32_t i = r->cpus[slice->cpu]; i && all[i - 1].end > ready; i = all[i - 1].prev)
-		time += span(MAX(all[i - 1].start, ready), MIN(all[i - 1].end, slice->start));
-
-	return time;
+	return span(hogged_by(cpu, ready), hogged_by(cpu, slice->start));
 }
 
 /* A job or a task that waited for something from outside is taken to wait as long again. */
@@ -113,23 +131,24 @@ static int replay(Replay *r, uint32_t last)
 
 	r->need = g->needs.items;
 	r->last_need = g->needs.n > 0 ? g->needs.items + g->needs.n : r->need;
-	r->hogged.size = 0;
-	memset(r->cpus, 0, g->n_cpus * sizeof(*r->cpus));
+	for (uint32_t cpu = 0; cpu < g->n_cpus; cpu++)
+		r->hogged[cpu].size = 0;
 
 	r->gains[0] = 0;
 	for (uint32_t n = 1; n <= last; n++) {
 		const Slice *slice = &g->nodes[n].slice;
+		Buffer *cpu = &r->hogged[slice->cpu];
 
 		r->gains[n] = gain_of(r, n);
 		if (g->nodes[n].cause != r->cause || slice->length == 0)
 			continue;
 
-		buffer_put(&r->hogged,
-			   &(Hogged){ slice->start, slice_end(slice), r->cpus[slice->cpu] },
+		buffer_put(cpu,
+			   &(Hogged){ slice->start, slice_end(slice),
+				      hogged_by(cpu, slice->start) },
 			   sizeof(Hogged));
-		if (r->hogged.error)
-			return r->hogged.error;
-		r->cpus[slice->cpu] = r->hogged.size / sizeof(Hogged);
+		if (cpu->error)
+			return cpu->error;
 	}
 
 	return 0;
@@ -170,16 +189,17 @@ static uint32_t gain_of_finish(const Replay *r)
 int path_find_savings(Path *p, size_t n)
 {
 	const Graph *g = &p->graph;
-	CLEANUP(freep) uint32_t *cpus = calloc(g->n_cpus + 1, sizeof(*cpus));
-	Replay r = { g, .gains = g->scratch, .cpus = cpus };
-	int error = cpus ? 0 : -ENOMEM;
+	CLEANUP(freep) Buffer *hogged = calloc(g->n_cpus + 1, sizeof(*hogged));
+	size_t effort = g->n_nodes + g->needs.n + g->jobs.n + g->n_cpus;
+	Replay r = { g, .gains = g->scratch, .hogged = hogged };
+	int error = hogged ? 0 : -ENOMEM;
 
 	/* What was not seen could be the next chain. */
 	if (!p->is_reached || !p->goal.point.node || g->boot->wait_span.until < p->end ||
 	    (g->boot->waits.gaps.n > 0 && g->boot->waits.gaps.items->start < p->end))
 		return error;
 
-	n = MIN(p->causes.n, MIN(n ?: SIZE_MAX, MAX(EFFORT / g->n_nodes, MIN_CAUSES)));
+	n = MIN(p->causes.n, MIN(n ?: SIZE_MAX, MAX(EFFORT / effort, MIN_CAUSES)));
 	for (size_t i = 0; i < n && error == 0; i++) {
 		Cause *cause = &p->causes.items[i];
 		uint32_t gain;
@@ -192,7 +212,8 @@ int path_find_savings(Path *p, size_t n)
 			cause->saving = MIN((int64_t)gain * 1000, p->end - p->start);
 	}
 
-	buffer_clear(&r.hogged);
+	for (uint32_t cpu = 0; hogged && cpu < g->n_cpus; cpu++)
+		buffer_clear(&hogged[cpu]);
 	return error;
 }
 

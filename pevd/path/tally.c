@@ -153,6 +153,12 @@ static int compare_causes(const void *left, const void *right)
 void tally_finish(PathTally *t)
 {
 	Path *p = t->path;
+	CLEANUP(freep) int32_t *positions = calloc(p->causes.n + 1, sizeof(*positions));
+
+	if (!positions || p->graph.arena.error) {
+		p->graph.arena.error = -ENOMEM;
+		return;
+	}
 
 	for (size_t i = 0; i < p->steps.n / 2; i++) {
 		Step step = p->steps.items[i];
@@ -164,4 +170,9 @@ void tally_finish(PathTally *t)
 	list_sort(p->causes, compare_causes);
 	while (p->causes.n > 0 && list_last(p->causes)->time == 0)
 		p->causes.n--;
+
+	FOR_EACH(cause, p->causes)
+		positions[cause->id] = (int32_t)(cause - p->causes.items);
+	FOR_EACH(step, p->steps)
+		step->position = step->cause ? positions[step->cause] : -1;
 }

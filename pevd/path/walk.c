@@ -8,8 +8,11 @@
  */
 #include "path/path.h"
 
-/* A walk passes a node once. Only links that no kernel has logged can make it do so more often. */
-#define MAX_VISITS 4
+/*
+ * A walk passes a node once, and may wait behind it. Only slices that no kernel has logged can make it
+ * come back again and again, and the rest is then unexplained.
+ */
+#define MAX_VISITS 8
 
 typedef struct Waiter {
 	Point since;
@@ -28,6 +31,7 @@ typedef struct Walk {
 	PathTally tally;
 	int64_t cursor; /* all after it has been told */
 	size_t n_gaps; /* that lie before that */
+	int64_t visits; /* that are left */
 	const uint32_t *cpu_prevs; /* by node: the one before it on its CPU */
 
 	LIST(Detour) detours;
@@ -100,7 +104,7 @@ static void tell_runnable(Walk *w, uint32_t n, uint32_t ready)
 
 	ready = MAX(ready, floor_of(w));
 	for (uint32_t other = w->cpu_prevs[n]; other && slice_end(&nodes[other].slice) > ready;
-	     other = w->cpu_prevs[other]) {
+	     other = w->cpu_prevs[other], w->visits--) {
 		tell(w, slice_end(&nodes[other].slice), own);
 		tell(w, MAX(nodes[other].slice.start, ready),
 		     (Step){ .state = STEP_RUNNABLE,
@@ -185,7 +189,8 @@ static void pass_mark(Walk *w, const Mark *mark)
 	if (w->device && w->later_job && job_is_after(&w->later_job->is, job->is.name))
 		tally_cause(&w->tally, graph_add_cause(w->g, CAUSE_DEVICE, job->is.name, job->unit))
 			->wanted_by = w->later_job->unit;
-	w->later_job = job;
+	/* A job's steps are many, and none of them waits for its order. */
+	w->later_job = mark->kind == MARK_STEP ? NULL : job;
 
 	if (mark->kind == MARK_END && !w->device)
 		add_waiter(w, job->begin, 0);
@@ -278,9 +283,9 @@ void path_walk(Path *p)
 {
 	Graph *g = &p->graph;
 	Walk w = { p, g, { .path = p }, p->end, .n_gaps = g->boot->waits.gaps.n };
-	uint64_t visits = (uint64_t)g->n_nodes * MAX_VISITS;
 	Point at = p->goal.point;
 
+	w.visits = (int64_t)g->n_nodes * MAX_VISITS;
 	link_cpus(&w);
 	if (g->boot->wait_span.until < p->end)
 		tell(&w, g->until, (Step){});
@@ -294,7 +299,7 @@ void path_walk(Path *p)
 				find_wanting(g, p->goal.job);
 	}
 
-	while (visits-- > 0 && !g->arena.error && w.cursor > p->start) {
+	while (w.visits-- > 0 && !g->arena.error && w.cursor > p->start) {
 		if (w.detours.n > 0 && (!at.node || is_at_floor(&w))) {
 			tell(&w, 0, (Step){});
 			at = w.detours.items[--w.detours.n].back;

@@ -175,11 +175,9 @@ const char *path_cause_stack(const Path *p, const Cause *cause)
 /* The process that systemd started, and that this node's descends from. */
 static int64_t started_pid(const Graph *g, uint32_t n)
 {
-	for (int32_t at = (int32_t)g->nodes[n].slice.actor; at >= 0; at = actor_at(g, at)->parent)
-		if (g->roles[at].is_started)
-			return actor_at(g, at)->pid;
+	int32_t started = graph_role(g, n)->started;
 
-	return UNKNOWN;
+	return started < 0 ? UNKNOWN : actor_at(g, started)->pid;
 }
 
 BootSource path_cause_source(const Path *p, const Cause *cause)
@@ -230,11 +228,7 @@ static BootSource find_source(const Path *p, const Cause *cause)
 
 static const char *device_of(const Graph *g, uint32_t n)
 {
-	for (int32_t at = (int32_t)g->nodes[n].slice.actor; at >= 0; at = actor_at(g, at)->parent)
-		if (actor_at(g, at)->device || !g->roles[at].is_helper)
-			return actor_at(g, at)->device;
-
-	return NULL;
+	return actor_at(g, graph_role(g, n)->device)->device;
 }
 
 static void say_subject(Path *p, const Cause *cause, BootSource source, Buffer *out)

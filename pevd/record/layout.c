@@ -14,6 +14,7 @@
 #define MAX_CPUS 8192
 #define MAX_OWNERS 100000
 #define MAX_CAUSES 1024
+#define MAX_SOURCES 256
 #define MAX_ROWS 4000000
 
 /* clang-format off */
@@ -317,7 +318,7 @@ const Layout boot_layout = OBJECT(
 	COLUMN("recorded", recorded, ALWAYS, ROWS(hit, MAX_ROWS), .part = PART_RECORDED),
 	COLUMN("profile", profile, ALWAYS, ROW(profile), .part = PART_PROFILE),
 	COLUMN("jobs", jobs, OPTIONAL, ROWS(job, MAX_OWNERS), .part = PART_JOBS),
-	COLUMN("sources", sources, OPTIONAL, ROWS(source, MAX_NAMED), .part = PART_JOBS),
+	COLUMN("sources", sources, OPTIONAL, ROWS(source, MAX_SOURCES), .part = PART_JOBS),
 	COLUMN("wait_gaps", waits.gaps, OPTIONAL, ROWS(span, MAX_ROWS), .part = PART_WAITS),
 	COLUMN("actors", waits.actors, OPTIONAL, ROWS(actor, MAX_ROWS), .part = PART_WAITS),
 	COLUMN("wait_stacks", waits.stacks, OPTIONAL, ROWS(string, MAX_ROWS), .part = PART_WAITS),

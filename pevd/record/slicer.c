@@ -18,7 +18,6 @@
 /* Of the part's text: what its tables may take, and what a row of theirs takes beside its names. */
 #define MAX_TABLES_SIZE (RECORD_MAX_TEXT / 2)
 #define ROW_SIZE 96
-#define PAGES_MARGIN (1 << 20)
 
 typedef enum ThreadState {
 	THREAD_UNSEEN,
@@ -99,7 +98,7 @@ static uint32_t slice_time(const Slicer *s, uint64_t time)
 
 static const char *keep_text(Slicer *s, const char *bytes)
 {
-	const char *text = bytes[0] ? arena_escape(s->arena, bytes) : NULL;
+	const char *text = bytes[0] ? waits_keep_name(s->arena, bytes) : NULL;
 
 	s->tables_size += 2 * strlen(text ?: "");
 	return text;
@@ -262,6 +261,9 @@ static void take_stack(Slicer *s, const WaitRecord *record, Reader frames)
 
 		if (streq(name, "__schedule"))
 			s->text.size = 0;
+		if (s->text.size + strlen(name) > WAITS_MAX_STACK)
+			break;
+
 		buffer_put(&s->text, name, strlen(name));
 		buffer_put(&s->text, ";", 1);
 	}
@@ -627,7 +629,7 @@ int slicer_finish(Slicer *s, bool is_cut)
 		return error_of(s);
 
 	n = slices_encode((Slice *)s->slices.data, n_slices(s),
-			  RECORD_MAX_TEXT - PAGES_MARGIN - s->tables_size, s->arena,
+			  RECORD_MAX_TEXT - SLICER_SPARE_ROOM - s->tables_size, s->arena,
 			  &s->waits->pages);
 	s->boot->wait_span.until =
 		boot_time(s, n < n_slices(s) ? slice_at(s, n + 1)->start : s->now);

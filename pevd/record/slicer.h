@@ -7,6 +7,9 @@
 /* Turns the log of waits into a record's actors and slices. */
 typedef struct Slicer Slicer;
 
+/* What it leaves free of the text that their part may have. */
+#define SLICER_SPARE_ROOM (1 << 20)
+
 /*
  * What the log leaves to be looked up. Times are the boot's. A result is text in the arena of the
  * boot's waits, or NULL if there is none.

@@ -143,7 +143,36 @@ static int check_profile(const Boot *boot, Why *why)
 	return 0;
 }
 
-static int check_waits(const BootWaits *waits, Why *why)
+static bool is_longer(const char *text, size_t limit)
+{
+	return text && strnlen(text, limit + 1) > limit;
+}
+
+static int refuse_long(const char *key, size_t position, int limit, Why *why)
+{
+	return why_set(why, -EFBIG, "%s[%zu] has a string of more than %d bytes", key, position,
+		       limit);
+}
+
+static int check_lengths(const char *key, const Names *names, int limit, Why *why)
+{
+	for (size_t i = 0; i < names->n; i++)
+		if (is_longer(names->items[i], limit))
+			return refuse_long(key, i, limit, why);
+
+	return 0;
+}
+
+static int check_jobs(const BootJobs *jobs, Why *why)
+{
+	for (size_t i = 0; i < jobs->n; i++)
+		if (is_longer(jobs->items[i].name, WAITS_MAX_NAME))
+			return refuse_long("jobs", i, WAITS_MAX_NAME, why);
+
+	return 0;
+}
+
+static int check_waits(const BootWaits *waits, int64_t since, Why *why)
 {
 	for (size_t i = 0; i < waits->actors.n; i++) {
 		const BootActor *actor = &waits->actors.items[i];
@@ -151,16 +180,22 @@ static int check_waits(const BootWaits *waits, Why *why)
 		if (actor->parent >= (int64_t)i ||
 		    (actor->parent < 0 && actor->kind != ACTOR_THREAD))
 			return why_set(why, -EBADMSG, "actors[%zu] refers to nothing", i);
+		if (is_longer(actor->name, WAITS_MAX_NAME) ||
+		    is_longer(actor->unit, WAITS_MAX_NAME) ||
+		    is_longer(actor->file, WAITS_MAX_NAME) ||
+		    is_longer(actor->device, WAITS_MAX_NAME))
+			return refuse_long("actors", i, WAITS_MAX_NAME, why);
 	}
 
 	for (size_t i = 0; i < waits->gaps.n; i++) {
 		const BootSpan *gap = &waits->gaps.items[i];
 
-		if (gap->end < gap->start || (i > 0 && gap->start < gap[-1].end))
+		if (gap->end < gap->start || gap->start < (i > 0 ? gap[-1].end : since))
 			return why_set(why, -EBADMSG, "wait_gaps[%zu] is out of order", i);
 	}
 
-	return 0;
+	return check_lengths("wait_stacks", &waits->stacks, WAITS_MAX_STACK, why) ?:
+		       check_lengths("wait_origins", &waits->origins, WAITS_MAX_NAME, why);
 }
 
 int boot_validate(const Boot *boot, BootParts parts, Why *why)
@@ -171,8 +206,10 @@ int boot_validate(const Boot *boot, BootParts parts, Why *why)
 		r = check_owners(boot, why);
 	if (r == 0 && parts & 1 << PART_PROFILE)
 		r = check_profile(boot, why);
+	if (r == 0 && parts & 1 << PART_JOBS)
+		r = check_jobs(&boot->jobs, why);
 	if (r == 0 && parts & 1 << PART_WAITS)
-		r = check_waits(&boot->waits, why);
+		r = check_waits(&boot->waits, boot->wait_span.since, why);
 
 	return r;
 }

@@ -149,7 +149,7 @@ static const char *name_irq(Arena *arena, uint32_t irq)
 		return arena_printf(arena, "IRQ %u", irq);
 
 	actions.data[actions.size - 1] = '\0';
-	return arena_escape(arena, (char *)actions.data);
+	return waits_keep_name(arena, (char *)actions.data);
 }
 
 static const char *name_origin(void *userdata, WaitOrigin kind, uint32_t value)
@@ -167,22 +167,26 @@ static const char *name_origin(void *userdata, WaitOrigin kind, uint32_t value)
 									     "IPI";
 }
 
-/* The daemon has seen the process `pid` work for this device, at that time. */
-static void add_helper(Boot *boot, const Table *by_pid, char *line)
+/* The daemon has seen the process `pid` work for this device, at that time. Returns its size. */
+static size_t add_helper(Boot *boot, const Table *by_pid, char *line)
 {
 	uint64_t pid = strtoull(line, &line, 10);
 	int64_t time = strtoll(line, &line, 10);
 	const Process *found = table_find(by_pid, &pid);
 	BootActor *actor = found ? found->program : NULL;
 
-	if (actor && line[0] == ' ' && line[1] && actor->start <= time + (int64_t)NSEC_PER_SEC)
-		actor->device = arena_escape(&boot->arenas[PART_WAITS], line + 1);
+	if (!actor || line[0] != ' ' || !line[1] || actor->start - (int64_t)NSEC_PER_SEC > time)
+		return 0;
+
+	actor->device = waits_keep_name(&boot->arenas[PART_WAITS], line + 1);
+	return strlen(actor->device);
 }
 
 static int add_helpers(Boot *boot)
 {
 	CLEANUP(table_clear) Table by_pid = TABLE_OF(Process);
 	CLEANUP(buffer_clear) Buffer text = {};
+	size_t size = 0;
 
 	if (file_read_at_most(AT_FDCWD, PEVD_RUNTIME_DIR "/" HELPERS_FILE, MAX_HELPERS_SIZE,
 			      &text) < 0)
@@ -197,8 +201,8 @@ static int add_helpers(Boot *boot)
 			((Process *)table_at(&by_pid, position))->program = actor;
 	}
 
-	for (char *rest = (char *)text.data; rest;)
-		add_helper(boot, &by_pid, strsep(&rest, "\n"));
+	for (char *rest = (char *)text.data; rest && size < SLICER_SPARE_ROOM / 2;)
+		size += add_helper(boot, &by_pid, strsep(&rest, "\n"));
 	return 0;
 }
 

@@ -23,12 +23,7 @@ json_object *json_of_step(Path *p, const Step *step)
 	json_set_text(to, "reason", words.reason);
 	set_stack(to, words.stack);
 
-	json_set(to, "cause", NULL);
-	FOR_EACH(cause, p->causes)
-		if (cause->id == step->cause) {
-			json_set_number(to, "cause", cause - p->causes.items);
-			break;
-		}
+	json_set_amount(to, "cause", step->position < 0 ? UNKNOWN : step->position);
 	if (step->n_folded > 0)
 		json_set_number(to, "folded", step->n_folded);
 	return to;

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 sanitized_history = static_library(
   'sanitized-history',
-  record_sources, history_sources, analysis_sources,
+  record_sources, history_sources, path_sources, analysis_sources,
   '../../pevd/render/boot-profile.c', '../../pevd/symbols/sysroot.c',
   c_args: sanitize,
   override_options: ['optimization=0'],

@@ -9,6 +9,9 @@ import tarfile
 PARTS = {"summary": ["phases", "events", "unavailable"],
          "owners": ["initcalls", "modules", "units", "causes"],
          "functions": ["functions"], "recorded": ["recorded"], "profile": ["profile"]}
+# Only a boot with waits has these.
+WAIT_PARTS = {"jobs": ["jobs", "sources"],
+              "waits": ["wait_gaps", "actors", "wait_stacks", "wait_origins", "slices"]}
 TUPLES = {"calls": "caller name kernel".split(),
           "samples": "event phase call task unit cpu initcall weight samples".split()}
 ZSTD = ctypes.CDLL("libzstd.so.1")
@@ -48,6 +51,10 @@ def rows_of(key, value):
         for name, rows in value.items():
             yield f"profile.{name}", [dict(zip(TUPLES[name], row)) if name in TUPLES else
                                       {"name": row} for row in rows]
+    elif key == "wait_gaps":
+        yield key, [{"start_ns": start, "end_ns": end} for start, end in value]
+    elif key in ("wait_stacks", "wait_origins", "slices"):
+        yield key, [{"name": row} for row in value]
     elif key == "functions":
         yield from ((f"functions.{phase}", rows) for phase, rows in value.items())
     else:
@@ -56,12 +63,13 @@ def rows_of(key, value):
 
 def parts_of(boot):
     """Of each part, its tables by their titles. The summary's values are under the title ""."""
-    values = {key: value for key, value in boot.items() if key not in sum(PARTS.values(), [])}
+    keys_of = {**PARTS, **(WAIT_PARTS if "actors" in boot else {})}
+    values = {key: value for key, value in boot.items() if key not in sum(keys_of.values(), [])}
     values = cells({"format": None, **values, "version": 2})
     values.update({key: "true" for key in ("off_cpu", "waits") if boot.get(key)})
     parts = {part: {title: list(map(cells, rows)) for key in keys if boot.get(key)
                     for title, rows in rows_of(key, boot[key]) if rows}
-             for part, keys in PARTS.items()}
+             for part, keys in keys_of.items()}
     parts["summary"] = {"": values, **parts["summary"]}
     return parts
 

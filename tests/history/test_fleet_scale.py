@@ -3,28 +3,17 @@
 
 import json
 import shutil
-import subprocess
-import sys
 
 import fleets
+import metering
 from recording import REAL_RECORDS
 
 FEW, MANY, BOOTS = 200, 800, 20
 
-# In a small process, for a child's peak memory begins as its parent's.
-METER = """
-import resource, subprocess, sys
-subprocess.call(sys.argv[1:])
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, file=sys.stderr)
-"""
-
 
 def measure(pevctl, *arguments):
-    """The result, CPU seconds and peak megabytes."""
-    done = subprocess.run([sys.executable, "-c", METER, pevctl.path, "check", "--json", *arguments],
-                          env=pevctl.env, capture_output=True, text=True, check=True)
-    return json.loads(done.stdout), *map(float, done.stderr.split()[-2:])
+    text, *cost = metering.measure(pevctl, "check", "--json", *arguments)
+    return json.loads(text), *cost
 
 
 def test_time_grows_linearly_and_ten_thousand_records_would_fit_in_500_mb(pevctl, home):
