@@ -411,14 +411,19 @@ static const char *take_text(Reader *data)
 static void take_exec(Slicer *s, Thread *t, const WaitRecord *record, Reader data)
 {
 	const char *file = take_text(&data);
+	uint32_t program = add_actor(s, ACTOR_PROGRAM, (int32_t)t->self);
 	BootActor *old = actor_at(s, t->self);
 
-	/* The task takes its new name early in the exec, and may have been switched out since. */
+	/*
+	 * The task takes its new name early in the exec, and may have been switched out since. The log
+	 * does not tell that name again, so the program has inherited it first.
+	 */
 	if (t->former_name && old->name && strncmp(old->name, basename(file), MAX_COMM) == 0)
 		old->name = t->former_name;
 	old->end = boot_time(s, s->now);
 
-	t->self = t->actor = add_actor(s, ACTOR_PROGRAM, (int32_t)t->self);
+	t->former_name = NULL;
+	t->self = t->actor = program;
 	actor_at(s, t->self)->file = keep_text(s, file);
 	actor_at(s, t->self)->is_kernel = false;
 	cut_slice(s, t, record->cpu, (Slice){});

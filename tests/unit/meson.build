@@ -47,6 +47,9 @@ foreach name : [
              dependencies: unit_uses)
 endforeach
 
+# The target `waits` of tests/fuzz has it under the sanitizers.
+executable('test-slicer', 'test-slicer.c', 'harness.c', dependencies: [cmocka, record_dep])
+
 # Too much work to do under the sanitizers.
 executable('test-bounds', 'test-bounds.c', unit_helpers, dependencies: [cmocka, collect_dep])
 executable('test-busy-hour', 'test-busy-hour.c', 'fake-kernel.c', unit_helpers,

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "harness.h"
+
+#include "record/slicer.h"
+
+#define TASK_ADDRESS 0x1000
+
+static const char *no_unit(void *userdata, uint64_t cgroup)
+{
+	return NULL;
+}
+
+static void take(Slicer *s, WaitType type, uint8_t detail, const void *data, size_t size)
+{
+	const WaitRecord record = { type, detail, .subject = TASK_ADDRESS };
+
+	assert_int_equal(slicer_take(&record, reader_of(data, size), s), 0);
+}
+
+static void take_name(Slicer *s, const char *name)
+{
+	WaitTask task = { .pid = 7, .tid = 7 };
+
+	strcpy(task.comm, name);
+	take(s, WAIT_TASK, 0, &task, sizeof(task));
+}
+
+/* A task called "sh" is switched out as "sleep" in that state, and then executes /bin/sleep. */
+static void assert_names_around_exec(WaitState state, const char *before)
+{
+	CLEANUP(boot_freep) Boot *boot = boot_new();
+	CLEANUP(slicer_freep) Slicer *s = NULL;
+	const WaitNamer namer = { .unit = no_unit };
+	const WaitStatus status = { .time = 1000 };
+	const BootActor *program;
+
+	assert_ok(slicer_new(boot, &status, &namer, false, &s));
+	take_name(s, "sh");
+	take_name(s, "sleep");
+	take(s, WAIT_SWITCH, state, NULL, 0);
+	take(s, WAIT_EXEC, 0, "/bin/sleep", sizeof("/bin/sleep"));
+	assert_ok(slicer_finish(s, false));
+
+	program = list_last(boot->waits.actors);
+	assert_string_equal(program->file, "/bin/sleep");
+	assert_string_equal(program->name, "sleep");
+	assert_string_equal(boot->waits.actors.items[program->parent].name, before);
+}
+
+TEST(a_name_that_is_logged_within_an_exec_is_only_the_programs)
+{
+	assert_names_around_exec(WAIT_STATE_RUNNABLE, "sh");
+	assert_names_around_exec(WAIT_STATE_BLOCKED, "sh");
+}
+
+TEST(a_task_that_has_slept_under_that_name_keeps_it)
+{
+	assert_names_around_exec(WAIT_STATE_INTERRUPTIBLE, "sleep");
+}
