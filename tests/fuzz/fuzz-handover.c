@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The small files of /run/pevd: the ledger, the last summary and the initramfs's units. Each reader
- * gets the input, as if it were of this boot, and what it accepts must be written as it was read.
+ * The small files of /run/pevd: the ledger, the last summary, and the initramfs's units and jobs. Each
+ * reader gets the input, as if it were of this boot, and what it accepts must be written as it was read.
  */
 #include <fcntl.h>
 #include <zlib.h>
@@ -10,6 +10,7 @@
 #include "daemon/reading-format.h"
 #include "sources/ledger.h"
 #include "states.h"
+#include "model/jobs.h"
 #include "model/unit-starts.h"
 
 /* Each begins with its format's name, as a blob, and its version. */
@@ -127,10 +128,44 @@ static void try_units(const uint8_t *data, size_t size)
 	require_same(&first, &second);
 }
 
+static int read_jobs(const uint8_t *data, size_t size, Buffer *again)
+{
+	CLEANUP(freep) char *text = strndup((const char *)data, size);
+	CLEANUP(arena_clear) Arena arena = {};
+	BootJobs jobs = {};
+	int r;
+
+	require(text);
+	r = jobs_decode(&jobs, &arena, text);
+	FOR_EACH(job, jobs) {
+		require_text(job->name);
+		require_text(job->result ?: "");
+		require_text(job->after ?: "");
+	}
+
+	jobs_encode(&jobs, again);
+	return r;
+}
+
+static void try_jobs(const uint8_t *data, size_t size)
+{
+	CLEANUP(buffer_clear) Buffer first = {};
+	CLEANUP(buffer_clear) Buffer second = {};
+	int r = read_jobs(data, size, &first);
+
+	require(may_refuse() || (first.size == size && memcmp(first.data, data, size) == 0));
+	if (r < 0)
+		return;
+
+	require(read_jobs(first.data, first.size, &second) == 0);
+	require_same(&first, &second);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	try_ledger(data, size);
 	try_summary(data, size);
 	try_units(data, size);
+	try_jobs(data, size);
 	return 0;
 }

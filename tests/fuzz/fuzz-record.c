@@ -12,11 +12,14 @@
 #include "base/json.h"
 #include "cli/commands.h"
 #include "json-mutator.h"
+#include "paths.h"
 #include "record/file.h"
 #include "record/json.h"
 
 #define INPUT "input.json"
 #define FIRST_KEY "format\t"
+#define MAX_GOALS 4U
+#define GOAL "multi-user.target"
 #define BUDGETS " --config budgets.conf"
 
 static const struct {
@@ -40,6 +43,11 @@ static const struct {
 	{ { command_check, "--json --baseline good.json " INPUT BUDGETS } },
 	{ { command_report, "-o - -D latest" BUDGETS } },
 	{ { command_check, "fleet" BUDGETS } },
+	{ { command_why, "--steps " INPUT },
+	  { command_why, "--json " INPUT },
+	  { command_why, "--until " GOAL " " INPUT },
+	  { command_trace, "--json -o binary " INPUT },
+	  { command_report, "-o - " INPUT } },
 };
 
 static int log_fd;
@@ -121,6 +129,25 @@ static void require_round_trip(Boot *boot)
 	}
 }
 
+static void require_sound_paths(void)
+{
+	CLEANUP(boot_freep) Boot *boot = NULL;
+	CLEANUP(buffer_clear) Buffer log = {};
+
+	/* To the end of the boot, and to the first of its jobs. */
+	if (boot_read(INPUT, WITH_WAITS, &boot) >= 0)
+		for (size_t i = 0; i <= MIN(boot->jobs.n, MAX_GOALS); i++) {
+			CLEANUP(path_clear) Path path = {};
+
+			if (path_find(&path, boot, i > 0 ? boot->jobs.items[i - 1].name : NULL) ==
+			    0)
+				require_sound_path(&path);
+		}
+
+	take_output(stderr, &log);
+	require_lines(&log);
+}
+
 static void put_tables(const uint8_t *text, const uint8_t *end)
 {
 	CLEANUP(record_clear) Record record = {};
@@ -152,6 +179,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (row < ELEMENTSOF(rows)) {
 		for (size_t i = 0; rows[row][i].run; i++)
 			run_command(rows[row][i].run, rows[row][i].words);
+		if (rows[row][0].run == command_why)
+			require_sound_paths();
 		return 0;
 	}
 

@@ -22,7 +22,7 @@ kernel_parser = custom_target(
 
 shared = static_library(
   'fuzz',
-  'fuzz.c', 'json-mutator.c', 'states.c',
+  'fuzz.c', 'json-mutator.c', 'paths.c', 'states.c',
   '../../pevd/symbols/kallsyms.c', '../../pevd/symbols/symtab.c',
   kwargs: plain, include_directories: includes, dependencies: json_c,
 )
@@ -43,6 +43,7 @@ targets = {
   'record': {'uses': render_dep, 'code': commands},
   'ring': {'uses': collect_dep},
   'settings': {'uses': config_dep},
+  'waits': {'uses': [record_dep, path_dep]},
 }
 
 fuzzers = []

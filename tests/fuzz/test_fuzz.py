@@ -10,7 +10,7 @@ import pytest
 from pevdev import fuzz
 
 RUNS = {"ring": 1500, "checkpoint": 2000, "handover": 3000, "record": 150, "settings": 1500,
-        "kallsyms": 1000, "parameters": 1500}
+        "kallsyms": 1000, "parameters": 1500, "waits": 500}
 
 
 @pytest.fixture
@@ -45,6 +45,18 @@ def test_a_real_record_round_trips(replay, tmp_path):
     real = min(fuzz.RECORDS.glob("slow-module/*"))
     (tmp_path / "real").write_bytes(b"%d%s" % (fuzz.RECORD_ROWS - 1, real.read_bytes()))
     replay("record", 0, [tmp_path / "real"], PEVD_FUZZ_GOOD="1")
+
+
+def test_the_cut_logs_are_read_to_their_ends_and_give_causes(replay, build_dir, tmp_path):
+    files = fuzz.write_seeds("waits", build_dir / "tests/fuzz", tmp_path / "seeds")
+    replay("waits", 0, [path for path in files if path.name.startswith("seed-")],
+           PEVD_FUZZ_GOOD="1")
+
+
+@pytest.mark.parametrize("path", sorted(fuzz.FIXTURES.glob("initrd-jobs-v*/initrd-jobs")),
+                         ids=lambda p: p.parent.name)
+def test_the_real_jobs_of_an_initramfs_are_written_as_they_were_read(replay, path):
+    replay("handover", 0, [path], PEVD_FUZZ_GOOD="1")
 
 
 def test_the_cut_records_are_good_enough_for_every_command(replay, build_dir, tmp_path):

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from . import paths, proc
+from . import fuzzwaits, paths, proc
 
 FIXTURES = paths.TESTS / "fixtures"
 RECORDS = FIXTURES / "records-v1"
@@ -25,8 +25,16 @@ NO_RING = 2**64 - 1
 SAMPLE, MMAP2, KSYMBOL, NOTE_OFF_CPU, NOTE_GAP = 9, 10, 17, 0x10006, 0x1000b
 CHECKPOINT = FIXTURES / "checkpoint-v3"
 # The rows of fuzz-record.c, and one more for the round trip.
-RECORD_ROWS = 9
-RECORD_PARTS = ["summary", "owners", "functions", "recorded", "profile"]
+RECORD_ROWS = 10
+WHY_ROW = 8
+RECORD_PARTS = ["summary", "owners", "functions", "recorded", "profile", "jobs", "waits"]
+# Records with waits, and the jobs that a seed keeps of each.
+WAITS = {
+    "socket": ["lookup.socket", "lookup.service", "asker.service"],
+    "twice": ["prepare.service", "first.service", "second.service"],
+    "missing-disk": ["dev-disk-by\\x2dlabel-gone.device", "srv-gone.mount", "local-fs.target"],
+    "endless": ["endless.service"],
+}
 CULPRIT = "systemd-tmpfiles-setup.service"
 BUDGETS = """[Budget]
 Boot=1s
@@ -171,10 +179,30 @@ def _tables(programs: Path, text: bytes) -> bytes:
         return b"\f".join(path.read_bytes() if path.exists() else b"" for path in parts)
 
 
+def _cut_waits(programs: Path) -> Iterator[Record]:
+    for name, units in WAITS.items():
+        record = json.loads(proc.output([programs / "../../pevd/cli/pevctl", "show",
+                                         FIXTURES / f"waits/{name}.tar"]))
+        kept = ["format", "version", "boot_id", "end", "phases", "waits"]
+        middle = record["waits"]["until_ns"] // 2
+        yield {**{key: record[key] for key in kept},
+               "wait_gaps": [[middle, middle + 10**8]] if name == "twice" else [],
+               **fuzzwaits.cut(record, [*units, "multi-user.target"])}
+
+
+def _waits_seeds(programs: Path) -> list[bytes]:
+    return [fuzzwaits.log(record, in_blocks, with_loss=n == in_blocks)
+            for n, record in enumerate(_cut_waits(programs)) for in_blocks in (False, True)]
+
+
 def _record_seeds(programs: Path) -> list[bytes]:
     texts = [_text(_cut(_real(case)[-1])) for case in ("sleeping-unit", "slow-module")]
     forms = [texts[0], _tables(programs, texts[1])]
-    return [*(b"%d%s" % (row, form) for row in range(RECORD_ROWS) for form in forms),
+    waits = [form for text in map(_text, _cut_waits(programs))
+             for form in (text, _tables(programs, text))]
+    return [*(b"%d%s" % (row, form) for row in range(RECORD_ROWS)
+              for form in (waits if row == WHY_ROW else forms)),
+            *(b"%d%s" % (RECORD_ROWS - 1, form) for form in waits[:2]),
             b"%d%s" % (RECORD_ROWS - 1, gzip.compress(texts[1], mtime=0))]
 
 
@@ -226,8 +254,10 @@ SEEDS: dict[str, Callable[[Path], list[bytes]]] = {
     "ring": _ring_seeds,
     "checkpoint": _checkpoint_seeds,
     "handover": _files("tests/fixtures/ledger-v*/ledger", "tests/fixtures/summary-v*/summary",
-                       "tests/fixtures/initrd-units-v*/initrd-units"),
+                       "tests/fixtures/initrd-units-v*/initrd-units",
+                       "tests/fixtures/initrd-jobs-v*/initrd-jobs"),
     "record": _record_seeds,
+    "waits": _waits_seeds,
     "settings": _settings_seeds,
     "kallsyms": _files("tests/fixtures/kallsyms"),
     "parameters": _parameter_seeds,

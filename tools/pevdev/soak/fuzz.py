@@ -18,7 +18,7 @@ CPU_SECONDS = 600
 OPTIONS = ["-Dtests=true", "-Dman=disabled", "-Doptimization=1", "-Ddebug=false",
            "-Db_sanitize=address,undefined", "-Db_lundef=false",
            "-Dc_args=-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only"]
-MAX_LENGTHS = {"checkpoint": 16384, "record": 16384, "ring": 12288}
+MAX_LENGTHS = {"checkpoint": 16384, "record": 16384, "ring": 12288, "waits": 16384}
 # The timeout is by the wall clock, and the host may be busy.
 FLAGS = ["-timeout=120", "-rss_limit_mb=2048", "-malloc_limit_mb=256", "-print_final_stats=1",
          "-entropic_scale_per_exec_time=1"]

@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "path/path.h"
+
+/* Finds the savings, and requires what docs/why.md promises of any path. */
+void require_sound_path(Path *p);
