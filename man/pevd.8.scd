@@ -71,6 +71,9 @@ from the settings.
 *perf_persistent_ring=*_SIZE_
 	Each CPU's ring of samples.
 
+*perf_persistent_waits=*_SIZE_
+	The most memory for the log of the boot's waits; *0* turns it off.
+
 *perf_persistent_graph=*_GLOB_[,_GLOB_...]
 	Time these kernel functions.
 

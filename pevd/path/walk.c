@@ -145,7 +145,8 @@ static void join_to_waiter(Walk *w, uint32_t n, Inputs in)
 {
 	const Waiter *waiter = find_waiter(w, n, in.ready);
 	const Node *node = &w->g->nodes[n];
-	Point to = later_of(waiter ? waiter->since : (Point){}, in.main);
+	Point to = later_of(waiter ? waiter->since : (Point){},
+			    node->link == LINK_JOINT ? in.main : (Point){});
 	uint32_t cause = in.sleep_cause ?: node->also ?: node->cause;
 
 	if (w->device)
@@ -159,6 +160,32 @@ static void join_to_waiter(Walk *w, uint32_t n, Inputs in)
 
 	if (cause)
 		graph_join(w->g, n, to, cause);
+}
+
+/*
+ * An event loop answers a client after a timer, and has served others since it was asked. It is then
+ * a server too, even if only the bus ever wakes it.
+ */
+static bool answers_late(Walk *w, uint32_t n, const Inputs *in)
+{
+	const Graph *g = w->g;
+	uint32_t last = g->nodes[n].prev;
+	const Waiter *client;
+
+	if (g->nodes[n].link != LINK_SLEPT || g->nodes[n].slice.origin != ORIGIN_TIMER ||
+	    graph_sleep_kind(g, n) != SLEEP_POLL)
+		return false;
+
+	client = find_waiter(w, n, in->ready);
+	if (!client || !client->woken ||
+	    graph_role(g, client->woken)->unit == graph_role(g, n)->unit ||
+	    graph_actor(g, n)->start > graph_boot_time(g, client->since.time))
+		return false;
+
+	while (g->nodes[last].link == LINK_OWN)
+		last = g->nodes[last].prev;
+	return g->nodes[last].link == LINK_WOKEN && graph_sleep_kind(g, last) == SLEEP_POLL &&
+	       g->nodes[last].slice.start > client->since.time;
 }
 
 /* A job that began on request did so for a task that was active just before, and has waited since. */
@@ -222,7 +249,8 @@ static Point leave_node(Walk *w, uint32_t n)
 	in = graph_inputs(w->g, n);
 	tell_runnable(w, n, in.ready);
 	if (w->detours.n == 0 &&
-	    (node->link == LINK_OUTSIDE || (node->link == LINK_JOINT && in.has_slept))) {
+	    (node->link == LINK_OUTSIDE || (node->link == LINK_JOINT && in.has_slept) ||
+	     answers_late(w, n, &in))) {
 		join_to_waiter(w, n, in);
 		in = graph_inputs(w->g, n);
 	}

@@ -31,7 +31,7 @@ static void add_initrd_job(Boot *boot, size_t n_known, const BootJob *saved)
 		list_add(&boot->arenas[PART_JOBS], &boot->jobs, *saved);
 }
 
-static void add_initrd(Boot *boot)
+static void add_initrd(Boot *boot, bool has_failures)
 {
 	CLEANUP(buffer_clear) Buffer text = {};
 	size_t n_known = boot->jobs.n;
@@ -45,8 +45,11 @@ static void add_initrd(Boot *boot)
 		return;
 	}
 
-	FOR_EACH(job, saved)
+	FOR_EACH(job, saved) {
+		/* A failure is in the list already, and keeps its result. */
+		job->result = job->result ?: has_failures ? "done" : NULL;
 		add_initrd_job(boot, n_known, job);
+	}
 }
 
 static void drop_later(Boot *boot)
@@ -82,7 +85,7 @@ int recorder_add_jobs(const Recorder *rec, UnitWatch *watch, Boot *boot)
 		return r;
 
 	if (has_switched)
-		add_initrd(boot);
+		add_initrd(boot, has_failures);
 	drop_later(boot);
 	jobs_sort(&boot->jobs);
 	return arena->error;

@@ -377,7 +377,6 @@ static void take_wake(Slicer *s, const WaitRecord *record)
 
 	input.stack = t->next.stack;
 	input.was_blocked = t->next.was_blocked;
-	input.was_killed = t->next.was_killed;
 	t->next = input;
 	t->state = THREAD_READY;
 }
@@ -434,14 +433,20 @@ static void take_signal(Slicer *s, const Thread *sender, const WaitRecord *recor
 	uint32_t code = record->value >> 32, status = record->value & 0xff;
 	Thread *t = TABLE_FIND(&s->threads, Thread, &record->subject);
 	int signal = record->detail;
+	Slice *woken;
 
 	if (signal == SIGCHLD && code >= CLD_EXITED && code <= CLD_DUMPED) {
 		actor_at(s, sender->self)->end = boot_time(s, s->now);
 		actor_at(s, sender->self)->result = code == CLD_EXITED ? status : 128 + status;
 	}
-	if (t && t->state == THREAD_ASLEEP &&
-	    (signal == SIGTERM || signal == SIGKILL || signal == SIGABRT || signal == SIGINT))
-		t->next.was_killed = true;
+	if (!t || (signal != SIGTERM && signal != SIGKILL && signal != SIGABRT && signal != SIGINT))
+		return;
+
+	/* The kernel logs a signal after the wake-up that it has caused. */
+	woken = t->state == THREAD_RUNNING && t->slice ? slice_at(s, t->slice) : &t->next;
+	if (woken->input == INPUT_WOKEN && woken->origin == ORIGIN_TASK &&
+	    woken->from == sender->slice)
+		woken->was_killed = true;
 }
 
 static void take_read(Slicer *s, Thread *t, const WaitRecord *record)
