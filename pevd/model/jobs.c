@@ -82,7 +82,10 @@ int jobs_decode(BootJobs *jobs, Arena *arena, char *text)
 		if (!line || !result[0] || !name[0] || (known(job.end) && job.end < job.start))
 			return -EBADMSG;
 
-		job.name = waits_keep_name(arena, name);
+		job.name = arena_escape(arena, name);
+		if (strlen(job.name) > WAITS_MAX_NAME)
+			return -EBADMSG;
+
 		job.result = streq(result, NO_RESULT) ? NULL : arena_escape(arena, result);
 		job.after = line[0] ? arena_escape(arena, line) : NULL;
 		list_add(arena, jobs, job);

@@ -147,7 +147,7 @@ def log(record: Record, in_blocks: bool, with_loss: bool) -> bytes:
                                    START_NS + 1000 * time, subject, value) + data
 
     def moment(time: int | None) -> int:
-        return START_NS + time - since if time else 0
+        return START_NS + time - int(since) if time else 0
 
     jobs = "".join(f"{moment(job['start_ns'])} {moment(job['end_ns'])} {job['result'] or '-'} "
                    f"{job['name']} {job.get('after', '')}\n" for job in record["jobs"])
