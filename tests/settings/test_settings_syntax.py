@@ -13,12 +13,13 @@ CLEAN = (HERE / "everything.conf").read_text()
 S, MS = 10**9, 10**6
 
 DEFAULTS = {
-    "summary_interval_ns": 3600 * S, "off_cpu": "boot", "deadline_ns": 600 * S, "max_records": 100,
+    "summary_interval_ns": 3600 * S, "off_cpu": "boot", "waits": True,
+    "deadline_ns": 600 * S, "max_records": 100,
     "max_size_bytes": 64 << 20, "baseline_boots": 20, "default_events": True, "ring_bytes": None,
     "timed_functions": [], "budgets": [], "events": {},
 }
 EVERYTHING = {
-    "summary_interval_ns": 5400 * S, "off_cpu": "always", "deadline_ns": 90 * S,
+    "summary_interval_ns": 5400 * S, "off_cpu": "always", "waits": False, "deadline_ns": 90 * S,
     "max_records": 2500, "max_size_bytes": 1536 << 20, "baseline_boots": 30,
     "default_events": False, "ring_bytes": 2 << 20,
     "timed_functions": ["do_one_initcall", "acpi_ps_*", "ZSTD_*"],
