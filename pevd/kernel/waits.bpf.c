@@ -260,10 +260,11 @@ int pevd_w_switch(Args *ctx)
 		return put(WAIT_SWITCH, state ? WAIT_STATE_DEAD : WAIT_STATE_RUNNABLE, ctx->args[2],
 			   0);
 
+	/* A third of the sleeps are those of idle kernel threads, whose stacks say nothing. */
 	return put(WAIT_SWITCH,
 		   state & (TASK_INTERRUPTIBLE | TASK_NOLOAD) ? WAIT_STATE_INTERRUPTIBLE :
 								WAIT_STATE_BLOCKED,
-		   ctx->args[2], put_stack(ctx));
+		   ctx->args[2], state & TASK_NOLOAD ? 0 : put_stack(ctx));
 }
 
 SEC("raw_tracepoint")

@@ -7,7 +7,7 @@
 #define MAX_FOUND_JOBS 10000
 /* A cause has a row if it is among the first, or has this much. */
 #define FIRST_CAUSES 16
-#define MIN_ASLEEP_NS 1000000
+#define MIN_ASLEEP_NS 5000000
 #define MIN_UNOWNED_NS 10000000
 /* Between the times that the waits and the owners have for one initcall. */
 #define MAX_SKEW_NS 50000000

@@ -89,7 +89,9 @@ static const char *say_sleep(Graph *g, uint32_t n, uint32_t cause)
 				    words[0] ? " " : "",
 				    g->boot->waits.origins.items[slice->from - 1]);
 
-	return words[0] ? words : "in an unknown place";
+	return words[0]			    ? words :
+	       graph_actor(g, n)->is_kernel ? "while idle" :
+					      "in an unknown place";
 }
 
 static const char *say_task(Graph *g, uint32_t n)
