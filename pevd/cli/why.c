@@ -11,7 +11,7 @@
 #define DEFAULT_CAUSES 8
 #define MAX_PENDING 8
 #define LINE_WIDTH 100
-#define AMOUNT_WIDTH 9
+#define AMOUNT_WIDTH 10
 
 /* A name is never broken. */
 static void print_wrapped(const char *text, int indent)

@@ -29,9 +29,10 @@ typedef struct Started {
 
 typedef LIST(Started) StartedList;
 
+/* One that is still waiting comes last. */
 static int64_t first_time(const Job *job)
 {
-	return known(job->is.start) ? job->is.start : job->is.end;
+	return known(job->is.start) ? job->is.start : known(job->is.end) ? job->is.end : INT64_MAX;
 }
 
 static int compare_jobs(const void *left, const void *right)

@@ -9,7 +9,7 @@
 #define MAX_HELD_US 50000
 /* From a look at its sockets to the sleep. */
 #define MAX_SLEEP_DELAY_US 1000
-/* From a disk's interrupt, through kernel threads, to the task that waited. */
+/* Nodes from an interrupt to the task that it is passed on to. */
 #define MAX_RELAYS 8
 
 typedef struct Serving {
@@ -79,13 +79,18 @@ static void skip_relays(Graph *g, Slice *slice)
 	}
 }
 
-/* The unit's time has run out, and systemd has ended a sleep that would have gone on. */
+/* The unit's time to start or to stop has run out, and systemd has ended a sleep that would go on. */
 static bool has_timed_out(const Graph *g, uint32_t n, Point sender)
 {
 	const Job *job;
 
 	if (!g->nodes[n].slice.was_killed || !graph_role(g, sender.node)->is_manager)
 		return false;
+
+	for (int i = 0; i < MAX_RELAYS && g->nodes[sender.node].link == LINK_OWN; i++)
+		sender.node = g->nodes[sender.node].prev;
+	if (g->nodes[sender.node].link == LINK_OUTSIDE)
+		return true;
 
 	job = graph_find_job(g, graph_role(g, n)->unit, graph_boot_time(g, sender.time));
 	return job && known(job->is.start) &&

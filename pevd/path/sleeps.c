@@ -35,6 +35,10 @@ static const struct {
 	[SLEEP_TERMINAL] = { "on a terminal",
 			     { "n_tty_", "tty_wait_until_sent", "uart_wait_until_sent" } },
 	[SLEEP_RANDOM] = { "for random numbers", { "wait_for_random_bytes" } },
+	[SLEEP_LEASE] = { "on a file whose lease another process holds", { "__break_lease" } },
+	[SLEEP_THROTTLE] = { "for being over MemoryHigh=",
+			     { "mem_cgroup_handle_over_high", "__mem_cgroup_handle_over_high" } },
+	[SLEEP_AUTOMOUNT] = { "for an automount", { "autofs_wait" } },
 };
 
 /* These only put the task to sleep. */

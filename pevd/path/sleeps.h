@@ -19,6 +19,9 @@ typedef enum SleepKind {
 	SLEEP_SIGNAL,
 	SLEEP_TERMINAL,
 	SLEEP_RANDOM,
+	SLEEP_LEASE,
+	SLEEP_THROTTLE,
+	SLEEP_AUTOMOUNT,
 } SleepKind;
 
 /* A stack is as in "inner;outer". */

@@ -34,6 +34,7 @@ static void add_to_cause(PathTally *t, const Step *step, uint32_t waiter)
 			step->behind		     ? MANNER_HOGGING :
 						       MANNER_RUNNING;
 	const Node *node = &t->path->graph.nodes[step->node];
+	SleepKind kind = graph_sleep_kind(&t->path->graph, step->node);
 	Cause *cause = tally_cause(t, step->cause);
 
 	cause->time += step->duration;
@@ -44,7 +45,8 @@ static void add_to_cause(PathTally *t, const Step *step, uint32_t waiter)
 		cause->manners[manner].waiter = step->behind ? step->node : waiter;
 	}
 	if (manner == MANNER_ASLEEP && node->link == LINK_SLEPT &&
-	    node->slice.origin == ORIGIN_TIMER && step->duration >= MIN_POLL_NS)
+	    node->slice.origin == ORIGIN_TIMER && (kind == SLEEP_TIMER || kind == SLEEP_POLL) &&
+	    step->duration >= MIN_POLL_NS)
 		count_poll(cause, step->duration);
 }
 

@@ -23,6 +23,7 @@ typedef struct Detour {
 	Point back; /* where it returns to */
 	uint32_t
 		server; /* the thread whose other work it follows, plus 1; 0 if it is no server's */
+	uint32_t held; /* or else the node that was held up */
 } Detour;
 
 typedef struct Walk {
@@ -52,6 +53,12 @@ static bool is_at_floor(const Walk *w)
 /* The nearest that belongs to another unit. */
 static uint32_t waiter_for(const Walk *w, uint32_t node)
 {
+	uint32_t held = w->detours.n > 0 ? w->detours.items->held : 0;
+
+	if (held && graph_role(w->g, held)->unit &&
+	    graph_role(w->g, held)->unit != graph_role(w->g, node)->unit)
+		return held;
+
 	for (size_t i = w->waiters.n, n = 0; i > 0 && n < 8; i--, n++) {
 		uint32_t woken = w->waiters.items[i - 1].woken;
 
@@ -153,6 +160,8 @@ static void join_to_waiter(Walk *w, uint32_t n, Inputs in)
 		cause = graph_add_cause(w->g, CAUSE_DEVICE, w->device->is.name, w->device->unit);
 	if (w->device || graph_role(w->g, n)->is_manager)
 		to = later_of(to, graph_jobs_began(w->g, n));
+	if (node->slice.was_killed && (!waiter || !waiter->woken))
+		to = later_of(to, in.main);
 	if (!w->device && graph_role(w->g, n)->is_manager && !graph_cause(w->g, cause)->unit)
 		cause = 0;
 	if (!to.node || to.time > in.ready)
@@ -250,7 +259,7 @@ static Point leave_node(Walk *w, uint32_t n)
 	tell_runnable(w, n, in.ready);
 	if (w->detours.n == 0 &&
 	    (node->link == LINK_OUTSIDE || (node->link == LINK_JOINT && in.has_slept) ||
-	     answers_late(w, n, &in))) {
+	     (node->link == LINK_SLEPT && node->slice.was_killed) || answers_late(w, n, &in))) {
 		join_to_waiter(w, n, in);
 		in = graph_inputs(w->g, n);
 	}
@@ -276,7 +285,7 @@ static Point leave_node(Walk *w, uint32_t n)
 	server = node->link == LINK_HELD ? 0 : graph_role(w->g, n)->thread + 1;
 	if (in.main.time > floor_of(w) &&
 	    !(server && w->detours.n > 0 && list_last(w->detours)->server == server))
-		list_add(&w->g->arena, &w->detours, { in.main, server });
+		list_add(&w->g->arena, &w->detours, { in.main, server, server ? 0 : n });
 	return in.filler;
 }
 

@@ -77,10 +77,11 @@ static const char *say_sleep(Graph *g, uint32_t n, uint32_t cause)
 				    name_device(&g->arena, graph_name(g, key->name)));
 	if (key->kind == CAUSE_DISK)
 		return arena_printf(&g->arena, "for the disk %s", graph_name(g, key->name));
-	if (slice->was_killed && slice->origin == ORIGIN_TASK)
-		return arena_printf(&g->arena, "%s%suntil it was killed", words,
+	if (slice->was_killed && graph_role(g, graph_sender(g, n).node)->is_manager)
+		return arena_printf(&g->arena, "%s%suntil systemd killed it for a timeout", words,
 				    words[0] ? " " : "");
-	if (slice->origin == ORIGIN_TIMER && graph_sleep_kind(g, n) != SLEEP_RCU)
+	if (slice->origin == ORIGIN_TIMER && graph_sleep_kind(g, n) != SLEEP_RCU &&
+	    graph_sleep_kind(g, n) != SLEEP_THROTTLE)
 		return graph_sleep_kind(g, n) == SLEEP_TIMER || !words[0] ?
 			       "on a timer" :
 			       arena_printf(&g->arena, "%s until a timeout", words);
@@ -271,6 +272,17 @@ static void say_subject(Path *p, const Cause *cause, BootSource source, Buffer *
 		buffer_printf(out, " %s %s", kind == CAUSE_HELPER ? "for" : "probing", device);
 }
 
+/* Of a script, it names the program that slept. */
+static const char *say_sleeper(Graph *g, uint32_t n)
+{
+	const BootActor *actor = graph_actor(g, n);
+
+	return actor->kind == ACTOR_PROGRAM && actor->file &&
+			       graph_role(g, n)->program != (int32_t)g->nodes[n].slice.actor ?
+		       arena_printf(&g->arena, "Its %s", basename(actor->file)) :
+		       "It";
+}
+
 static void say_manner(Path *p, const Cause *cause, Buffer *out)
 {
 	Manner manner = main_manner(cause);
@@ -287,17 +299,19 @@ static void say_manner(Path *p, const Cause *cause, Buffer *out)
 	    2 * cause->poll * cause->n_polls > cause->manners[manner].time)
 		buffer_printf(out, ". It polled: it slept %u times, for about %.3g s each",
 			      cause->n_polls, (double)cause->poll / NSEC_PER_SEC);
-	else if (manner == MANNER_ASLEEP && g->nodes[n].slice.input == INPUT_ASLEEP)
-		buffer_printf(out, ". It is still asleep %s", say_sleep(g, n, cause->id));
 	else if (manner == MANNER_ASLEEP && !streq(path_cause_name(p, cause), SYSTEMD_TIMER_CAUSE))
-		buffer_printf(out, ". It was asleep %s", say_sleep(g, n, cause->id));
+		buffer_printf(out, ". %s %s asleep %s", say_sleeper(g, n),
+			      g->nodes[n].slice.input == INPUT_ASLEEP ? "is still" : "was",
+			      say_sleep(g, n, cause->id));
 	else if (manner == MANNER_RUNNING && !is_systemd)
 		buffer_printf(out, ". It was running");
 
-	if (waiter && !is_systemd && graph_cause(g, cause->id)->kind <= CAUSE_HELPER)
+	if (waiter && !is_systemd && graph_cause(g, cause->id)->kind != CAUSE_KERNEL)
 		buffer_printf(out, ", while %s waited %s",
 			      graph_name(g, graph_role(g, waiter)->unit),
-			      graph_sleep_kind(g, waiter) == SLEEP_POLL || !graph_stack(g, waiter) ?
+			      graph_sleep_kind(g, waiter) == SLEEP_POLL ||
+					      graph_sleep_kind(g, waiter) == SLEEP_CHILD ||
+					      !graph_stack(g, waiter) ?
 				      "for it" :
 				      sleep_words(&g->arena, graph_stack(g, waiter)));
 }

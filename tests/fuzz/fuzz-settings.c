@@ -6,8 +6,8 @@
 static void require_parameters(const Settings *s)
 {
 	CLEANUP(buffer_clear) Buffer line = {};
-	size_t n =
-		!s->default_events + s->n_events + (s->ring_bytes > 0) + (s->n_timed_functions > 0);
+	size_t n = !s->default_events + s->n_events + (s->ring_bytes > 0) + !s->waits +
+		   (s->n_timed_functions > 0);
 	char *rest = NULL;
 
 	require(parameters_format(s, &line) == 0);

@@ -129,7 +129,7 @@ def test_an_unfinished_boot_says_what_it_waits_for_and_promises_no_saving(pevctl
 
 def test_only_the_endless_unit_and_those_before_it_are_critical(pevctl, copy):
     boot = pevctl.json("show", copy("endless"))
-    critical = [unit for unit in boot["units"] if unit["critical"]]
+    critical = [unit for unit in boot["units"] if unit["critical"] and unit["start_ns"]]
     assert critical[-1]["name"] == "endless.service"
 
 

@@ -84,7 +84,8 @@ def test_the_record_has_the_reload_and_the_failure(slow):
         times["InactiveExitTimestampMonotonic"] * 1000,
         times["InactiveEnterTimestampMonotonic"] * 1000, "failed")
     reload, = (job for job in jobs if job["name"] == "daemon-reload")
-    assert endless["start_ns"] < reload["start_ns"] < reload["end_ns"] - 4000 * MS < endless["end_ns"]
+    assert endless["start_ns"] < reload["start_ns"] < reload["end_ns"] < endless["end_ns"]
+    assert reload["end_ns"] - reload["start_ns"] > 4000 * MS
 
 
 def test_the_journal_names_the_first_causes(slow):

@@ -166,6 +166,12 @@ BOOTS = [
         **oneshot("poller", f"/{SCRIPTS}/poll")}),
     SlowBoot("start-timeout", 5, _command("/bin/sleep", "mute"), ["killed"],
              unit("mute", "Type=notify\nTimeoutStartSec=@MS@001us\nExecStart=/bin/sleep 600")),
+    SlowBoot("stop-timeout", 5, _command(f"/{SCRIPTS}/stubborn", "stubborn"),
+             ["killed", "stopper.service"], {
+        **script("stubborn", "trap '' TERM\nsystemd-notify --ready\nread -t 600 <> <(:)"),
+        **unit("stubborn", "Type=notify\nNotifyAccess=all\nTimeoutStopSec=@MS@001us\n"
+                           f"ExecStart=/{SCRIPTS}/stubborn"),
+        **oneshot("stopper", "/bin/systemctl stop stubborn.service", "After=stubborn.service")}),
     SlowBoot("initramfs", 5, _command("/bin/sleep", "early"),
              initrd=oneshot("early", "/bin/sleep @S@",
                             "DefaultDependencies=no\nAfter=initrd-root-fs.target", "initrd.target")),
