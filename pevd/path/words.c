@@ -272,14 +272,14 @@ static void say_subject(Path *p, const Cause *cause, BootSource source, Buffer *
 		buffer_printf(out, " %s %s", kind == CAUSE_HELPER ? "for" : "probing", device);
 }
 
-/* Of a script, it names the program that slept. */
+/* Of a script, it names the program that slept, unless that says no more. */
 static const char *say_sleeper(Graph *g, uint32_t n)
 {
 	const BootActor *actor = graph_actor(g, n);
 
-	return actor->kind == ACTOR_PROGRAM && actor->file &&
+	return actor->kind == ACTOR_PROGRAM && actor->file && !endswith(actor->file, "/sleep") &&
 			       graph_role(g, n)->program != (int32_t)g->nodes[n].slice.actor ?
-		       arena_printf(&g->arena, "Its %s", basename(actor->file)) :
+		       arena_printf(&g->arena, "Its child %s", basename(actor->file)) :
 		       "It";
 }
 

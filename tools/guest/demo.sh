@@ -25,11 +25,8 @@ workload() {
 export -f workload
 
 heading "This boot was slow. systemd blames the unit that waited"
-echo "# systemd-analyze blame"
-systemd-analyze blame | sed -n 1,3p
-echo
-echo "# systemd-analyze critical-chain"
-systemd-analyze critical-chain | sed -n 4,7p
+echo "# systemd-analyze blame | grep service | head -3"
+systemd-analyze blame | grep service | sed -n 1,3p
 
 heading "pevd names what it waited for, and what a change would save"
 echo "# pevctl why --limit 3"
