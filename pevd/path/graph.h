@@ -164,6 +164,11 @@ static inline const Node *graph_node(const Graph *g, uint32_t node)
 	return &g->nodes[node];
 }
 
+static inline const BootActor *graph_actor_at(const Graph *g, int64_t position)
+{
+	return &g->boot->waits.actors.items[position];
+}
+
 static inline const BootActor *graph_actor(const Graph *g, uint32_t node)
 {
 	return &g->boot->waits.actors.items[g->nodes[node].slice.actor];

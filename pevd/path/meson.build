@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 path_sources = files(
   'annotate.c',
+  'cause-words.c',
   'causes.c',
   'goal.c',
   'graph.c',
@@ -12,9 +13,9 @@ path_sources = files(
   'roles.c',
   'savings.c',
   'sleeps.c',
+  'step-words.c',
   'tally.c',
   'walk.c',
-  'words.c',
 )
 
 path_uses = [model_dep]

@@ -114,7 +114,7 @@ const uint32_t *path_find_slack(Path *p);
 
 #define NO_SLACK UINT32_MAX
 
-/* words.c. Results are in the graph's arena, or are NULL if there is nothing to say. */
+/* step-words.c and cause-words.c. Results are in the graph's arena, or are NULL if there is nothing to say. */
 
 extern const char *const step_state_names[], *const cause_kind_names[];
 /* For people. */
@@ -126,6 +126,11 @@ typedef struct StepWords {
 
 StepWords path_step_words(Path *p, const Step *step);
 const char *path_task_name(const Graph *g, uint32_t node);
+const char *path_say_task(Graph *g, uint32_t n);
+/* To follow "asleep". */
+const char *path_say_sleep(Graph *g, uint32_t n, uint32_t cause);
+/* As fstab or the kernel command line has it: "dev-disk-by\x2dlabel-a.device" is LABEL=a. */
+const char *path_name_device(Arena *arena, const char *unit);
 
 const char *path_cause_name(const Path *p, const Cause *cause);
 const char *path_cause_unit(const Path *p, const Cause *cause);

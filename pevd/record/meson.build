@@ -17,6 +17,8 @@ record_sources = files(
   'recorder-units.c',
   'recorder.c',
   'sampled.c',
+  'slicer-actors.c',
+  'slicer-threads.c',
   'slicer.c',
   'tables-read.c',
   'tables-write.c',

@@ -1,24 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The path's steps and causes, in words. */
+/* The path's causes, in words. */
 #include "path/path.h"
 
-#include <ctype.h>
-
 #define MIN_POLLS 3
-
-const char *const step_state_names[] = {
-	[STEP_RUNNING] = "running",
-	[STEP_RUNNABLE] = "runnable",
-	[STEP_SLEEPING] = "sleeping",
-	[STEP_UNKNOWN] = "unknown",
-};
-
-const char *const step_state_words[] = {
-	[STEP_RUNNING] = "running",
-	[STEP_RUNNABLE] = "waiting for a CPU",
-	[STEP_SLEEPING] = "asleep",
-	[STEP_UNKNOWN] = "unknown",
-};
 
 const char *const cause_kind_names[] = {
 	[CAUSE_UNKNOWN] = "unknown", [CAUSE_COMMAND] = "command",   [CAUSE_GENERATOR] = "generator",
@@ -27,121 +11,6 @@ const char *const cause_kind_names[] = {
 	[CAUSE_ASYNC] = "async",     [CAUSE_WORK] = "work",	    [CAUSE_KERNEL] = "kernel",
 	[CAUSE_SYSTEMD] = "systemd",
 };
-
-static const BootActor *actor_at(const Graph *g, int64_t position)
-{
-	return &g->boot->waits.actors.items[position];
-}
-
-const char *path_task_name(const Graph *g, uint32_t node)
-{
-	return actor_at(g, graph_role(g, node)->self)->name ?: "[unknown]";
-}
-
-/* As fstab or the kernel command line has it: "dev-disk-by\x2dlabel-a.device" is LABEL=a. */
-static const char *name_device(Arena *arena, const char *unit)
-{
-	static const char *const tags[][2] = { { "/dev/disk/by-label/", "LABEL=" },
-					       { "/dev/disk/by-uuid/", "UUID=" },
-					       { "/dev/disk/by-partlabel/", "PARTLABEL=" },
-					       { "/dev/disk/by-partuuid/", "PARTUUID=" } };
-	const char *end = strrchr(unit, '.') ?: unit;
-	char path[256] = "/";
-	size_t n = 1;
-
-	for (; unit < end && n < sizeof(path) - 1; unit++)
-		if (unit[0] == '\\' && unit[1] == 'x' && isxdigit(unit[2]) && isxdigit(unit[3])) {
-			path[n++] = (char)strtoul((char[]){ unit[2], unit[3], 0 }, NULL, 16);
-			unit += 3;
-		} else {
-			path[n++] = (char)(*unit == '-' ? '/' : *unit);
-		}
-
-	for (size_t i = 0; i < ELEMENTSOF(tags); i++)
-		if (startswith(path, tags[i][0]))
-			return arena_printf(arena, "the disk %s%s", tags[i][1],
-					    arena_escape(arena, startswith(path, tags[i][0])));
-
-	return arena_printf(arena, "the device %s", arena_escape(arena, path));
-}
-
-/* To follow "asleep". */
-static const char *say_sleep(Graph *g, uint32_t n, uint32_t cause)
-{
-	const struct CauseKeyKey *key = graph_cause(g, cause);
-	const Slice *slice = &g->nodes[n].slice;
-	const char *words = sleep_words(&g->arena, graph_stack(g, n));
-
-	if (key->kind == CAUSE_DEVICE)
-		return arena_printf(&g->arena, "for %s",
-				    name_device(&g->arena, graph_name(g, key->name)));
-	if (key->kind == CAUSE_DISK)
-		return arena_printf(&g->arena, "for the disk %s", graph_name(g, key->name));
-	if (slice->was_killed && graph_role(g, graph_sender(g, n).node)->is_manager)
-		return arena_printf(&g->arena, "%s%suntil systemd killed it for a timeout", words,
-				    words[0] ? " " : "");
-	if (slice->origin == ORIGIN_TIMER && graph_sleep_kind(g, n) != SLEEP_RCU &&
-	    graph_sleep_kind(g, n) != SLEEP_THROTTLE)
-		return graph_sleep_kind(g, n) == SLEEP_TIMER || !words[0] ?
-			       "on a timer" :
-			       arena_printf(&g->arena, "%s until a timeout", words);
-	if (slice->origin == ORIGIN_INTERRUPT && slice->from && graph_sleep_kind(g, n) != SLEEP_RCU)
-		return arena_printf(&g->arena, "%s%suntil the interrupt %s", words,
-				    words[0] ? " " : "",
-				    g->boot->waits.origins.items[slice->from - 1]);
-
-	return words[0]			    ? words :
-	       graph_actor(g, n)->is_kernel ? "while idle" :
-					      "in an unknown place";
-}
-
-static const char *say_task(Graph *g, uint32_t n)
-{
-	const char *unit = graph_name(g, graph_role(g, n)->unit);
-
-	if (actor_is_call(graph_actor(g, n)) && graph_actor(g, n)->name)
-		return arena_printf(&g->arena, "%s in %s", path_task_name(g, n),
-				    graph_actor(g, n)->name);
-
-	return unit ? arena_printf(&g->arena, "%s of %s", path_task_name(g, n), unit) :
-		      path_task_name(g, n);
-}
-
-StepWords path_step_words(Path *p, const Step *step)
-{
-	Graph *g = &p->graph;
-	const Role *role = step->node ? graph_role(g, step->node) : NULL;
-	StepWords words = {};
-
-	if (!role)
-		return (StepWords){ .reason = step->start < g->boot->wait_span.since ?
-						      "before the waits were recorded" :
-					      step->start >= g->boot->wait_span.until ?
-						      "after the log of waits had ended" :
-						      "not recorded" };
-
-	words.task = path_task_name(g, step->node);
-	words.initcall = role->initcall < 0 ? NULL : actor_at(g, role->initcall)->name;
-	words.unit = graph_name(g, role->unit);
-	if (role->is_manager)
-		words.unit = graph_name(
-			g, graph_cause(g, step->behind ? g->nodes[step->node].cause : step->cause)
-				   ->unit);
-
-	if (step->state == STEP_SLEEPING) {
-		words.reason = say_sleep(g, step->node, step->cause);
-		words.stack = graph_stack(g, step->node);
-	} else if (step->state == STEP_RUNNABLE) {
-		words.reason = step->behind ? arena_printf(&g->arena, "behind %s",
-							   say_task(g, step->behind)) :
-					      "while an idle CPU woke up";
-	} else {
-		words.reason =
-			arena_copy(&g->arena, graph_name(g, graph_cause(g, step->cause)->name));
-	}
-
-	return words;
-}
 
 const char *path_cause_name(const Path *p, const Cause *cause)
 {
@@ -180,7 +49,7 @@ static int64_t started_pid(const Graph *g, uint32_t n)
 {
 	int32_t started = graph_role(g, n)->started;
 
-	return started < 0 ? UNKNOWN : actor_at(g, started)->pid;
+	return started < 0 ? UNKNOWN : graph_actor_at(g, started)->pid;
 }
 
 BootSource path_cause_source(const Path *p, const Cause *cause)
@@ -231,7 +100,7 @@ static BootSource find_source(const Path *p, const Cause *cause)
 
 static const char *device_of(const Graph *g, uint32_t n)
 {
-	return actor_at(g, graph_role(g, n)->device)->device;
+	return graph_actor_at(g, graph_role(g, n)->device)->device;
 }
 
 static void say_subject(Path *p, const Cause *cause, BootSource source, Buffer *out)
@@ -291,7 +160,8 @@ static void say_manner(Path *p, const Cause *cause, Buffer *out)
 	bool is_systemd = graph_cause(g, cause->id)->kind == CAUSE_SYSTEMD;
 
 	if (manner == MANNER_HOGGING) {
-		buffer_printf(out, ". It had the CPU that %s was waiting for", say_task(g, waiter));
+		buffer_printf(out, ". It had the CPU that %s was waiting for",
+			      path_say_task(g, waiter));
 		return;
 	}
 
@@ -302,7 +172,7 @@ static void say_manner(Path *p, const Cause *cause, Buffer *out)
 	else if (manner == MANNER_ASLEEP && !streq(path_cause_name(p, cause), SYSTEMD_TIMER_CAUSE))
 		buffer_printf(out, ". %s %s asleep %s", say_sleeper(g, n),
 			      g->nodes[n].slice.input == INPUT_ASLEEP ? "is still" : "was",
-			      say_sleep(g, n, cause->id));
+			      path_say_sleep(g, n, cause->id));
 	else if (manner == MANNER_RUNNING && !is_systemd)
 		buffer_printf(out, ". It was running");
 
@@ -322,7 +192,7 @@ static void say_device(Path *p, const Cause *cause, Buffer *out)
 	const char *wanting = graph_name(g, cause->wanted_by);
 	const Job *job = graph_find_job(g, graph_cause(g, cause->id)->unit, p->end);
 
-	buffer_printf(out, "%s, which %s", name_device(&g->arena, path_cause_name(p, cause)),
+	buffer_printf(out, "%s, which %s", path_name_device(&g->arena, path_cause_name(p, cause)),
 		      !job || !known(job->is.end)	  ? "has not come" :
 		      job_has_result(&job->is, "timeout") ? "never came" :
 							    "came late");
@@ -374,7 +244,8 @@ const char *path_cause_text(Path *p, const Cause *cause)
 		say_device(p, cause, &text);
 	} else if (kind == CAUSE_DISK) {
 		buffer_printf(&text, "the disk %s. The longest wait for it was that of %s",
-			      path_cause_name(p, cause), say_task(&p->graph, main_node(cause)));
+			      path_cause_name(p, cause),
+			      path_say_task(&p->graph, main_node(cause)));
 	} else {
 		say_subject(p, cause, source, &text);
 		say_manner(p, cause, &text);
