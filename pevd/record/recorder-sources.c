@@ -19,30 +19,62 @@ static const char *ask_file(sd_bus *bus, const char *path, const char *property,
 	return file[0] ? arena_escape(arena, file) : NULL;
 }
 
-/* The arguments are not kept, for they may hold a secret. */
-static bool has_started(sd_bus *bus, const char *path, const char *setting, int64_t pid)
+typedef enum Match {
+	MATCH_NONE,
+	MATCH_PROGRAM,
+	MATCH_PROCESS,
+} Match;
+
+/* systemd forgets the processes at a reload. The arguments are not read, for they may be secret. */
+static Match match_setting(sd_bus *bus, const char *path, const char *setting, const BootActor *run)
 {
 	CLEANUP(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
 	int r = sd_bus_get_property(bus, SYSTEMD, path, SYSTEMD_SERVICE, setting, NULL, &reply,
 				    "a(sasbttttuii)");
-	uint32_t found = 0;
+	Match match = MATCH_NONE;
+	const char *program;
+	uint32_t pid;
 
 	if (r >= 0)
 		r = sd_bus_message_enter_container(reply, SD_BUS_TYPE_ARRAY, NULL);
-	while (r > 0 && found != pid &&
-	       (r = sd_bus_message_enter_container(reply, SD_BUS_TYPE_STRUCT, NULL)) > 0)
-		if (sd_bus_message_skip(reply, "sasbtttt") < 0 ||
-		    sd_bus_message_read(reply, "uii", &found, NULL, NULL) < 0 ||
+	while (r > 0 && (r = sd_bus_message_enter_container(reply, SD_BUS_TYPE_STRUCT, NULL)) > 0) {
+		if (sd_bus_message_read(reply, "s", &program) < 0 ||
+		    sd_bus_message_skip(reply, "asbtttt") < 0 ||
+		    sd_bus_message_read(reply, "uii", &pid, NULL, NULL) < 0 ||
 		    sd_bus_message_exit_container(reply) < 0)
-			return false;
+			return MATCH_NONE;
+		if (pid == run->pid)
+			return MATCH_PROCESS;
+		if (streq(basename(program), basename(run->file)))
+			match = MATCH_PROGRAM;
+	}
 
-	return found == pid;
+	return match;
 }
 
-static void find_unit(sd_bus *bus, Arena *arena, BootSource *source)
+/* NULL unless the process is known to be of one setting, or only one runs its program. */
+static const char *find_setting(sd_bus *bus, const char *path, const BootActor *run)
 {
-	static const char *const settings[] = { "ExecStart", "ExecStartPre", "ExecStartPost",
-						"ExecCondition" };
+	static const char *const settings[] = { "ExecStart",	 "ExecStartPre", "ExecStartPost",
+						"ExecCondition", "ExecReload",	 "ExecStop" };
+	const char *found = NULL;
+	size_t n_found = 0;
+
+	for (size_t i = 0; i < ELEMENTSOF(settings); i++) {
+		Match match = match_setting(bus, path, settings[i], run);
+
+		if (match == MATCH_PROCESS)
+			return settings[i];
+		if (match == MATCH_PROGRAM)
+			found = n_found++ == 0 ? settings[i] : NULL;
+	}
+
+	return found;
+}
+
+static void find_unit(const Recorder *rec, Arena *arena, BootSource *source)
+{
+	sd_bus *bus = rec->wait.systemd;
 	CLEANUP(freep) char *path = NULL;
 
 	if (sd_bus_path_encode(SYSTEMD_PATH "/unit", source->name, &path) < 0)
@@ -53,9 +85,11 @@ static void find_unit(sd_bus *bus, Arena *arena, BootSource *source)
 	if (source->pid <= 0 || !endswith(source->name, ".service"))
 		return;
 
-	for (size_t i = 0; i < ELEMENTSOF(settings) && !source->setting; i++)
-		if (has_started(bus, path, settings[i], source->pid))
-			source->setting = settings[i];
+	FOR_EACH(actor, rec->snapshot.boot->waits.actors)
+		if (actor->pid == source->pid && actor->kind == ACTOR_PROGRAM && actor->file) {
+			source->setting = find_setting(bus, path, actor);
+			return;
+		}
 }
 
 /* Returns the number of the first line that runs it, or 0. */
@@ -108,5 +142,5 @@ void recorder_find_source(const Recorder *rec, Arena *arena, BootSource *source)
 	if (strchr(source->name, '/'))
 		find_rule(arena, source);
 	else if (rec->wait.systemd)
-		find_unit(rec->wait.systemd, arena, source);
+		find_unit(rec, arena, source);
 }

@@ -73,7 +73,7 @@ def test_the_journal_gets_the_counts_once_whatever_restarts(plain):
     for name in DEFAULTS:
         assert entry[f"PEVD_COUNT_{name.upper()}"] == str(counts[name])
         assert f" {name}={counts[name]}" in entry["MESSAGE"]
-    assert "What the kernel counted" in plain.run(
+    assert "what the kernel counted" in plain.run(
         f"journalctl --update-catalog; journalctl -x MESSAGE_ID={entry['MESSAGE_ID']}").stdout
 
 
