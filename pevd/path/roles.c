@@ -140,10 +140,11 @@ void graph_cast_roles(Graph *g)
 {
 	FOR_EACH(actor, g->boot->waits.actors) {
 		uint32_t position = actor - g->boot->waits.actors.items;
-		const Role *parent = actor->parent < 0 ? NULL : &g->roles[actor->parent];
+		const Role *parent = &g->roles[MAX(actor->parent, 0)];
+		bool has_parent = actor->parent >= 0;
 		Role *role = &g->roles[position];
 
-		if (parent && actor_is_call(actor)) {
+		if (has_parent && actor_is_call(actor)) {
 			*role = *parent;
 			if (actor->kind == ACTOR_INITCALL)
 				role->initcall = (int32_t)position;
@@ -153,11 +154,12 @@ void graph_cast_roles(Graph *g)
 		*role = (Role){ position, position, .program = -1, .initcall = -1 };
 		if (actor->unit && !streq(actor->unit, "init.scope") && actor->pid != 1)
 			role->unit = graph_add_name(g, actor->unit);
-		role->is_manager = actor->tid == 1 && (actor->kind == ACTOR_PROGRAM || !parent) &&
-				   actor->name && streq(actor->name, "systemd");
+		role->is_manager = actor->tid == 1 &&
+				   (actor->kind == ACTOR_PROGRAM || !has_parent) && actor->name &&
+				   streq(actor->name, "systemd");
 		role->is_server = role->is_manager || is_known_server(actor) ||
 				  (actor->is_kernel && actor->pid > 1);
-		if (parent)
+		if (has_parent)
 			(actor->kind == ACTOR_THREAD ? cast_thread : cast_program)(g, role, actor,
 										   parent);
 	}

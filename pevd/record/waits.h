@@ -12,4 +12,4 @@
  * If the log cannot be read, the boot lists why among what is unavailable, and that is no failure.
  */
 int boot_add_waits(Boot *boot, Reader *request, int view, Profile *p, const Timeline *timeline,
-		   const FrameNamer *namer);
+		   const FrameNamer *frames);

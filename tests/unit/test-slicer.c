@@ -21,7 +21,7 @@ static void take_name(Slicer *s, const char *name)
 {
 	WaitTask task = { .pid = 7, .tid = 7 };
 
-	strcpy(task.comm, name);
+	snprintf(task.comm, sizeof(task.comm), "%s", name);
 	take(s, WAIT_TASK, 0, &task, sizeof(task));
 }
 
