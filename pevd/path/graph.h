@@ -41,6 +41,7 @@ typedef struct Node {
 	uint32_t cause; /* of the time for which it ran */
 	uint8_t link;
 	bool is_mark : 1; /* it was cut from `prev` there */
+	bool has_effect : 1; /* before its thread sleeps again, it gives a process an input */
 	bool is_adrift : 1; /* its links end in LINK_OUTSIDE */
 } Node;
 

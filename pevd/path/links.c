@@ -201,15 +201,28 @@ void graph_link_nodes(Graph *g)
 	}
 }
 
+static void find_effects(Graph *g)
+{
+	for (uint32_t n = g->n_nodes - 1; n > 0; n--) {
+		const Node *node = &g->nodes[n];
+
+		if (!graph_actor(g, n)->is_kernel)
+			g->nodes[graph_sender(g, n).node].has_effect = true;
+		if (node->has_effect && node->link == LINK_OWN)
+			g->nodes[node->prev].has_effect = true;
+	}
+}
+
 /*
- * A task that is woken needed its own past as well. But one that polls for an answer also wakes in vain,
- * by its timeout or by news from outside, and the answer could have come before that.
- * And a task can be killed at any time.
+ * A task that is woken needed its own past as well. But one that polls for an answer also wakes in vain:
+ * by its timeout, by news from outside, or by a broadcast that it does nothing about. The answer could
+ * have come before that. And a task can be killed at any time.
  */
 void graph_link_waiters(Graph *g)
 {
 	uint32_t *anchors = g->scratch; /* by node: the last one that was not in vain */
 
+	find_effects(g);
 	anchors[0] = 0;
 	for (uint32_t n = 1; n < g->n_nodes; n++) {
 		Node *node = &g->nodes[n];
@@ -221,7 +234,7 @@ void graph_link_waiters(Graph *g)
 
 		if (was_polling(g, n))
 			is_in_vain = node->link == LINK_SLEPT ||
-				     (node->link == LINK_WOKEN && is_adrift);
+				     (node->link == LINK_WOKEN && (is_adrift || !node->has_effect));
 		else
 			is_in_vain = node->link == LINK_OWN && anchors[node->prev] != node->prev;
 		anchors[n] = is_in_vain ? anchors[node->prev] : n;

@@ -14,6 +14,9 @@
  */
 #define MAX_VISITS 8
 
+/* From a timeout to the wake-up of the task that is killed for it. */
+#define MAX_NODES_TO_KILL 256
+
 typedef struct Waiter {
 	Point since;
 	uint32_t woken; /* the node with which it went on; 0 for a job */
@@ -147,14 +150,38 @@ static Point later_of(Point a, Point b)
 	return a.node && (!b.node || a.time > b.time) ? a : b;
 }
 
-/* Nobody asked the server for this, so it is what the nearest waiter had been waiting for. */
-static void join_to_waiter(Walk *w, uint32_t n, Inputs in)
+/* The task that the manager kills when its timer has woken it at this node, or 0. */
+static uint32_t find_victim(const Graph *g, uint32_t n)
 {
+	for (uint32_t other = n + 1; other < MIN(g->n_nodes, n + MAX_NODES_TO_KILL); other++) {
+		const Node *node = &g->nodes[other];
+
+		if (node->slice.was_killed && node->link == LINK_SLEPT &&
+		    graph_sender(g, other).node >= n)
+			return other;
+		if (node->link == LINK_SERVED && node->slice.input == INPUT_WOKEN &&
+		    graph_role(g, other)->is_manager)
+			break;
+	}
+
+	return 0;
+}
+
+/*
+ * Nobody asked the server for this, so it is what the nearest waiter had been waiting for. Returns the
+ * node whose sleep that was.
+ */
+static uint32_t join_to_waiter(Walk *w, uint32_t n, Inputs in)
+{
+	uint32_t victim = !w->device && graph_role(w->g, n)->is_manager ? find_victim(w->g, n) : 0;
 	const Waiter *waiter = find_waiter(w, n, in.ready);
 	const Node *node = &w->g->nodes[n];
 	Point to = later_of(waiter ? waiter->since : (Point){},
 			    node->link == LINK_JOINT ? in.main : (Point){});
-	uint32_t cause = in.sleep_cause ?: node->also ?: node->cause;
+	uint32_t cause = victim		? w->g->nodes[victim].cause :
+			 in.sleep_cause ?:
+			 node->also	?:
+					  node->cause;
 
 	if (w->device)
 		cause = graph_add_cause(w->g, CAUSE_DEVICE, w->device->is.name, w->device->unit);
@@ -169,6 +196,7 @@ static void join_to_waiter(Walk *w, uint32_t n, Inputs in)
 
 	if (cause)
 		graph_join(w->g, n, to, cause);
+	return victim ?: n;
 }
 
 /*
@@ -249,7 +277,7 @@ static Point leave_node(Walk *w, uint32_t n)
 {
 	const Mark *mark = w->detours.n == 0 ? graph_mark_of(w->g, n) : NULL;
 	const Node *node = &w->g->nodes[n];
-	uint32_t server;
+	uint32_t server, sleeper = n;
 	Inputs in;
 
 	if (mark && mark->job >= 0)
@@ -260,7 +288,7 @@ static Point leave_node(Walk *w, uint32_t n)
 	if (w->detours.n == 0 &&
 	    (node->link == LINK_OUTSIDE || (node->link == LINK_JOINT && in.has_slept) ||
 	     (node->link == LINK_SLEPT && node->slice.was_killed) || answers_late(w, n, &in))) {
-		join_to_waiter(w, n, in);
+		sleeper = join_to_waiter(w, n, in);
 		in = graph_inputs(w->g, n);
 	}
 
@@ -275,7 +303,7 @@ static Point leave_node(Walk *w, uint32_t n)
 		return leave_unseen(w, n);
 	if (in.has_slept)
 		tell(w, in.main.time,
-		     (Step){ .state = STEP_SLEEPING, .node = n, .cause = in.sleep_cause });
+		     (Step){ .state = STEP_SLEEPING, .node = sleeper, .cause = in.sleep_cause });
 	if (node->link == LINK_WOKEN && node->slice.input == INPUT_WOKEN)
 		add_waiter(w, in.also.node ? in.also : graph_end_of(w->g, node->prev), n);
 	if (!in.filler.node)

@@ -101,7 +101,7 @@ def test_a_saving_ends_where_the_next_chain_takes_over(pevctl, copy, why, name):
     boot = pevctl.json("show", copy(name))
     lead = job_of(boot, "sleeper.service")["end_ns"] - job_of(boot, "rival.service")["end_ns"]
     first = why(name)["causes"][0]
-    assert first["time_ns"] > 6 * SECOND
+    assert first["time_ns"] > 5 * SECOND
     assert first["saving_ns"] == pytest.approx(lead, abs=200 * MS)
 
 

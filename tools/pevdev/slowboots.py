@@ -178,6 +178,12 @@ BOOTS = [
                             "initrd.target")),
     SlowBoot("second-chain", 8, _command("/bin/sleep", "sleeper"),
              root={**_SLEEPER, **oneshot("rival", "/bin/sleep 5")}),
-    SlowBoot("no-saving", 6.05, _command("/bin/sleep", "sleeper"),
-             root={**_SLEEPER, **oneshot("rival", "/bin/sleep 5.8")}),
+    # Both sleep until the same moment, but for the 50 ms that make one of them the last.
+    SlowBoot("no-saving", 6, _command(f"/{SCRIPTS}/until", "sleeper"), root={
+        **script("until", "[ $1 = 0 ] && exit\n"
+                          "left=$(($(</run/origin) + $1 * 1000 + $2 - ${EPOCHREALTIME/./}))\n"
+                          "sleep ${left}e-6"),
+        **oneshot("origin", "/bin/sh -c 'date +%%s%%6N >/run/origin'"),
+        **oneshot("sleeper", f"/{SCRIPTS}/until @MS@ 50000", "After=origin.service"),
+        **oneshot("rival", f"/{SCRIPTS}/until 6000 0", "After=origin.service")}),
 ]

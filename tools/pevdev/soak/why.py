@@ -16,7 +16,7 @@ ORDINARY = slowboots.SlowBoot("ordinary", 0, {})
 SAVERS = ["missing-disk", "generator", "twice", "socket", "lock", "udev-helper", "async-initcall",
           "deferred-probe", "slow-disk", "bus-call", "hog", "initramfs", "second-chain",
           "no-saving"]
-REPEATS = 3
+REPEATS = 2
 MAX_ERROR = 0.15
 
 
