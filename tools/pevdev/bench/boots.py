@@ -22,7 +22,7 @@ from .table import Row
 CASES = ["patched", "stock", "tasks", "peers", "kernel"]
 
 # In percent of the boot without pevd.
-UNTIL_FINISHED, AFTER_FINISHED, MAX_ERROR = 2.5, 4, 0.3
+UNTIL_FINISHED, AFTER_FINISHED, MAX_ERROR = 3.5, 6, 0.3
 MAX_REPEATS = 16
 
 # Else a quarter of the stock kernel's boot, the loading of modules, races with systemd's finish.

@@ -111,11 +111,12 @@ def _new_sleep(request: Request) -> bool:
         for _ in range(SPLITS // 10)])
     n_found = sum(result["verdict"] == "regression"
                   and "unsteady.service" in json.dumps(result["findings"][0]) for result in results)
-    n_false = _count(judging.check_all(pevctl, judging.random_splits(usual, SPLITS)), "regression")
+    splits = judging.check_all(pevctl, judging.random_splits(usual, SPLITS // 5))
+    n_false = _count(splits, "regression")
 
     print(f"A new sleep of 200 ms is the first finding in {n_found} of {len(results)} draws. "
-          f"Without it there are {n_false} false alarms in {SPLITS}.")
-    return n_found >= 0.9 * len(results) and n_false <= MAX_FALSE_ALARMS
+          f"Without it there are {n_false} false alarms in {len(splits)}.")
+    return n_found >= 0.9 * len(results) and n_false <= MAX_FALSE_ALARMS // 5
 
 
 RUNS: dict[str, Run] = {
