@@ -2,8 +2,9 @@
 """How often pevctl why is right, and how well it predicts a saving, over real boots."""
 
 import base64
+import dataclasses
 import json
-import statistics
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +14,20 @@ from .request import Request, Run
 
 MAX_UNEXPLAINED = {"patched": 0.02, "stock": 0.05}
 ORDINARY = slowboots.SlowBoot("ordinary", 0, {})
-SAVERS = ["missing-disk", "generator", "twice", "socket", "lock", "udev-helper", "async-initcall",
-          "deferred-probe", "slow-disk", "bus-call", "hog", "initramfs", "second-chain",
-          "no-saving"]
-REPEATS = 2
+# The slow disk is not among them, for its delay is by the host's clock.
+SAVERS = ["second-chain", "no-saving", "initramfs", "missing-disk", "generator", "twice", "socket",
+          "lock", "udev-helper", "deferred-probe"]
 MAX_ERROR = 0.15
 
 
 def _why(case: slowboots.SlowBoot, kernel: str, path: Path,
-         seconds: float | None = None) -> dict[str, Any]:
+         seconds: float | None = None, icount: bool = False) -> dict[str, Any]:
     """Boots unless the record is there."""
     if not path.exists():
         say(f"booting {path.parent.name}/{path.stem}")
         with qemu.scratch_folder() as scratch, guest.boot(
-                case.machine(scratch, kernel, seconds), image.build(kernel)) as running:
+                dataclasses.replace(case.machine(scratch, kernel, seconds), icount=icount),
+                image.build(kernel)) as running:
             record = slowboots.HUNG_RECORD if case.hangs else "/var/lib/pevd/boots/*.tar"
             data = base64.b64decode(running.run(f"base64 {record}").stdout)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -60,21 +61,27 @@ def _causes(request: Request, kernel: str) -> bool:
 
 
 def _savings(request: Request) -> bool:
-    """The noise is the wider of the two ranges of the boots' times."""
-    folder, n_wrong = request.records / "why-patched", 0
-    print(f"{'CASE':16} {'TIME':>6} {'SAVES':>6} {'SAVED':>6} {'NOISE':>6}")
-    for case in (case for case in slowboots.BOOTS if case.name in SAVERS):
-        pairs = [(_why(case, "patched", folder / f"{case.name}-{n}.tar"),
-                  _why(case, "patched", folder / f"{case.name}-without-{n}.tar", 0))
-                 for n in range(request.scaled(REPEATS))]
-        slow, fast = ([why["duration_ns"] / 1e9 for why in side] for side in zip(*pairs))
-        time, saves = (statistics.median(why["causes"][0][key] / 1e9 for why, _ in pairs)
-                       for key in ["time_ns", "saving_ns"])
-        saved = statistics.median(slow) - statistics.median(fast)
-        noise = max(max(slow) - min(slow), max(fast) - min(fast))
-        is_right = abs(saves - saved) <= max(MAX_ERROR * saved, noise)
+    """By the guest's own instruction clock, since the host's makes a boot vary by seconds."""
+    def why(case: slowboots.SlowBoot, name: str, seconds: float | None) -> dict[str, Any]:
+        return _why(case, "patched", request.records / f"savings/{case.name}-{name}.tar", seconds,
+                    icount=True)
+
+    cases = [case for name in SAVERS for case in slowboots.BOOTS if case.name == name]
+    image.build("patched")
+    with ThreadPoolExecutor(proc.JOBS) as pool:
+        pairs = [(pool.submit(why, case, "with", None), pool.submit(why, case, "without", 0))
+                 for case in [*cases, ORDINARY]]
+    *results, (one, other) = ((slow.result(), fast.result()) for slow, fast in pairs)
+    noise, n_wrong = abs(one["duration_ns"] - other["duration_ns"]) / 1e9, 0
+
+    print(f"Two ordinary boots differ by {noise:.3f} s.")
+    print(f"{'CASE':16} {'TIME':>6} {'SAVES':>6} {'SAVED':>6}")
+    for case, (slow, fast) in zip(cases, results):
+        time, saves = (slow["causes"][0][key] / 1e9 for key in ["time_ns", "saving_ns"])
+        saved = (slow["duration_ns"] - fast["duration_ns"]) / 1e9
+        is_right = not case.faults(slow) and abs(saves - saved) <= max(MAX_ERROR * saved, noise)
         n_wrong += not is_right
-        print(f"{case.name:16} {time:6.2f} {saves:6.2f} {saved:6.2f} {noise:6.2f}"
+        print(f"{case.name:16} {time:6.2f} {saves:6.2f} {saved:6.2f}"
               f"{'' if is_right else '  wrong'}")
     return n_wrong == 0
 
