@@ -14,7 +14,6 @@ from .request import Request, Run
 
 MAX_UNEXPLAINED = {"patched": 0.02, "stock": 0.05}
 ORDINARY = slowboots.SlowBoot("ordinary", 0, {})
-# The slow disk is not among them, for its delay is by the host's clock.
 SAVERS = ["second-chain", "no-saving", "initramfs", "missing-disk", "generator", "twice", "socket",
           "lock", "udev-helper", "deferred-probe"]
 MAX_ERROR = 0.15
@@ -25,11 +24,15 @@ def _why(case: slowboots.SlowBoot, kernel: str, path: Path,
     """Boots unless the record is there."""
     if not path.exists():
         say(f"booting {path.parent.name}/{path.stem}")
-        with qemu.scratch_folder() as scratch, guest.boot(
-                dataclasses.replace(case.machine(scratch, kernel, seconds), icount=icount),
-                image.build(kernel)) as running:
-            record = slowboots.HUNG_RECORD if case.hangs else "/var/lib/pevd/boots/*.tar"
-            data = base64.b64decode(running.run(f"base64 {record}").stdout)
+        with qemu.scratch_folder() as scratch:
+            machine = case.machine(scratch, kernel, seconds)
+            if icount:
+                # Else the clock would jump to the next timer whenever all wait for the disk.
+                machine = dataclasses.replace(
+                    machine, icount=True, qemu_args=[*machine.qemu_args, "-icount", "sleep=on"])
+            with guest.boot(machine, image.build(kernel)) as running:
+                record = slowboots.HUNG_RECORD if case.hangs else "/var/lib/pevd/boots/*.tar"
+                data = base64.b64decode(running.run(f"base64 {record}").stdout)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
 
