@@ -133,6 +133,8 @@ TEST(the_unit_is_the_first_part_of_the_cgroup_path_below_the_slices)
 	};
 	CLEANUP(state_freep) State *state = new_state();
 
+	/* An hour on, the boot's record no longer needs the cgroups that are removed. */
+	status.time += 3600 * NSEC_PER_SEC;
 	for (size_t i = 0; i < ELEMENTSOF(cases); i++) {
 		put_record(PERF_RECORD_CGROUP, 0, &(uint64_t){ 9 }, sizeof(uint64_t), cases[i][0]);
 		put_hit((Hit){ .cgroup = 9, .ip = KERNEL_TEXT + i });
@@ -140,6 +142,18 @@ TEST(the_unit_is_the_first_part_of_the_cgroup_path_below_the_slices)
 		assert_string_equal(profile_string(state->profile, last_entry(state).key.unit),
 				    cases[i][1]);
 	}
+}
+
+TEST(a_cgroup_that_is_removed_soon_after_the_boot_keeps_its_unit)
+{
+	CLEANUP(state_freep) State *state = new_state();
+
+	put_record(PERF_RECORD_CGROUP, 0, &(uint64_t){ 9 }, sizeof(uint64_t), "/a.service");
+	put_record(PERF_RECORD_CGROUP, 0, &(uint64_t){ 9 }, sizeof(uint64_t), "");
+	put_hit((Hit){ .cgroup = 9, .ip = KERNEL_TEXT });
+	apply(state);
+	assert_string_equal(profile_string(state->profile, last_entry(state).key.unit),
+			    "a.service");
 }
 
 TEST(user_frames_are_unknown_from_a_loss_of_side_band_until_the_rescan)
