@@ -156,7 +156,7 @@ static void aim_at_pending(Path *p, const Job *goal)
 	leaf = leaves[job ? job->unit : 0];
 	if (job && job_is_device(job)) {
 		p->goal.point = graph_jobs_began(g, g->n_nodes);
-		p->goal.cause = graph_add_cause(g, CAUSE_DEVICE, job->is.name, job->unit);
+		p->goal.cause = graph_device_cause(g, job);
 		return;
 	}
 

@@ -160,11 +160,6 @@ typedef struct Inputs {
 	bool has_slept;
 } Inputs;
 
-static inline const Node *graph_node(const Graph *g, uint32_t node)
-{
-	return &g->nodes[node];
-}
-
 static inline const BootActor *graph_actor_at(const Graph *g, int64_t position)
 {
 	return &g->boot->waits.actors.items[position];
@@ -291,6 +286,11 @@ uint32_t graph_next_order(Graph *g, const Job *job, const char **at);
 static inline bool job_is_device(const Job *job)
 {
 	return endswith(job->is.name, ".device");
+}
+
+static inline uint32_t graph_device_cause(Graph *g, const Job *device)
+{
+	return graph_add_cause(g, CAUSE_DEVICE, device->is.name, device->unit);
 }
 
 /* nodes.c */

@@ -89,8 +89,7 @@ static void link_end(Manager *m, Job *job, Point point)
 	if (job_is_device(job))
 		job->begin = graph_jobs_began(g, point.node);
 	if (job_is_device(job) && job_has_result(&job->is, "timeout") && job->begin.node)
-		graph_join(g, point.node, job->begin,
-			   graph_add_cause(g, CAUSE_DEVICE, job->is.name, job->unit));
+		graph_join(g, point.node, job->begin, graph_device_cause(g, job));
 	else
 		link_to_news(m, (int32_t)(job - g->jobs.items), point.node);
 

@@ -184,7 +184,7 @@ static uint32_t join_to_waiter(Walk *w, uint32_t n, Inputs in)
 					  node->cause;
 
 	if (w->device)
-		cause = graph_add_cause(w->g, CAUSE_DEVICE, w->device->is.name, w->device->unit);
+		cause = graph_device_cause(w->g, w->device);
 	if (w->device || graph_role(w->g, n)->is_manager)
 		to = later_of(to, graph_jobs_began(w->g, n));
 	if (node->slice.was_killed && (!waiter || !waiter->woken))
@@ -251,8 +251,8 @@ static void pass_mark(Walk *w, const Mark *mark)
 	job->is_critical = true;
 	w->device = job_is_device(job) ? job : NULL;
 	if (w->device && w->later_job && job_is_after(&w->later_job->is, job->is.name))
-		tally_cause(&w->tally, graph_add_cause(w->g, CAUSE_DEVICE, job->is.name, job->unit))
-			->wanted_by = w->later_job->unit;
+		tally_cause(&w->tally, graph_device_cause(w->g, job))->wanted_by =
+			w->later_job->unit;
 	/* A job's steps are many, and none of them waits for its order. */
 	w->later_job = mark->kind == MARK_STEP ? NULL : job;
 
