@@ -5,6 +5,7 @@ store_sources = files(
   'find.c',
   'found.c',
   'identity.c',
+  'sampled-file.c',
   'store-index.c',
   'store.c',
   'sysroot.c',
