@@ -7,6 +7,7 @@ store_sources = files(
   'identity.c',
   'sampled-file.c',
   'store-index.c',
+  'store-ranges.c',
   'store.c',
   'sysroot.c',
 )

@@ -11,13 +11,8 @@
 #include "base/clock.h"
 #include "symbols/identity.h"
 #include "symbols/store-index.h"
+#include "symbols/store-ranges.h"
 #include "symbols/sysroot.h"
-
-#define SMALLEST_PAGE 4096
-
-typedef struct Range {
-	uint64_t offset, size;
-} Range;
 
 static int read_folder(Store *s, const char *path)
 {
@@ -78,83 +73,6 @@ bool store_would_take(const Store *s, const char *identity)
 	return !copy || (copy->owner != 0 && !startswith(identity, "inode-"));
 }
 
-static void want(Buffer *ranges, uint64_t offset, uint64_t size)
-{
-	buffer_put(ranges, &(Range){ offset, size }, sizeof(Range));
-}
-
-static void want_section(Buffer *ranges, Elf *elf, size_t index)
-{
-	GElf_Shdr section;
-
-	if (gelf_getshdr(elf_getscn(elf, index), &section))
-		want(ranges, section.sh_offset, section.sh_size);
-}
-
-static int compare_ranges(const void *a, const void *b)
-{
-	return COMPARE(((const Range *)a)->offset, ((const Range *)b)->offset);
-}
-
-/* A gap of less than a page takes no room, and costs less to copy than to skip. */
-static void join_ranges(Buffer *ranges)
-{
-	Range *all = (Range *)ranges->data, *last = all;
-	size_t n = ranges->size / sizeof(Range);
-
-	qsort(all, n, sizeof(Range), compare_ranges);
-	for (const Range *next = all + 1; next < all + n; next++) {
-		uint64_t distance = next->offset - last->offset;
-
-		if (MAX(last->size, next->size) <= STORE_MAX_BYTES &&
-		    distance < last->size + SMALLEST_PAGE)
-			last->size = MAX(last->size, distance + next->size);
-		else
-			*++last = *next;
-	}
-
-	ranges->size = (last + 1 - all) * sizeof(Range);
-}
-
-static int find_ranges(Elf *elf, Buffer *ranges)
-{
-	size_t n_segments, n_sections, names;
-	GElf_Phdr segment;
-	GElf_Shdr section;
-	GElf_Ehdr header;
-
-	if (!gelf_getehdr(elf, &header) || elf_getphdrnum(elf, &n_segments) < 0 ||
-	    elf_getshdrnum(elf, &n_sections) < 0 || elf_getshdrstrndx(elf, &names) < 0)
-		return -ENOEXEC;
-
-	want(ranges, 0, gelf_fsize(elf, ELF_T_EHDR, 1, EV_CURRENT));
-	want(ranges, header.e_phoff, gelf_fsize(elf, ELF_T_PHDR, n_segments, EV_CURRENT));
-	want(ranges, header.e_shoff, gelf_fsize(elf, ELF_T_SHDR, n_sections, EV_CURRENT));
-	want_section(ranges, elf, names);
-
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_NOTE)
-			want(ranges, segment.p_offset, segment.p_filesz);
-
-	for (Elf_Scn *s = NULL; (s = elf_nextscn(elf, s)) && gelf_getshdr(s, &section);) {
-		const char *name = elf_section_name(elf, &section);
-
-		if (streq(name, ".gnu_debuglink") || streq(name, ".note.gnu.build-id"))
-			want(ranges, section.sh_offset, section.sh_size);
-	}
-
-	if (elf_symbol_section(elf, &section)) {
-		want(ranges, section.sh_offset, section.sh_size);
-		want_section(ranges, elf, section.sh_link);
-	}
-
-	if (ranges->error)
-		return ranges->error;
-
-	join_ranges(ranges);
-	return 0;
-}
-
 static int copy_range(int to, int from, Range range)
 {
 	off_t offset = range.offset;
@@ -171,17 +89,6 @@ static int copy_range(int to, int from, Range range)
 	}
 
 	return 0;
-}
-
-/* Or any number beyond the store's size. */
-static uint64_t size_of_ranges(const Buffer *ranges)
-{
-	uint64_t size = 0;
-
-	for (size_t i = 0; i < ranges->size / sizeof(Range); i++)
-		size += MIN(((const Range *)ranges->data)[i].size, STORE_MAX_BYTES + 1);
-
-	return size;
 }
 
 static int write_copy(const Store *s, int to, int from, const Buffer *ranges, uint32_t owner)
@@ -207,6 +114,18 @@ static int write_copy(const Store *s, int to, int from, const Buffer *ranges, ui
 	return 0;
 }
 
+/* No other file loses its names for the sake of unwind tables. */
+static int choose_ranges(const Store *s, Elf *elf, Buffer *ranges)
+{
+	int r = ranges_find(elf, true, ranges);
+
+	if (r < 0 || s->used + ranges_most_room(ranges) <= STORE_MAX_BYTES)
+		return r;
+
+	ranges->size = 0;
+	return ranges_find(elf, false, ranges);
+}
+
 static int add_copy(Store *s, const char *name, const char *identity, const ElfFile *f,
 		    uint32_t owner)
 {
@@ -217,8 +136,8 @@ static int add_copy(Store *s, const char *name, const char *identity, const ElfF
 	struct stat st;
 	int r;
 
-	r = find_ranges(f->elf, &ranges) ?:
-					   store_make_room(s, owner, size_of_ranges(&ranges), true);
+	r = choose_ranges(s, f->elf, &ranges) ?:
+						store_make_room(s, owner, ranges_size(&ranges), true);
 	if (r < 0)
 		return r;
 

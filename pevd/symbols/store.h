@@ -6,8 +6,8 @@
 
 /*
  * The folder of kept copies, each named by its identity. A copy has the size and the offsets of
- * its original, with holes in place of all that naming does not need, so it is read as any other
- * ELF file.
+ * its original, with holes in place of all that naming and unwinding do not need, so it is read
+ * as any other ELF file.
  *
  * A file without a build ID has a new identity at each exec. These are hard links to one copy,
  * which is named by the file's device, inode and ctime.

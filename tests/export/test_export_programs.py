@@ -211,3 +211,39 @@ def test_endless_execs_neither_fill_the_store_nor_shut_others_out(pevd, program)
 def test_the_keeper_needs_few_libraries(pevd):
     needed = re.findall(r"NEEDED +(\w+)", run("objdump", "-p", pevd.keeper).decode())
     assert sorted(needed) == ["libc", "libelf"]
+
+
+def unwind_tables(path):
+    """The bytes of .eh_frame_hdr and .eh_frame, as slices of the file."""
+    listing = run("readelf", "--wide", "--sections", path).decode()
+    found = re.findall(r"\.eh_frame\w* +\w+ +\w+ (\w+) (\w+)", listing)
+    assert len(found) == 2
+    return [slice(int(at, 16), int(at, 16) + int(size, 16)) for at, size in found]
+
+
+MANY_FUNCTIONS = SOURCE + "".join(f"void f{i}(void) {{}}" for i in range(2000))
+
+
+@pytest.mark.parametrize("has_sections", [True, False])
+def test_a_copy_has_the_unwind_tables(pevd, program, has_sections):
+    where = object_of(compile_to(program, source=MANY_FUNCTIONS))
+    tables, data = unwind_tables(program), bytearray(program.read_bytes())
+    if not has_sections:
+        data[40:48], data[60:64] = bytes(8), bytes(4)  # e_shoff; e_shnum and e_shstrndx
+        program.write_bytes(data)
+
+    pevd.keep(where)
+    kept = (pevd.store / where.identity).read_bytes()
+    assert [kept[table] for table in tables] == [data[table] for table in tables]
+    assert sum(copies(pevd).values()) < 300_000
+
+
+def test_unwind_tables_push_no_names_out(pevd, program):
+    stack = frames(compile_to(program, source=MANY_FUNCTIONS), *NAMES)
+    tables = unwind_tables(program)
+    pevd.put("run/pevd/symbols/00", os.urandom((16 << 20) - 100_000))
+    pevd.keep(stack[0][0])
+    program.unlink()
+
+    assert pevd.names(*stack) == NAMES and (pevd.store / "00").exists()
+    assert not any((pevd.store / stack[0][0].identity).read_bytes()[tables[0]])
