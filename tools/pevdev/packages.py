@@ -9,7 +9,7 @@ STOCK_KERNEL = "linux-image-6.12-amd64"
 BUILD = [
     "gcc", "libc6-dev", "meson", "ninja-build", "pkgconf",
     "libtraceevent-dev", "libjson-c-dev", "libsystemd-dev", "zlib1g-dev",
-    "libelf-dev", "libiberty-dev", "liblzma-dev", "libzstd-dev",
+    "libdw-dev", "libelf-dev", "libiberty-dev", "liblzma-dev", "libzstd-dev",
     "libbpf-dev", "libinih-dev", "libxxhash-dev", "libyajl-dev", "clang",
 ]
 PRODUCT = [*BUILD, "git", "libcmocka-dev", "scdoc"]
