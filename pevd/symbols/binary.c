@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 
 #include "symbols/debugfile.h"
+#include "symbols/eh-frame.h"
 #include "symbols/functions.h"
 #include "symbols/identity.h"
 #include "symbols/store.h"
@@ -59,10 +60,27 @@ static bool holds_any(const Buffer *addresses, uint64_t start, uint64_t size)
 	return false;
 }
 
-/* Without `wanted`, it takes all functions. */
-static int read_elf(Binary *b, Elf *elf, const char *path, Buffer *wanted)
+static int find_unnamed(Binary *b, const ElfFile *file, const Buffer *wanted)
+{
+	const uint64_t *all = (const uint64_t *)wanted->data;
+	size_t n;
+
+	for (size_t i = 0; i < wanted->size / sizeof(*all) && all[i] != UINT64_MAX; i++)
+		if ((i == 0 || all[i] != all[i - 1]) && !symtab_find(&b->symbols, all[i]))
+			buffer_put_u64(&b->addresses, all[i]);
+
+	n = b->addresses.size / sizeof(*all);
+	if (b->addresses.error || !buffer_extend(&b->ranges, n * sizeof(CodeRange)))
+		return -ENOMEM;
+
+	return eh_frame_find(file, (const uint64_t *)b->addresses.data, n,
+			     (CodeRange *)b->ranges.data);
+}
+
+static int read_elf(Binary *b, const ElfFile *file, const char *path, Buffer *wanted)
 {
 	CLEANUP(elf_file_close) ElfFile debug = ELF_FILE_NONE;
+	Elf *elf = file->elf;
 	GElf_Phdr segment;
 	GElf_Shdr section;
 	GElf_Ehdr header;
@@ -76,8 +94,7 @@ static int read_elf(Binary *b, Elf *elf, const char *path, Buffer *wanted)
 		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
 			buffer_put(&b->segments, &segment, sizeof(segment));
 
-	if (wanted)
-		make_sorted_addresses(b, wanted);
+	make_sorted_addresses(b, wanted);
 
 	if (!elf_section_of_type(elf, SHT_SYMTAB, &section) &&
 	    debug_file_open(elf, path, &debug) == 0)
@@ -88,11 +105,11 @@ static int read_elf(Binary *b, Elf *elf, const char *path, Buffer *wanted)
 		uint64_t thumb = header.e_machine == EM_ARM ? f.symbol.st_value & 1 : 0;
 		uint64_t start = f.symbol.st_value - thumb;
 
-		if (!wanted || holds_any(wanted, start, f.symbol.st_size))
+		if (holds_any(wanted, start, f.symbol.st_size))
 			symtab_add(&b->symbols, start, f.symbol.st_size, f.name, f.global);
 	}
 
-	return b->segments.error ?: symtab_sort(&b->symbols);
+	return b->segments.error ?: symtab_sort(&b->symbols) ?: find_unnamed(b, file, wanted);
 }
 
 int binary_load(Binary *b, const char *name, const char *identity, Buffer *offsets)
@@ -108,19 +125,19 @@ int binary_load(Binary *b, const char *name, const char *identity, Buffer *offse
 	/* The path comes first: anyone can have a copy kept under a library's build ID. */
 	if ((path[0] == '/' && identity_open(identity, path, &file) == 0) ||
 	    store_open_copy(identity, &file) == 0)
-		return read_elf(b, file.elf, path, offsets);
+		return read_elf(b, &file, path, offsets);
 
 	return 0;
 }
 
-int binary_load_own_vdso(Binary *b)
+int binary_load_own_vdso(Binary *b, Buffer *offsets)
 {
 	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 	CLEANUP(elf_file_close) ElfFile file = ELF_FILE_NONE;
 	size_t size;
 
-	if (!header)
-		return 0;
+	if (!header || offsets->error)
+		return offsets->error;
 
 	/* The section headers end the image. libelf wants memory that it may write to. */
 	size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
@@ -130,16 +147,39 @@ int binary_load_own_vdso(Binary *b)
 
 	elf_version(EV_CURRENT);
 	file.elf = elf_memory(memcpy(file.image, header, size), size);
-	return read_elf(b, file.elf, "", NULL);
+	return read_elf(b, &file, "", offsets);
 }
 
 void binary_clear(Binary *b)
 {
 	buffer_clear(&b->segments);
 	symtab_clear(&b->symbols);
+	buffer_clear(&b->addresses);
+	buffer_clear(&b->ranges);
 }
 
 const char *binary_name(const Binary *b, uint64_t file_offset)
 {
 	return symtab_find(&b->symbols, address_of(b, file_offset));
+}
+
+bool binary_function_start(const Binary *b, uint64_t file_offset, uint64_t *out)
+{
+	const uint64_t *all = (const uint64_t *)b->addresses.data, *found;
+	uint64_t address = address_of(b, file_offset), start;
+	const CodeRange *range;
+
+	found = all ? bsearch(&address, all, b->addresses.size / sizeof(*all), sizeof(*all),
+			      compare_addresses) :
+		      NULL;
+	if (!found)
+		return false;
+
+	range = (const CodeRange *)b->ranges.data + (found - all);
+	start = file_offset - (address - range->start);
+	if (range->size == 0 || address_of(b, start) != range->start)
+		return false;
+
+	*out = start;
+	return true;
 }

@@ -15,6 +15,7 @@
 
 /* Longer names are cut, here and not in an export, so that all formats agree. */
 #define NAME_SIZE 1024
+#define VDSO "[vdso]"
 
 typedef struct Place {
 	struct PlaceKey {
@@ -48,8 +49,7 @@ struct Namer {
 	KernelLookup *lookup;
 	Kallsyms *kallsyms;
 	Pool module_files;
-	Binary vdso;
-	bool tried_kallsyms, tried_module_files, tried_vdso;
+	bool tried_kallsyms, tried_module_files;
 
 	int error; /* a missing file is none; running out of memory is */
 };
@@ -89,7 +89,6 @@ Namer *namer_free(Namer *n)
 	buffer_clear(&n->earlier_frames);
 	kallsyms_free(n->kallsyms);
 	pool_clear(&n->module_files);
-	binary_clear(&n->vdso);
 	free(n);
 	return NULL;
 }
@@ -192,6 +191,8 @@ static int load_binary(const Namer *n, Source *source)
 		buffer_put_u64(&offsets, profile_frame(n->profile, id).offset);
 
 	binary_clear(&source->binary);
+	if (streq(name, VDSO))
+		return binary_load_own_vdso(&source->binary, &offsets);
 	if (!found_is_needed(name, identity) || found_look_up(identity, &found) < 0)
 		return binary_load(&source->binary, name, identity, &offsets);
 
@@ -269,48 +270,65 @@ static const char *module_symbol(Namer *n, const struct ObjectKey *object, uint6
 
 static bool is_vdso(const Namer *n, const struct ObjectKey *object)
 {
-	return object->kind == OBJECT_FILE &&
-	       streq(profile_string(n->profile, object->name), "[vdso]");
+	return object->kind == OBJECT_FILE && streq(profile_string(n->profile, object->name), VDSO);
+}
+
+/* 0 if no caller's file could be read. */
+static uint32_t abi_of_caller(Namer *n, Frame frame)
+{
+	while (frame.caller != STACK_ROOT) {
+		const Binary *binary;
+
+		frame = profile_frame(n->profile, frame.caller);
+		if (object_of(n, frame)->kind != OBJECT_FILE || is_vdso(n, object_of(n, frame)))
+			continue;
+
+		binary = get_binary(n, object_of(n, frame));
+		if (binary && binary->abi != 0)
+			return binary->abi;
+	}
+
+	return 0;
 }
 
 /* The kernel has one vDSO for each ABI, all under one name. Only the caller tells which ran. */
-static const char *vdso_symbol(Namer *n, Frame frame)
-{
-	if (first_time(&n->tried_vdso) && !check(n, binary_load_own_vdso(&n->vdso)))
-		return NULL;
-
-	for (Frame caller = frame; caller.caller != STACK_ROOT;) {
-		const Binary *binary;
-
-		caller = profile_frame(n->profile, caller.caller);
-		if (object_of(n, caller)->kind != OBJECT_FILE)
-			continue;
-
-		binary = get_binary(n, object_of(n, caller));
-		if (binary && binary->abi != 0)
-			return binary->abi == n->vdso.abi ? binary_name(&n->vdso, frame.offset) :
-							    NULL;
-	}
-
-	return NULL;
-}
-
-static const char *symbol_of(Namer *n, Frame frame)
+static const Binary *binary_of(Namer *n, Frame frame)
 {
 	const struct ObjectKey *object = object_of(n, frame);
 	const Binary *binary;
+	uint32_t abi;
+
+	if (!is_vdso(n, object))
+		return get_binary(n, object);
+
+	abi = abi_of_caller(n, frame);
+	binary = get_binary(n, object);
+	return binary && binary->abi == abi ? binary : NULL;
+}
+
+/* If there is none, the frame moves to the start of its function, where that is known. */
+static const char *file_symbol(Namer *n, Frame *frame)
+{
+	const Binary *binary = binary_of(n, *frame);
+	const char *symbol = binary ? binary_name(binary, frame->offset) : NULL;
+
+	if (binary && !symbol)
+		binary_function_start(binary, frame->offset, &frame->offset);
+	return symbol;
+}
+
+static const char *symbol_of(Namer *n, Frame *frame)
+{
+	const struct ObjectKey *object = object_of(n, *frame);
 
 	switch (object->kind) {
 	case OBJECT_KERNEL:
-		return kernel_symbol(n, frame.offset);
+		return kernel_symbol(n, frame->offset);
 	case OBJECT_MODULE:
 	case OBJECT_MODULE_INIT:
-		return module_symbol(n, object, frame.offset);
+		return module_symbol(n, object, frame->offset);
 	case OBJECT_FILE:
-		if (is_vdso(n, object))
-			return vdso_symbol(n, frame);
-		binary = get_binary(n, object);
-		return binary ? binary_name(binary, frame.offset) : NULL;
+		return file_symbol(n, frame);
 	default:
 		/* The object's name is all there is to say. */
 		return object->name == STRING_EMPTY ? "[unknown]" :
@@ -339,7 +357,7 @@ static void describe_place(Namer *n, Frame frame, char out[NAME_SIZE])
 static int add_name(Namer *n, Frame frame)
 {
 	char name[NAME_SIZE], text[TEXT_SIZE(NAME_SIZE)];
-	const char *symbol = symbol_of(n, frame);
+	const char *symbol = symbol_of(n, &frame);
 
 	if (symbol)
 		demangle(name, sizeof(name), symbol);

@@ -6,7 +6,8 @@
 
 /*
  * Names the frames of one profile. It reads an object when a frame first needs it, and only once.
- * A frame that cannot be named for certain is given as its object and offset.
+ * A frame that cannot be named for certain is given as its object and an offset: that of its function,
+ * if the unwind tables tell where that begins, and otherwise its own.
  */
 typedef struct Namer Namer;
 

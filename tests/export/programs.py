@@ -39,6 +39,13 @@ def offsets(path):
     return {name: int(offset, 16) for name, offset in found}
 
 
+def segments(path):
+    """The offset, address and size of each that holds code."""
+    listing = run("readelf", "--wide", "--segments", path).decode()
+    found = re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ R.E", listing)
+    return [tuple(int(number, 16) for number in numbers) for numbers in found]
+
+
 def frames(path, *functions):
     where, offset = object_of(path), offsets(path)
     return [(where, offset[function] + 1) for function in functions]

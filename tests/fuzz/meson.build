@@ -23,6 +23,7 @@ kernel_parser = custom_target(
 shared = static_library(
   'fuzz',
   'fuzz.c', 'json-mutator.c', 'paths.c', 'states.c',
+  '../../pevd/symbols/eh-frame.c',
   '../../pevd/symbols/kallsyms.c', '../../pevd/symbols/symtab.c',
   kwargs: plain, include_directories: includes, dependencies: json_c,
 )
@@ -37,6 +38,7 @@ commands = static_library('commands', objects: pevctl.extract_all_objects(recurs
 
 targets = {
   'checkpoint': {'uses': collect_dep},
+  'frames': {'uses': symbols_dep},
   'handover': {'uses': collect_dep},
   'kallsyms': {'uses': symbols_dep},
   'parameters': {'uses': base_dep, 'code': kernel_side, 'headers': kernel_parser[1]},

@@ -10,7 +10,7 @@ import pytest
 from pevdev import fuzz
 
 RUNS = {"ring": 1500, "checkpoint": 2000, "handover": 3000, "record": 150, "settings": 1500,
-        "kallsyms": 1000, "parameters": 1500, "waits": 500}
+        "kallsyms": 1000, "parameters": 1500, "waits": 500, "frames": 3000}
 
 
 @pytest.fixture
@@ -62,4 +62,10 @@ def test_the_real_jobs_of_an_initramfs_are_written_as_they_were_read(replay, pat
 def test_the_cut_records_are_good_enough_for_every_command(replay, build_dir, tmp_path):
     files = fuzz.write_seeds("record", build_dir / "tests/fuzz", tmp_path / "seeds")
     replay("record", 0, [path for path in files if path.name.startswith("seed-")][::2],
+           PEVD_FUZZ_GOOD="1")
+
+
+def test_functions_are_found_in_each_seed_of_unwind_tables(replay, build_dir, tmp_path):
+    files = fuzz.write_seeds("frames", build_dir / "tests/fuzz", tmp_path / "seeds")
+    replay("frames", 0, [path for path in files if path.name.startswith("seed-")],
            PEVD_FUZZ_GOOD="1")

@@ -250,6 +250,20 @@ def _parameter_seeds(programs: Path) -> list[bytes]:
     ]]
 
 
+def _frames_seeds(programs: Path) -> list[bytes]:
+    """Libraries of two kilobytes, so that mutation often hits their tables."""
+    source = "void may_throw(); struct Guard { ~Guard(); };" + "".join(
+        f"void f{n}() {{ {'Guard guard;' * (n % 2)} may_throw(); }}" for n in range(8))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "source.cc").write_text(source)
+        for n, flags in enumerate([[], ["-m32"], ["-Wl,--no-eh-frame-hdr"]]):
+            proc.run(["gcc", "-shared", "-fPIC", "-Os", "-s", "-nostdlib", *flags,
+                      "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16",
+                      folder / "source.cc", "-o", folder / f"{n}.so"])
+        return [path.read_bytes() for path in sorted(folder.glob("*.so"))]
+
+
 SEEDS: dict[str, Callable[[Path], list[bytes]]] = {
     "ring": _ring_seeds,
     "checkpoint": _checkpoint_seeds,
@@ -260,6 +274,7 @@ SEEDS: dict[str, Callable[[Path], list[bytes]]] = {
     "waits": _waits_seeds,
     "settings": _settings_seeds,
     "kallsyms": _files("tests/fixtures/kallsyms"),
+    "frames": _frames_seeds,
     "parameters": _parameter_seeds,
 }
 
