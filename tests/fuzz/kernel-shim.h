@@ -39,9 +39,11 @@ typedef long local64_t;
 
 #define SZ_1K 1024
 #define SZ_64K (64 << 10)
+#define SZ_256K (256 << 10)
 #define SZ_512K (512 << 10)
 #define SZ_1M (1 << 20)
 #define SZ_1G (1 << 30)
+#define SZ_8M (8 << 20)
 #define SZ_256M (256 << 20)
 #define PAGE_SIZE 4096UL
 #define NSEC_PER_SEC 1000000000L
