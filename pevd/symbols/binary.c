@@ -4,8 +4,8 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-#include "symbols/debugfile.h"
 #include "symbols/eh-frame.h"
+#include "symbols/file-symbols.h"
 #include "symbols/functions.h"
 #include "symbols/identity.h"
 #include "symbols/store.h"
@@ -77,12 +77,25 @@ static int find_unnamed(Binary *b, const ElfFile *file, const Buffer *wanted)
 			     (CodeRange *)b->ranges.data);
 }
 
-static int read_elf(Binary *b, const ElfFile *file, const char *path, Buffer *wanted)
+static void read_symbols(Elf *elf, const char *path, const Buffer *wanted, Symtab *out)
 {
-	CLEANUP(elf_file_close) ElfFile debug = ELF_FILE_NONE;
+	GElf_Ehdr header;
+	bool is_arm = gelf_getehdr(elf, &header) && header.e_machine == EM_ARM;
+
+	for (Functions f = functions_of(elf, path); functions_next(&f);) {
+		/* On 32-bit Arm, the lowest bit marks Thumb code. */
+		uint64_t start = f.symbol.st_value - (is_arm ? f.symbol.st_value & 1 : 0);
+
+		if (holds_any(wanted, start, f.symbol.st_size))
+			symtab_add(out, start, f.symbol.st_size, f.name, f.global);
+	}
+}
+
+static int read_elf(Binary *b, const ElfFile *file, const char *path, const char *identity,
+		    Buffer *wanted)
+{
 	Elf *elf = file->elf;
 	GElf_Phdr segment;
-	GElf_Shdr section;
 	GElf_Ehdr header;
 
 	if (!gelf_getehdr(elf, &header))
@@ -96,20 +109,9 @@ static int read_elf(Binary *b, const ElfFile *file, const char *path, Buffer *wa
 
 	make_sorted_addresses(b, wanted);
 
-	if (!elf_section_of_type(elf, SHT_SYMTAB, &section) &&
-	    debug_file_open(elf, path, &debug) == 0)
-		elf = debug.elf;
-
-	for (Functions f = functions_of(elf, path); functions_next(&f);) {
-		/* On 32-bit Arm, the lowest bit marks Thumb code. */
-		uint64_t thumb = header.e_machine == EM_ARM ? f.symbol.st_value & 1 : 0;
-		uint64_t start = f.symbol.st_value - thumb;
-
-		if (holds_any(wanted, start, f.symbol.st_size))
-			symtab_add(&b->symbols, start, f.symbol.st_size, f.name, f.global);
-	}
-
-	return b->segments.error ?: symtab_sort(&b->symbols) ?: find_unnamed(b, file, wanted);
+	return b->segments.error								  ?:
+		       file_symbols_read(file, path, identity, wanted, read_symbols, &b->symbols) ?:
+		       find_unnamed(b, file, wanted);
 }
 
 int binary_load(Binary *b, const char *name, const char *identity, Buffer *offsets)
@@ -125,7 +127,7 @@ int binary_load(Binary *b, const char *name, const char *identity, Buffer *offse
 	/* The path comes first: anyone can have a copy kept under a library's build ID. */
 	if ((path[0] == '/' && identity_open(identity, path, &file) == 0) ||
 	    store_open_copy(identity, &file) == 0)
-		return read_elf(b, &file, path, offsets);
+		return read_elf(b, &file, path, identity, offsets);
 
 	return 0;
 }
@@ -147,7 +149,7 @@ int binary_load_own_vdso(Binary *b, Buffer *offsets)
 
 	elf_version(EV_CURRENT);
 	file.elf = elf_memory(memcpy(file.image, header, size), size);
-	return read_elf(b, &file, "", offsets);
+	return read_elf(b, &file, "", "", offsets);
 }
 
 void binary_clear(Binary *b)

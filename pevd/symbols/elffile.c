@@ -191,3 +191,12 @@ Elf_Scn *elf_symbol_section(Elf *elf, GElf_Shdr *header)
 
 	return full ?: elf_section_of_type(elf, SHT_DYNSYM, header);
 }
+
+Elf_Scn *elf_mini_debug_section(Elf *elf, GElf_Shdr *header)
+{
+	Elf_Scn *section = elf_section_of_type(elf, SHT_SYMTAB, header) ?
+				   NULL :
+				   elf_section_named(elf, ".gnu_debugdata");
+
+	return gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS ? section : NULL;
+}

@@ -47,3 +47,5 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name);
 const char *elf_section_name(Elf *elf, const GElf_Shdr *header);
 /* .symtab, or else .dynsym, or else NULL. */
 Elf_Scn *elf_symbol_section(Elf *elf, GElf_Shdr *header);
+/* .gnu_debugdata, unless the file has a .symtab and so no use for it; or NULL. */
+Elf_Scn *elf_mini_debug_section(Elf *elf, GElf_Shdr *header);

@@ -5,10 +5,20 @@
 
 #define MAX_REFUSALS 10
 
-void refusal_log(const char *path, const char *reason)
+static void tell(const char *which, const char *path, const char *reason)
 {
 	static unsigned int n;
 
 	if (n++ < MAX_REFUSALS)
-		log_warning("No names are taken from %.200s: %s.", path, reason);
+		log_warning("%s taken from %.200s: %s.", which, path, reason);
+}
+
+void refusal_log(const char *path, const char *reason)
+{
+	tell("No names are", path, reason);
+}
+
+void refusal_log_part(const char *path, const char *reason)
+{
+	tell("Only exported names are", path, reason);
 }

@@ -3,3 +3,5 @@
 
 /* Warn that a file is past a limit. Any user can make such files, so a process tells only of ten. */
 void refusal_log(const char *path, const char *reason);
+/* The same, where its .dynsym still serves. */
+void refusal_log_part(const char *path, const char *reason);

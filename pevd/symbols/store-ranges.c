@@ -129,6 +129,9 @@ int ranges_find(Elf *elf, bool with_unwind_tables, Buffer *ranges)
 		want_section(ranges, elf, section.sh_link);
 	}
 
+	if (elf_mini_debug_section(elf, &section))
+		want(ranges, section.sh_offset, section.sh_size);
+
 	if (ranges->error)
 		return ranges->error;
 

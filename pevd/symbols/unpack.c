@@ -128,21 +128,29 @@ const Packing *packing_of(const char *suffix)
 	return NULL;
 }
 
+typedef struct Input {
+	int fd;
+	uint64_t offset, size;
+	const Packing *packing;
+	size_t limit;
+} Input;
+
 /* Returns the whole size, of which `out` gets no more than `to_hold`. */
-static ssize_t unpack_once(int fd, const Packing *packing, size_t to_hold, Buffer *out)
+static ssize_t unpack_once(const Input *in, size_t to_hold, Buffer *out)
 {
 	CLEANUP(stream_end) Stream s = {};
 	uint8_t packed[CHUNK_SIZE], plain[CHUNK_SIZE];
 	size_t size = 0;
 	ssize_t n = 0;
-	off_t at = 0;
-	int r = packing->begin(&s) ? 0 : -ENOMEM;
+	uint64_t at = 0;
+	int r = in->packing->begin(&s) ? 0 : -ENOMEM;
 
 	while (r == 0) {
 		size_t made;
 
 		if (s.in_left == 0) {
-			n = pread(fd, packed, sizeof(packed), at);
+			n = pread(in->fd, packed, MIN(sizeof(packed), in->size - at),
+				  (off_t)(in->offset + at));
 			if (n < 0)
 				return negative_errno();
 			at += n;
@@ -152,13 +160,13 @@ static ssize_t unpack_once(int fd, const Packing *packing, size_t to_hold, Buffe
 		s.in = packed + n - s.in_left;
 		s.out = plain;
 		s.out_left = sizeof(plain);
-		r = packing->step(&s);
+		r = in->packing->step(&s);
 		made = sizeof(plain) - s.out_left;
 		if (r == 0 && n == 0 && made == 0)
 			return -EBADMSG;
 
 		size += made;
-		if (size > MAX_SIZE)
+		if (size > in->limit)
 			return -EFBIG;
 		if (size <= to_hold)
 			buffer_put(out, plain, made);
@@ -167,24 +175,33 @@ static ssize_t unpack_once(int fd, const Packing *packing, size_t to_hold, Buffe
 	return r < 0 ? r : out->error ?: (ssize_t)size;
 }
 
+int unpack_part(int fd, uint64_t offset, uint64_t size, const Packing *packing, size_t limit,
+		Buffer *out)
+{
+	const Input in = { fd, offset, size, packing, limit };
+	ssize_t n = size > limit ? -EFBIG : unpack_once(&in, HELD_ON_TRUST, out);
+
+	if (n > HELD_ON_TRUST) {
+		out->size = 0;
+		n = unpack_once(&in, limit, out);
+	}
+
+	return (int)MIN(n, 0);
+}
+
 int unpack(int fd, const char *path, const Packing *packing, Buffer *out)
 {
 	struct stat st;
-	ssize_t size;
+	int r;
 
 	if (fstat(fd, &st) < 0)
 		return negative_errno();
 
-	size = st.st_size > MAX_SIZE ? -EFBIG : unpack_once(fd, packing, HELD_ON_TRUST, out);
-	if (size > HELD_ON_TRUST) {
-		out->size = 0;
-		size = unpack_once(fd, packing, MAX_SIZE, out);
-	}
-
-	if (size == -EFBIG)
+	r = unpack_part(fd, 0, st.st_size, packing, MAX_SIZE, out);
+	if (r == -EFBIG)
 		refusal_log(path, "it has more than 256 MiB, packed or unpacked");
-	if (size == -E2BIG)
+	if (r == -E2BIG)
 		refusal_log(path, "unpacking it needs a window of more than 64 MiB");
 
-	return (int)MIN(size, 0);
+	return r;
 }

@@ -53,3 +53,15 @@ def frames(path, *functions):
 
 def unnamed(stack):
     return [f"{where.name.rsplit('/')[-1]}+{offset:#x}" for where, offset in stack]
+
+
+def mini_debug_info(path):
+    """What goes into .gnu_debugdata, before it is packed: the functions that .dynsym lacks."""
+    def functions(*flags):
+        listing = run("nm", "--defined-only", *flags, path).decode()
+        return set(re.findall(r" [Tt] (\S+)", listing))
+
+    inner = path.with_suffix(".mini")
+    run("objcopy", "--only-keep-debug", path, inner)
+    run("objcopy", "--strip-all", *(f"-K{name}" for name in functions() - functions("-D")), inner)
+    return inner.read_bytes()
