@@ -1,23 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "daemon/keeper.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <sys/socket.h>
 
 #include "base/log.h"
-#include "model/keeping.h"
+#include "daemon/keeper-processes.h"
 #include "system/child.h"
 
 #define KEEP_PATH PEVD_LIBEXECDIR "/pevd-keep"
 #define RESTART_INTERVAL (60 * NSEC_PER_SEC)
-
-/* The bits of an Object's `kept`. */
-enum {
-	KEPT_ASKED = 1 << 0,
-	KEPT_UNCOUNTED = 1 << 1, /* the census under way has yet to name it */
-	KEPT_MISSING = 1 << 2,
-};
 
 struct Keeper {
 	Core *core;
@@ -27,6 +19,7 @@ struct Keeper {
 	int socket;
 	bool census_is_open;
 	uint64_t census_trims; /* the state's `n_trims` when the last one began */
+	ProcessChecks checks;
 };
 
 static void keeper_stop(Keeper *keeper)
@@ -41,11 +34,6 @@ static int on_exit_early(sd_event_source *source, const siginfo_t *info, void *u
 {
 	keeper_stop(userdata);
 	return 0;
-}
-
-static bool is_sampled_file(const Object *object)
-{
-	return object->pid != 0 && object->key.identity != STRING_EMPTY;
 }
 
 static void mark_missing(const Profile *profile, const char *identity)
@@ -97,6 +85,7 @@ static int keeper_start(Keeper *keeper)
 	keeper->socket = pair[0];
 	keeper->census_is_open = false;
 	keeper->census_trims = UINT64_MAX;
+	process_checks_clear(&keeper->checks);
 	r = child_spawn(keeper->core->loop, (char *[]){ KEEP_PATH, "-", NULL },
 			(int[]){ pair[1], -1, -1 }, on_exit_early, keeper, &keeper->child);
 	if (r >= 0)
@@ -109,22 +98,39 @@ static int keeper_start(Keeper *keeper)
 	return r;
 }
 
+static int send_request(const Keeper *keeper, const void *data, size_t size)
+{
+	return send(keeper->socket, data, size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ?
+		       negative_errno() :
+		       0;
+}
+
 static int ask(const Keeper *keeper, KeepRequest what, const Profile *profile, const Object *object)
 {
 	CLEANUP(buffer_clear) Buffer request = {};
-	char pid[12];
 
-	snprintf(pid, sizeof(pid), "%" PRIu32, object ? object->pid : 0);
-	buffer_put_string(&request, pid);
-	buffer_put_string(&request, object ? profile_string(profile, object->key.identity) : "");
-	buffer_put_string(&request, object ? profile_string(profile, object->key.name) : "");
-	buffer_put_u64(&request, what);
-	if (request.error)
-		return request.error;
+	keep_request_put(&request, what, object ? object->pid : 0, profile, object);
+	return request.error ?: send_request(keeper, request.data, request.size);
+}
 
-	if (send(keeper->socket, request.data, request.size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
-		return negative_errno();
+static int send_checks(Keeper *keeper)
+{
+	Buffer *queue = &keeper->checks.queue;
+	Reader rest = reader_of(queue->data, queue->size);
 
+	while (rest.left > 0) {
+		Reader after = rest, request = reader_blob(&after);
+		int r = after.error ? 0 : send_request(keeper, request.data, request.left);
+
+		if (r < 0) {
+			memmove(queue->data, rest.data, rest.left);
+			queue->size = rest.left;
+			return r;
+		}
+		rest = after.error ? (Reader){} : after;
+	}
+
+	buffer_clear(queue);
 	return 0;
 }
 
@@ -182,11 +188,13 @@ void keeper_run(Keeper *keeper)
 		return;
 
 	begin_census_if_due(keeper, state);
-	if (!state->has_new_files)
-		return;
+	process_checks_add(&keeper->checks, state);
 
 	/* New files first, for they may soon be gone. If it is behind, the rest waits for the next drain. */
-	if (ask_about_each(keeper, KEEP_COPY, state->profile, KEPT_ASKED, 0) < 0)
+	if (state->has_new_files &&
+	    ask_about_each(keeper, KEEP_COPY, state->profile, KEPT_ASKED, 0) < 0)
+		return;
+	if (send_checks(keeper) < 0 || !state->has_new_files)
 		return;
 
 	if (keeper->census_is_open && (ask_about_each(keeper, KEEP_STILL_NEEDED, state->profile,
@@ -200,7 +208,8 @@ void keeper_run(Keeper *keeper)
 
 bool keeper_has_work(const Keeper *keeper)
 {
-	return keeper->child && keeper->core->collector->state->has_new_files;
+	return keeper->child &&
+	       (keeper->core->collector->state->has_new_files || keeper->checks.queue.size > 0);
 }
 
 int keeper_new(Core *core, Keeper **out)
@@ -221,6 +230,7 @@ Keeper *keeper_free(Keeper *keeper)
 		return NULL;
 
 	keeper_stop(keeper);
+	process_checks_clear(&keeper->checks);
 	free(keeper);
 	return NULL;
 }

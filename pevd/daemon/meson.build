@@ -21,6 +21,7 @@ executable(
   'hits.c',
   'hotplug.c',
   'jobs.c',
+  'keeper-processes.c',
   'keeper.c',
   'main.c',
   'manager.c',

@@ -2,47 +2,63 @@
 #include "symbols/debugfile.h"
 
 #include <endian.h>
-#include <zlib.h>
 
 #include "symbols/refusal.h"
+#include "symbols/rooted.h"
 #include "symbols/sysroot.h"
 
-#define DEBUG_DIR "/usr/lib/debug"
 #define MAX_CHECKSUMMED (INT64_C(1) << 32)
+/* Below another root, where the search holds up the keeping of all other files. */
+#define MAX_CHECKSUMMED_ROOTED (INT64_C(256) << 20)
+#define CRC_POLYNOMIAL 0xedb88320
 
 /* What a file says of its debug file. The checksum counts only where there is no build ID. */
-typedef struct Proof {
+typedef struct Search {
+	uint32_t tid; /* whose root it is below, or 0 for our own */
 	char build_id[BUILD_ID_SIZE];
 	GElf_Word crc;
-} Proof;
+} Search;
 
-static bool has_checksum(int fd, uint32_t expected)
+/* The CRC-32 of zlib, which pevd-keep does not link. */
+static bool has_checksum(int fd, const Search *s)
 {
-	uLong crc = crc32(0, NULL, 0);
+	uint32_t table[256], crc = UINT32_MAX;
 	uint8_t chunk[65536];
-	ssize_t n = -1;
+	struct stat st;
 
-	for (off_t at = 0; at < MAX_CHECKSUMMED; at += n) {
-		n = pread(fd, chunk, sizeof(chunk), at);
-		if (n <= 0)
-			break;
-		crc = crc32(crc, chunk, n);
+	if (fstat(fd, &st) < 0 || st.st_size > (s->tid ? MAX_CHECKSUMMED_ROOTED : MAX_CHECKSUMMED))
+		return false;
+
+	for (uint32_t i = 0; i < ELEMENTSOF(table); i++) {
+		table[i] = i;
+		for (int bit = 0; bit < 8; bit++)
+			table[i] = table[i] >> 1 ^ (table[i] & 1 ? CRC_POLYNOMIAL : 0);
 	}
 
-	return n == 0 && crc == expected;
+	for (off_t at = 0; at < st.st_size;) {
+		ssize_t n = pread(fd, chunk, sizeof(chunk), at);
+
+		if (n <= 0)
+			return false;
+		for (ssize_t i = 0; i < n; i++)
+			crc = crc >> 8 ^ table[(crc ^ chunk[i]) & 0xff];
+		at += n;
+	}
+
+	return ~crc == s->crc;
 }
 
-static bool try_open(const char *path, const Proof *proof, ElfFile *f)
+static bool try_open(const char *path, const Search *s, ElfFile *f)
 {
 	char build_id[BUILD_ID_SIZE];
 	GElf_Shdr header;
 
-	if (elf_file_open(f, path) < 0)
+	if ((s->tid ? rooted_open_elf(s->tid, path, f) : elf_file_open(f, path)) < 0)
 		return false;
 
 	if (elf_section_of_type(f->elf, SHT_SYMTAB, &header) &&
-	    (proof->build_id[0] ? streq(proof->build_id, elf_build_id(f->elf, build_id)) :
-				  has_checksum(f->fd, proof->crc))) {
+	    (s->build_id[0] ? streq(s->build_id, elf_build_id(f->elf, build_id)) :
+			      has_checksum(f->fd, s))) {
 		if (!elf_refusal(f->elf))
 			return true;
 		refusal_log(path, elf_refusal(f->elf));
@@ -66,22 +82,33 @@ static const char *read_link(Elf *elf, GElf_Word *crc)
 	return data->d_buf;
 }
 
-int debug_file_open(Elf *elf, const char *path, ElfFile *out)
+static bool try_debug_folder(const char *below, const Search *s, ElfFile *f)
+{
+	char path[PATH_MAX];
+
+	if (s->tid == 0)
+		return try_open(sysroot_path(path, DEBUG_DIR "%s", below), s, f);
+
+	return snprintf(path, sizeof(path), DEBUG_DIR "%s", below) < PATH_MAX &&
+	       try_open(path, s, f);
+}
+
+int debug_file_open_for(uint32_t tid, Elf *elf, const char *path, ElfFile *out)
 {
 	static const char *const beside[] = { "", "/.debug" };
 	const char *slash = strrchr(path, '/'), *link, *id;
 	char candidate[PATH_MAX];
-	Proof proof = {};
+	Search s = { .tid = tid };
 	int n;
 
-	id = elf_build_id(elf, proof.build_id);
+	id = elf_build_id(elf, s.build_id);
 	if (id[0]) {
-		sysroot_path(candidate, DEBUG_DIR "/.build-id/%.2s/%s.debug", id, id + 2);
-		if (try_open(candidate, &proof, out))
+		snprintf(candidate, PATH_MAX, "/.build-id/%.2s/%s.debug", id, id + 2);
+		if (try_debug_folder(candidate, &s, out))
 			return 0;
 	}
 
-	link = read_link(elf, &proof.crc);
+	link = read_link(elf, &s.crc);
 	if (!link || !slash || strchr(link, '/'))
 		return -ENOENT;
 
@@ -89,9 +116,16 @@ int debug_file_open(Elf *elf, const char *path, ElfFile *out)
 	for (size_t i = 0; i < ELEMENTSOF(beside); i++)
 		if (snprintf(candidate, PATH_MAX, "%.*s%s/%s", n, path, beside[i], link) <
 			    PATH_MAX &&
-		    try_open(candidate, &proof, out))
+		    try_open(candidate, &s, out))
 			return 0;
 
-	sysroot_path(candidate, DEBUG_DIR "%.*s/%s", n, path, link);
-	return try_open(candidate, &proof, out) ? 0 : -ENOENT;
+	if (snprintf(candidate, PATH_MAX, "%.*s/%s", n, path, link) >= PATH_MAX)
+		return -ENOENT;
+
+	return try_debug_folder(candidate, &s, out) ? 0 : -ENOENT;
+}
+
+int debug_file_open(Elf *elf, const char *path, ElfFile *out)
+{
+	return debug_file_open_for(0, elf, path, out);
 }

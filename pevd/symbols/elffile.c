@@ -10,15 +10,13 @@
 #define MAX_NOTES_SIZE 65536
 #define MAX_SECTION_SIZE (512 << 20)
 
-int regular_file_open(const char *path)
+int regular_file_reopen(int handle)
 {
-	/* Opening a device is an act in itself, so look first, and then open what was seen. */
-	CLEANUP(closep) int handle = open(path, O_PATH | O_CLOEXEC);
 	char link[32];
 	struct stat st;
 	int fd;
 
-	if (handle < 0 || fstat(handle, &st) < 0)
+	if (fstat(handle, &st) < 0)
 		return negative_errno();
 	/* Files such as /proc/kmsg are regular and block, but have no size. */
 	if (!S_ISREG(st.st_mode) || st.st_size == 0)
@@ -29,10 +27,21 @@ int regular_file_open(const char *path)
 	return fd < 0 ? negative_errno() : fd;
 }
 
+int regular_file_open(const char *path)
+{
+	/* Opening a device is an act in itself, so look first, and then open what was seen. */
+	CLEANUP(closep) int handle = open(path, O_PATH | O_CLOEXEC);
+
+	return handle < 0 ? negative_errno() : regular_file_reopen(handle);
+}
+
 int elf_file_open(ElfFile *f, const char *path)
 {
-	int fd = regular_file_open(path);
+	return elf_file_adopt(f, regular_file_open(path));
+}
 
+int elf_file_adopt(ElfFile *f, int fd)
+{
 	if (fd < 0)
 		return fd;
 
@@ -199,4 +208,12 @@ Elf_Scn *elf_mini_debug_section(Elf *elf, GElf_Shdr *header)
 				   elf_section_named(elf, ".gnu_debugdata");
 
 	return gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS ? section : NULL;
+}
+
+bool elf_has_own_names(Elf *elf)
+{
+	GElf_Shdr header;
+
+	return elf_section_of_type(elf, SHT_SYMTAB, &header) ||
+	       elf_mini_debug_section(elf, &header);
 }

@@ -19,9 +19,13 @@ typedef struct ElfFile {
 
 /* Returns a descriptor for reading. Opens no device, and waits for no FIFO or lease. */
 int regular_file_open(const char *path);
+/* The same for an O_PATH descriptor. */
+int regular_file_reopen(int handle);
 
 /* `f` must be ELF_FILE_NONE, and stays so on failure. Returns -ENOEXEC for any other format. */
 int elf_file_open(ElfFile *f, const char *path);
+/* The same for a descriptor, which it takes over. A negative one is returned as it is. */
+int elf_file_adopt(ElfFile *f, int fd);
 void elf_file_close(ElfFile *f);
 
 /* Empty if there is none. Returns `out`. */
@@ -49,3 +53,5 @@ const char *elf_section_name(Elf *elf, const GElf_Shdr *header);
 Elf_Scn *elf_symbol_section(Elf *elf, GElf_Shdr *header);
 /* .gnu_debugdata, unless the file has a .symtab and so no use for it; or NULL. */
 Elf_Scn *elf_mini_debug_section(Elf *elf, GElf_Shdr *header);
+/* Whether it has a .symtab or a .gnu_debugdata, and so more names than it exports. */
+bool elf_has_own_names(Elf *elf);

@@ -7,6 +7,12 @@
 
 /* It has one of the two forms, and so is also safe as a file name. */
 bool identity_is_valid(const char *identity);
+
+static inline bool identity_is_inode(const char *identity)
+{
+	return startswith(identity, "inode-");
+}
+
 bool identity_is_build_id(const char *identity, const char *build_id);
 bool identity_matches(const char *identity, const ElfFile *f);
 

@@ -1,13 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 # Apart from the rest, because pevd-keep goes into the initramfs and may need only libelf.
 store_sources = files(
+  'debugfile.c',
   'elffile.c',
   'find.c',
   'found.c',
   'identity.c',
+  'keep-file.c',
+  'refusal.c',
+  'rooted.c',
+  'roots.c',
   'sampled-file.c',
   'store-index.c',
   'store-ranges.c',
+  'store-variants.c',
+  'store-write.c',
   'store.c',
   'sysroot.c',
 )
@@ -22,7 +29,6 @@ store_dep = declare_dependency(
 
 symbols_sources = files(
   'binary.c',
-  'debugfile.c',
   'demangle.c',
   'eh-frame.c',
   'file-symbols.c',
@@ -34,7 +40,6 @@ symbols_sources = files(
   'module.c',
   'modulefile.c',
   'namer.c',
-  'refusal.c',
   'symtab.c',
   'unpack.c',
 )

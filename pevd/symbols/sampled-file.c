@@ -2,18 +2,20 @@
 #include "symbols/sampled-file.h"
 
 #include <dirent.h>
+#include <inttypes.h>
 #include <limits.h>
 
 #include "symbols/identity.h"
+#include "symbols/rooted.h"
 
 /* A deleted file can still be had through a process that maps it. */
-static int open_mapped(const char *pid, const char *identity, const char *path, ElfFile *out)
+static int open_mapped(uint32_t tid, const char *identity, const char *path, ElfFile *out)
 {
 	char folder[64], link[sizeof(folder) + NAME_MAX + 1], target[PATH_MAX];
 	int r = -ENOENT;
 	DIR *dir;
 
-	snprintf(folder, sizeof(folder), "/proc/%s/map_files", pid);
+	snprintf(folder, sizeof(folder), "/proc/%" PRIu32 "/map_files", tid);
 	dir = opendir(folder);
 	if (!dir)
 		return negative_errno();
@@ -40,19 +42,24 @@ static int open_mapped(const char *pid, const char *identity, const char *path, 
 	return r;
 }
 
+int sampled_file_open_for(uint32_t tid, const char *identity, const char *path, ElfFile *out)
+{
+	if (rooted_open_elf(tid, path, out) == 0 && identity_matches(identity, out))
+		return 0;
+
+	elf_file_close(out);
+	return open_mapped(tid, identity, path, out);
+}
+
 int sampled_file_open(const char *pid, const char *identity, const char *path, ElfFile *out)
 {
-	char rooted[PATH_MAX];
+	uint32_t tid = 0;
 
 	if (identity_open(identity, path, out) == 0)
 		return 0;
 
-	if (strlen(pid) > 10 || pid[strspn(pid, "0123456789")])
-		return -ESRCH;
+	if (strlen(pid) <= 10 && !pid[strspn(pid, "0123456789")])
+		tid = rooted_find_thread(strtoul(pid, NULL, 10));
 
-	if (snprintf(rooted, sizeof(rooted), "/proc/%s/root%s", pid, path) < PATH_MAX &&
-	    identity_open(identity, rooted, out) == 0)
-		return 0;
-
-	return open_mapped(pid, identity, path, out);
+	return tid != 0 ? sampled_file_open_for(tid, identity, path, out) : -ESRCH;
 }

@@ -44,16 +44,38 @@ StoreCopy *store_find_copy(const Store *s, const char *name)
 	return found ? table_find(&s->copies, &found->inode) : NULL;
 }
 
-static uint32_t read_owner(const Store *s, const char *name)
+uint32_t store_read_owner(int fd)
 {
-	CLEANUP(closep) int fd = openat(s->fd, name, O_RDONLY | O_CLOEXEC);
 	uint8_t ident[EI_NIDENT];
 	uint32_t owner = ROOT;
 
-	if (read(fd, ident, sizeof(ident)) == sizeof(ident) && memcmp(ident, ELFMAG, SELFMAG) == 0)
+	if (pread(fd, ident, sizeof(ident), 0) == sizeof(ident) &&
+	    memcmp(ident, ELFMAG, SELFMAG) == 0)
 		memcpy(&owner, ident + STORE_OWNER_OFFSET, sizeof(owner));
 
 	return owner;
+}
+
+static uint32_t read_owner(const Store *s, const char *name)
+{
+	CLEANUP(closep) int fd = openat(s->fd, name, O_RDONLY | O_CLOEXEC);
+
+	return store_read_owner(fd);
+}
+
+static bool is_identity(const char *name)
+{
+	return identity_is_valid(name);
+}
+
+static bool is_listed(const char *name)
+{
+	return strchr(name, STORE_LIST_MARK);
+}
+
+static bool is_link(const char *name)
+{
+	return identity_is_inode(name) && !is_listed(name);
 }
 
 int store_index_name(Store *s, const char *name)
@@ -82,9 +104,18 @@ int store_index_name(Store *s, const char *name)
 		s->newest = MAX(s->newest, copy->time);
 	}
 
-	copy->n_identities += identity_is_valid(name);
-	s->n_links += !!startswith(name, "inode-");
+	copy->n_identities += is_identity(name);
+	copy->n_listed += is_listed(name);
+	s->n_links += is_link(name);
+	s->n_listed += is_listed(name);
 	return 0;
+}
+
+int store_add_empty(Store *s, const char *name)
+{
+	CLEANUP(closep) int fd = openat(s->fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	return fd < 0 ? negative_errno() : store_index_name(s, name);
 }
 
 static void remove_name(Store *s, uint32_t position, bool report)
@@ -94,8 +125,11 @@ static void remove_name(Store *s, uint32_t position, bool report)
 
 	(void)unlinkat(s->fd, name.key, 0);
 	table_remove(&s->names, name.key);
-	s->n_links -= !!startswith(name.key, "inode-");
-	if (!identity_is_valid(name.key))
+	s->n_removals++;
+	s->n_links -= is_link(name.key);
+	s->n_listed -= is_listed(name.key);
+	copy->n_listed -= is_listed(name.key);
+	if (!is_identity(name.key))
 		return;
 
 	copy->n_identities--;
@@ -103,19 +137,55 @@ static void remove_name(Store *s, uint32_t position, bool report)
 		s->on_evicted(name.key);
 }
 
+/* A place in a list ends in its number, which is one digit. */
+static bool has_neighbour(const Store *s, StoreName name)
+{
+	char *number = name.key + strlen(name.key) - 1;
+
+	if (!is_listed(name.key))
+		return false;
+
+	*number = *number == '0' ? '1' : '0';
+	return store_find_name(s, name.key);
+}
+
 static void remove_copy(Store *s, uint64_t inode, bool report)
 {
-	for (uint32_t i = s->names.n; i-- > 0;)
-		if (((const StoreName *)table_at(&s->names, i))->inode == inode)
-			remove_name(s, i, report);
+	for (uint32_t i = s->names.n; i-- > 0;) {
+		StoreName name = *(const StoreName *)table_at(&s->names, i);
+
+		if (name.inode != inode)
+			continue;
+
+		remove_name(s, i, report);
+		/* Or else the names of the other variants would be taken for this one's. */
+		if (has_neighbour(s, name))
+			(void)store_add_empty(s, name.key);
+	}
 
 	s->used -= ((const StoreCopy *)table_find(&s->copies, &inode))->bytes;
 	table_remove(&s->copies, &inode);
 }
 
-void store_remove_copy(Store *s, uint64_t inode)
+static void remove_if_unused(Store *s, uint64_t inode)
 {
-	remove_copy(s, inode, false);
+	const StoreCopy *copy = table_find(&s->copies, &inode);
+
+	if (copy->n_identities == 0 && copy->n_listed == 0)
+		remove_copy(s, inode, false);
+}
+
+void store_remove_name(Store *s, const char *name)
+{
+	const StoreName *found = store_find_name(s, name);
+	uint64_t inode;
+
+	if (!found)
+		return;
+
+	inode = found->inode;
+	remove_name(s, found - (const StoreName *)table_at(&s->names, 0), false);
+	remove_if_unused(s, inode);
 }
 
 void store_begin_census(Store *s)
@@ -124,21 +194,27 @@ void store_begin_census(Store *s)
 		((StoreName *)table_at(&s->names, i))->is_needed = false;
 }
 
+/* A list stays for as long as its identity does. */
+static bool is_needed(const Store *s, StoreName name)
+{
+	const StoreName *identity;
+
+	if (!is_listed(name.key))
+		return name.is_needed || !is_identity(name.key);
+
+	*strchr(name.key, STORE_LIST_MARK) = '\0';
+	identity = store_find_name(s, name.key);
+	return identity && identity->is_needed;
+}
+
 void store_end_census(Store *s)
 {
-	for (uint32_t i = s->names.n; i-- > 0;) {
-		const StoreName *name = table_at(&s->names, i);
-
-		if (!name->is_needed && identity_is_valid(name->key))
+	for (uint32_t i = s->names.n; i-- > 0;)
+		if (!is_needed(s, *(const StoreName *)table_at(&s->names, i)))
 			remove_name(s, i, false);
-	}
 
-	for (uint32_t i = s->copies.n; i-- > 0;) {
-		const StoreCopy *copy = table_at(&s->copies, i);
-
-		if (copy->n_identities == 0)
-			store_remove_copy(s, copy->key);
-	}
+	for (uint32_t i = s->copies.n; i-- > 0;)
+		remove_if_unused(s, ((const StoreCopy *)table_at(&s->copies, i))->key);
 }
 
 /* A user can give files to any ID in their range of /etc/subuid, so a range counts as one owner. */
@@ -204,7 +280,8 @@ static Candidate *pick(Candidate *all, size_t n, const Table *owners, uint32_t n
 	for (Candidate *c = all; c < all + n; c++) {
 		uint64_t load = bytes_at_stake(owners, c->copy.owner);
 
-		if (c->stays || c->goes || (c->copy.owner != newcomer && load <= own_load))
+		if (c->stays || c->goes || c->copy.bytes == 0 ||
+		    (c->copy.owner != newcomer && load <= own_load))
 			continue;
 		if (best && (load < best_load ||
 			     (load == best_load && (!best_is_running || is_running(&c->copy)))))
@@ -291,7 +368,7 @@ int store_make_room_for_link(Store *s, uint64_t inode)
 	for (uint32_t i = s->names.n; i-- > 0 && best->key != inode;) {
 		const StoreName *name = table_at(&s->names, i);
 
-		if (name->inode == best->key && identity_is_valid(name->key)) {
+		if (name->inode == best->key && is_identity(name->key)) {
 			remove_name(s, i, true);
 			return 0;
 		}

@@ -11,7 +11,8 @@ typedef struct StoreCopy {
 	uint64_t key; /* its inode */
 	uint64_t bytes;
 	uint64_t time; /* its mtime, which orders the copies by age */
-	uint32_t owner, n_identities;
+	uint32_t owner;
+	uint32_t n_identities, n_listed; /* its names of either kind */
 	uint32_t pid; /* of a process that was sampled in it, or 0 */
 } StoreCopy;
 
@@ -30,9 +31,12 @@ StoreCopy *store_find_copy(const Store *s, const char *name);
 
 /* Takes note of a name in the folder. */
 int store_index_name(Store *s, const char *name);
-/* Removes a copy with all its names, and does not report them. */
-void store_remove_copy(Store *s, uint64_t inode);
+/* Adds an empty file. */
+int store_add_empty(Store *s, const char *name);
+/* Removes a name, and a copy that has no further use, and does not report them. */
+void store_remove_name(Store *s, const char *name);
 
+uint32_t store_read_owner(int fd);
 /* Whom a file of this user counts against. */
 uint32_t store_owner_of(uid_t uid);
 /* These two return -ENOSPC, and have removed nothing, if it is the newcomer that has to yield. */

@@ -4,14 +4,12 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 
-#include "base/buffer.h"
-#include "base/clock.h"
 #include "symbols/identity.h"
+#include "symbols/rooted.h"
 #include "symbols/store-index.h"
-#include "symbols/store-ranges.h"
+#include "symbols/store-write.h"
 #include "symbols/sysroot.h"
 
 static int read_folder(Store *s, const char *path)
@@ -73,102 +71,16 @@ bool store_would_take(const Store *s, const char *identity)
 	return !copy || (copy->owner != 0 && !startswith(identity, "inode-"));
 }
 
-static int copy_range(int to, int from, Range range)
-{
-	off_t offset = range.offset;
-
-	if (lseek(to, offset, SEEK_SET) < 0)
-		return negative_errno();
-
-	while (range.size > 0) {
-		ssize_t n = sendfile(to, from, &offset, range.size);
-
-		if (n <= 0)
-			return n < 0 ? negative_errno() : -ENOEXEC;
-		range.size -= n;
-	}
-
-	return 0;
-}
-
-static int write_copy(const Store *s, int to, int from, const Buffer *ranges, uint32_t owner)
-{
-	/* Later than any other, even after a step of the clock. */
-	uint64_t ns = MAX(clock_now(CLOCK_REALTIME), s->newest + 1);
-	struct timespec time = { (time_t)(ns / NSEC_PER_SEC), (long)(ns % NSEC_PER_SEC) };
-	struct stat st;
-	int r = 0;
-
-	if (fstat(from, &st) < 0 || ftruncate(to, st.st_size) < 0)
-		return negative_errno();
-
-	for (size_t i = 0; i < ranges->size / sizeof(Range) && r == 0; i++)
-		r = copy_range(to, from, ((const Range *)ranges->data)[i]);
-	if (r < 0)
-		return r;
-
-	if (pwrite(to, &owner, sizeof(owner), STORE_OWNER_OFFSET) < 0 ||
-	    futimens(to, (struct timespec[]){ time, time }) < 0)
-		return negative_errno();
-
-	return 0;
-}
-
-/* No other file loses its names for the sake of unwind tables. */
-static int choose_ranges(const Store *s, Elf *elf, Buffer *ranges)
-{
-	int r = ranges_find(elf, true, ranges);
-
-	if (r < 0 || s->used + ranges_most_room(ranges) <= STORE_MAX_BYTES)
-		return r;
-
-	ranges->size = 0;
-	return ranges_find(elf, false, ranges);
-}
-
 static int add_copy(Store *s, const char *name, const char *identity, const ElfFile *f,
 		    uint32_t owner)
 {
-	CLEANUP(buffer_clear) Buffer ranges = {};
-	CLEANUP(closep) int fd = -1;
-	const StoreCopy *old;
-	char link[32];
-	struct stat st;
-	int r;
+	CLEANUP(closep) int fd = store_write_copy(s, f, owner, true);
 
-	r = choose_ranges(s, f->elf, &ranges) ?:
-						store_make_room(s, owner, ranges_size(&ranges), true);
-	if (r < 0)
-		return r;
-
-	/* It has no name until it is whole, so being killed leaves nothing behind. */
-	fd = openat(s->fd, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
 	if (fd < 0)
-		return negative_errno();
+		return fd;
 
-	r = write_copy(s, fd, f->fd, &ranges, owner);
-	if (r < 0)
-		return r;
-
-	if (fstat(fd, &st) < 0)
-		return negative_errno();
 	/* A copy has no inode to show that the original was written to meanwhile. */
-	if (!identity_matches(identity, f))
-		return -ESTALE;
-
-	old = store_find_copy(s, name);
-	if (old)
-		store_remove_copy(s, old->key);
-
-	r = store_make_room(s, owner, (uint64_t)st.st_blocks * S_BLKSIZE, false);
-	if (r < 0)
-		return r;
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	if (linkat(AT_FDCWD, link, s->fd, name, AT_SYMLINK_FOLLOW) < 0)
-		return negative_errno();
-
-	return store_index_name(s, name);
+	return identity_matches(identity, f) ? store_link(s, fd, name) : -ESTALE;
 }
 
 int store_add(Store *s, const char *identity, const ElfFile *f)
@@ -216,4 +128,24 @@ int store_open_copy(const char *identity, ElfFile *f)
 		return elf_file_open(f, path);
 
 	return identity_open(identity, path, f);
+}
+
+bool store_is_copy(const char *identity, const ElfFile *f)
+{
+	char path[PATH_MAX];
+	struct stat copy, st;
+
+	return identity_is_valid(identity) &&
+	       stat(sysroot_path(path, STORE_DIR "/%s", identity), &copy) == 0 &&
+	       fstat(f->fd, &st) == 0 && is_same_file(&copy, &st);
+}
+
+uint32_t store_owner_of_file(const ElfFile *f, bool is_copy)
+{
+	struct stat st;
+
+	if (is_copy)
+		return store_read_owner(f->fd);
+
+	return fstat(f->fd, &st) == 0 ? store_owner_of(st.st_uid) : 0;
 }

@@ -12,6 +12,8 @@
  * A file without a build ID has a new identity at each exec. These are hard links to one copy,
  * which is named by the file's device, inode and ctime.
  *
+ * Files that share a build ID and differ in their names have a copy each; see store-variants.h.
+ *
  * Any user can have copies made, so each counts against the owner of its original. When there is
  * no room, the owner who has the most gives up their oldest. Root's first copies are the boot's,
  * which cannot be had again, and those stay.
@@ -21,11 +23,14 @@
 #define STORE_MAX_BYTES (UINT64_C(16) << 20)
 /* A link takes no blocks, but in a tmpfs it takes memory and an inode. */
 #define STORE_MAX_LINKS 8192
+#define STORE_LIST_MARK '@'
 
 typedef struct Store {
 	int fd;
 	Table copies, names; /* see store-index.h */
-	uint64_t used, n_links, newest;
+	uint64_t used, newest;
+	uint64_t n_links, n_listed; /* the names for execs, and those in lists of variants */
+	uint64_t n_removals;
 	void (*on_evicted)(const char *identity); /* may be NULL */
 } Store;
 
@@ -48,3 +53,7 @@ void store_end_census(Store *s);
 
 /* As elf_file_open(), for the kept copy. */
 int store_open_copy(const char *identity, ElfFile *f);
+/* Whether `f` is that copy. */
+bool store_is_copy(const char *identity, const ElfFile *f);
+/* Whom a kept copy counts against, or else would count against. */
+uint32_t store_owner_of_file(const ElfFile *f, bool is_copy);

@@ -142,7 +142,7 @@ int symtab_decode(Symtab *t, Reader *in)
 	return in->error;
 }
 
-const char *symtab_find(const Symtab *t, uint64_t address)
+static const char *find(const Symtab *t, uint64_t address, const char *name)
 {
 	const Symbol *symbols = (const Symbol *)t->symbols.data;
 	size_t low = 0, high = t->symbols.size / sizeof(Symbol);
@@ -157,8 +157,19 @@ const char *symtab_find(const Symtab *t, uint64_t address)
 	}
 
 	while (low-- > 0 && symbols[low].reach > address)
-		if (symbols[low].end > address)
+		if (symbols[low].end > address &&
+		    (!name || streq(name, (const char *)t->names.data + symbols[low].name)))
 			return (const char *)t->names.data + symbols[low].name;
 
 	return NULL;
+}
+
+const char *symtab_find(const Symtab *t, uint64_t address)
+{
+	return find(t, address, NULL);
+}
+
+bool symtab_has(const Symtab *t, uint64_t address, const char *name)
+{
+	return find(t, address, name);
 }

@@ -25,3 +25,5 @@ int symtab_decode(Symtab *t, Reader *in);
 
 /* The innermost that holds the address, by the best of its names; or NULL. */
 const char *symtab_find(const Symtab *t, uint64_t address);
+/* Whether any that holds the address has this name. */
+bool symtab_has(const Symtab *t, uint64_t address, const char *name);

@@ -14,38 +14,35 @@
 #include "symbols/find.h"
 #include "symbols/found.h"
 #include "symbols/identity.h"
-#include "symbols/sampled-file.h"
-#include "symbols/store.h"
+#include "symbols/keep-file.h"
 #include "worker/privileges.h"
 
 #define DEADLINE_SECONDS 60
 
 /* Returns whether there is a copy. */
-static bool keep(Store *store, KeepRequest what, const char *pid, const char *identity,
+static bool keep(FileKeeper *k, KeepRequest what, const char *pid, const char *identity,
 		 const char *name)
 {
-	CLEANUP(elf_file_close) ElfFile file = ELF_FILE_NONE;
 	CLEANUP(freep) char *path = path_undeleted(name);
 
 	if (!identity_is_valid(identity))
 		return false;
 
-	if (what == KEEP_COPY && path && path[0] == '/' && store_would_take(store, identity) &&
-	    sampled_file_open(pid, identity, path, &file) == 0)
-		(void)store_add(store, identity, &file);
+	if (what == KEEP_COPY && path && path[0] == '/')
+		file_keeper_keep(k, strtoul(pid, NULL, 10), identity, path);
 
-	return store_need(store, identity, strtoul(pid, NULL, 10));
+	return store_need(k->store, identity, strtoul(pid, NULL, 10));
 }
 
-static bool keep_object(Store *store, KeepRequest what, const char *pid, const char *identity,
+static bool keep_object(FileKeeper *k, KeepRequest what, const char *pid, const char *identity,
 			const char *name)
 {
 	Found found;
 
 	if (found_is_needed(name, identity) && found_look_up(identity, &found) == 0)
-		return keep(store, what, pid, found.identity, found.path);
+		return keep(k, what, pid, found.identity, found.path);
 
-	return keep(store, what, pid, identity, name);
+	return keep(k, what, pid, identity, name);
 }
 
 static void report_missing(const char *identity)
@@ -54,12 +51,12 @@ static void report_missing(const char *identity)
 }
 
 /* Each message on stdin is one request. The daemon starts another process if this one hangs. */
-static int serve(Store *store)
+static int serve(FileKeeper *k)
 {
 	char message[2 * PATH_MAX];
 	ssize_t n;
 
-	store->on_evicted = report_missing;
+	k->store->on_evicted = report_missing;
 	while ((n = read(STDIN_FILENO, message, sizeof(message))) > 0) {
 		Reader request = reader_of(message, n);
 		const char *pid = reader_string(&request);
@@ -69,10 +66,10 @@ static int serve(Store *store)
 
 		alarm(DEADLINE_SECONDS);
 		if (what == KEEP_BEGIN_CENSUS)
-			store_begin_census(store);
+			store_begin_census(k->store);
 		else if (what == KEEP_END_CENSUS)
-			store_end_census(store);
-		else if (!keep_object(store, what, pid, identity, name))
+			store_end_census(k->store);
+		else if (!keep_object(k, what, pid, identity, name))
 			report_missing(identity);
 		alarm(0);
 	}
@@ -83,6 +80,7 @@ static int serve(Store *store)
 static int run(int argc, char **argv)
 {
 	CLEANUP(store_close) Store store = STORE_NONE;
+	CLEANUP(file_keeper_clear) FileKeeper keeper = {};
 	bool from_stdin = argc == 2 && streq(argv[1], "-");
 	bool find = argc == 2 && streq(argv[1], "--find");
 	int r;
@@ -103,11 +101,12 @@ static int run(int argc, char **argv)
 	if (r < 0)
 		return log_error_errno(r, "Cannot open " STORE_DIR);
 
+	file_keeper_init(&keeper, &store);
 	if (from_stdin)
-		return serve(&store);
+		return serve(&keeper);
 
 	for (int i = 1; i < argc; i += 3)
-		keep(&store, KEEP_COPY, argv[i], argv[i + 1], argv[i + 2]);
+		keep(&keeper, KEEP_COPY, argv[i], argv[i + 1], argv[i + 2]);
 
 	return 0;
 }

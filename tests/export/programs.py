@@ -65,3 +65,10 @@ def mini_debug_info(path):
     run("objcopy", "--only-keep-debug", path, inner)
     run("objcopy", "--strip-all", *(f"-K{name}" for name in functions() - functions("-D")), inner)
     return inner.read_bytes()
+
+
+def split_debug(path, debug):
+    """Strips the program, and links it to its new debug file."""
+    debug.parent.mkdir(parents=True, exist_ok=True)
+    run("objcopy", "--only-keep-debug", path, debug)
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", path)

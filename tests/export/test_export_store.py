@@ -149,7 +149,8 @@ def test_a_census_removes_what_the_profile_does_not_have_and_tells_what_is_missi
 
     assert programs.ask([(BEGIN_CENSUS, NOTHING), (STILL_NEEDED, stays), (COPY, new),
                          (STILL_NEEDED, never), (END_CENSUS, NOTHING)]) == {never.identity}
-    assert {path.name for path in pevd.store.iterdir()} == {stays.identity, new.identity}
+    assert {path.name.split("@")[0] for path in pevd.store.iterdir()} == {stays.identity,
+                                                                          new.identity}
 
 
 def test_a_file_that_is_gone_too_soon_is_reported(programs):

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "collect/state.h"
+#include "model/keeping.h"
+
+/* The bits of an Object's `kept`. */
+enum {
+	KEPT_ASKED = 1 << 0,
+	KEPT_UNCOUNTED = 1 << 1, /* the census under way has yet to name it */
+	KEPT_MISSING = 1 << 2,
+};
+
+static inline bool is_sampled_file(const Object *object)
+{
+	return object->pid != 0 && object->key.identity != STRING_EMPTY;
+}
+
+/* `object` may be NULL. */
+void keep_request_put(Buffer *out, KeepRequest what, uint32_t pid, const Profile *profile,
+		      const Object *object);
+
+/*
+ * An object is kept from the first process that was sampled in it. A later one may have another file
+ * under the same path and build ID, or the only one that is left. These are the requests for those.
+ */
+typedef struct ProcessChecks {
+	Buffer queue; /* of blobs */
+	uint64_t last_version; /* the memo's, at the last look */
+} ProcessChecks;
+
+/* After each drain, and before the new objects are asked about. */
+void process_checks_add(ProcessChecks *c, State *state);
+/* Leaves it usable. */
+void process_checks_clear(ProcessChecks *c);
