@@ -19,6 +19,7 @@ static KeyMap top_keys = {
 	{ "OnlineCpus", "online_cpus" },
 	{ "Unavailable", "unavailable" },
 	{ "OffCpu", "off_cpu" },
+	{ "UserStacks", "user_stacks" },
 	{ "SideBandLost", "side_band_lost" },
 	{ "SideBandDropped", "side_band_dropped" },
 	{ "SymbolsNotKept", "symbols_not_kept" },
@@ -105,6 +106,33 @@ static void print_off_cpu(json_object *tally)
 		printf(" to %s", format_ns(time, json_number(tally, "until_ns")));
 	if (json_number(tally, "gap_ns") > 0)
 		printf(", but for %s", format_ns(time, json_number(tally, "gap_ns")));
+	putchar('\n');
+}
+
+/* Rounded down, so that it says 100% only if all are. */
+static void print_whole(const char *before, uint64_t whole, uint64_t cut, const char *what)
+{
+	uint64_t tenths = whole * 1000 / (whole + cut);
+
+	printf("%s%" PRIu64 ".%" PRIu64 "%% of %" PRIu64 " %s", before, tenths / 10, tenths % 10,
+	       whole + cut, what);
+}
+
+static void print_user_stacks(json_object *tally)
+{
+	uint64_t whole = json_number(tally, "samples_whole"),
+		 cut = json_number(tally, "samples_cut");
+	uint64_t slept = json_number(tally, "sleeps_whole"),
+		 lost = json_number(tally, "sleeps_cut");
+
+	if (whole + cut + slept + lost == 0)
+		return;
+
+	printf("Stacks:  the user part is whole");
+	if (whole + cut > 0)
+		print_whole(" in ", whole, cut, "samples");
+	if (slept + lost > 0)
+		print_whole(whole + cut > 0 ? " and " : " in ", slept, lost, "sleeps");
 	putchar('\n');
 }
 
@@ -243,6 +271,7 @@ int command_status(const Arguments *args)
 	print_phases(status);
 	print_cpus(json_get(status, "online_cpus"));
 	print_off_cpu(json_get(status, "off_cpu"));
+	print_user_stacks(json_get(status, "user_stacks"));
 	print_cost(json_get(status, "cost"));
 	print_warnings(status);
 

@@ -1,6 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "collect/batch.h"
 
+#include "kernel/rings.h"
+
+bool note_loses_processes(NoteType type, const Note *note)
+{
+	return (type == NOTE_SEEK && ring_kind(note->subject) == RING_SAMPLES) ||
+	       (type == NOTE_SIDE_BAND_LOST && note->subject == RING_SAMPLES) ||
+	       (type == NOTE_GAP && note->subject);
+}
+
 void batch_begin(Buffer *batch, const PmuStatus *status)
 {
 	BatchHeader header = {

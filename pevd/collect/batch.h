@@ -42,12 +42,31 @@ typedef enum NoteType {
 	NOTE_GAP, /* samples went unseen; and side band if `subject`, and modules if `field` */
 	NOTE_SUSPENDS, /* no Note, but the Suspends that the rest of the batch may lie before */
 	NOTE_SAMPLE, /* no Note, but a record of the pinned sampler; see sampled.h */
+	NOTE_USER_STACK, /* no Note, but a UserStackNote for the sample or sleep that follows */
 } NoteType;
 
 typedef struct Note {
 	uint32_t subject, field;
 	uint64_t value;
 } Note;
+
+/* The frames follow, innermost first. They take the place of those that the kernel gave. */
+typedef struct UserStackNote {
+	uint32_t n_frames, is_whole;
+} UserStackNote;
+
+/* Whether it says that records of tasks and mappings have gone unseen. */
+bool note_loses_processes(NoteType type, const Note *note);
+
+static inline size_t batch_item_size(const BatchItem *item)
+{
+	return sizeof(item->ring) + item->header.size;
+}
+
+static inline Reader batch_body(const BatchItem *item)
+{
+	return reader_of(item + 1, item->header.size - sizeof(item->header));
+}
 
 /* Empties the batch first. */
 void batch_begin(Buffer *batch, const PmuStatus *status);

@@ -231,6 +231,14 @@ static void note_side_band_loss(Collector *c, RingKind kind, bool done)
 			       (Note){ .subject = kind, .value = done ? lost : known });
 }
 
+static int add_user_stacks(Collector *c)
+{
+	if (!c->stacks || c->batch.error)
+		return 0;
+
+	return user_stacks_add(c->state, &c->batch, c->stacks->unwind, c->stacks->userdata);
+}
+
 static ssize_t take_records(Collector *c)
 {
 	CLEANUP(merge_clear) Merge merge = {};
@@ -238,8 +246,11 @@ static ssize_t take_records(Collector *c)
 	ssize_t bytes = 0;
 	bool more = true;
 	Suspends suspends;
-	int r = begin_merge(c, &merge);
+	int r;
 
+	if (c->stacks)
+		c->stacks->begin(c->stacks->userdata);
+	r = begin_merge(c, &merge);
 	if (r < 0)
 		return r;
 
@@ -260,11 +271,16 @@ static ssize_t take_records(Collector *c)
 		bytes += (ssize_t)(c->batch.size - sizeof(BatchHeader));
 		for (RingKind kind = 0; kind < N_RING_KINDS && !more; kind++)
 			note_side_band_loss(c, kind, true);
-		r = more && n % (1 + c->rings->n / RINGS_PER_BATCH) != 0 ? apply(c) : commit(c);
+		r = add_user_stacks(c);
+		if (r == 0)
+			r = more && n % (1 + c->rings->n / RINGS_PER_BATCH) != 0 ? apply(c) :
+										   commit(c);
 	}
 	if (r < 0)
 		return r;
 
+	if (c->stacks)
+		c->stacks->end(c->stacks->userdata);
 	suspend_log_release(c->sources->clocks.suspends, status->time);
 	return bytes;
 }

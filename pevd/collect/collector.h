@@ -4,8 +4,17 @@
 #include "collect/batch.h"
 #include "collect/checkpoint.h"
 #include "collect/own-records.h"
+#include "collect/user-stacks.h"
 #include "kernel/off-cpu.h"
 #include "kernel/rings.h"
+
+/* Whoever unwinds user stacks. Copies that are there at `begin` are not needed after `end`. */
+typedef struct StackSource {
+	void (*begin)(void *userdata);
+	UnwindCall unwind;
+	void (*end)(void *userdata);
+	void *userdata;
+} StackSource;
 
 /*
  * Takes each record from the rings exactly once. A batch is applied to the state and committed to
@@ -18,6 +27,7 @@ typedef struct Collector {
 	Rings *rings;
 	OwnRecords own;
 	OffCpu *off_cpu; /* NULL unless it is being collected */
+	const StackSource *stacks; /* borrowed; without it the kernel's chains stand as they are */
 	State *state;
 	Checkpoint checkpoint;
 	Buffer batch;

@@ -79,7 +79,7 @@ int ingest_off_cpu(const Ingest *in)
 
 	memcpy(comm, header.comm, PMU_COMM_SIZE);
 	task = pool_add(&state->profile->strings, comm);
-	stack = ingest_stack(state, header.pid, header.start,
+	stack = ingest_stack(in, header.pid, header.start,
 			     (Frames){ frames + header.n_kernel, header.n_user },
 			     (Frames){ frames, header.n_kernel });
 	if (stack < 0 || task < 0)

@@ -6,7 +6,7 @@
 /* Two years of nanoseconds. More is a negative number, and would spoil every sum that it joins. */
 #define MAX_WEIGHT (UINT64_C(1) << 56)
 
-static void split_chain(const Sample *sample, Frames *user, Frames *kernel)
+void ingest_split_chain(const Sample *sample, Frames *user, Frames *kernel)
 {
 	for (size_t next = 0; next < sample->n_chain;) {
 		uint64_t marker = sample->chain[next++];
@@ -41,7 +41,7 @@ static int add_stack(const Ingest *in, const Sample *sample)
 {
 	Frames user = {}, kernel = {}, leaf = { &sample->ip, 1 };
 
-	split_chain(sample, &user, &kernel);
+	ingest_split_chain(sample, &user, &kernel);
 	if (user.n + kernel.n == 0) {
 		switch (in->item.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) {
 		case PERF_RECORD_MISC_KERNEL:
@@ -55,7 +55,7 @@ static int add_stack(const Ingest *in, const Sample *sample)
 		}
 	}
 
-	return ingest_stack(in->state, sample->pid, sample->time, user, kernel);
+	return ingest_stack(in, sample->pid, sample->time, user, kernel);
 }
 
 uint32_t ingest_unit(const State *state, uint64_t cgroup_id)
@@ -149,6 +149,5 @@ int ingest_sampled(const Ingest *in)
 	if (r < 0 || !tally || record.header.cpu >= state->n_rings / N_RING_KINDS)
 		return -EBADMSG;
 
-	return add_sample(in, tally, &sample, record.header.cpu,
-			  ingest_sampled_stack(state, &record));
+	return add_sample(in, tally, &sample, record.header.cpu, ingest_sampled_stack(in, &record));
 }

@@ -8,13 +8,11 @@
 #include "base/text.h"
 #include "model/boot-request.h"
 
-#define IDENTITY_SIZE 64
 #define MAX_CGROUPS 65536
 #define MANY_CGROUPS 64
 #define LONG_PATH 256
 
-/* See `identity` in model/profile.h. */
-static void identify(const Ingest *in, const MmapRecord *map, uint64_t time,
+void ingest_identify(const Ingest *in, const MmapRecord *map, uint64_t time,
 		     char out[IDENTITY_SIZE])
 {
 	if (in->item.header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
@@ -56,8 +54,7 @@ static int add_file(State *state, const char *path, const char *identity)
 
 static int ingest_mmap(const Ingest *in)
 {
-	bool is_module = (in->item.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
-			 PERF_RECORD_MISC_KERNEL;
+	bool is_module = record_is_of_kernel(&in->item.header);
 	State *state = in->state;
 	char identity[IDENTITY_SIZE];
 	const char *name;
@@ -71,7 +68,7 @@ static int ingest_mmap(const Ingest *in)
 	if (is_module && map.prot == PROT_NONE)
 		return space_unmap(&state->kernel, map.start, map.start + map.size);
 
-	identify(in, &map, time, identity);
+	ingest_identify(in, &map, time, identity);
 	object = is_module ? add_module(state->profile, name, identity,
 					map.flags & MMAP_SIZE_UNKNOWN ? 0 : map.size) :
 			     add_file(state, name, identity);

@@ -49,24 +49,49 @@ static const Region *find_near(const Space *space, const Region *near, uint64_t 
 	return near && holds(near, address) ? near : space_find(space, address);
 }
 
-/* All but the `first` innermost. */
-static int add_user_frames(State *state, uint32_t pid, const Space *space, Frames frames,
-			   size_t first)
+/* What a user stack's outermost frame has for a caller. */
+static int add_base(State *state, bool is_cut)
+{
+	int object =
+		is_cut ? profile_add_object(state->profile, OBJECT_NAMED, CUT_FRAME_NAME, "", 0) :
+			 0;
+
+	return object <= 0 ? object : profile_add_frame(state->profile, STACK_ROOT, object, 0);
+}
+
+static int add_unknown(State *state, int caller)
+{
+	return caller < 0 ? caller : profile_add_frame(state->profile, caller, OBJECT_UNKNOWN, 0);
+}
+
+/* How many of the innermost frames lie in some mapping. */
+static size_t count_mapped(const Space *space, Frames frames)
 {
 	const Region *region = NULL;
-	int stack = STACK_ROOT;
 	size_t n = 0;
 
-	/* Without frame pointers the chain goes on into whatever the stack holds. */
 	while (space && n < frames.n &&
 	       (region = find_near(space, region, frame_address(frames, n))))
 		n++;
-	if (n == 0 && frames.n > 0)
-		return profile_add_frame(state->profile, STACK_ROOT, OBJECT_UNKNOWN, 0);
+
+	return n;
+}
+
+/* All but the `first` innermost. */
+static int add_user_frames(State *state, uint32_t pid, const Space *space, UserStack user,
+			   size_t first)
+{
+	size_t n = count_mapped(space, user.frames);
+	int stack = add_base(state, user.kind == STACK_CUT ||
+					    (user.kind == STACK_WHOLE && n < user.frames.n));
+	const Region *region = NULL;
+
+	if (n == 0 && user.frames.n > 0)
+		return add_unknown(state, stack);
 
 	while (n-- > first && stack >= 0) {
-		region = find_near(space, region, frame_address(frames, n));
-		stack = add_user_frame(state, stack, pid, region, frame_address(frames, n));
+		region = find_near(space, region, frame_address(user.frames, n));
+		stack = add_user_frame(state, stack, pid, region, frame_address(user.frames, n));
 	}
 
 	return stack;
@@ -78,16 +103,17 @@ static Frames without_leaf(Frames frames)
 }
 
 /* Returns the ID of the stack without its leaf. */
-static int add_callers(State *state, uint32_t pid, Space *space, Frames user, Frames kernel)
+static int add_callers(State *state, uint32_t pid, Space *space, UserStack user, Frames kernel)
 {
 	bool in_kernel = kernel.n > 0;
 	int *stack = memo_stack(&state->memo,
 				&(Callers){
 					.user_space = space,
 					.kernel_space = &state->kernel,
-					.user = in_kernel ? user : without_leaf(user),
+					.user = in_kernel ? user.frames : without_leaf(user.frames),
 					.kernel = in_kernel ? without_leaf(kernel) : kernel,
 					.leaf_in_kernel = in_kernel,
+					.is_cut = user.kind == STACK_CUT,
 				});
 
 	if (!stack)
@@ -102,26 +128,44 @@ static int add_callers(State *state, uint32_t pid, Space *space, Frames user, Fr
 	return *stack;
 }
 
-static Space *find_space(const State *state, uint32_t pid, uint64_t time)
+/* A walk that has got all the way bears out even the mappings of a time when records were lost. */
+static Space *find_space(const Ingest *in, uint32_t pid, uint64_t time)
 {
-	return time < state->progress.blind_until ? NULL : processes_find(&state->processes, pid);
+	return time < in->state->progress.blind_until && in->unwound.kind != STACK_WHOLE ?
+		       NULL :
+		       processes_find(&in->state->processes, pid);
 }
 
-int ingest_stack(State *state, uint32_t pid, uint64_t time, Frames user, Frames kernel)
+static void count_stack(const Ingest *in, bool is_whole)
 {
-	Space *space = user.n == 0 ? NULL : find_space(state, pid, time);
-	const Region *leaf = space && kernel.n == 0 ? space_find(space, user.addresses[0]) : NULL;
+	StackTally *tally = in->item.header.type == NOTE_OFF_CPU ? &in->state->stacks.sleeps :
+								   &in->state->stacks.samples;
+
+	if (in->unwound.kind != STACK_AS_GIVEN)
+		*(is_whole ? &tally->whole : &tally->cut) += 1;
+}
+
+int ingest_stack(const Ingest *in, uint32_t pid, uint64_t time, Frames given, Frames kernel)
+{
+	UserStack user = in->unwound.kind == STACK_AS_GIVEN ? (UserStack){ .frames = given } :
+							      in->unwound;
+	Space *space = user.frames.n == 0 ? NULL : find_space(in, pid, time);
+	const Region *leaf = space ? space_find(space, user.frames.addresses[0]) : NULL;
+	State *state = in->state;
 	int callers;
 
+	if (user.kind == STACK_WHOLE && !leaf)
+		user.kind = STACK_CUT;
+	count_stack(in, user.kind == STACK_WHOLE);
 	if (kernel.n == 0 && !leaf)
-		return profile_add_frame(state->profile, STACK_ROOT, OBJECT_UNKNOWN, 0);
+		return add_unknown(state, add_base(state, user.kind == STACK_CUT));
 
 	callers = add_callers(state, pid, space, user, kernel);
 	if (callers < 0)
 		return callers;
 
-	return leaf ? add_user_frame(state, callers, pid, leaf, user.addresses[0]) :
-		      add_kernel_frame(state, callers, kernel.addresses[0]);
+	return kernel.n == 0 ? add_user_frame(state, callers, pid, leaf, user.frames.addresses[0]) :
+			       add_kernel_frame(state, callers, kernel.addresses[0]);
 }
 
 /* For an address that is in no mapping the kernel takes the next one, and its offset wraps. */
@@ -131,9 +175,10 @@ static bool is_in_file(const SamplerPlace *place)
 }
 
 /* Records of mappings can be missing unnoticed, as from a CPU that has only just come up. */
-static bool mappings_serve(const State *state, const SamplerRecord *record)
+static bool mappings_serve(const Ingest *in, const SamplerRecord *record)
 {
-	const Space *space = find_space(state, record->header.pid, record->header.time);
+	const State *state = in->state;
+	const Space *space = find_space(in, record->header.pid, record->header.time);
 	const Region *region = space ? space_find(space, record->user[0]) : NULL;
 	const SamplerPlace *place = &record->places[0];
 	const char *identity;
@@ -150,8 +195,7 @@ static bool mappings_serve(const State *state, const SamplerRecord *record)
 }
 
 /* Its file is known by its build ID alone, which then is its name too. */
-static int add_place(State *state, int caller, uint32_t pid, const SamplerPlace *place,
-		     bool is_caller)
+static int add_place(State *state, int caller, uint32_t pid, const SamplerPlace *place)
 {
 	char hex[HEX_SIZE];
 	int object;
@@ -159,7 +203,7 @@ static int add_place(State *state, int caller, uint32_t pid, const SamplerPlace 
 
 	state->n_dropped += !has_room;
 	if (!is_in_file(place) || !has_room)
-		return profile_add_frame(state->profile, caller, OBJECT_UNKNOWN, 0);
+		return add_unknown(state, caller);
 
 	text_hex(hex, place->build_id, sizeof(place->build_id));
 	object = profile_add_object(state->profile, OBJECT_FILE, hex, hex, 0);
@@ -167,26 +211,24 @@ static int add_place(State *state, int caller, uint32_t pid, const SamplerPlace 
 		return object;
 
 	state->has_pathless_files |= profile_object(state->profile, object)->pid == 0;
-	return add_user_frame(state, caller, pid, &(Region){ .object = object },
-			      place->offset - is_caller);
+	return add_user_frame(state, caller, pid, &(Region){ .object = object }, place->offset);
 }
 
-int ingest_sampled_stack(State *state, const SamplerRecord *record)
+int ingest_sampled_stack(const Ingest *in, const SamplerRecord *record)
 {
 	const SamplerHeader *header = &record->header;
 	Frames kernel = { record->kernel, header->n_kernel },
 	       user = { record->user, header->n_user };
-	int stack = STACK_ROOT;
-	size_t n = 1;
+	State *state = in->state;
+	int stack;
 
-	if (user.n == 0 || header->n_places == 0 || mappings_serve(state, record))
-		return ingest_stack(state, header->pid, header->time, user, kernel);
+	if (user.n == 0 || header->n_places == 0 || mappings_serve(in, record))
+		return ingest_stack(in, header->pid, header->time, user, kernel);
 
-	/* The innermost may well be in no file, as in the vDSO. A caller that is ends the chain. */
-	while (n < header->n_places && is_in_file(&record->places[n]))
-		n++;
-	while (n-- > 0 && stack >= 0)
-		stack = add_place(state, stack, header->pid, &record->places[n], n > 0);
+	count_stack(in, false);
+	stack = add_base(state, in->unwound.kind != STACK_AS_GIVEN);
+	if (stack >= 0)
+		stack = add_place(state, stack, header->pid, &record->places[0]);
 
 	for (size_t i = kernel.n; i-- > 0 && stack >= 0;)
 		stack = add_kernel_frame(state, stack, frame_address(kernel, i));

@@ -1,17 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "collect/ingest.h"
 
-#include "kernel/rings.h"
-
 /* What was mapped where is no longer known. Wrong names would be worse than none. */
-static void lose_track(State *state, RingKind kind)
+static void lose_track(State *state, NoteType type, const Note *note)
 {
-	if (kind == RING_RARE) {
-		space_clear(&state->kernel);
-	} else {
+	if (note_loses_processes(type, note)) {
 		processes_clear(&state->processes);
 		state->progress.blind_until = BLIND;
 	}
+
+	if (type == NOTE_GAP ? note->field : !note_loses_processes(type, note))
+		space_clear(&state->kernel);
 }
 
 static void start_off_cpu(OffCpuTally *tally, uint64_t time)
@@ -39,7 +38,7 @@ static int ingest_note(const Ingest *in)
 			return -EBADMSG;
 		state->positions[note.subject] = note.value;
 		state->progress.unsettled = true;
-		lose_track(state, ring_kind(note.subject));
+		lose_track(state, NOTE_SEEK, &note);
 		return 0;
 	case NOTE_SETTLED:
 		state->progress.unsettled = false;
@@ -48,7 +47,7 @@ static int ingest_note(const Ingest *in)
 		if (note.subject >= N_RING_KINDS)
 			return -EBADMSG;
 		state->progress.side_band_lost[note.subject] = note.value;
-		lose_track(state, note.subject);
+		lose_track(state, NOTE_SIDE_BAND_LOST, &note);
 		return 0;
 	case NOTE_RESCAN:
 		processes_clear(&state->processes);
@@ -65,10 +64,7 @@ static int ingest_note(const Ingest *in)
 		return 0;
 	case NOTE_GAP:
 		state->progress.unsettled = true;
-		if (note.subject)
-			lose_track(state, RING_SAMPLES);
-		if (note.field)
-			lose_track(state, RING_RARE);
+		lose_track(state, NOTE_GAP, &note);
 		return 0;
 	case NOTE_OFF_CPU_START:
 		start_off_cpu(&state->off_cpu, note.value);
@@ -90,13 +86,29 @@ static int ingest_note(const Ingest *in)
 	}
 }
 
-static int ingest_suspends(Ingest *in)
+int ingest_suspends(Ingest *in)
 {
 	uint64_t n = reader_u64(&in->body);
 
 	in->suspends = n <= MAX_SUSPENDS ? reader_take(&in->body, n * sizeof(Moment)) : NULL;
 	in->n_suspends = in->suspends ? n : 0;
 	return in->suspends ? 0 : -EBADMSG;
+}
+
+static int ingest_user_stack(Ingest *in)
+{
+	UserStackNote note;
+	const uint64_t *frames;
+
+	reader_get(&in->body, &note, sizeof(note));
+	frames = reader_take(&in->body, MIN(note.n_frames, UINT16_MAX) * sizeof(*frames));
+	in->unwound = (UserStack){};
+	if (!frames || note.n_frames == 0)
+		return -EBADMSG;
+
+	in->unwound =
+		(UserStack){ { frames, note.n_frames }, note.is_whole ? STACK_WHOLE : STACK_CUT };
+	return 0;
 }
 
 static bool is_ring(const State *state, uint64_t ring)
@@ -115,6 +127,8 @@ static int ingest_item(Ingest *in)
 		return ingest_sampled(in);
 	else if (in->item.header.type == NOTE_SUSPENDS)
 		return ingest_suspends(in);
+	else if (in->item.header.type == NOTE_USER_STACK)
+		return ingest_user_stack(in);
 	else if (in->item.header.type >= NOTE_SEEK)
 		return ingest_note(in);
 
@@ -146,6 +160,8 @@ int state_apply(State *state, const void *batch, size_t size)
 			return -EBADMSG;
 
 		r = ingest_item(&in);
+		if (in.item.header.type != NOTE_USER_STACK)
+			in.unwound.kind = STACK_AS_GIVEN;
 		if (r == -EBADMSG) {
 			state->progress.malformed++;
 			state->progress.unsettled = true;

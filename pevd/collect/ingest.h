@@ -6,6 +6,17 @@
 
 /* The parts of state_apply(). Each returns -EBADMSG for a record that it cannot read. */
 
+#define IDENTITY_SIZE 64
+
+typedef struct UserStack {
+	Frames frames;
+	enum {
+		STACK_AS_GIVEN, /* it had no NOTE_USER_STACK */
+		STACK_WHOLE,
+		STACK_CUT,
+	} kind;
+} UserStack;
+
 typedef struct Ingest {
 	State *state;
 	BatchHeader batch;
@@ -13,6 +24,7 @@ typedef struct Ingest {
 	size_t n_suspends;
 	BatchItem item;
 	Reader body;
+	UserStack unwound; /* by the item before this one */
 } Ingest;
 
 int ingest_sample(const Ingest *in);
@@ -25,10 +37,17 @@ int ingest_off_cpu(const Ingest *in);
 int ingest_initcall(State *state, const PmuEvent *event, const Sample *sample,
 		    const struct EntryKey *key);
 
+/* Takes them from the item. */
+int ingest_suspends(Ingest *in);
+/* See `identity` in model/profile.h. */
+void ingest_identify(const Ingest *in, const MmapRecord *map, uint64_t time,
+		     char out[IDENTITY_SIZE]);
+void ingest_split_chain(const Sample *sample, Frames *user, Frames *kernel);
+
 /* Returns the ID of the stack that these make in that process, or -ENOMEM. */
-int ingest_stack(State *state, uint32_t pid, uint64_t time, Frames user, Frames kernel);
-/* The same for the sampler's record, whose places serve where the process's mappings do not. */
-int ingest_sampled_stack(State *state, const SamplerRecord *record);
+int ingest_stack(const Ingest *in, uint32_t pid, uint64_t time, Frames user, Frames kernel);
+/* The same for the sampler's record, whose place serves where the process's mappings do not. */
+int ingest_sampled_stack(const Ingest *in, const SamplerRecord *record);
 uint32_t ingest_unit(const State *state, uint64_t cgroup_id);
 Phase ingest_phase(const Ingest *in, uint64_t time);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "collect/space.h"
+#include "model/space.h"
 #include "kernel/abi.h"
 
 /*
@@ -28,7 +28,7 @@ typedef struct Frames {
 typedef struct Callers {
 	Space *user_space, *kernel_space; /* the first may be NULL */
 	Frames user, kernel;
-	bool leaf_in_kernel;
+	bool leaf_in_kernel, is_cut;
 } Callers;
 
 void memo_init(Memo *memo);

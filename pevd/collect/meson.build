@@ -11,6 +11,7 @@ collect_sources = files(
   'ingest-side-band.c',
   'ingest-stack.c',
   'ingest.c',
+  'lookahead.c',
   'mapped-files.c',
   'memo.c',
   'merge.c',
@@ -18,11 +19,13 @@ collect_sources = files(
   'own-records.c',
   'processes.c',
   'rare-log.c',
+  'rescan-process.c',
   'rescan.c',
   'sampled.c',
   'sleeps.c',
-  'space.c',
   'state.c',
+  'user-chain.c',
+  'user-stacks.c',
 )
 
 xxhash = dependency('libxxhash').partial_dependency(compile_args: true)

@@ -24,22 +24,13 @@ void own_records_clear(OwnRecords *r)
 	module_scan_clear(&r->modules);
 }
 
-static size_t size_of(const BatchItem *item)
-{
-	return sizeof(item->ring) + item->header.size;
-}
-
 /* The one after `item`, or the first after NULL. */
 static BatchItem *next_item(const Buffer *items, const BatchItem *item)
 {
-	size_t at = item ? (size_t)((const uint8_t *)item - items->data) + size_of(item) : 0;
+	size_t at = item ? (size_t)((const uint8_t *)item - items->data) + batch_item_size(item) :
+			   0;
 
 	return !items->error && at < items->size ? (BatchItem *)(items->data + at) : NULL;
-}
-
-static Reader body_of(const BatchItem *item)
-{
-	return reader_of(item + 1, item->header.size - sizeof(item->header));
 }
 
 static int compare_stamped(const void *left, const void *right)
@@ -67,11 +58,12 @@ static const PmuEvent *parse_recorded(const Sources *sources, const BatchItem *i
 		return NULL;
 
 	if (item->header.type == PERF_RECORD_SAMPLE) {
-		event = event_of(sources, record_sample_event(body_of(item)));
-		if (record_parse_sample(body_of(item), event->sample_type, sample) < 0)
+		event = event_of(sources, record_sample_event(batch_body(item)));
+		if (record_parse_sample(batch_body(item), event->sample_type, sample) < 0)
 			return NULL;
 	} else if (item->header.type == NOTE_SAMPLE &&
-		   sampled_parse(body_of(item), &sampled, &record, sample) == 0 && sampled.event) {
+		   sampled_parse(batch_body(item), &sampled, &record, sample) == 0 &&
+		   sampled.event) {
 		event = event_of(sources, sampled.event);
 	}
 
@@ -129,11 +121,12 @@ static void follow_modules(OwnRecords *r, const Sources *sources, const BatchIte
 
 static void name_task(OwnRecords *r, const Sources *sources, BatchItem *item)
 {
-	const PmuEvent *event = event_of(sources, record_sample_event(body_of(item)));
+	const PmuEvent *event = event_of(sources, record_sample_event(batch_body(item)));
 	Sample sample;
 
-	if (record_parse_sample(body_of(item), event->sample_type, &sample) == 0)
-		comms_get(&r->comms, sample.tid, (char *)item + size_of(item) - PMU_COMM_SIZE);
+	if (record_parse_sample(batch_body(item), event->sample_type, &sample) == 0)
+		comms_get(&r->comms, sample.tid,
+			  (char *)item + batch_item_size(item) - PMU_COMM_SIZE);
 	item->ring |= OWN_RING;
 }
 
@@ -155,7 +148,7 @@ static void date_mapping(OwnRecords *r, const Sources *sources, BatchItem *item)
 
 	/* Another profiler's event can have set it. */
 	item->header.misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID;
-	if (record_parse(body_of(item), &map, sizeof(map), &path, &time) < 0)
+	if (record_parse(batch_body(item), &map, sizeof(map), &path, &time) < 0)
 		return;
 
 	mapped_files_date(&r->files, &map, path,
@@ -173,17 +166,17 @@ static void put_item(OwnRecords *r, const Sources *sources, BatchItem *item, Buf
 
 	if (item->header.type == PERF_RECORD_SAMPLE || item->header.type == NOTE_SAMPLE) {
 		follow_modules(r, sources, item, items);
-		buffer_put(items, item, size_of(item));
+		buffer_put(items, item, batch_item_size(item));
 		return;
 	}
 
 	if (item->header.type == PERF_RECORD_MMAP2 && sources->own->options.quirks.avoid_build_ids)
 		date_mapping(r, sources, item);
 
-	comms_follow(&r->comms, &item->header, body_of(item));
+	comms_follow(&r->comms, &item->header, batch_body(item));
 	item->ring = NO_RING;
 	if (sources->own->options.side_band)
-		buffer_put(items, item, size_of(item));
+		buffer_put(items, item, batch_item_size(item));
 }
 
 /* The sampler's items keep their order, for each says how far its ring has been applied. */

@@ -75,12 +75,28 @@ int processes_reset(Processes *p, uint32_t pid, uint64_t n_threads)
 	return 0;
 }
 
+/* Into a process that has none. */
+static int copy_regions(Processes *p, Process *process, const Space *from)
+{
+	int r;
+
+	buffer_put(&process->space.regions, from->regions.data, from->regions.size);
+	p->n_regions += space_size(&process->space);
+	r = process->space.regions.error;
+	make_room(p);
+	return r;
+}
+
+int processes_put(Processes *p, uint32_t pid, const Space *space)
+{
+	return processes_reset(p, pid, 1) ?: copy_regions(p, find(p, pid), space);
+}
+
 int processes_fork(Processes *p, uint32_t parent_pid, uint32_t pid)
 {
-	Process *parent, *child;
 	int r = pid == parent_pid ? 0 : processes_reset(p, pid, 1);
+	Process *parent = find(p, parent_pid);
 
-	parent = find(p, parent_pid);
 	if (r < 0 || !parent)
 		return r;
 
@@ -89,12 +105,7 @@ int processes_fork(Processes *p, uint32_t parent_pid, uint32_t pid)
 		return 0;
 	}
 
-	child = find(p, pid);
-	buffer_put(&child->space.regions, parent->space.regions.data, parent->space.regions.size);
-	p->n_regions += space_size(&child->space);
-	r = child->space.regions.error;
-	make_room(p);
-	return r;
+	return copy_regions(p, find(p, pid), &parent->space);
 }
 
 void processes_exit(Processes *p, uint32_t pid, uint32_t tid)

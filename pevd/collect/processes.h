@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include "collect/space.h"
+#include "model/space.h"
 #include "model/profile.h"
 
 /*
@@ -35,6 +35,8 @@ Space *processes_find(const Processes *p, uint32_t pid);
 
 /* It has an empty address space from here on, as after an exec. */
 int processes_reset(Processes *p, uint32_t pid, uint64_t n_threads);
+/* The same, but with a copy of this space. */
+int processes_put(Processes *p, uint32_t pid, const Space *space);
 /* A new thread if the two are equal. */
 int processes_fork(Processes *p, uint32_t parent_pid, uint32_t pid);
 /* One of its threads has ended. */

@@ -174,6 +174,7 @@ void state_encode(const State *state, Buffer *out)
 
 	buffer_put_u64(out, state_side_band_dropped(state));
 	buffer_put(out, state->sampled, sizeof(state->sampled));
+	buffer_put(out, &state->stacks, sizeof(state->stacks));
 }
 
 int state_decode(State *state, Reader *in, int version)
@@ -209,6 +210,8 @@ int state_decode(State *state, Reader *in, int version)
 		state->n_dropped = reader_u64(in);
 		reader_get(in, state->sampled, sizeof(state->sampled));
 	}
+	if (version >= 5)
+		reader_get(in, &state->stacks, sizeof(state->stacks));
 	if (in->error)
 		return in->error;
 

@@ -52,6 +52,11 @@ typedef struct OffCpuTally {
 	uint64_t samples, lost, lost_earlier; /* the last is part of `lost` */
 } OffCpuTally;
 
+/* Of the stacks that have a user part: whether that reaches the thread's entry. */
+typedef struct StackTally {
+	uint64_t whole, cut;
+} StackTally;
+
 /* For `blind_until`, while the processes have yet to be rescanned. */
 #define BLIND UINT64_MAX
 
@@ -63,6 +68,9 @@ typedef struct State {
 	Progress progress;
 	Timeline timeline;
 	OffCpuTally off_cpu;
+	struct {
+		StackTally samples, sleeps;
+	} stacks;
 	uint64_t n_dropped; /* cgroups and mappings without room, beside those of `processes` */
 
 	Tally *tallies; /* by event ID - 1 */

@@ -11,6 +11,7 @@ typedef struct BusObject {
 	Core *core;
 	Announcer *announcer;
 	const Keeper *keeper;
+	const Unwinding *unwinding;
 	Jobs *jobs;
 	Jobs *explainers; /* apart, since each of them waits for one of `jobs` */
 	Drain *drain;

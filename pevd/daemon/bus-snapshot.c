@@ -276,6 +276,8 @@ static void add_unavailable(const BusObject *o, Values *v)
 	/* Not collecting it is no fault. */
 	if (off_cpu_switch_fault(o->off_cpu))
 		values_add(v, "{ss}", OFF_CPU_EVENT, off_cpu_switch_fault(o->off_cpu));
+	if (unwinding_fault(o->unwinding))
+		values_add(v, "{ss}", "user_stacks", unwinding_fault(o->unwinding));
 	if (waits_fault(o->waits))
 		values_add(v, "{ss}", WAITS_NAME, waits_fault(o->waits));
 	if (o->core->collector)
@@ -327,6 +329,18 @@ static void add_off_cpu(const BusObject *o, Values *v)
 	close_map(v);
 }
 
+static void add_user_stacks(const BusObject *o, Values *v)
+{
+	const State *state = o->core->collector->state;
+
+	open_map(v, "UserStacks", "a{st}");
+	values_add(v, "{st}", "samples_whole", state->stacks.samples.whole);
+	values_add(v, "{st}", "samples_cut", state->stacks.samples.cut);
+	values_add(v, "{st}", "sleeps_whole", state->stacks.sleeps.whole);
+	values_add(v, "{st}", "sleeps_cut", state->stacks.sleeps.cut);
+	close_map(v);
+}
+
 static void add_faults(const BusObject *o, Values *v)
 {
 	const State *state = o->core->collector->state;
@@ -364,6 +378,8 @@ static void add_cost(const BusObject *o, Values *v)
 			ring_bytes += o->core->sources->own->options.ring_size[kind];
 	for (SamplerRing ring = 0; sampler && ring < N_SAMPLER_RINGS; ring++)
 		ring_bytes += sampler->rings[ring].size;
+	for (CopySource source = 0; source < N_COPY_SOURCES; source++)
+		ring_bytes += unwinding_ring(o->unwinding, source)->size;
 
 	open_map(v, "Cost", "a{st}");
 	values_add(v, "{st}", "cpu_ns", clock_now(CLOCK_PROCESS_CPUTIME_ID));
@@ -403,6 +419,7 @@ int method_snapshot(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	if (o->core->collector) {
 		add_phases(o, &s.v);
 		add_off_cpu(o, &s.v);
+		add_user_stacks(o, &s.v);
 		add_faults(o, &s.v);
 	}
 	add_cost(o, &s.v);

@@ -22,10 +22,12 @@ struct Drain {
 	Announcer *announcer;
 	Finder *finder;
 	Keeper *keeper;
+	Unwinding *unwinding;
 	Helpers helpers;
 
 	sd_event_source *ring_sources[N_RING_KINDS], *own_sources[N_RING_KINDS];
 	sd_event_source *sampler_sources[N_SAMPLER_RINGS], *resume_source, *timer;
+	sd_event_source *kernel_copies_source, *sampler_copies_source;
 	bool busy, has_settled;
 	uint64_t next_sync;
 };
@@ -57,6 +59,8 @@ static int watch_sampler(Drain *d)
 		if (!d->sampler_sources[ring])
 			r = sd_event_add_io(d->core->loop, &d->sampler_sources[ring],
 					    sampler->rings[ring].fd, EPOLLIN | EPOLLET, on_ring, d);
+	if (sampler && !d->sampler_copies_source && r >= 0)
+		r = drain_watch_ring(d, sampler->copies.fd, &d->sampler_copies_source);
 
 	return MIN(r, 0);
 }
@@ -68,6 +72,7 @@ static void settle(Drain *d)
 		return;
 
 	d->has_settled = true;
+	unwinding_settle(d->unwinding);
 	collector_shed(d->core->collector);
 	resident_shed();
 }
@@ -185,6 +190,7 @@ static int watch_resumes(Drain *d)
 
 int drain_start(Drain *d)
 {
+	const CopyRing *copies;
 	int r;
 
 	if (!d->core->collector)
@@ -208,13 +214,15 @@ int drain_start(Drain *d)
 			return r;
 	}
 
-	return drain_now(d) ?: set_busy(d, true);
+	copies = unwinding_ring(d->unwinding, COPIES_KERNEL);
+	r = copies->id ? drain_watch_ring(d, copies->fd, &d->kernel_copies_source) : 0;
+	return r < 0 ? r : drain_now(d) ?: set_busy(d, true);
 }
 
-int drain_watch_ring(Drain *d, const BpfRing *ring, sd_event_source **out)
+int drain_watch_ring(Drain *d, int fd, sd_event_source **out)
 {
 	/* Edge-triggered, for it is readable from the first record on, and our own sleep is one. */
-	return sd_event_add_io(d->core->loop, out, ring->fd, EPOLLIN | EPOLLET, on_ring, d);
+	return sd_event_add_io(d->core->loop, out, fd, EPOLLIN | EPOLLET, on_ring, d);
 }
 
 void drain_last(Drain *d)
@@ -237,14 +245,21 @@ int drain_now(Drain *d)
 	return d->core->collector && !d->busy && has_work(d) ? set_busy(d, true) : 0;
 }
 
-int drain_new(Core *core, Announcer *announcer, Finder *finder, Keeper *keeper, Drain **out)
+int drain_new(Core *core, Announcer *announcer, Finder *finder, Keeper *keeper,
+	      Unwinding *unwinding, Drain **out)
 {
 	Drain *d = malloc(sizeof(*d));
 
 	if (!d)
 		return -ENOMEM;
 
-	*d = (Drain){ .core = core, .announcer = announcer, .finder = finder, .keeper = keeper };
+	*d = (Drain){
+		.core = core,
+		.announcer = announcer,
+		.finder = finder,
+		.keeper = keeper,
+		.unwinding = unwinding,
+	};
 	*out = d;
 	return 0;
 }
@@ -260,6 +275,8 @@ Drain *drain_free(Drain *d)
 	}
 	for (SamplerRing ring = 0; ring < N_SAMPLER_RINGS; ring++)
 		sd_event_source_disable_unref(d->sampler_sources[ring]);
+	sd_event_source_disable_unref(d->kernel_copies_source);
+	sd_event_source_disable_unref(d->sampler_copies_source);
 	sd_event_source_disable_unref(d->timer);
 	sd_event_source_disable_unref(d->resume_source);
 	free(d);

@@ -4,6 +4,7 @@
 #include "daemon/announce.h"
 #include "daemon/finder.h"
 #include "daemon/keeper.h"
+#include "daemon/unwinding.h"
 
 /*
  * When to drain. On a quiet machine there is no timer at all, and a few records wake the daemon.
@@ -15,13 +16,14 @@
 typedef struct Drain Drain;
 
 /* The announcer, the finder and the keeper are run after each drain. */
-int drain_new(Core *core, Announcer *announcer, Finder *finder, Keeper *keeper, Drain **out);
+int drain_new(Core *core, Announcer *announcer, Finder *finder, Keeper *keeper,
+	      Unwinding *unwinding, Drain **out);
 Drain *drain_free(Drain *d);
 
 /* Drains, and watches the rings from then on. Does nothing without a collector. */
 int drain_start(Drain *d);
 /* Also drain when this ring fills up, for as long as the caller keeps the source. */
-int drain_watch_ring(Drain *d, const BpfRing *ring, sd_event_source **out);
+int drain_watch_ring(Drain *d, int fd, sd_event_source **out);
 
 /* Bring everything up to date, as before an answer. Does nothing without a collector. */
 int drain_now(Drain *d);

@@ -12,6 +12,7 @@ struct Manager {
 	Announcer *announcer;
 	Finder *finder;
 	Keeper *keeper;
+	Unwinding *unwinding;
 	Jobs *jobs, *explainers;
 	Waits *waits;
 	Drain *drain;
@@ -31,10 +32,11 @@ static int make_parts(Manager *m)
 
 	r = r ?: finder_new(m->core, &m->finder);
 	r = r ?: keeper_new(m->core, &m->keeper);
+	r = r ?: unwinding_new(m->core, &m->unwinding);
 	r = r ?: jobs_new(m->core, &m->jobs);
 	r = r ?: jobs_new(m->core, &m->explainers);
 	r = r ?: waits_new(m->core, &m->waits);
-	r = r ?: drain_new(m->core, m->announcer, m->finder, m->keeper, &m->drain);
+	r = r ?: drain_new(m->core, m->announcer, m->finder, m->keeper, m->unwinding, &m->drain);
 	r = r ?: off_cpu_switch_new(m->core, m->drain, &m->off_cpu);
 	r = r ?: boot_new(m->core, m->off_cpu, m->waits, &m->boot);
 
@@ -42,6 +44,7 @@ static int make_parts(Manager *m)
 		.core = m->core,
 		.announcer = m->announcer,
 		.keeper = m->keeper,
+		.unwinding = m->unwinding,
 		.jobs = m->jobs,
 		.explainers = m->explainers,
 		.drain = m->drain,
@@ -123,6 +126,7 @@ Manager *manager_free(Manager *m)
 	waits_free(m->waits);
 	jobs_free(m->explainers);
 	jobs_free(m->jobs);
+	unwinding_free(m->unwinding);
 	keeper_free(m->keeper);
 	finder_free(m->finder);
 	announcer_free(m->announcer);

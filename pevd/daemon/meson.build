@@ -33,6 +33,8 @@ executable(
   'resident.c',
   'summary.c',
   'timer.c',
+  'unwind-child.c',
+  'unwinding.c',
   'waits.c',
   dependencies: [collect_dep, config_dep, system_dep],
   # Or the loader's code would stay resident.

@@ -10,7 +10,7 @@
 struct OffCpuSwitch {
 	Core *core;
 	Drain *drain;
-	sd_event_source *source, *timer;
+	sd_event_source *source, *copies_source, *timer;
 	char error[160]; /* why it could not be started */
 };
 
@@ -32,6 +32,14 @@ static bool is_wanted(OffCpuSwitch *s)
 	return timer_set(s->core->loop, &s->timer, (end - now) / 1000 + 1, on_deadline, s) >= 0;
 }
 
+static int watch(OffCpuSwitch *s, OffCpu *source)
+{
+	const CopyRing *copies = off_cpu_copies(source);
+	int r = drain_watch_ring(s->drain, off_cpu_ring(source)->fd, &s->source);
+
+	return r == 0 && copies->id ? drain_watch_ring(s->drain, copies->fd, &s->copies_source) : r;
+}
+
 static int start(OffCpuSwitch *s)
 {
 	const char *step;
@@ -39,8 +47,7 @@ static int start(OffCpuSwitch *s)
 	int r = off_cpu_new(&source, &step);
 
 	if (r == 0)
-		return collector_start_off_cpu(s->core->collector, source) ?:
-			       drain_watch_ring(s->drain, off_cpu_ring(source), &s->source);
+		return collector_start_off_cpu(s->core->collector, source) ?: watch(s, source);
 
 	snprintf(s->error, sizeof(s->error), "cannot %s: %s", step, strerror(-r));
 	log_warning("Units' waiting times and " OFF_CPU_EVENT " are not collected: %s.", s->error);
@@ -50,6 +57,7 @@ static int start(OffCpuSwitch *s)
 static int stop(OffCpuSwitch *s)
 {
 	s->source = sd_event_source_disable_unref(s->source);
+	s->copies_source = sd_event_source_disable_unref(s->copies_source);
 	return collector_stop_off_cpu(s->core->collector);
 }
 
@@ -136,6 +144,7 @@ OffCpuSwitch *off_cpu_switch_free(OffCpuSwitch *s)
 
 	sd_event_source_disable_unref(s->timer);
 	sd_event_source_disable_unref(s->source);
+	sd_event_source_disable_unref(s->copies_source);
 	free(s);
 	return NULL;
 }

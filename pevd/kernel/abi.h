@@ -23,6 +23,7 @@ typedef enum PmuView {
 	PMU_VIEW_FUNCTIONS,
 	PMU_VIEW_TIMES,
 	PMU_VIEW_WAITS,
+	PMU_VIEW_STACKS,
 } PmuView;
 
 typedef enum RingKind {
@@ -81,3 +82,7 @@ typedef struct PmuFunction {
 #define PMU_COMM_SIZE 16
 
 #define PMU_IOC_WATERMARK _IOW('$', 0x40, uint32_t)
+
+#define PMU_IOC_STACKS_SIZE _IOW('$', 0x44, uint32_t)
+/* Where the page with the head of that ring has its size. */
+#define PMU_STACKS_SIZE_OFFSET 8

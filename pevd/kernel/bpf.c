@@ -62,6 +62,11 @@ int bpf_open(const void *file, size_t size, struct bpf_object **out)
 	return 0;
 }
 
+int bpf_resize(struct bpf_object *object, const char *map, uint32_t size)
+{
+	return bpf_map__set_max_entries(bpf_object__find_map_by_name(object, map), size);
+}
+
 static uint32_t ring_size(void)
 {
 	uint32_t size = MIN_RING_SIZE;
@@ -73,7 +78,8 @@ static uint32_t ring_size(void)
 	return size;
 }
 
-int bpf_load_with_ring(const void *file, size_t size, struct bpf_object **out, const char **step)
+int bpf_load_with_ring(const void *file, size_t size, int (*prepare)(struct bpf_object *),
+		       struct bpf_object **out, const char **step)
 {
 	int r;
 
@@ -84,9 +90,8 @@ int bpf_load_with_ring(const void *file, size_t size, struct bpf_object **out, c
 
 	*step = "load the BPF programs";
 	r = bpf_open(file, size, out);
-	r = r	  ?:
-		    bpf_map__set_max_entries(bpf_object__find_map_by_name(*out, "records"),
-					     ring_size());
+	r = r ?: bpf_resize(*out, "records", ring_size());
+	r = r ?: prepare ? prepare(*out) : 0;
 	r = r ?: bpf_object__load(*out);
 	if (r != -EINVAL || lockdown_check() != -EPERM)
 		return r;

@@ -15,8 +15,13 @@ DEFINE_CLEANUP(struct bpf_object *, bpf_object__close)
 int bpf_check_fs(void);
 /* For an object file that is built into the program. */
 int bpf_open(const void *file, size_t size, struct bpf_object **out);
-/* Also loads it, with its ring `records` sized for the CPUs. On failure `step` says what failed. */
-int bpf_load_with_ring(const void *file, size_t size, struct bpf_object **out, const char **step);
+int bpf_resize(struct bpf_object *object, const char *map, uint32_t size);
+/*
+ * Also loads it, with its ring `records` sized for the CPUs. `prepare` may be NULL, and is called before
+ * that. On failure `step` says what failed.
+ */
+int bpf_load_with_ring(const void *file, size_t size, int (*prepare)(struct bpf_object *),
+		       struct bpf_object **out, const char **step);
 
 /* Those whose names begin with `prefix`. */
 void bpf_unlink_pins(const char *folder, const char *prefix);

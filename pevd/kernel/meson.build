@@ -5,7 +5,7 @@ multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout
 registers_size = cc.sizeof('bpf_user_pt_regs_t', prefix: '#include <linux/bpf_perf_event.h>')
 
 bpf_headers = []
-foreach name : ['counter', 'off-cpu', 'sampler', 'suspends', 'waits']
+foreach name : ['counter', 'off-cpu', 'peek', 'sampler', 'suspends', 'waits']
   object = custom_target(
     input: name + '.bpf.c',
     output: name + '.bpf.o',
@@ -32,6 +32,7 @@ endforeach
 kernel_sources = files(
   'bpf-ring.c',
   'bpf.c',
+  'copy-ring.c',
   'counter.c',
   'decoder.c',
   'lockdown.c',
@@ -41,6 +42,7 @@ kernel_sources = files(
   'rings.c',
   'sampler.c',
   'suspends.c',
+  'task-layout.c',
   'tracefs.c',
   'wait-log.c',
   'wait-programs.c',

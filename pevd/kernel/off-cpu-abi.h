@@ -11,13 +11,17 @@
 #define OFF_CPU_KERNEL_FRAMES 48
 #define OFF_CPU_USER_FRAMES 64
 
+/* The task sleeps on. */
+#define OFF_CPU_CONTINUES 0x8000
+
 /* What one task has done since its last record. */
 typedef struct OffCpuHeader {
 	__u64 start, end; /* of a sleep; equal if it has not slept */
 	__u64 running, waiting; /* before `start` */
 	__u64 cgroup;
 	__u32 pid, tid;
-	__u16 cpu, n_kernel, n_user, reserved;
+	__u16 cpu, n_kernel, n_user;
+	__u16 copy; /* the serial number of its user stack's copy, and OFF_CPU_CONTINUES */
 	char comm[16];
 } OffCpuHeader;
 

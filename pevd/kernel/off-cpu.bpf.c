@@ -3,13 +3,14 @@
  * Follows each user task through running, waiting for a CPU and sleeping, and writes a record for
  * each sleep.
  *
- * It never looks into a task_struct: the pointer is only a key, and the rest is asked of helpers
- * while the task is current. So it needs no BTF of the kernel, which small kernels lack and which
- * takes long to parse. Raw tracepoints cannot hide a hit from perf, as the other kind can.
+ * A task's pointer is only a key, and the rest is asked for while the task is current. So it needs no
+ * BTF of the kernel, which small kernels lack and which takes long to parse. Raw tracepoints cannot
+ * hide a hit from perf, as the other kind can.
  */
 #include <linux/bpf.h>
 #include <bpf/bpf_helpers.h>
 
+#include "kernel/copies.bpf.h"
 #include "kernel/off-cpu-abi.h"
 
 #define TASK_DEAD 0x80
@@ -183,6 +184,17 @@ static __always_inline void take_stacks(void *ctx, OffCpuRecord *record)
 	record->header.n_user = user > 0 ? (__u64)user / sizeof(__u64) : 0;
 }
 
+static __always_inline __u16 copy_user_stack(const volatile OffCpuHeader *header)
+{
+	CopyScratch *copy = task_layout.stack && header->n_user > 0 ? copy_begin(2) : NULL;
+
+	if (!copy)
+		return 0;
+
+	copy_task_registers(copy);
+	return copy_finish(copy);
+}
+
 static __always_inline void describe_current(OffCpuHeader *header, __u64 ids, __u64 cgroup)
 {
 	header->cgroup = cgroup;
@@ -225,8 +237,10 @@ static __always_inline void switch_out(void *ctx, __u64 key, __u32 state, __u64 
 		return;
 
 	describe_current(&task->record.header, ids, cgroup);
-	if (sleeps)
+	if (sleeps) {
 		take_stacks(ctx, &task->record);
+		task->record.header.copy = copy_user_stack(&task->record.header);
+	}
 	add_time(&task->running,
 		 __sync_lock_test_and_set(&task->mark, now | (sleeps ? BLOCKED : WAITING)), now);
 
@@ -296,6 +310,7 @@ static long flush_task(void *map, const __u64 *key, Task *task, void *unused)
 	else if (state == WAITING)
 		add_time(&task->waiting, mark, now);
 
+	record->header.copy |= OFF_CPU_CONTINUES;
 	submit(task, record, state == BLOCKED ? mark - BLOCKED : now, now);
 	return 0;
 }

@@ -13,6 +13,7 @@
 
 /* The wake-ups come first, or a sleep could begin whose end goes unseen. */
 static const char *const link_names[] = { "pevd_wakeup", "pevd_switch", "pevd_wakeup_new" };
+static const char *const map_names[] = { "totals", "expiry", "records", "copies" };
 
 static const uint8_t object_file[] __attribute__((aligned(8))) = {
 #include "kernel/off-cpu-object.h"
@@ -21,6 +22,7 @@ static const uint8_t object_file[] __attribute__((aligned(8))) = {
 struct OffCpu {
 	int flush_fd, totals_fd, expiry_fd;
 	BpfRing ring;
+	CopyRing copies;
 };
 
 static const char *pin_path(char out[PATH_MAX], const char *folder, const char *name)
@@ -41,20 +43,16 @@ static int pin_all(struct bpf_object *object)
 {
 	int totals_fd = bpf_object__find_map_fd_by_name(object, "totals");
 	int r = mkdir(NEW_PINS, 0700) < 0 ? negative_errno() : 0;
+	char path[PATH_MAX];
 
 	for (size_t i = 0; i < ELEMENTSOF(link_names) && r == 0; i++)
 		r = pin_link(object, link_names[i]);
 	if (r == 0)
 		r = bpf_map_update_elem(totals_fd, &(uint32_t){ 0 },
 					&(OffCpuTotals){ .started = clock_now(CLOCK_BOOTTIME) }, 0);
-	if (r == 0)
-		r = bpf_obj_pin(totals_fd, NEW_PINS "/totals");
-	if (r == 0)
-		r = bpf_obj_pin(bpf_object__find_map_fd_by_name(object, "expiry"),
-				NEW_PINS "/expiry");
-	if (r == 0)
-		r = bpf_obj_pin(bpf_object__find_map_fd_by_name(object, "records"),
-				NEW_PINS "/records");
+	for (size_t i = 0; i < ELEMENTSOF(map_names) && r == 0; i++)
+		r = bpf_obj_pin(bpf_object__find_map_fd_by_name(object, map_names[i]),
+				pin_path(path, NEW_PINS, map_names[i]));
 	if (r == 0)
 		r = bpf_program__pin(bpf_object__find_program_by_name(object, "pevd_flush"),
 				     NEW_PINS "/pevd_flush");
@@ -67,7 +65,8 @@ static int pin_all(struct bpf_object *object)
 static int start(const char **step)
 {
 	CLEANUP(bpf_object__closep) struct bpf_object *object = NULL;
-	int r = bpf_load_with_ring(object_file, sizeof(object_file), &object, step);
+	int r = bpf_load_with_ring(object_file, sizeof(object_file), copy_ring_prepare, &object,
+				   step);
 
 	if (r < 0)
 		return r;
@@ -84,6 +83,8 @@ static int open_pins(OffCpu *o)
 {
 	int r = bpf_ring_open(&o->ring, PINS "/records");
 
+	/* Without it the sleeps still count, and their stacks are cut. */
+	(void)copy_ring_open_pinned(&o->copies, PINS "/copies");
 	o->flush_fd = bpf_obj_get(PINS "/pevd_flush");
 	o->totals_fd = bpf_obj_get(PINS "/totals");
 	o->expiry_fd = bpf_obj_get(PINS "/expiry");
@@ -114,6 +115,7 @@ OffCpu *off_cpu_free(OffCpu *o)
 		return NULL;
 
 	bpf_ring_close(&o->ring);
+	copy_ring_close(&o->copies);
 	closep(&o->flush_fd);
 	closep(&o->totals_fd);
 	closep(&o->expiry_fd);
@@ -143,6 +145,11 @@ void off_cpu_unpin(void)
 BpfRing *off_cpu_ring(OffCpu *o)
 {
 	return &o->ring;
+}
+
+const CopyRing *off_cpu_copies(const OffCpu *o)
+{
+	return &o->copies;
 }
 
 int off_cpu_totals(const OffCpu *o, OffCpuTotals *out)

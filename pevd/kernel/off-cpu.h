@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/bpf-ring.h"
+#include "kernel/copy-ring.h"
 #include "kernel/off-cpu-abi.h"
 
 /*
@@ -24,6 +25,8 @@ void off_cpu_unpin(void);
 
 /* Its reader is woken only when it is a quarter full. */
 BpfRing *off_cpu_ring(OffCpu *o);
+/* Its ID is 0 if the programs make none. */
+const CopyRing *off_cpu_copies(const OffCpu *o);
 int off_cpu_totals(const OffCpu *o, OffCpuTotals *out);
 /* The CLOCK_MONOTONIC time at which the programs fall silent by themselves, or 0. */
 uint64_t off_cpu_expiry(const OffCpu *o);

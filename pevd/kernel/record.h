@@ -44,6 +44,11 @@ static inline uint64_t record_time(const struct perf_event_header *header)
 	return *(const uint64_t *)((const uint8_t *)header + record_time_offset(header));
 }
 
+static inline bool record_is_of_kernel(const struct perf_event_header *header)
+{
+	return (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+}
+
 /* The ID of the root of the default hierarchy. */
 #define ROOT_CGROUP 1
 /* No cgroup has this ID, so the unit is unknown. */

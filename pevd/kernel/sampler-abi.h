@@ -70,7 +70,7 @@ typedef struct SamplerPlace {
 
 /*
  * Begins each record. The kernel's frames follow, then the user's, each innermost first, then the
- * places, and then the raw data, padded to 8 bytes.
+ * place of the user's innermost, and then the raw data, padded to 8 bytes.
  */
 typedef struct SamplerHeader {
 	__u64 time; /* CLOCK_MONOTONIC */
@@ -80,10 +80,10 @@ typedef struct SamplerHeader {
 	__u8 n_kernel, n_user, n_places;
 	/* No sample: perf throttled the clock for `weight`, from `address` by CLOCK_BOOTTIME. */
 	__u8 is_throttling;
-	__u16 reserved;
+	__u16 copy; /* the serial number of its user stack's copy, or 0 */
 	char comm[16];
 } SamplerHeader;
 
-#define SAMPLER_MAX_RECORD                                                                         \
-	(sizeof(SamplerHeader) + SAMPLER_MAX_FRAMES * (2 * sizeof(__u64) + sizeof(SamplerPlace)) + \
+#define SAMPLER_MAX_RECORD                                                                       \
+	(sizeof(SamplerHeader) + 2 * SAMPLER_MAX_FRAMES * sizeof(__u64) + sizeof(SamplerPlace) + \
 	 SAMPLER_MAX_RAW)

@@ -9,6 +9,7 @@
 #include <linux/bpf.h>
 #include <bpf/bpf_helpers.h>
 
+#include "kernel/copies.bpf.h"
 #include "kernel/sampler-abi.h"
 
 #define MSEC 1000000ULL
@@ -25,7 +26,7 @@
 
 /* struct bpf_perf_event_data, whose header would give the registers of the compiler's machine. */
 typedef struct Overflow {
-	__u8 registers[REGISTERS_SIZE];
+	__u64 registers[REGISTERS_SIZE / sizeof(__u64)];
 	__u64 period, address;
 } Overflow;
 
@@ -120,7 +121,7 @@ static __always_inline __u64 frames(const volatile __u8 *n)
 static __always_inline __u64 size_of_stacks(const SamplerHeader *header)
 {
 	return (frames(&header->n_kernel) + frames(&header->n_user)) * sizeof(__u64) +
-	       frames(&header->n_places) * sizeof(SamplerPlace);
+	       (*(const volatile __u8 *)&header->n_places & 1) * sizeof(SamplerPlace);
 }
 
 /* They follow those that the record has so far. */
@@ -165,8 +166,34 @@ static __always_inline void take_stacks(void *ctx, const Hit *hit, Scratch *reco
 		take_frames(ctx, record, &header->n_user, frames(depth) - frames(&header->n_kernel),
 			    sizeof(__u64), BPF_F_USER_STACK);
 	if (frames(&header->n_user) > 0 && may_take_places(hit->slot))
-		take_frames(ctx, record, &header->n_places, frames(&header->n_user),
-			    sizeof(SamplerPlace), BPF_F_USER_STACK | BPF_F_USER_BUILD_ID);
+		take_frames(ctx, record, &header->n_places, 1, sizeof(SamplerPlace),
+			    BPF_F_USER_STACK | BPF_F_USER_BUILD_ID);
+}
+
+/* However often other events fire, the clocks have half of the ring. */
+static __always_inline __u16 copy_user_stack(const Overflow *ctx, const Hit *hit,
+					     const SamplerHeader *header)
+{
+	CopyScratch *copy;
+
+	if (frames(&hit->config->depth) <= 1 || frames(&header->n_user) == 0)
+		return 0;
+	/* Without the task's registers there are only those of a sample in user mode. */
+	if (!task_layout.stack && (!ctx || frames(&header->n_kernel) > 0))
+		return 0;
+
+	copy = copy_begin(1 + (hit->config->is_clock & 1));
+	if (!copy)
+		return 0;
+
+	if (task_layout.stack || !ctx)
+		copy_task_registers(copy);
+	else
+#pragma clang loop unroll(full)
+		for (unsigned int i = 0; i < REGISTERS_SIZE / sizeof(__u64); i++)
+			copy->registers[i] = ((const volatile __u64 *)ctx->registers)[i];
+
+	return copy_finish(copy);
 }
 
 static __always_inline __u64 measure_raw(const __u8 *raw, const SamplerConfig *config,
@@ -257,6 +284,7 @@ static __always_inline long write_sample(void *ctx, const Hit *hit, int is_trace
 
 	if (hit->config->depth > 0)
 		take_stacks(ctx, hit, record);
+	record->header.copy = copy_user_stack(is_tracepoint ? NULL : ctx, hit, &record->header);
 	if (is_tracepoint && hit->config->raw_size > 0)
 		take_raw(ctx, hit, record);
 	size = sizeof(record->header) + size_of_stacks(&record->header) +
@@ -361,6 +389,15 @@ static __always_inline __u64 least_clock_interval(void)
 	return eighths < 2 ? 0 : 2 * MSEC << eighths;
 }
 
+/* Likewise for the ring of copies. Once that is full, fewer samples would not help. */
+static __always_inline __u64 least_copy_interval(void)
+{
+	__u64 size = bpf_ringbuf_query(&copies, BPF_RB_RING_SIZE);
+	__u64 unread = bpf_ringbuf_query(&copies, BPF_RB_AVAIL_DATA), eighths = unread * 8 / size;
+
+	return eighths < 4 || unread + sizeof(CopyScratch) > size ? 0 : (MSEC << eighths) / 4;
+}
+
 /* Like count(). sources/recipe.h says what a timed clock is. */
 static __always_inline int tick(Overflow *ctx, Hit *hit)
 {
@@ -372,7 +409,7 @@ static __always_inline int tick(Overflow *ctx, Hit *hit)
 		/* Opening another event on its CPU adds a throttling's time to the clock's value. */
 		slot->pending += slot->was_idle && elapsed > most ? most : elapsed;
 		slot->was_idle = (__u32)bpf_get_current_pid_tgid() == 0;
-		if (slot->pending < least_clock_interval())
+		if (slot->pending < least_clock_interval() || slot->pending < least_copy_interval())
 			return 0;
 
 		hit->weight = slot->pending;

@@ -27,8 +27,14 @@ static int pin_all(struct bpf_object *object)
 {
 	struct bpf_program *program;
 	char path[PATH_MAX];
-	int r = mkdir(NEW_PINS, 0700) < 0 ? negative_errno() :
-					    bpf_object__pin_maps(object, NEW_PINS);
+	struct bpf_map *map;
+	int r = mkdir(NEW_PINS, 0700) < 0 ? negative_errno() : 0;
+
+	bpf_object__for_each_map(map, object) {
+		snprintf(path, sizeof(path), NEW_PINS "/%s", bpf_map__name(map));
+		if (r == 0 && !bpf_map__is_internal(map))
+			r = bpf_map__pin(map, path);
+	}
 
 	bpf_object__for_each_program(program, object) {
 		snprintf(path, sizeof(path), NEW_PINS "/%s", bpf_program__name(program));
@@ -37,11 +43,6 @@ static int pin_all(struct bpf_object *object)
 	}
 
 	return r == 0 && rename(NEW_PINS, PINS) < 0 ? negative_errno() : r;
-}
-
-static int resize(struct bpf_object *object, const char *map, uint32_t size)
-{
-	return bpf_map__set_max_entries(bpf_object__find_map_by_name(object, map), size);
 }
 
 static int load(uint32_t n_cpus, uint32_t ring_size)
@@ -56,9 +57,11 @@ static int load(uint32_t n_cpus, uint32_t ring_size)
 	(void)bpf_program__set_autoload(bpf_object__find_program_by_name(object, "pevd_trace"),
 					lockdown_check() != -EPERM);
 
-	r = resize(object, "witnesses", n_cpus) ?: resize(object, "samples", ring_size);
-	r = r ?: resize(object, "rare", RARE_RING_SIZE) ?: resize(object, "notes", NOTES_RING_SIZE);
-	r = r ?: bpf_object__load(object);
+	r = bpf_resize(object, "witnesses", n_cpus) ?: bpf_resize(object, "samples", ring_size);
+	r = r						       ?:
+		    bpf_resize(object, "rare", RARE_RING_SIZE) ?:
+		    bpf_resize(object, "notes", NOTES_RING_SIZE);
+	r = r ?: copy_ring_prepare(object) ?: bpf_object__load(object);
 	if (r < 0)
 		return r;
 
@@ -89,6 +92,9 @@ static int open_pins(Sampler *s)
 		r = r < 0 ? r : bpf_ring_open(&s->rings[ring], rings[ring]);
 	}
 
+	s->copies = COPY_RING_NONE;
+	r = r < 0 ? r : copy_ring_open_pinned(&s->copies, PINS "/copies");
+
 	for (uint32_t position = 0; position < SAMPLER_POSITIONS && r >= 0; position++)
 		r = bpf_map_lookup_elem(s->configs_fd, &position, &s->configs[position]);
 	return r;
@@ -118,6 +124,7 @@ Sampler *sampler_free(Sampler *s)
 
 	for (SamplerRing ring = 0; ring < N_SAMPLER_RINGS; ring++)
 		bpf_ring_close(&s->rings[ring]);
+	copy_ring_close(&s->copies);
 	closep(&s->dir_fd);
 	closep(&s->configs_fd);
 	closep(&s->slots_fd);
@@ -209,8 +216,12 @@ static int link_copy(int perf_fd, const struct bpf_link_create_opts *options)
 	bpf_object__for_each_program(program, object)
 		(void)bpf_program__set_autoload(program, program == trace);
 
+	r = copy_ring_prepare(object);
 	bpf_object__for_each_map(map, object) {
 		CLEANUP(closep) int fd = -1;
+
+		if (bpf_map__is_internal(map))
+			continue;
 
 		snprintf(path, sizeof(path), PINS "/%s", bpf_map__name(map));
 		fd = bpf_obj_get(path);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/bpf-ring.h"
+#include "kernel/copy-ring.h"
 #include "kernel/sampler-abi.h"
 
 /*
@@ -11,6 +12,7 @@
  */
 typedef struct Sampler {
 	BpfRing rings[N_SAMPLER_RINGS];
+	CopyRing copies;
 	int dir_fd; /* of the pins, to which no path leads once switch-root has begun */
 	int configs_fd, slots_fd, witnesses_fd;
 	int overflow_fd, trace_fd, witness_fd; /* the second is missing under lockdown */

@@ -125,7 +125,7 @@ int wait_programs_start(uint64_t end, const char **step)
 	CLEANUP(bpf_object__closep) struct bpf_object *object = NULL;
 	int r;
 
-	r = bpf_load_with_ring(object_file, sizeof(object_file), &object, step);
+	r = bpf_load_with_ring(object_file, sizeof(object_file), NULL, &object, step);
 	if (r < 0)
 		return r;
 

@@ -13,6 +13,7 @@ model_sources = files(
   'ranking.c',
   'selection.c',
   'slices.c',
+  'space.c',
   'task-times.c',
   'timeline.c',
   'unit-starts.c',

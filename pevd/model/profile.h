@@ -23,6 +23,9 @@ typedef enum ObjectKind {
 	N_OBJECT_KINDS,
 } ObjectKind;
 
+/* The OBJECT_NAMED that stands for the callers of a user stack that was cut. */
+#define CUT_FRAME_NAME "[cut]"
+
 /* Every profile has one object each of the first three kinds, whose ID is its kind. */
 #define N_FIXED_OBJECTS OBJECT_FILE
 

@@ -6,7 +6,7 @@
 #include <limits.h>
 
 #include "base/file.h"
-#include "collect/space.h"
+#include "model/space.h"
 #include "kernel/wait-log.h"
 #include "model/boot-request.h"
 #include "model/cgroup.h"

@@ -65,3 +65,24 @@ int child_spawn(sd_event *loop, char *const argv[], const int fds[3],
 
 	return sd_event_source_set_child_process_own(*out, true);
 }
+
+static int on_abandoned(sd_event_source *source, const siginfo_t *info, void *userdata)
+{
+	sd_event_source_disable_unref(source);
+	return 0;
+}
+
+sd_event_source *child_abandon(sd_event_source *source)
+{
+	sd_event *loop = source ? sd_event_source_get_event(source) : NULL;
+	pid_t pid;
+
+	if (!source || sd_event_source_get_child_pid(source, &pid) < 0)
+		return NULL;
+
+	(void)sd_event_source_send_child_signal(source, SIGKILL, NULL, 0);
+	(void)sd_event_source_set_child_process_own(source, false);
+	sd_event_source_disable_unref(source);
+	(void)sd_event_add_child(loop, NULL, pid, WEXITED, on_abandoned, NULL);
+	return NULL;
+}

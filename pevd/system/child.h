@@ -10,3 +10,6 @@
  */
 int child_spawn(sd_event *loop, char *const argv[], const int fds[3],
 		sd_event_child_handler_t handler, void *userdata, sd_event_source **out);
+
+/* Kills it without waiting, as releasing the source would. The loop reaps it. Returns NULL. */
+sd_event_source *child_abandon(sd_event_source *source);

@@ -5,6 +5,9 @@ executable('pevd-worker', 'worker.c', 'privileges.c', dependencies: render_dep,
 executable('pevd-keep', 'keep.c', 'privileges.c', dependencies: store_dep,
            install: true, install_dir: libexecdir)
 
+executable('pevd-unwind', 'unwind.c', 'privileges.c', dependencies: unwind_dep,
+           install: true, install_dir: libexecdir)
+
 executable('pevd-units', 'units.c', dependencies: system_dep,
            install: true, install_dir: libexecdir)
 

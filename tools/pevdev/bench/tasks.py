@@ -17,6 +17,7 @@ COUNT = struct.Struct("=16sQQ")
 GROUPS = {
     "the daemon": "pevd",
     "`pevd-keep`": "pevd-keep",
+    "`pevd-unwind`": "pevd-unwind",
     "`pevd-units`": "pevd-units",
     "`pevd-worker`": "pevd-worker",
     "`pevctl`": "pevctl",

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#include "collect/space.h"
+#include "model/space.h"
 
 void space_clear(Space *space)
 {

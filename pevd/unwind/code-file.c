@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "unwind/code-file.h"
+
+#include <inttypes.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+#include "symbols/identity.h"
+#include "symbols/sampled-file.h"
+#include "symbols/store.h"
+
+/* Of the loader's or a C library's first instructions, which often are in no table. */
+#define MAX_ENTRY_SIZE 128
+
+void code_file_adopt(CodeFile *f, Elf *elf)
+{
+	const Elf64_Ehdr *header = elf64_getehdr(elf);
+
+	if (!header || header->e_machine != MACHINE || MACHINE == EM_NONE) {
+		elf_end(elf);
+		return;
+	}
+
+	f->elf = elf;
+	f->table = dwarf_getcfi_elf(elf);
+}
+
+/* Every process of our own kind has the same. */
+static int open_vdso(CodeFile *f)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!header || MACHINE == EM_NONE)
+		return 0;
+
+	f->vdso_size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	f->vdso = malloc(f->vdso_size);
+	if (!f->vdso)
+		return -ENOMEM;
+
+	elf_version(EV_CURRENT);
+	code_file_adopt(f, elf_memory(memcpy(f->vdso, header, f->vdso_size), f->vdso_size));
+	f->is_systems = true;
+	return 0;
+}
+
+static bool is_on_own_file_system(int fd)
+{
+	static struct stat own;
+	struct stat st;
+
+	return (own.st_ino != 0 || stat("/proc/self/exe", &own) == 0) && fstat(fd, &st) == 0 &&
+	       st.st_dev == own.st_dev;
+}
+
+int code_file_open(CodeFile *f, const char *key, uint32_t pid)
+{
+	CLEANUP(elf_file_close) ElfFile file = ELF_FILE_NONE;
+	CLEANUP(freep) char *path = NULL;
+	char identity[BUILD_ID_SIZE], number[12];
+	size_t length = strcspn(key, " ");
+	const char *name = key + length + (key[length] == ' ');
+	Elf *elf;
+
+	*f = (CodeFile){};
+	if (streq(name, "[vdso]"))
+		return open_vdso(f);
+
+	snprintf(identity, sizeof(identity), "%.*s", (int)length, key);
+	if (name[0] != '/' || !identity_is_valid(identity))
+		return 0;
+
+	path = path_undeleted(name);
+	if (!path)
+		return -ENOMEM;
+
+	snprintf(number, sizeof(number), "%" PRIu32, pid);
+	if (sampled_file_open(number, identity, path, &file) < 0 &&
+	    store_open_copy(identity, &file) < 0)
+		return -ENOENT;
+
+	/* Mapped, for a few pages of a table can be all that is needed of many megabytes. */
+	elf = elf_begin(file.fd, ELF_C_READ_MMAP, NULL);
+	if (elf && elf_cntl(elf, ELF_C_FDDONE) == 0)
+		code_file_adopt(f, elf);
+	f->is_systems = is_on_own_file_system(file.fd);
+	return 0;
+}
+
+void code_file_close(CodeFile *f)
+{
+	if (f->table)
+		dwarf_cfi_end(f->table);
+	elf_end(f->elf);
+	free(f->vdso);
+	*f = (CodeFile){};
+}
+
+static bool find_address(Elf *elf, uint64_t offset, uint64_t *out)
+{
+	const Elf64_Phdr *segments = elf64_getphdr(elf);
+	size_t n;
+
+	if (!segments || elf_getphdrnum(elf, &n) < 0)
+		return false;
+
+	for (size_t i = 0; i < n; i++) {
+		Elf64_Phdr segment;
+
+		/* The file says where they are, so they need not be aligned. */
+		memcpy(&segment, (const uint8_t *)segments + i * sizeof(segment), sizeof(segment));
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+		    offset - segment.p_offset < segment.p_filesz) {
+			*out = offset - segment.p_offset + segment.p_vaddr;
+			return true;
+		}
+	}
+
+	return false;
+}
+
+static bool is_in_table(const CodeFile *f, uint64_t address)
+{
+	CLEANUP(freep) Dwarf_Frame *frame = NULL;
+
+	return dwarf_cfi_addrframe(f->table, address, &frame) == 0;
+}
+
+/* Whether it lies in a run of code that begins at the file's entry, and that the table leaves out. */
+static bool is_bare_entry(const CodeFile *f, uint64_t address)
+{
+	uint64_t entry = elf64_getehdr(f->elf)->e_entry;
+
+	if (!f->table || entry == 0 || address - entry >= MAX_ENTRY_SIZE)
+		return false;
+
+	for (uint64_t at = entry; at < address; at += 4)
+		if (is_in_table(f, at))
+			return false;
+
+	return !is_in_table(f, address);
+}
+
+void code_file_find_rule(const CodeFile *f, uint64_t offset, Rule *out)
+{
+	uint64_t address = 0;
+	bool is_code = f->elf && find_address(f->elf, offset, &address);
+
+	if (f->vdso && rule_from_vdso(f->vdso, f->vdso_size, offset, out))
+		return;
+
+	rule_from_table(is_code ? f->table : NULL, address, out);
+	if (out->kind == RULE_NONE && is_code && is_bare_entry(f, address))
+		out->kind = RULE_ENTRY;
+}

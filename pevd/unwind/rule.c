@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "unwind/rule.h"
+
+typedef enum Fate {
+	FATE_UNKNOWN,
+	FATE_UNDEFINED,
+	FATE_KEPT,
+	FATE_TERM,
+} Fate;
+
+static Fate read_register(Dwarf_Frame *frame, int number, uint64_t address, Term *out)
+{
+	Dwarf_Op room[3], *ops;
+	size_t n;
+
+	if (dwarf_frame_register(frame, number, room, &ops, &n) < 0)
+		return FATE_UNKNOWN;
+	if (n == 0)
+		return ops ? FATE_UNDEFINED : FATE_KEPT;
+
+	return term_from_expression(ops, n, true, address, out) ? FATE_TERM : FATE_UNKNOWN;
+}
+
+static void add_term(Rule *rule, int target, Term term)
+{
+	term.target = target;
+	rule->terms[rule->n_terms++] = term;
+}
+
+static RuleKind read_frame(Dwarf_Frame *frame, uint64_t address, Rule *rule)
+{
+	bool is_signal = false;
+	int column = dwarf_frame_info(frame, NULL, NULL, &is_signal);
+	Term term = { .base = column };
+	Fate fate = column < 0 || column >= N_REGISTERS ?
+			    FATE_UNKNOWN :
+			    read_register(frame, column, address, &term);
+	Dwarf_Op *ops;
+	size_t n;
+
+	if (fate == FATE_UNDEFINED)
+		return RULE_ENTRY;
+	if (fate == FATE_UNKNOWN || (fate == FATE_KEPT && column == REG_PC) ||
+	    dwarf_frame_cfa(frame, &ops, &n) < 0 ||
+	    !term_from_expression(ops, n, false, address, &rule->cfa))
+		return RULE_NONE;
+
+	add_term(rule, REG_PC, term);
+	for (uint64_t left = is_signal ? ALL_REGISTERS & ~REGISTER_BIT(REG_PC) : FOLLOWED_REGISTERS;
+	     left; left &= left - 1) {
+		int number = __builtin_ctzll(left);
+
+		/* libdw calls rbx undefined where the table does not mention it. */
+		fate = read_register(frame, number, address, &term);
+		if (fate == FATE_TERM)
+			add_term(rule, number, term);
+		else if (fate != FATE_UNKNOWN && !is_signal)
+			rule->kept |= REGISTER_BIT(number);
+	}
+
+	return is_signal ? RULE_SIGNAL : RULE_CALL;
+}
+
+static void begin(Rule *rule, RuleKind kind)
+{
+	memset(rule, 0, offsetof(Rule, terms));
+	rule->kind = kind;
+}
+
+void rule_from_table(Dwarf_CFI *table, uint64_t address, Rule *out)
+{
+	CLEANUP(freep) Dwarf_Frame *frame = NULL;
+
+	begin(out, RULE_NONE);
+	if (table && dwarf_cfi_addrframe(table, address, &frame) == 0)
+		out->kind = read_frame(frame, address, out);
+}
+
+/* On arm64 a signal handler returns into the vDSO, whose tables leave that code out. */
+bool rule_from_vdso(const uint8_t *image, size_t size, uint64_t offset, Rule *out)
+{
+	/* mov x8, #__NR_rt_sigreturn; svc #0 */
+	static const uint8_t code[] = { 0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4 };
+	/* Past the siginfo, the start of the ucontext, and the address of the fault. */
+	const int32_t saved = 128 + 176 + 8;
+	uint64_t at = (offset + 1) & ~UINT64_C(3);
+
+	if (MACHINE != EM_AARCH64 || at + sizeof(code) > size ||
+	    memcmp(image + at, code, sizeof(code)) != 0)
+		return false;
+
+	begin(out, RULE_SIGNAL);
+	out->cfa.base = REG_SP;
+	for (int i = 0; i < N_REGISTERS; i++)
+		add_term(out, i, (Term){ .offset = saved + 8 * i, .base = REG_SP, .loads = true });
+	return true;
+}
+
+static bool is_saved_at(const Rule *rule, int target, int32_t offset)
+{
+	for (const Term *term = rule->terms; term < rule->terms + rule->n_terms; term++)
+		if (term->target == target)
+			return term->base == BASE_CFA && term->loads && term->offset == offset &&
+			       term->addend == 0;
+
+	return false;
+}
+
+bool rule_has_frame_pointer(const Rule *rule)
+{
+	return rule->kind == RULE_CALL && rule->cfa.base == REG_FP && !rule->cfa.loads &&
+	       is_saved_at(rule, REG_FP, -rule->cfa.offset) &&
+	       is_saved_at(rule, REG_PC, 8 - rule->cfa.offset);
+}

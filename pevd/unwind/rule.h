@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "unwind/term.h"
+
+typedef enum RuleKind {
+	RULE_NONE, /* nothing says how this code's frame is laid out */
+	RULE_ENTRY, /* a thread begins here, and has no caller */
+	RULE_CALL,
+	RULE_SIGNAL, /* the caller was interrupted, and is at no return address */
+} RuleKind;
+
+/* How to get from the registers at one address to those of the caller. It is stored up to its last term. */
+typedef struct Rule {
+	uint64_t kept; /* the registers that are still the caller's */
+	uint32_t kind, n_terms;
+	Term cfa;
+	Term terms[N_REGISTERS];
+} Rule;
+
+static inline size_t rule_size(const Rule *rule)
+{
+	return offsetof(Rule, terms) + rule->n_terms * sizeof(Term);
+}
+
+/* For an address as the file has it. */
+void rule_from_table(Dwarf_CFI *table, uint64_t address, Rule *out);
+/* For what the vDSO has at this offset, if that is code that needs no table. Returns whether it is. */
+bool rule_from_vdso(const uint8_t *image, size_t size, uint64_t offset, Rule *out);
+
+/* Whether the frame begins with the caller's frame pointer, and the frame pointer points at that. */
+bool rule_has_frame_pointer(const Rule *rule);
