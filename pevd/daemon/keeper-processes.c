@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #define MAX_QUEUE_BYTES (1 << 20)
+#define RETRY_INTERVAL (2 * NSEC_PER_SEC)
 
 typedef struct RootId {
 	uint64_t mount, inode; /* zeros if unknown */
@@ -73,7 +74,7 @@ static void check_process(ProcessChecks *c, const Profile *profile, const Proces
 		Object *object = profile_object(profile, id);
 
 		if (id == previous || !is_sampled_file(object) || object->pid == pid ||
-		    (!is_new && object->kept))
+		    (!is_new && object->kept) || is_anonymous(profile, object))
 			continue;
 
 		previous = id;
@@ -86,9 +87,52 @@ static void check_process(ProcessChecks *c, const Profile *profile, const Proces
 	}
 }
 
-void process_checks_add(ProcessChecks *c, State *state)
+static bool is_mapped(const State *state, uint32_t pid, uint32_t object)
+{
+	const Space *space = processes_find(&state->processes, pid);
+
+	for (size_t i = 0; space && i < space_size(space); i++)
+		if (space_at(space, i)->object == object)
+			return true;
+
+	return false;
+}
+
+/* Only here is it known whether the process has since executed another program, with another map. */
+static void check_anonymous_code(ProcessChecks *c, const State *state, uint64_t now)
+{
+	bool retries = now >= c->next_retry;
+	const Profile *profile = state->profile;
+
+	c->has_anonymous_code = false;
+	c->next_retry = retries ? now + RETRY_INTERVAL : c->next_retry;
+
+	for (uint32_t id = 0; id < profile->objects.n; id++) {
+		Object *object = profile_object(profile, id);
+		uint32_t pid;
+
+		if (!is_sampled_file(object) || object->kept & KEPT_ENDED ||
+		    !is_anonymous(profile, object))
+			continue;
+
+		pid = jit_process(profile_string(profile, object->key.identity)).pid;
+		if (!is_mapped(state, pid, id))
+			object->kept |= enqueue(c, KEEP_REST, pid, profile, object) ? KEPT_ENDED :
+										      0;
+		else if (retries || !(object->kept & KEPT_MISSING))
+			enqueue(c, KEEP_COPY, pid, profile, object);
+
+		object->kept |= KEPT_ASKED;
+		c->has_anonymous_code |= !(object->kept & KEPT_ENDED);
+	}
+}
+
+void process_checks_add(ProcessChecks *c, State *state, uint64_t now)
 {
 	RootId init = {};
+
+	if (c->has_anonymous_code || state->has_new_files)
+		check_anonymous_code(c, state, now);
 
 	/* A space gets a version, the highest so far, with the first sample after each change. */
 	for (uint32_t i = 0; i < state->processes.table.n; i++) {

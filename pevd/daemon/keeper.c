@@ -68,6 +68,10 @@ uint64_t keeper_count_missing(const Keeper *keeper)
 	for (uint32_t i = 0; i < profile->objects.n; i++) {
 		const Object *object = profile_object(profile, i);
 
+		/* Most anonymous code has no map, and so has lost nothing. */
+		if (is_anonymous(profile, object))
+			continue;
+
 		n += object->kept & KEPT_MISSING ||
 		     (!keeper->child && !object->kept && is_sampled_file(object));
 	}
@@ -188,7 +192,7 @@ void keeper_run(Keeper *keeper)
 		return;
 
 	begin_census_if_due(keeper, state);
-	process_checks_add(&keeper->checks, state);
+	process_checks_add(&keeper->checks, state, keeper->core->sources->status.time);
 
 	/* New files first, for they may soon be gone. If it is behind, the rest waits for the next drain. */
 	if (state->has_new_files &&

@@ -12,4 +12,5 @@ typedef enum KeepRequest {
 	KEEP_BEGIN_CENSUS,
 	KEEP_STILL_NEEDED,
 	KEEP_END_CENSUS,
+	KEEP_REST, /* of the map of anonymous code whose process has ended; see model/jit.h */
 } KeepRequest;

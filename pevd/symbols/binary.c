@@ -4,6 +4,7 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include "model/jit.h"
 #include "symbols/eh-frame.h"
 #include "symbols/file-symbols.h"
 #include "symbols/functions.h"
@@ -121,6 +122,8 @@ int binary_load(Binary *b, const char *name, const char *identity, Buffer *offse
 
 	if (!path || offsets->error)
 		return -ENOMEM;
+	if (jit_is_identity(identity))
+		return perf_map_load(&b->listed, identity, offsets);
 	if (!identity_is_valid(identity))
 		return 0;
 
@@ -156,13 +159,15 @@ void binary_clear(Binary *b)
 {
 	buffer_clear(&b->segments);
 	symtab_clear(&b->symbols);
+	perf_map_clear(&b->listed);
 	buffer_clear(&b->addresses);
 	buffer_clear(&b->ranges);
 }
 
 const char *binary_name(const Binary *b, uint64_t file_offset)
 {
-	return symtab_find(&b->symbols, address_of(b, file_offset));
+	return perf_map_name(&b->listed, file_offset) ?:
+		       symtab_find(&b->symbols, address_of(b, file_offset));
 }
 
 bool binary_function_start(const Binary *b, uint64_t file_offset, uint64_t *out)

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
+#include "symbols/perf-map.h"
 #include "symbols/symtab.h"
 
 /* The functions of a program or a library. One that cannot be found has none. */
 typedef struct Binary {
 	Buffer segments;
 	Symtab symbols;
+	PerfMap listed; /* for anonymous code */
 	Buffer addresses, ranges; /* that have no symbol, and the CodeRange of each */
 	uint32_t abi; /* its machine and word size, or 0 */
 } Binary;

@@ -7,6 +7,7 @@ store_sources = files(
   'found.c',
   'identity.c',
   'keep-file.c',
+  'keep-jit.c',
   'refusal.c',
   'rooted.c',
   'roots.c',
@@ -40,6 +41,7 @@ symbols_sources = files(
   'module.c',
   'modulefile.c',
   'namer.c',
+  'perf-map.c',
   'symtab.c',
   'unpack.c',
 )

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "symbols/identity.h"
+#include "symbols/jit-copy.h"
 #include "symbols/sysroot.h"
 
 #define ROOT 0
@@ -50,7 +51,7 @@ uint32_t store_read_owner(int fd)
 	uint32_t owner = ROOT;
 
 	if (pread(fd, ident, sizeof(ident), 0) == sizeof(ident) &&
-	    memcmp(ident, ELFMAG, SELFMAG) == 0)
+	    (memcmp(ident, ELFMAG, SELFMAG) == 0 || memcmp(ident, JIT_COPY_MAGIC, SELFMAG) == 0))
 		memcpy(&owner, ident + STORE_OWNER_OFFSET, sizeof(owner));
 
 	return owner;
@@ -65,7 +66,7 @@ static uint32_t read_owner(const Store *s, const char *name)
 
 static bool is_identity(const char *name)
 {
-	return identity_is_valid(name);
+	return identity_is_valid(name) || jit_is_identity(name);
 }
 
 static bool is_listed(const char *name)
@@ -338,6 +339,19 @@ int store_make_room(Store *s, uint32_t owner, uint64_t bytes, bool only_ask)
 			remove_copy(s, all[i].copy.key, true);
 
 	return 0;
+}
+
+int store_note_growth(Store *s, const char *name)
+{
+	StoreCopy *copy = store_find_copy(s, name);
+	struct stat st;
+
+	if (!copy || fstatat(s->fd, name, &st, 0) < 0)
+		return -ENOENT;
+
+	s->used += (uint64_t)st.st_blocks * S_BLKSIZE - copy->bytes;
+	copy->bytes = (uint64_t)st.st_blocks * S_BLKSIZE;
+	return store_make_room(s, copy->owner, 0, false);
 }
 
 /* The owner with the most links gives up one, of the copy that has the most. */

@@ -31,6 +31,8 @@ StoreCopy *store_find_copy(const Store *s, const char *name);
 
 /* Takes note of a name in the folder. */
 int store_index_name(Store *s, const char *name);
+/* For a copy that has been written to. It may itself have to go. */
+int store_note_growth(Store *s, const char *name);
 /* Adds an empty file. */
 int store_add_empty(Store *s, const char *name);
 /* Removes a name, and a copy that has no further use, and does not report them. */

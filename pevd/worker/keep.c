@@ -10,11 +10,13 @@
 #include "base/buffer.h"
 #include "base/log.h"
 #include "base/usage.h"
+#include "model/jit.h"
 #include "model/keeping.h"
 #include "symbols/find.h"
 #include "symbols/found.h"
 #include "symbols/identity.h"
 #include "symbols/keep-file.h"
+#include "symbols/keep-jit.h"
 #include "worker/privileges.h"
 
 #define DEADLINE_SECONDS 60
@@ -25,10 +27,14 @@ static bool keep(FileKeeper *k, KeepRequest what, const char *pid, const char *i
 {
 	CLEANUP(freep) char *path = path_undeleted(name);
 
-	if (!identity_is_valid(identity))
+	if (!identity_is_valid(identity) && !jit_is_identity(identity))
 		return false;
 
-	if (what == KEEP_COPY && path && path[0] == '/')
+	if (jit_is_identity(identity) && what == KEEP_COPY)
+		jit_keep(k->store, identity);
+	else if (jit_is_identity(identity) && what == KEEP_REST)
+		jit_keep_rest(k->store, &k->roots, identity);
+	else if (what == KEEP_COPY && path && path[0] == '/')
 		file_keeper_keep(k, strtoul(pid, NULL, 10), identity, path);
 
 	return store_need(k->store, identity, strtoul(pid, NULL, 10));
