@@ -12,14 +12,14 @@ _pevctl() {
 	local -A options=(
 		[status]=""
 		[counts]="--per-cpu --phase $stored"
-		[top]="$filters --by --limit"
-		[profile]="$filters --format --output $stored"
+		[top]="$filters --by --limit $stored --debuginfod"
+		[profile]="$filters --format --output $stored --debuginfod"
 		[functions]="--phase $stored"
 		[events]="$stored"
 		[metrics]="--output"
 		[record]="--output --directory --now --once --follow"
 		[boots]="--directory"
-		[show]="--directory --output"
+		[show]="--directory --output --debuginfod"
 		[why]="--boot --directory --until --limit --steps"
 		[trace]="--until --output $stored"
 		[blame]="--directory --phase --limit"
@@ -41,7 +41,7 @@ _pevctl() {
 
 	case $prev,$command,$cur in
 	--phase,*) words="kernel initrd userspace boot runtime" ;;
-	--by,*) words="symbol task unit address" ;;
+	--by,*) words="symbol object task unit address" ;;
 	--format,check,*) words="text junit tap" ;;
 	--format,*) words="folded pprof perf svg" ;;
 	--event,*) words=$(_pevctl_events "$1") ;;

@@ -49,6 +49,7 @@ local -a filters=(
 	'--cpu=[only this CPU]:CPU:'
 	$phase
 )
+local debuginfod='--debuginfod[fetch the symbols that a record lacks]'
 local -a own
 local curcontext=$curcontext state state_descr line
 local -A opt_args
@@ -63,15 +64,17 @@ fi
 
 case $line[1] in
 counts) own=('--per-cpu[by CPU]' '*:event:_pevctl_events' $phase $stored) ;;
-top) own=('--by=[what to rank]:what:(symbol task unit address)' $filters $limit) ;;
-profile) own=('--format=[what to write]:format:(folded pprof perf svg)' $filters $output $stored) ;;
+top) own=('--by=[what to rank]:what:(symbol object task unit address)' $filters $limit $stored
+	$debuginfod) ;;
+profile) own=('--format=[what to write]:format:(folded pprof perf svg)' $filters $output $stored
+	$debuginfod) ;;
 functions) own=($phase $stored) ;;
 events) own=('*:event:_pevctl_events' $stored) ;;
 metrics) own=($output) ;;
 record) own=('--now[take the boot as it stands]' '--once[keep a record of the finished boot]'
 	'--follow[wait on after the deadline]' $output $directory) ;;
 boots) own=($directory) ;;
-show) own=(':boot:_files' $directory $output) ;;
+show) own=(':boot:_files' $directory $output $debuginfod) ;;
 why) own=(':boot:_files' '--until=[stop at this unit]:unit:_pevctl_units' '--steps[list the steps too]'
 	$stored $limit) ;;
 trace) own=(':boot:_files' '--until=[end the path at this unit]:unit:_pevctl_units' $stored $output) ;;

@@ -103,7 +103,9 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 	as for *systemctl*(1), so *.service* may be left out, and a glob selects many.
 
 *--by* _WHAT_
-	For *top*: *symbol*, *task*, *unit* or *address*.
+	For *top*: *symbol*, *object*, *task*, *unit* or *address*. An object is a
+	program, a library, a module or the kernel. With *off_cpu*, the symbol is the
+	function that wanted the sleep, and not the scheduler.
 
 *--limit* _N_
 	For *top*, *why*, *blame* and *diff*: how many rows; *0* for all.
@@ -123,7 +125,12 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 	A record is a tar file if the name ends in _.tar_, and otherwise JSON in gzip.
 
 *-b*, *--boot* _BOOT_
-	Point *counts*, *profile*, *functions* or *events* at a recorded boot.
+	Point *counts*, *top*, *profile*, *functions* or *events* at a recorded boot.
+
+*--debuginfod*
+	For *show*, and for *top* and *profile* of a recorded boot: fetch the symbols
+	that the record and this machine lack from the servers in *DEBUGINFOD_URLS*.
+	Without it, pevctl asks no server.
 
 *-D*, *--directory* _DIR_
 	Where the records are, in place of _/var/lib/pevd/boots_.

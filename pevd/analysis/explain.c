@@ -115,8 +115,10 @@ static void take_stack(Arena *arena, const Growth *g, uint32_t id, GrownStack *o
 		.is_whole = g->n_boots[SIDE_BASELINE] == 0,
 	};
 
-	for (; growth_node(g, id)->key.parent != GROWTH_ROOT; id = growth_node(g, id)->key.parent)
+	for (; growth_node(g, id)->key.parent != GROWTH_ROOT; id = growth_node(g, id)->key.parent) {
 		list_add(arena, &out->frames, arena_copy(arena, growth_name(g, id)));
+		out->is_cut = growth_node(g, id)->is_cut;
+	}
 	out->task = arena_copy(arena, growth_name(g, id));
 
 	for (size_t i = 0, k = out->frames.n; i + 1 < k; i++, k--) {
@@ -161,6 +163,7 @@ static int find_stacks(Arena *arena, const Metrics *m, Lead *const *leads, size_
 
 		filter.event = leads[i]->activity == ACTIVITY_RAN ? "cpu_clock" : OFF_CPU_EVENT;
 		filter.candidates_only = leads[i]->is_excess;
+		filter.drops_cuts = true;
 		r = growth_init(&growths[i], filter) ?: r;
 	}
 

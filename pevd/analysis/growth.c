@@ -2,7 +2,9 @@
 #include "analysis/growth.h"
 
 #include "base/log.h"
+#include "model/profile.h"
 #include "record/file.h"
+#include "symbols/late-names.h"
 
 /* What one of a profile's names is in the tree. */
 typedef struct Alias {
@@ -63,22 +65,13 @@ static bool matches(const Boot *boot, const BootSample *sample, const GrowthFilt
 }
 
 /*
- * Such places are too many to show, and all move when the file is rebuilt. page/flame-tree.js does
- * the same to a finding's stack. Returns the length of the file's name, or -1 for any other frame.
+ * Frames with no symbol are too many to show, and all move when the file is rebuilt. page/flame-tree.js
+ * does the same to a finding's stack.
  */
-static int file_of_place(const char *name)
-{
-	const char *plus = strrchr(name, '+'), *digits = plus ? startswith(plus, "+0x") : NULL;
-
-	return digits && digits[0] && !digits[strspn(digits, "0123456789abcdef")] ?
-		       (int)(plus - name) :
-		       -1;
-}
-
 static int set_alias(Growth *g, const char *name, Alias *out)
 {
 	CLEANUP(buffer_clear) Buffer file = {};
-	int length = g->filter.merges_places ? file_of_place(name) : -1, id;
+	int length = g->filter.merges_places ? unnamed_frame_file(name) : -1, id;
 
 	if (length >= 0)
 		buffer_printf(&file, "%.*s+…", length, name);
@@ -124,14 +117,25 @@ static int add_sample(Adder *a, const BootSample *sample)
 	const BootProfile *p = &a->boot->profile;
 	double weight = (double)sample->weight;
 	int id = pool_add(&a->g->names, p->names.items[sample->task]);
+	const int32_t *path;
+	bool is_cut;
+	size_t n;
 
 	id = id < 0 ? id : add_child(a, GROWTH_ROOT, id, weight);
 	a->path.size = 0;
 	for (int32_t i = sample->call; i >= 0; i = p->calls.items[i].caller)
 		buffer_put(&a->path, &i, sizeof(i));
 
-	for (size_t n = a->path.size / sizeof(int32_t); n-- > 0 && id >= 0;)
-		id = add_frame(a, id, &p->calls.items[((int32_t *)a->path.data)[n]], weight);
+	path = (const int32_t *)a->path.data;
+	n = a->path.size / sizeof(*path);
+	is_cut = a->g->filter.drops_cuts && n > 0 &&
+		 streq(p->names.items[p->calls.items[path[n - 1]].name], CUT_FRAME_NAME);
+
+	for (n -= is_cut; n-- > 0 && id >= 0; is_cut = false) {
+		id = add_frame(a, id, &p->calls.items[path[n]], weight);
+		if (id >= 0 && is_cut)
+			node_at(a->g, id)->is_cut = true;
+	}
 	if (id < 0)
 		return id;
 
@@ -161,15 +165,25 @@ static int add_boot(Growth *g, Side side, const Boot *boot)
 	return r < 0 ? log_oom() : 0;
 }
 
+static int need_profile(Boot *boot)
+{
+	return boot_need(boot, WITH_PROFILE)		    ?:
+		       boot_name_late(boot, NULL, NULL) < 0 ? log_oom() :
+							      0;
+}
+
 int growths_add(Growth *growths, size_t n, Side side, Boot *boot)
 {
 	BootParts had = boot->parts;
+	bool is_ready = false;
 	int r = 0;
 
 	for (Growth *g = growths; g < growths + n && r == 0; g++)
 		if (g->n_boots[side] < GROWTH_MAX_BOOTS &&
-		    (side == SIDE_CANDIDATE || !g->filter.candidates_only))
-			r = boot_need(boot, WITH_PROFILE) ?: add_boot(g, side, boot);
+		    (side == SIDE_CANDIDATE || !g->filter.candidates_only)) {
+			r = (is_ready ? 0 : need_profile(boot)) ?: add_boot(g, side, boot);
+			is_ready = true;
+		}
 
 	boot_forget(boot, had);
 	return r;

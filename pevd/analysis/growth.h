@@ -19,6 +19,7 @@ typedef struct GrowthNode {
 		uint32_t parent, name; /* the parent has a lower ID */
 	} key;
 	bool kernel;
+	bool is_cut; /* with `drops_cuts`: some stack began here only because it was cut */
 	double total[N_SIDES]; /* summed over the side's boots */
 } GrowthNode;
 
@@ -36,6 +37,8 @@ typedef struct GrowthFilter {
 	bool candidates_only;
 	/* Frames with no symbol, as in "libc.so.6+0x26060", become one for each file. */
 	bool merges_places;
+	/* A stack that was cut begins with its outermost function, and not with "[cut]". */
+	bool drops_cuts;
 } GrowthFilter;
 
 /* For an owner's samples. It has no event yet. */
@@ -55,7 +58,8 @@ void growth_clear(Growth *g);
 
 /*
  * Adds the boot to each that still lacks boots on that side, unless it did not sample the event. Its
- * profile is read if need be, and freed again.
+ * profile is read if need be, and freed again. Symbols that came after a boot was recorded count, or
+ * else all stacks of the later boots would look new.
  */
 int growths_add(Growth *growths, size_t n, Side side, Boot *boot);
 /* After the last boot. No profile is in memory by then, so this adds little to the peak. */

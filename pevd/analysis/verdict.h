@@ -40,6 +40,7 @@ typedef struct GrownStack {
 	Names frames; /* outermost first */
 	int64_t change;
 	bool is_whole; /* there were no earlier stacks to subtract */
+	bool is_cut; /* the callers of its outermost frame are not known */
 } GrownStack;
 
 typedef struct Since {

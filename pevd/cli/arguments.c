@@ -30,6 +30,7 @@ static const struct option options[] = {
 	{ "budgets-only", no_argument, NULL, ARG_BUDGETS_ONLY },
 	{ "until", required_argument, NULL, ARG_UNTIL },
 	{ "steps", no_argument, NULL, ARG_STEPS },
+	{ "debuginfod", no_argument, NULL, ARG_DEBUGINFOD },
 	{ "help", no_argument, NULL, ARG_HELP },
 	{ "version", no_argument, NULL, ARG_VERSION },
 	{},
@@ -171,6 +172,10 @@ int arguments_check(const Arguments *args, unsigned int allowed)
 				 args->names[0]);
 	if (args->given & ARG_PHASE && args->given & ARG_LAST)
 		return log_error(-EINVAL, "--phase and --last exclude each other.");
+	if (args->given & ARG_DEBUGINFOD && allowed & ARG_BOOT && !(args->given & ARG_STORED))
+		return log_error(
+			-EINVAL,
+			"--debuginfod names the frames of a record, since the daemon has no network. Add --boot BOOT.");
 
 	return 0;
 }

@@ -29,6 +29,7 @@ typedef enum Argument {
 	ARG_FOLLOW = 1 << 22,
 	ARG_UNTIL = 1 << 23,
 	ARG_STEPS = 1 << 24,
+	ARG_DEBUGINFOD = 1 << 25,
 } Argument;
 
 #define ARG_FILTERS (ARG_EVENT | ARG_PHASE | ARG_LAST | ARG_UNIT | ARG_CPU)

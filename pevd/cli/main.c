@@ -15,14 +15,15 @@ static const struct {
 } commands[] = {
 	{ "status", command_status, 0 },
 	{ "counts", command_counts, ARG_NAMES | ARG_PER_CPU | ARG_PHASE | ARG_STORED },
-	{ "top", command_top, ARG_FILTERS | ARG_BY | ARG_LIMIT },
-	{ "profile", command_profile, ARG_FILTERS | ARG_FORMAT | ARG_OUTPUT | ARG_STORED },
+	{ "top", command_top, ARG_FILTERS | ARG_BY | ARG_LIMIT | ARG_STORED | ARG_DEBUGINFOD },
+	{ "profile", command_profile,
+	  ARG_FILTERS | ARG_FORMAT | ARG_OUTPUT | ARG_STORED | ARG_DEBUGINFOD },
 	{ "functions", command_functions, ARG_PHASE | ARG_STORED },
 	{ "events", command_events, ARG_NAMES | ARG_STORED },
 	{ "metrics", command_metrics, ARG_OUTPUT },
 	{ "record", command_record, ARG_OUTPUT | ARG_DIRECTORY | ARG_NOW | ARG_ONCE | ARG_FOLLOW },
 	{ "boots", command_boots, ARG_DIRECTORY },
-	{ "show", command_show, ARG_NAMES | ARG_DIRECTORY | ARG_OUTPUT },
+	{ "show", command_show, ARG_NAMES | ARG_DIRECTORY | ARG_OUTPUT | ARG_DEBUGINFOD },
 	{ "why", command_why, ARG_NAMES | ARG_STORED | ARG_UNTIL | ARG_LIMIT | ARG_STEPS },
 	{ "trace", command_trace, ARG_NAMES | ARG_STORED | ARG_UNTIL | ARG_OUTPUT },
 	{ "blame", command_blame, ARG_NAMES | ARG_DIRECTORY | ARG_PHASE | ARG_LIMIT },
@@ -44,7 +45,7 @@ static const char help[] =
 	"  status                    Mode, events, CPUs, losses and pevd's own cost\n"
 	"  counts [NAME...] [--per-cpu] [--phase P]\n"
 	"                            Counts since boot\n"
-	"  top [FILTERS] [--by symbol|task|unit|address] [--limit N]\n"
+	"  top [FILTERS] [--by symbol|object|task|unit|address] [--limit N]\n"
 	"                            Where the samples fall; live on a terminal\n"
 	"  profile [FILTERS] [--format folded|pprof|perf|svg] [-o FILE]\n"
 	"                            The sampled stacks\n"
@@ -76,7 +77,8 @@ static const char help[] =
 	"  cmdline [--config FILE]   The boot parameters for the configured events\n"
 	"\n"
 	"A BOOT is an offset or ID as for journalctl -b, or a record's path. --boot BOOT points\n"
-	"counts, profile, functions and events at it. -D DIR takes records from that folder.\n"
+	"counts, top, profile, functions and events at it. -D DIR takes records from that folder.\n"
+	"With --debuginfod, top, profile and show fetch the symbols that a record lacks.\n"
 	"check and report also take a folder of many machines' records, and group like with like.\n"
 	"\n"
 	"Filters:\n"

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/stored-profile.h"
 #include "cli/stored.h"
 #include "record/json.h"
 
@@ -15,6 +16,8 @@ int command_show(const Arguments *args)
 		return log_error(-EINVAL, "show takes one boot.");
 
 	r = stored_open(args, args->names[0], WITH_ALL, &boot, NULL);
+	if (r == 0 && args->given & ARG_DEBUGINFOD)
+		r = stored_profile_name(args, boot, NULL);
 	if (r < 0)
 		return r;
 	if (args->output && !streq(args->output, "-"))

@@ -9,6 +9,8 @@
 #include "cli/stored.h"
 #include "model/explanation.h"
 #include "render/boot-profile.h"
+#include "render/top.h"
+#include "symbols/late-names.h"
 #include "system/bus-names.h"
 
 static bool is_off_cpu(const Boot *boot, const char *name)
@@ -94,15 +96,120 @@ static int explain(const Boot *boot, const Profile *profile, const Query *query,
 	return 0;
 }
 
-int stored_profile_export(const Arguments *args, Buffer *out, uint64_t *lost, json_object *notes)
+int stored_profile_name(const Arguments *args, Boot *boot, const bool *wanted)
+{
+	CLEANUP(debuginfod_freep) Debuginfod *debuginfod = NULL;
+	int r = args->given & ARG_DEBUGINFOD ? debuginfod_new(&debuginfod) : 0;
+
+	if (r < 0)
+		return r;
+	if (debuginfod && boot->profile.calls.n > boot->profile.places.n)
+		log_warning(
+			"%s is from a pevd that kept no build IDs, so debuginfod cannot name it.",
+			boot->path);
+
+	return boot_name_late(boot, wanted, debuginfod) < 0 ? log_oom() : 0;
+}
+
+/* Which frames of the selected samples the answer has. */
+typedef enum Shown {
+	SHOWN_NONE,
+	SHOWN_INNERMOST,
+	SHOWN_ALL,
+} Shown;
+
+static bool is_selected(const BootProfile *p, const BootSample *sample, const Query *query)
+{
+	return sample->event + 1 == query->event && (query->cpu < 0 || sample->cpu == query->cpu) &&
+	       query_matches_time(query, &(struct EntryKey){ .phase = sample->phase }) &&
+	       query_matches_unit(query, p->names.items[sample->unit]);
+}
+
+/* A download can be large, so no symbols are sought for what the answer leaves out. */
+static int name_shown(const Arguments *args, Boot *boot, const Query *query, Shown shown)
+{
+	const BootProfile *p = &boot->profile;
+	CLEANUP(freep) bool *wanted = calloc(p->calls.n + 1, sizeof(*wanted));
+
+	if (!wanted)
+		return log_oom();
+
+	FOR_EACH(sample, p->samples)
+		if (shown != SHOWN_NONE && is_selected(p, sample, query))
+			wanted[sample->call] = true;
+	for (size_t i = p->calls.n; shown == SHOWN_ALL && i-- > 0;)
+		if (wanted[i] && p->calls.items[i].caller >= 0)
+			wanted[p->calls.items[i].caller] = true;
+
+	return stored_profile_name(args, boot, wanted);
+}
+
+/* A question about a record's samples, which has been checked. */
+typedef struct Question {
+	Boot *boot; /* without its profile */
+	BootStacks stacks;
+	Query query;
+	char *unit;
+	bool has_places;
+} Question;
+
+static void question_clear(Question *q)
+{
+	boot_free(q->boot);
+	boot_stacks_clear(&q->stacks);
+	free(q->unit);
+}
+
+static int question_init(Question *q, const Arguments *args, Shown shown, json_object *notes)
 {
 	const char *name = args->event ?: PEVD_DEFAULT_EVENT;
-	Exporter *exporter = exporter_of(args->format ?: "folded");
-	CLEANUP(freep) char *unit = text_escape(args->unit ?: "");
-	CLEANUP(profile_freep) Profile *profile = NULL;
-	CLEANUP(boot_freep) Boot *boot = NULL;
 	PhaseRange phases;
-	Query query;
+	int r;
+
+	if (args->given & ARG_LAST)
+		return log_error(
+			-EINVAL,
+			"A record keeps its samples by phase, so --last does not apply; use --phase.");
+
+	r = stored_open(args, args->boot, WITH_PROFILE, &q->boot, &phases) ?:
+		    check_sampled(q->boot, name);
+	if (r != 0)
+		return r;
+
+	q->query = query_of_boot(q->boot, name, phases);
+	r = check_filters(args, q->boot, &q->query);
+	if (r < 0)
+		return r;
+
+	q->unit = text_escape(args->unit ?: "");
+	if (!q->unit || query_set_unit(&q->query, q->unit) < 0)
+		return log_oom();
+	if (args->given & ARG_CPU)
+		q->query.cpu = args->cpu;
+
+	r = name_shown(args, q->boot, &q->query, shown);
+	if (r < 0)
+		return r;
+	if (boot_stacks_init(&q->stacks, q->boot) < 0)
+		return log_oom();
+
+	q->has_places = q->boot->profile.places.n > 0;
+	boot_forget(q->boot, WITH_OWNERS);
+	return explain(q->boot, q->stacks.profile, &q->query, notes);
+}
+
+static uint64_t count_lost(const Question *q)
+{
+	const char *name = q->query.event_name;
+
+	return or_zero(is_off_cpu(q->boot, name) ? q->boot->off_cpu.lost :
+						   boot_event(q->boot, name)->lost);
+}
+
+int stored_profile_export(const Arguments *args, Buffer *out, uint64_t *lost, json_object *notes)
+{
+	Exporter *exporter = exporter_of(args->format ?: "folded");
+	CLEANUP(question_clear) Question q = {};
 	int r;
 
 	if (!exporter)
@@ -110,31 +217,44 @@ int stored_profile_export(const Arguments *args, Buffer *out, uint64_t *lost, js
 			-EINVAL,
 			"There is no format called \"%s\"; use folded, pprof, perf or svg.",
 			args->format);
-	if (args->given & ARG_LAST)
-		return log_error(
-			-EINVAL,
-			"A record keeps its samples by phase, so --last does not apply; use --phase.");
 
-	r = stored_open(args, args->boot, WITH_PROFILE, &boot, &phases) ?:
-									  check_sampled(boot, name);
+	r = question_init(&q, args, SHOWN_ALL, notes);
 	if (r != 0)
 		return r;
 
-	query = query_of_boot(boot, name, phases);
-	r = check_filters(args, boot, &query);
-	if (r < 0)
+	*lost = count_lost(&q);
+	r = boot_stacks_export(&q.stacks, &q.query, exporter, out);
+	return r < 0 ? log_error_errno(r, "Cannot export the profile of %s", q.boot->path) : 0;
+}
+
+int stored_profile_rank(const Arguments *args, Ranking *out, bool *is_ns, uint64_t *lost,
+			json_object *notes)
+{
+	CLEANUP(question_clear) Question q = {};
+	RankBy by;
+	int r;
+
+	if (rank_by_parse(args->by, &by) < 0)
+		return log_error(-EINVAL, RANK_BY_REFUSAL, args->by);
+	if (by == RANK_BY_ADDRESS)
+		return log_error(
+			-EINVAL,
+			"A record keeps no addresses of data; use symbol, object, task or unit.");
+
+	r = question_init(&q, args, by == RANK_BY_SYMBOL ? SHOWN_INNERMOST : SHOWN_NONE, notes);
+	if (r != 0)
 		return r;
-	if (!unit || query_set_unit(&query, unit) < 0 || profile_of_boot(boot, &profile) < 0)
+	if (top_rank(out, q.stacks.profile, &q.query, &q.stacks.namer, by) < 0)
 		return log_oom();
-	if (args->given & ARG_CPU)
-		query.cpu = args->cpu;
 
-	boot_forget(boot, WITH_OWNERS);
-	r = explain(boot, profile, &query, notes);
-	if (r < 0)
-		return r;
+	if (by == RANK_BY_OBJECT && !q.has_places && ranking_size(out) > 0)
+		explain_set(
+			notes, KEY_SHORT,
+			"%s%sThat record is from a pevd that kept no objects, so user code is [unknown], and modules are part of [kernel].",
+			json_string(notes, KEY_SHORT), json_get(notes, KEY_SHORT) ? " " : "");
 
-	*lost = or_zero(is_off_cpu(boot, name) ? boot->off_cpu.lost : boot_event(boot, name)->lost);
-	r = boot_profile_export(profile, &query, exporter, out);
-	return r < 0 ? log_error_errno(r, "Cannot export the profile of %s", boot->path) : 0;
+	ranking_sort(out);
+	*is_ns = q.query.counts_ns;
+	*lost = count_lost(&q);
+	return 0;
 }

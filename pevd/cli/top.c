@@ -7,6 +7,8 @@
 #include "cli/explain.h"
 #include "cli/grid.h"
 #include "cli/screen.h"
+#include "cli/stored-profile.h"
+#include "cli/stored.h"
 #include "system/bus-names.h"
 
 #define DEFAULT_ROWS 20
@@ -18,6 +20,7 @@ typedef struct Top {
 	Arguments args; /* asks for every row, so that shares are of the whole */
 	bool is_ns;
 	uint64_t lost;
+	uint64_t total; /* of a record's rows, listed or not */
 	json_object *notes;
 } Top;
 
@@ -30,6 +33,14 @@ static int fetch(const Top *top, json_object **out)
 	if (r == 0)
 		*out = json_name_columns(rows, (const char *[]){ "name", "weight", NULL });
 	return r;
+}
+
+static void add_row(json_object *rows, const char *name, uint64_t weight)
+{
+	json_object *row = json_append(rows, json_object_new_object());
+
+	json_set_string(row, "name", name);
+	json_set_number(row, "weight", weight);
 }
 
 static uint64_t total_of(json_object *rows)
@@ -46,7 +57,7 @@ static int print_rows(const Top *top, json_object *rows, size_t limit)
 {
 	CLEANUP(grid_clear) Grid grid = { .n_columns = 3, .left_aligned = 1 << 2 };
 	/* Past what the daemon returns, the whole is not known. */
-	uint64_t total = json_length(rows) < PEVD_TOP_MAX_ROWS ? total_of(rows) : 0;
+	uint64_t total = json_length(rows) < PEVD_TOP_MAX_ROWS ? total_of(rows) : top->total;
 
 	grid_add_headings(&grid, top->is_ns ? "SHARE TIME NAME" : "SHARE HITS NAME");
 	for (size_t i = 0; i < MIN(limit, json_length(rows)); i++) {
@@ -85,16 +96,10 @@ static json_object *rise_of(json_object *before, json_object *now)
 		const char *name = json_string(json_at(now, i), "name");
 		uint64_t is = json_number(json_at(now, i), "weight");
 		uint64_t was = json_get(old, name) ? json_number(old, name) : unlisted;
-		json_object *row;
 
 		/* What is folded has only moved there. */
-		if (is <= was || streq(name, "[folded]"))
-			continue;
-
-		row = json_object_new_object();
-		json_object_object_add(row, "name", json_object_new_string(name));
-		json_object_object_add(row, "weight", json_object_new_uint64(is - was));
-		json_object_array_add(rise, row);
+		if (is > was && !streq(name, "[folded]"))
+			add_row(rise, name, is - was);
 	}
 
 	json_object_array_sort(rise, compare_weights);
@@ -155,12 +160,59 @@ static void print_json(const Top *top, json_object *rows, size_t limit)
 	json_print(result);
 }
 
+static int open_stored(Top *top, json_object **rows)
+{
+	CLEANUP(ranking_clear) Ranking ranking = {};
+	int r;
+
+	ranking_init(&ranking);
+	r = stored_profile_rank(&top->args, &ranking, &top->is_ns, &top->lost, top->notes);
+	if (r != 0)
+		return r;
+
+	*rows = json_object_new_array();
+	for (uint32_t i = 0; i < ranking_size(&ranking); i++) {
+		top->total += ranking_weight(&ranking, i);
+		if (i < PEVD_TOP_MAX_ROWS)
+			add_row(*rows, ranking_name(&ranking, i), ranking_weight(&ranking, i));
+	}
+
+	return 0;
+}
+
+/* `goes_on` becomes false for an event that has stopped. */
+static int open_running(Top *top, json_object **rows, bool *goes_on)
+{
+	CLEANUP(json_object_putp) json_object *snapshot = NULL;
+	const char *event = top->args.event;
+	int r = explain_filters(&top->args, top->notes) ?:
+			fetch(top, rows)		?:
+							  ask_snapshot(&snapshot);
+
+	if (r < 0)
+		return r;
+	/* The first sample may have come in between. */
+	if (json_length(*rows) > 0)
+		json_object_object_del(top->notes, KEY_EMPTY);
+
+	top->is_ns = streq(json_string(json_get(snapshot, "Units"), event), "ns");
+	top->lost = json_number(json_get(snapshot, "Lost"), event);
+
+	if (!json_get(json_get(snapshot, "Counts"), event)) {
+		top->is_ns = true;
+		top->lost = json_number(json_get(snapshot, "OffCpu"), "lost");
+		*goes_on = *goes_on && !json_get(json_get(snapshot, "OffCpu"), "until_ns");
+	}
+
+	return 0;
+}
+
 int command_top(const Arguments *args)
 {
-	/* A phase or a span is a question about the past, and gets one answer. */
-	bool live = isatty(STDOUT_FILENO) && !(args->given & (ARG_JSON | ARG_PHASE | ARG_LAST));
+	/* A phase, a span or a record is a question about the past, and gets one answer. */
+	bool live = isatty(STDOUT_FILENO) &&
+		    !(args->given & (ARG_JSON | ARG_PHASE | ARG_LAST | ARG_STORED));
 	CLEANUP(json_object_putp) json_object *notes = json_object_new_object();
-	CLEANUP(json_object_putp) json_object *snapshot = NULL;
 	CLEANUP(json_object_putp) json_object *rows = NULL;
 	Top top = { .args = *args, .notes = notes };
 	size_t limit;
@@ -171,22 +223,9 @@ int command_top(const Arguments *args)
 	top.args.given |= ARG_LIMIT;
 	top.args.limit = PEVD_TOP_MAX_ROWS;
 
-	r = explain_filters(args, notes) ?: fetch(&top, &rows) ?: ask_snapshot(&snapshot);
-	if (r < 0)
+	r = stored_is_wanted(args) ? open_stored(&top, &rows) : open_running(&top, &rows, &live);
+	if (r != 0)
 		return r;
-	/* The first sample may have come in between. */
-	if (json_length(rows) > 0)
-		json_object_object_del(notes, KEY_EMPTY);
-
-	top.is_ns = streq(json_string(json_get(snapshot, "Units"), top.args.event), "ns");
-	top.lost = json_number(json_get(snapshot, "Lost"), top.args.event);
-
-	if (!json_get(json_get(snapshot, "Counts"), top.args.event)) {
-		top.is_ns = true;
-		top.lost = json_number(json_get(snapshot, "OffCpu"), "lost");
-		/* So is one about an event that has stopped. */
-		live = live && !json_get(json_get(snapshot, "OffCpu"), "until_ns");
-	}
 
 	limit = args->given & ARG_LIMIT ? args->limit ?: SIZE_MAX : live ? SIZE_MAX : DEFAULT_ROWS;
 	if (live)
@@ -198,8 +237,8 @@ int command_top(const Arguments *args)
 
 	r = print_rows(&top, rows, limit);
 	if (top.lost > 0)
-		printf("%" PRIu64 " samples were lost since boot, and are not in this.\n",
-		       top.lost);
+		printf("%" PRIu64 " samples were lost %s, and are not in this.\n", top.lost,
+		       stored_is_wanted(args) ? "in that boot" : "since boot");
 	explain_tell(notes, NULL);
 	return r;
 }

@@ -154,7 +154,7 @@ static int reply_ranking(const JobRequest *request, Ranking *ranking)
 	return values_send(&v);
 }
 
-static int reply_symbols(const JobRequest *request, int fd)
+static int reply_named(const JobRequest *request, int fd)
 {
 	CLEANUP(ranking_clear) Ranking ranking = {};
 	CLEANUP(buffer_clear) Buffer bytes = {};
@@ -167,7 +167,7 @@ static int reply_symbols(const JobRequest *request, int fd)
 
 int method_top(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
-	JobRequest request = { .call = call, .command = "top", .reply = reply_symbols };
+	JobRequest request = { .call = call, .command = "top", .reply = reply_named };
 	Options options = { .by = "symbol", .limit = DEFAULT_LIMIT };
 	CLEANUP(ranking_clear) Ranking ranking = {};
 	BusObject *o = userdata;
@@ -183,18 +183,12 @@ int method_top(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	request.limit = options.limit == 0 ? PEVD_TOP_MAX_ROWS :
 					     MIN(options.limit, PEVD_TOP_MAX_ROWS);
 
-	if (streq(options.by, "symbol"))
+	if (rank_by_parse(options.by, &by) < 0)
+		return bus_invalid_args(error, RANK_BY_REFUSAL, options.by);
+	if (rank_by_needs_names(by)) {
+		request.argument = options.by;
 		return jobs_submit(o->jobs, &request, error);
-	if (streq(options.by, "task"))
-		by = RANK_BY_TASK;
-	else if (streq(options.by, "unit"))
-		by = RANK_BY_UNIT;
-	else if (streq(options.by, "address"))
-		by = RANK_BY_ADDRESS;
-	else
-		return bus_invalid_args(error,
-					"Cannot rank by \"%s\"; use symbol, task, unit or address.",
-					options.by);
+	}
 
 	if (by == RANK_BY_ADDRESS && !(event && event->sample_type & PERF_SAMPLE_ADDR))
 		return sd_bus_error_setf(

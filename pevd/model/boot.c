@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "model/boot.h"
 
+#define HEX_DIGITS "0123456789abcdef"
+#define MAX_BUILD_ID 128
+
 const char *const boot_end_names[] = {
 	[END_FINISHED] = "finished",
 	[END_DEADLINE] = "deadline",
@@ -87,6 +90,34 @@ const BootField *boot_hit_field(const BootHit *hit, const char *name)
 			return field;
 
 	return NULL;
+}
+
+bool is_build_id(const char *text)
+{
+	size_t n = strspn(text, HEX_DIGITS);
+
+	return n > 0 && n % 2 == 0 && n <= MAX_BUILD_ID && !text[n];
+}
+
+BootMapping mapping_copy(Arena *arena, const BootMapping *mapping)
+{
+	return (BootMapping){ arena_copy(arena, mapping->name),
+			      arena_copy(arena, mapping->build_id), mapping->offset,
+			      mapping->address, mapping->size };
+}
+
+int64_t mapping_kept_offset(const BootMapping *mapping, uint64_t offset)
+{
+	return (mapping->build_id || known(mapping->address)) && offset <= MAPPING_MAX_NUMBER ?
+		       (int64_t)offset :
+		       -1;
+}
+
+int unnamed_frame_file(const char *name)
+{
+	const char *plus = strrchr(name, '+'), *digits = plus ? startswith(plus, "+0x") : NULL;
+
+	return digits && digits[0] && !digits[strspn(digits, HEX_DIGITS)] ? (int)(plus - name) : -1;
 }
 
 int boot_sampled_event(const Boot *boot, const char *name)

@@ -185,6 +185,25 @@ typedef struct BootHit {
 
 typedef LIST(BootHit) BootHits;
 
+/*
+ * What frames lie in: one segment of a file's code, or a name in brackets such as "[kernel]". The
+ * three numbers are known together, and only if the file could be read.
+ */
+typedef struct BootMapping {
+	const char *name, *build_id;
+	int64_t offset, address, size; /* the address is the ELF file's, and not a process's */
+} BootMapping;
+
+typedef LIST(BootMapping) BootMappings;
+
+/* Of a mapping's numbers and of an offset in a file, so that they can be added. */
+#define MAPPING_MAX_NUMBER ((INT64_C(1) << 60) - 1)
+
+typedef struct BootPlace {
+	int32_t mapping;
+	int64_t offset; /* in the file, or -1 */
+} BootPlace;
+
 /* These two hold positions in the profile's lists, or -1 for none. */
 typedef struct BootCall {
 	int32_t caller, name, kernel;
@@ -200,6 +219,9 @@ typedef struct BootProfile {
 	Names events, names;
 	LIST(BootCall) calls; /* a caller comes first */
 	LIST(BootSample) samples;
+	/* One place for each call. An older record has neither of these. */
+	BootMappings mappings;
+	LIST(BootPlace) places;
 } BootProfile;
 
 typedef struct Boot {
@@ -255,6 +277,15 @@ const char *boot_unavailable(const Boot *boot, const char *name);
 /* NULL if it is built in. */
 const char *boot_initcall_module(const BootInitcall *call);
 const BootField *boot_hit_field(const BootHit *hit, const char *name);
+
+/* Whether it is one in hex, as a mapping has it. */
+bool is_build_id(const char *text);
+/* With its strings in that arena. */
+BootMapping mapping_copy(Arena *arena, const BootMapping *mapping);
+/* What a place in the mapping keeps of a frame's offset: -1 if that could name nothing later. */
+int64_t mapping_kept_offset(const BootMapping *mapping, uint64_t offset);
+/* For a frame with no symbol, as in "libc.so.6+0x26060", the length of the file's name. Else -1. */
+int unnamed_frame_file(const char *name);
 
 /* The position among the profile's events, or -1 if it was not sampled. */
 int boot_sampled_event(const Boot *boot, const char *name);

@@ -5,6 +5,22 @@
 
 #include "base/text.h"
 
+int rank_by_parse(const char *name, RankBy *out)
+{
+	static const char *const names[] = {
+		[RANK_BY_SYMBOL] = "symbol", [RANK_BY_OBJECT] = "object",   [RANK_BY_TASK] = "task",
+		[RANK_BY_UNIT] = "unit",     [RANK_BY_ADDRESS] = "address",
+	};
+
+	for (RankBy by = 0; by < ELEMENTSOF(names); by++)
+		if (streq(name, names[by])) {
+			*out = by;
+			return 0;
+		}
+
+	return -EINVAL;
+}
+
 void ranking_init(Ranking *r)
 {
 	pool_init(&r->names);

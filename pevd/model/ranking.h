@@ -15,10 +15,24 @@ typedef struct RankingRow {
 } RankingRow;
 
 typedef enum RankBy {
+	/* These two need the frames' names; see render/top.h. */
+	RANK_BY_SYMBOL,
+	RANK_BY_OBJECT,
+
 	RANK_BY_TASK,
 	RANK_BY_UNIT,
 	RANK_BY_ADDRESS,
 } RankBy;
+
+#define RANK_BY_REFUSAL "Cannot rank by \"%s\"; use symbol, object, task, unit or address."
+
+/* Returns -EINVAL for any other name than those. */
+int rank_by_parse(const char *name, RankBy *out);
+
+static inline bool rank_by_needs_names(RankBy by)
+{
+	return by == RANK_BY_SYMBOL || by == RANK_BY_OBJECT;
+}
 
 void ranking_init(Ranking *r);
 void ranking_clear(Ranking *r);

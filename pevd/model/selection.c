@@ -5,34 +5,46 @@
 
 #define MAX_PROBE_DEPTH 8
 
-static bool is_kernel(const Profile *p, Frame frame)
+bool selection_is_kernel(const Selection *s, uint32_t stack)
 {
-	ObjectKind kind = profile_object(p, frame.object)->key.kind;
+	const Profile *p = s->profile;
+	ObjectKind kind = profile_object(p, profile_frame(p, stack).object)->key.kind;
 
 	return kind == OBJECT_KERNEL || kind == OBJECT_MODULE || kind == OBJECT_MODULE_INIT ||
 	       kind == OBJECT_KSYMBOL;
 }
 
+/* A task can give itself an empty name, which no format can show. */
+static int add_task(Selection *s, uint32_t string)
+{
+	CLEANUP(freep)
+	char *text = text_escape(profile_string(s->profile, string ?: STRING_UNKNOWN));
+
+	return text ? pool_add(&s->tasks, text) : -ENOMEM;
+}
+
 static int add_samples(Selection *s)
 {
 	const Profile *p = s->profile;
+	CLEANUP(freep) int *tasks = calloc(pool_size(&p->strings), sizeof(*tasks)); /* plus 1 */
+
+	if (!tasks)
+		return -ENOMEM;
 
 	for (uint32_t i = 0; i < p->entries.n; i++) {
 		Entry *entry = &s->entries[s->n_samples];
-		CLEANUP(freep) char *text = NULL;
-		int task;
+		int *task;
 
 		*entry = profile_entry(p, i);
 		if (!query_matches(s->query, p, entry))
 			continue;
 
-		/* A task can give itself an empty name, which no format can show. */
-		text = text_escape(profile_string(p, entry->key.task ?: STRING_UNKNOWN));
-		task = text ? pool_add(&s->tasks, text) : -ENOMEM;
-		if (task < 0)
-			return task;
+		task = &tasks[entry->key.task];
+		*task = *task ?: add_task(s, entry->key.task) + 1;
+		if (*task <= 0)
+			return -ENOMEM;
 
-		s->samples[s->n_samples++] = (Sample){ .entry = entry, .task = task };
+		s->samples[s->n_samples++] = (Sample){ entry, entry->key.stack, .task = *task - 1 };
 		s->weight += entry->weight;
 	}
 
@@ -61,16 +73,15 @@ static uint32_t skip_probe(const Selection *s, uint32_t id)
 	uint32_t next = id;
 
 	for (int depth = 0; s->query->is_tracepoint && depth < MAX_PROBE_DEPTH; depth++) {
-		const Call *call = selection_call(s, next);
-		bool is_leaf = next == id;
+		uint32_t at = next;
 		const char *name;
 
-		next = call->key.caller;
-		if (!call->kernel || next == CALL_ROOT)
+		next = profile_frame(s->profile, at).caller;
+		if (next == STACK_ROOT || !selection_is_kernel(s, at))
 			break;
 
-		name = pool_get(s->names, call->key.name);
-		if (is_leaf && startswith(name, "trace_"))
+		name = selection_name(s, at);
+		if (at == id && startswith(name, "trace_"))
 			return next;
 		if (is_probe(name))
 			id = next;
@@ -82,66 +93,93 @@ static uint32_t skip_probe(const Selection *s, uint32_t id)
 }
 
 /* Only the stacks in use are named, so a narrow query opens few files. */
-static int add_calls(Selection *s, const FrameNamer *namer)
+static int name_frames(Selection *s)
 {
 	const Profile *p = s->profile;
-	CLEANUP(freep) uint32_t *calls = calloc(p->stacks.n, sizeof(*calls));
-	CLEANUP(freep) bool *used = calloc(p->stacks.n, sizeof(*used));
-
-	if (!calls || !used || table_add(&s->calls, &(struct CallKey){ CALL_ROOT, UINT32_MAX }) < 0)
-		return -ENOMEM;
+	uint32_t *names = s->frame_names, first = p->stacks.n, last = 0;
 
 	for (uint32_t i = 0; i < s->n_samples; i++)
-		for (uint32_t id = s->samples[i].entry->key.stack; id != STACK_ROOT && !used[id];
-		     id = profile_frame(p, id).caller)
-			used[id] = true;
+		for (uint32_t id = s->samples[i].stack; id != STACK_ROOT && !names[id];
+		     id = profile_frame(p, id).caller) {
+			names[id] = UINT32_MAX;
+			first = MIN(first, id);
+			last = MAX(last, id);
+		}
 
-	for (uint32_t id = 1; id < p->stacks.n; id++) {
-		Frame frame = profile_frame(p, id);
-		int name, call;
+	for (uint32_t id = first; id <= last; id++) {
+		int name = names[id] ? s->namer->name(s->namer->userdata, id) : -1;
 
-		if (!used[id])
-			continue;
-
-		name = namer->name(namer->userdata, id);
-		if (name < 0)
+		if (names[id] && name < 0)
 			return name;
-
-		call = table_add(&s->calls, &(struct CallKey){ calls[frame.caller], name });
-		if (call < 0)
-			return call;
-
-		((Call *)table_at(&s->calls, call))->kernel = is_kernel(p, frame);
-		calls[id] = call;
+		names[id] = name + 1;
 	}
 
 	for (uint32_t i = 0; i < s->n_samples; i++)
-		s->samples[i].call = skip_probe(s, calls[s->samples[i].entry->key.stack]);
+		s->samples[i].stack = skip_probe(s, s->samples[i].stack);
 
 	return 0;
 }
 
-int selection_init(Selection *s, const Profile *p, const Query *q, const FrameNamer *namer)
+static int add_calls(Selection *s)
+{
+	const Profile *p = s->profile;
+	CLEANUP(freep) uint32_t *calls = calloc(p->stacks.n, sizeof(*calls));
+
+	if (!calls || table_add(&s->calls, &(struct CallKey){ CALL_ROOT, UINT32_MAX }) < 0)
+		return -ENOMEM;
+
+	for (uint32_t id = 1; id < p->stacks.n; id++) {
+		struct CallKey key;
+		int call;
+
+		if (!s->frame_names[id])
+			continue;
+
+		key = (struct CallKey){ calls[profile_frame(p, id).caller],
+					selection_name_id(s, id) };
+		call = TABLE_ADD(&s->calls, Call, &key);
+		if (call < 0)
+			return call;
+
+		((Call *)table_at(&s->calls, call))->kernel = selection_is_kernel(s, id);
+		calls[id] = call;
+	}
+
+	for (uint32_t i = 0; i < s->n_samples; i++)
+		s->samples[i].call = calls[s->samples[i].stack];
+
+	return 0;
+}
+
+int selection_init_stacks(Selection *s, const Profile *p, const Query *q, const FrameNamer *namer)
 {
 	*s = (Selection){
 		.profile = p,
 		.query = q,
+		.namer = namer,
 		.names = namer->names,
+		.frame_names = calloc(p->stacks.n, sizeof(uint32_t)),
 		.calls = TABLE_OF(Call),
-		.samples = calloc(p->entries.n + 1, sizeof(Sample)),
-		.entries = calloc(p->entries.n + 1, sizeof(Entry)),
+		.samples = reallocarray(NULL, p->entries.n + 1, sizeof(Sample)),
+		.entries = reallocarray(NULL, p->entries.n + 1, sizeof(Entry)),
 	};
 	pool_init(&s->tasks);
-	if (!s->samples || !s->entries)
+	if (!s->frame_names || !s->samples || !s->entries)
 		return -ENOMEM;
 
-	return add_samples(s) ?: add_calls(s, namer);
+	return add_samples(s) ?: name_frames(s);
+}
+
+int selection_init(Selection *s, const Profile *p, const Query *q, const FrameNamer *namer)
+{
+	return selection_init_stacks(s, p, q, namer) ?: add_calls(s);
 }
 
 void selection_clear(Selection *s)
 {
 	pool_clear(&s->tasks);
 	table_clear(&s->calls);
+	free(TAKE_PTR(s->frame_names));
 	free(TAKE_PTR(s->samples));
 	free(TAKE_PTR(s->entries));
 }

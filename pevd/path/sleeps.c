@@ -45,6 +45,27 @@ static const struct {
 static const char *const plumbing[] = { "__schedule",	     "schedule",   "wait_for_completion",
 					"__wait_for_common", "wait_woken", NULL };
 
+/* Like the locks above, these wait for whatever their caller wants. */
+static const char *const primitives[] = { "preempt_schedule",
+					  "__cond_resched",
+					  "wait_for_common",
+					  "do_wait_for_common",
+					  "do_wait_intr",
+					  "io_schedule",
+					  "bit_wait",
+					  "__wait_on_bit",
+					  "out_of_line_wait_on_bit",
+					  "folio_wait_bit",
+					  "__folio_lock",
+					  "wait_on_page_bit",
+					  "__lock_page",
+					  "mutex_lock",
+					  "down_",
+					  "__percpu_down_read",
+					  "rt_spin_lock",
+					  "rtlock_",
+					  NULL };
+
 static bool is_one_of(const char *frame, const char *const *functions)
 {
 	for (; *functions; functions++)
@@ -92,4 +113,17 @@ const char *sleep_words(Arena *arena, const char *stack)
 
 	return kinds[sleep_kind_of(stack)].words ?:
 		       arena_printf(arena, "in %.*s", (int)strcspn(frame, ";"), frame);
+}
+
+bool sleep_frame_is_generic(const char *frame, const char **words)
+{
+	SleepKind kind = sleep_kind_of(frame);
+
+	if (kind != SLEEP_KERNEL_LOCK && !is_one_of(frame, plumbing) &&
+	    !is_one_of(frame, primitives) && !streq(frame, "down"))
+		return false;
+
+	if (kind != SLEEP_OTHER)
+		*words = kinds[kind].words;
+	return true;
 }

@@ -28,3 +28,10 @@ typedef enum SleepKind {
 SleepKind sleep_kind_of(const char *stack);
 /* To follow "asleep", as in "on a socket". The stack may be NULL, and the result may be "". */
 const char *sleep_words(Arena *arena, const char *stack);
+
+/*
+ * For naming a sleep by one function, as the kernel's wchan does: whether this frame is the scheduler's
+ * or a general means of waiting, so that its caller says more. If it still tells what kind of thing
+ * was waited for, `words` is set as by sleep_words().
+ */
+bool sleep_frame_is_generic(const char *frame, const char **words);

@@ -238,12 +238,29 @@ static const Layout sample = TUPLE(
 	COLUMN("samples", samples, REQUIRED, COUNT));
 #undef T
 
+#define T BootMapping
+static const Layout mapping = OBJECT(
+	COLUMN("name", name, REQUIRED, TEXT),
+	COLUMN("build_id", build_id, OPTIONAL, TEXT),
+	COLUMN("offset", offset, OPTIONAL, NUMBER(0, MAPPING_MAX_NUMBER)),
+	COLUMN("address", address, OPTIONAL, NUMBER(0, MAPPING_MAX_NUMBER)),
+	COLUMN("size", size, OPTIONAL, NUMBER(0, MAPPING_MAX_NUMBER)));
+#undef T
+
+#define T BootPlace
+static const Layout place = TUPLE(
+	COLUMN("mapping", mapping, REQUIRED, POSITION(0)),
+	COLUMN("offset", offset, REQUIRED, NUMBER(-1, MAPPING_MAX_NUMBER)));
+#undef T
+
 #define T BootProfile
 static const Layout profile = OBJECT(
 	COLUMN("events", events, ALWAYS, ROWS(string, MAX_NAMED)),
 	COLUMN("names", names, ALWAYS, ROWS(string, MAX_ROWS)),
 	COLUMN("calls", calls, ALWAYS, ROWS(call, MAX_ROWS)),
-	COLUMN("samples", samples, ALWAYS, ROWS(sample, MAX_ROWS)));
+	COLUMN("samples", samples, ALWAYS, ROWS(sample, MAX_ROWS)),
+	COLUMN("mappings", mappings, OPTIONAL, ROWS(mapping, MAX_ROWS)),
+	COLUMN("places", places, OPTIONAL, ROWS(place, MAX_ROWS)));
 #undef T
 
 #define T BootJob

@@ -10,80 +10,112 @@ typedef struct Row {
 	uint64_t weight, samples;
 } Row;
 
+/* A call and its place. Where a place keeps no offset, the calls in one function are one. */
+typedef struct Site {
+	struct SiteKey {
+		int32_t caller, name, mapping, kernel;
+		int64_t offset;
+	} key;
+} Site;
+
 typedef struct Writer {
 	Pool names;
-	Table calls; /* of Call, with a name from `names` */
-	Table rows;
+	Table sites, rows;
+	uint32_t *copies; /* by stack: the position of its site plus 1, or 0 */
 	Buffer path;
 	/* The positions in `names`, plus 1, of the profile's strings and of the frames' names. */
-	Buffer units, frames;
+	Buffer strings, frames;
 } Writer;
 
 static void writer_clear(Writer *w)
 {
 	pool_clear(&w->names);
-	table_clear(&w->calls);
+	table_clear(&w->sites);
+	free(w->copies);
 	table_clear(&w->rows);
 	buffer_clear(&w->path);
-	buffer_clear(&w->units);
+	buffer_clear(&w->strings);
 	buffer_clear(&w->frames);
 }
 
-/* Returns the name's position. Each is escaped and looked up only once. */
-static int copy_name(Writer *w, Buffer *copies, uint32_t id, const char *bytes)
+static int add_name(Writer *w, Buffer *copies, uint32_t id, const char *bytes)
 {
 	CLEANUP(freep) char *text = NULL;
-	int32_t *copy;
+	int position;
 
-	while (copies->size <= id * sizeof(*copy) && !copies->error)
-		buffer_put(copies, (int32_t[256]){}, 256 * sizeof(*copy));
+	while (copies->size <= id * sizeof(int32_t) && !copies->error)
+		buffer_put(copies, (int32_t[256]){}, 256 * sizeof(int32_t));
 	if (copies->error)
 		return copies->error;
 
-	copy = (int32_t *)copies->data + id;
-	if (*copy <= 0) {
-		text = text_is_escaped(bytes) ? strdup(bytes) : text_escape(bytes);
-		*copy = text ? pool_add(&w->names, text) + 1 : 0;
-	}
-
-	return *copy > 0 ? *copy - 1 : -ENOMEM;
+	if (!text_is_escaped(bytes))
+		bytes = text = text_escape(bytes);
+	position = bytes ? pool_add(&w->names, bytes) : -ENOMEM;
+	((int32_t *)copies->data)[id] = position + 1;
+	return position;
 }
 
-/* `copies` has each call's position plus 1, or 0. This returns the same, or -ENOMEM. */
-static int copy_call(Writer *w, const Selection *s, uint32_t id, uint32_t *copies)
+/* Returns the position of a string of that pool. Each is escaped and looked up only once. */
+static inline int copy_name(Writer *w, Buffer *copies, const Pool *from, uint32_t id)
+{
+	int32_t copy = id < copies->size / sizeof(copy) ? ((int32_t *)copies->data)[id] : 0;
+
+	return copy > 0 ? copy - 1 : add_name(w, copies, id, pool_get(from, id));
+}
+
+/* Its caller has been copied. */
+static int copy_frame(Writer *w, const Selection *s, uint32_t stack)
+{
+	Frame frame = profile_frame(s->profile, stack);
+	struct SiteKey key = {
+		.caller = (int32_t)w->copies[frame.caller] - 1,
+		.name = copy_name(w, &w->frames, s->names, selection_name_id(s, stack)),
+		.mapping = s->namer->locate(s->namer->userdata, stack),
+		.kernel = selection_is_kernel(s, stack),
+	};
+
+	if (key.name < 0 || key.mapping < 0)
+		return -ENOMEM;
+
+	key.offset = mapping_kept_offset(&s->namer->mappings->items[key.mapping], frame.offset);
+	return TABLE_ADD(&w->sites, Site, &key);
+}
+
+/* Returns the position of the stack's innermost call, or a negative number. */
+static int copy_stack(Writer *w, const Selection *s, uint32_t stack)
 {
 	w->path.size = 0;
-	for (uint32_t i = id; i != CALL_ROOT && !copies[i]; i = selection_call(s, i)->key.caller)
-		buffer_put(&w->path, &i, sizeof(i));
+	for (uint32_t id = stack; id != STACK_ROOT && !w->copies[id];
+	     id = profile_frame(s->profile, id).caller) {
+		uint32_t *next = buffer_extend(&w->path, sizeof(id));
 
-	for (size_t n = w->path.size / sizeof(id); n-- > 0;) {
-		uint32_t next = ((const uint32_t *)w->path.data)[n];
-		const Call *call = selection_call(s, next);
-		int name = copy_name(w, &w->frames, call->key.name,
-				     pool_get(s->names, call->key.name));
-		struct CallKey key = { copies[call->key.caller], name };
-		int copy = name < 0 ? name : TABLE_ADD(&w->calls, Call, &key);
+		if (!next)
+			return -ENOMEM;
+		*next = id;
+	}
+
+	for (size_t n = w->path.size / sizeof(stack); n-- > 0;) {
+		uint32_t id = ((const uint32_t *)w->path.data)[n];
+		int copy = copy_frame(w, s, id);
 
 		if (copy < 0)
 			return copy;
-		((Call *)table_at(&w->calls, copy))->kernel = call->kernel;
-		copies[next] = copy + 1;
+		w->copies[id] = copy + 1;
 	}
 
-	return w->path.error ?: (int)copies[id];
+	return (int)w->copies[stack] - 1;
 }
 
-static int add_sample(Writer *w, const Selection *s, const Sample *sample, int event,
-		      uint32_t *copies)
+static int add_sample(Writer *w, const Selection *s, const Sample *sample, int event)
 {
 	const struct EntryKey *entry = &sample->entry->key;
+	const Pool *strings = &s->profile->strings;
 	struct RowKey key = {
 		.event = event,
 		.phase = entry->phase,
-		.call = copy_call(w, s, sample->call, copies) - 1,
-		.task = pool_add(&w->names, pool_get(&s->tasks, sample->task)),
-		.unit = copy_name(w, &w->units, entry->unit,
-				  profile_string(s->profile, entry->unit)),
+		.call = copy_stack(w, s, sample->stack),
+		.task = copy_name(w, &w->strings, strings, entry->task ?: STRING_UNKNOWN),
+		.unit = copy_name(w, &w->strings, strings, entry->unit),
 		.cpu = entry->cpu == CPU_FOLDED ? -1 : entry->cpu,
 		.initcall = (int32_t)entry->initcall - 1,
 	};
@@ -104,37 +136,37 @@ static int add_sample(Writer *w, const Selection *s, const Sample *sample, int e
 static int add_event(Writer *w, const Profile *p, Query query, int event, const FrameNamer *namer)
 {
 	CLEANUP(selection_clear) Selection s = {};
-	CLEANUP(freep) uint32_t *copies = NULL;
 	int r;
 
 	query.phases.last = PHASE_USERSPACE;
-	r = selection_init(&s, p, &query, namer);
-	if (r < 0)
-		return r;
-
-	copies = calloc(s.calls.n, sizeof(*copies));
-	if (!copies)
-		return -ENOMEM;
-
+	r = selection_init_stacks(&s, p, &query, namer);
 	for (uint32_t i = 0; i < s.n_samples && r == 0; i++)
-		r = add_sample(w, &s, &s.samples[i], event, copies);
+		r = add_sample(w, &s, &s.samples[i], event);
 
 	return r;
+}
+
+static void hand_over_calls(const Writer *w, const BootMappings *mappings, Arena *arena,
+			    BootProfile *out)
+{
+	FOR_EACH(mapping, *mappings)
+		list_add(arena, &out->mappings, mapping_copy(arena, mapping));
+
+	out->calls.items = arena_reserve(arena, NULL, w->sites.n, sizeof(BootCall));
+	out->places.items = arena_reserve(arena, NULL, w->sites.n, sizeof(BootPlace));
+	for (uint32_t i = 0; !arena->error && i < w->sites.n; i++) {
+		const struct SiteKey *site = table_at(&w->sites, i);
+
+		out->calls.items[out->calls.n++] =
+			(BootCall){ site->caller, site->name, site->kernel };
+		out->places.items[out->places.n++] = (BootPlace){ site->mapping, site->offset };
+	}
 }
 
 static void hand_over(const Writer *w, Arena *arena, BootProfile *out)
 {
 	for (uint32_t i = 0; i < pool_size(&w->names); i++)
 		list_add(arena, &out->names, arena_copy(arena, pool_get(&w->names, i)));
-
-	out->calls.items = arena_reserve(arena, NULL, w->calls.n, sizeof(BootCall));
-	for (; out->calls.items && out->calls.n < w->calls.n; out->calls.n++) {
-		const Call *call = table_at(&w->calls, out->calls.n);
-
-		out->calls.items[out->calls.n] = (BootCall){ (int32_t)call->key.caller - 1,
-							     (int32_t)call->key.name,
-							     call->kernel };
-	}
 
 	out->samples.items = arena_reserve(arena, NULL, w->rows.n, sizeof(BootSample));
 	for (; out->samples.items && out->samples.n < w->rows.n; out->samples.n++) {
@@ -156,10 +188,14 @@ static void hand_over(const Writer *w, Arena *arena, BootProfile *out)
 int boot_add_samples(Boot *boot, const Profile *p, const Query *queries, size_t n,
 		     const FrameNamer *namer)
 {
-	CLEANUP(writer_clear) Writer w = { .calls = TABLE_OF(Call), .rows = TABLE_OF(Row) };
+	CLEANUP(writer_clear) Writer w = { .sites = TABLE_OF(Site), .rows = TABLE_OF(Row) };
 	Arena *arena = &boot->arenas[PART_PROFILE];
 
 	pool_init(&w.names);
+	w.copies = calloc(p->stacks.n, sizeof(*w.copies));
+	if (!w.copies || table_reserve(&w.sites, p->stacks.n) < 0)
+		return -ENOMEM;
+
 	for (size_t i = 0; i < n; i++) {
 		int r = add_event(&w, p, queries[i], (int)i, namer);
 
@@ -169,5 +205,6 @@ int boot_add_samples(Boot *boot, const Profile *p, const Query *queries, size_t 
 	}
 
 	hand_over(&w, arena, &boot->profile);
+	hand_over_calls(&w, namer->mappings, arena, &boot->profile);
 	return arena->error;
 }

@@ -98,6 +98,48 @@ static int check_calls(const BootProfile *p, const uint32_t *lengths, Extent *st
 	return 0;
 }
 
+static int check_mappings(const BootProfile *p, Why *why)
+{
+	for (size_t i = 0; i < p->mappings.n; i++) {
+		const BootMapping *m = &p->mappings.items[i];
+
+		if (m->build_id && !is_build_id(m->build_id))
+			return why_set(
+				why, -EBADMSG,
+				"profile.mappings[%zu].build_id is not a build ID in lower case",
+				i);
+		if (known(m->offset) != known(m->address) || known(m->offset) != known(m->size))
+			return why_set(
+				why, -EBADMSG,
+				"profile.mappings[%zu] has only some of offset, address and size",
+				i);
+	}
+
+	return 0;
+}
+
+static int check_places(const BootProfile *p, Why *why)
+{
+	if (p->places.n > 0 && p->places.n != p->calls.n)
+		return why_set(why, -EBADMSG, "profile.places has not one item for each call");
+
+	for (size_t i = 0; i < p->places.n; i++) {
+		const BootPlace *place = &p->places.items[i];
+		const BootMapping *m;
+
+		if ((size_t)place->mapping >= p->mappings.n)
+			return why_set(why, -EBADMSG, "profile.places[%zu] refers to nothing", i);
+
+		m = &p->mappings.items[place->mapping];
+		if (place->offset >= 0 && known(m->offset) &&
+		    (place->offset < m->offset || place->offset - m->offset >= m->size))
+			return why_set(why, -EBADMSG, "profile.places[%zu] is outside its mapping",
+				       i);
+	}
+
+	return 0;
+}
+
 static bool refers_to_nothing(const Boot *boot, const BootSample *sample)
 {
 	const BootProfile *p = &boot->profile;
@@ -121,7 +163,9 @@ static int check_profile(const Boot *boot, Why *why)
 
 	for (size_t i = 0; i < p->names.n; i++)
 		lengths[i] = strlen(p->names.items[i]);
-	r = check_calls(p, lengths, stacks, &bytes, why);
+	r = check_calls(p, lengths, stacks, &bytes, why) ?:
+		    check_mappings(p, why)		 ?:
+							   check_places(p, why);
 	if (r < 0)
 		return r;
 

@@ -1,21 +1,41 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "render/boot-profile.h"
 
-/* Sets stacks[i + 1] to the ID of call i, so that a caller of -1 finds STACK_ROOT. */
+/*
+ * Sets stacks[i + 1] to the ID of call i, so that a caller of -1 finds STACK_ROOT. Each frame's object
+ * is named as the frame is, and has the position of its mapping for a size.
+ */
 static int add_calls(Profile *p, const BootProfile *from, uint32_t *stacks)
 {
-	FOR_EACH(call, from->calls) {
+	for (size_t i = 0; i < from->calls.n; i++) {
+		const BootCall *call = &from->calls.items[i];
+		BootPlace place = from->places.n > 0 ? from->places.items[i] :
+						       (BootPlace){ call->kernel, -1 };
 		int r = profile_add_object(p, call->kernel ? OBJECT_KSYMBOL : OBJECT_NAMED,
-					   from->names.items[call->name], "", 0);
+					   from->names.items[call->name], "", place.mapping);
 
 		if (r >= 0)
-			r = profile_add_frame(p, stacks[call->caller + 1], r, 0);
+			r = profile_add_frame(p, stacks[call->caller + 1], r, place.offset);
 		if (r < 0)
 			return r;
-		stacks[call - from->calls.items + 1] = r;
+		stacks[i + 1] = r;
 	}
 
 	return 0;
+}
+
+/* An older record tells only whether a call was in the kernel. */
+static int add_mappings(BootStacks *s, const BootProfile *from)
+{
+	if (from->places.n == 0) {
+		list_add(&s->arena, &s->mappings, { "[unknown]", NULL, UNKNOWN, UNKNOWN, UNKNOWN });
+		list_add(&s->arena, &s->mappings, { "[kernel]", NULL, UNKNOWN, UNKNOWN, UNKNOWN });
+		return s->arena.error;
+	}
+
+	FOR_EACH(mapping, from->mappings)
+		list_add(&s->arena, &s->mappings, mapping_copy(&s->arena, mapping));
+	return s->arena.error;
 }
 
 static int add_sample(Profile *p, const BootSample *sample, Names names, const uint32_t *stacks)
@@ -38,22 +58,49 @@ static int add_sample(Profile *p, const BootSample *sample, Names names, const u
 	return profile_add_entry(p, &key, sample->weight, sample->samples);
 }
 
-int profile_of_boot(const Boot *boot, Profile **out)
+static const struct ObjectKey *object_of(const BootStacks *s, uint32_t stack)
+{
+	return &profile_object(s->profile, profile_frame(s->profile, stack).object)->key;
+}
+
+static int name_frame(void *userdata, uint32_t stack)
+{
+	BootStacks *s = userdata;
+
+	return pool_add(&s->names,
+			profile_string(s->profile, object_of(s, stack)->name ?: STRING_UNKNOWN));
+}
+
+static int locate_frame(void *userdata, uint32_t stack)
+{
+	return (int)object_of(userdata, stack)->size;
+}
+
+int boot_stacks_init(BootStacks *s, const Boot *boot)
 {
 	const BootProfile *from = &boot->profile;
 	CLEANUP(freep) uint32_t *stacks = calloc(from->calls.n + 1, sizeof(*stacks));
-	CLEANUP(profile_freep) Profile *p = NULL;
-	int r = stacks ? profile_new(&p) : -ENOMEM;
+	int r;
 
-	if (r >= 0)
-		r = add_calls(p, from, stacks);
+	*s = (BootStacks){ .namer = { name_frame, locate_frame, s, &s->names, &s->mappings } };
+	pool_init(&s->names);
+	if (!stacks)
+		return -ENOMEM;
+
+	r = profile_new(&s->profile)	  ?:
+		    add_mappings(s, from) ?:
+					    add_calls(s->profile, from, stacks);
 	for (size_t i = 0; i < from->samples.n && r >= 0; i++)
-		r = add_sample(p, &from->samples.items[i], from->names, stacks);
-	if (r < 0)
-		return r;
+		r = add_sample(s->profile, &from->samples.items[i], from->names, stacks);
 
-	*out = TAKE_PTR(p);
-	return 0;
+	return MIN(r, 0);
+}
+
+void boot_stacks_clear(BootStacks *s)
+{
+	s->profile = profile_free(s->profile);
+	pool_clear(&s->names);
+	arena_clear(&s->arena);
 }
 
 Query query_of_boot(const Boot *boot, const char *event, PhaseRange phases)
@@ -79,27 +126,8 @@ Query query_of_boot(const Boot *boot, const char *event, PhaseRange phases)
 	return query;
 }
 
-typedef struct ObjectNames {
-	const Profile *profile;
-	Pool names;
-} ObjectNames;
-
-static void object_names_clear(ObjectNames *n)
+int boot_stacks_export(const BootStacks *s, const Query *query, Exporter *exporter, Buffer *out)
 {
-	pool_clear(&n->names);
-}
-
-static int name_frame(void *userdata, uint32_t stack)
-{
-	ObjectNames *n = userdata;
-	const Object *object = profile_object(n->profile, profile_frame(n->profile, stack).object);
-
-	return pool_add(&n->names, profile_string(n->profile, object->key.name ?: STRING_UNKNOWN));
-}
-
-int boot_profile_export(const Profile *p, const Query *query, Exporter *exporter, Buffer *out)
-{
-	CLEANUP(object_names_clear) ObjectNames names = { .profile = p };
 	CLEANUP(selection_clear) Selection selection = {};
 	char *data = NULL;
 	size_t size = 0;
@@ -109,9 +137,7 @@ int boot_profile_export(const Profile *p, const Query *query, Exporter *exporter
 	if (!file)
 		return -ENOMEM;
 
-	pool_init(&names.names);
-	r = selection_init(&selection, p, query, &(FrameNamer){ name_frame, &names, &names.names }) ?:
-		    exporter(&selection, file);
+	r = selection_init(&selection, s->profile, query, &s->namer) ?: exporter(&selection, file);
 	if (r == 0 && ferror(file))
 		r = -ENOMEM;
 	if (fclose(file) != 0 || !data)

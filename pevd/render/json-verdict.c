@@ -37,6 +37,8 @@ static json_object *json_of_stack(const GrownStack *stack)
 	json_set_signed(item, "change_ns", stack->change);
 	if (stack->is_whole)
 		json_set_bool(item, "whole", true);
+	if (stack->is_cut)
+		json_set(item, "cut", json_object_new_boolean(true));
 	json_set(item, "frames", json_of_names(stack->frames));
 	json_set_string(item, "task", stack->task);
 	return item;

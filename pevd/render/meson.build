@@ -55,6 +55,7 @@ render_sources = files(
   'report-path.c',
   'report.c',
   'svg.c',
+  'top.c',
   'trace-owners.c',
   'trace-path.c',
   'trace-tasks.c',

@@ -148,6 +148,8 @@ static void put_frames(const GrownStack *stack, Buffer *out)
 		buffer_printf(out, "    %s\n", stack->frames.items[n]);
 	if (last > 0)
 		buffer_printf(out, "    and %zu more\n", last);
+	if (stack->is_cut)
+		buffer_printf(out, "    and callers that are not known\n");
 }
 
 static void put_whereabouts(const Finding *f, Buffer *out)

@@ -5,60 +5,19 @@
 #include <sys/auxv.h>
 
 #include "model/jit.h"
+#include "symbols/addresses.h"
 #include "symbols/eh-frame.h"
 #include "symbols/file-symbols.h"
-#include "symbols/functions.h"
 #include "symbols/identity.h"
 #include "symbols/store.h"
-
-/* UINT64_MAX if it is not code. */
-static uint64_t address_of(const Binary *b, uint64_t file_offset)
-{
-	const GElf_Phdr *segments = (const GElf_Phdr *)b->segments.data;
-
-	for (size_t i = 0; i < b->segments.size / sizeof(*segments); i++) {
-		uint64_t within = file_offset - segments[i].p_offset;
-
-		if (within < segments[i].p_filesz)
-			return segments[i].p_vaddr + within;
-	}
-
-	return UINT64_MAX;
-}
-
-static int compare_addresses(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
 
 static void make_sorted_addresses(const Binary *b, Buffer *offsets)
 {
 	uint64_t *all = (uint64_t *)offsets->data;
-	size_t n = offsets->size / sizeof(*all);
 
-	for (size_t i = 0; i < n; i++)
-		all[i] = address_of(b, all[i]);
-	if (n > 0)
-		qsort(all, n, sizeof(*all), compare_addresses);
-}
-
-static bool holds_any(const Buffer *addresses, uint64_t start, uint64_t size)
-{
-	const uint64_t *all = (const uint64_t *)addresses->data;
-	size_t low = 0, high = addresses->size / sizeof(*all);
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (all[middle] < start)
-			low = middle + 1;
-		else if (all[middle] - start >= size)
-			high = middle;
-		else
-			return true;
-	}
-
-	return false;
+	for (size_t i = 0; i < offsets->size / sizeof(*all); i++)
+		all[i] = segments_address_of(&b->segments, all[i]);
+	addresses_sort(offsets);
 }
 
 static int find_unnamed(Binary *b, const ElfFile *file, const Buffer *wanted)
@@ -66,7 +25,7 @@ static int find_unnamed(Binary *b, const ElfFile *file, const Buffer *wanted)
 	const uint64_t *all = (const uint64_t *)wanted->data;
 	size_t n;
 
-	for (size_t i = 0; i < wanted->size / sizeof(*all) && all[i] != UINT64_MAX; i++)
+	for (size_t i = 0; i < wanted->size / sizeof(*all) && all[i] != NO_ADDRESS; i++)
 		if ((i == 0 || all[i] != all[i - 1]) && !symtab_find(&b->symbols, all[i]))
 			buffer_put_u64(&b->addresses, all[i]);
 
@@ -78,40 +37,22 @@ static int find_unnamed(Binary *b, const ElfFile *file, const Buffer *wanted)
 			     (CodeRange *)b->ranges.data);
 }
 
-static void read_symbols(Elf *elf, const char *path, const Buffer *wanted, Symtab *out)
-{
-	GElf_Ehdr header;
-	bool is_arm = gelf_getehdr(elf, &header) && header.e_machine == EM_ARM;
-
-	for (Functions f = functions_of(elf, path); functions_next(&f);) {
-		/* On 32-bit Arm, the lowest bit marks Thumb code. */
-		uint64_t start = f.symbol.st_value - (is_arm ? f.symbol.st_value & 1 : 0);
-
-		if (holds_any(wanted, start, f.symbol.st_size))
-			symtab_add(out, start, f.symbol.st_size, f.name, f.global);
-	}
-}
-
 static int read_elf(Binary *b, const ElfFile *file, const char *path, const char *identity,
 		    Buffer *wanted)
 {
 	Elf *elf = file->elf;
-	GElf_Phdr segment;
 	GElf_Ehdr header;
 
 	if (!gelf_getehdr(elf, &header))
 		return 0;
 	b->abi = header.e_machine << 8 | header.e_ident[EI_CLASS];
 
-	/* Never from the debug file, whose segments have other offsets. */
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
-			buffer_put(&b->segments, &segment, sizeof(segment));
-
+	elf_build_id(elf, b->build_id);
+	segments_read(elf, &b->segments);
 	make_sorted_addresses(b, wanted);
 
-	return b->segments.error								  ?:
-		       file_symbols_read(file, path, identity, wanted, read_symbols, &b->symbols) ?:
+	return b->segments.error ?:
+		       file_symbols_read(file, path, identity, wanted, addresses_take_functions, &b->symbols) ?:
 		       find_unnamed(b, file, wanted);
 }
 
@@ -167,24 +108,21 @@ void binary_clear(Binary *b)
 const char *binary_name(const Binary *b, uint64_t file_offset)
 {
 	return perf_map_name(&b->listed, file_offset) ?:
-		       symtab_find(&b->symbols, address_of(b, file_offset));
+		       symtab_find(&b->symbols, segments_address_of(&b->segments, file_offset));
 }
 
 bool binary_function_start(const Binary *b, uint64_t file_offset, uint64_t *out)
 {
-	const uint64_t *all = (const uint64_t *)b->addresses.data, *found;
-	uint64_t address = address_of(b, file_offset), start;
+	uint64_t address = segments_address_of(&b->segments, file_offset), start;
+	ssize_t position = addresses_find(&b->addresses, address, 1);
 	const CodeRange *range;
 
-	found = all ? bsearch(&address, all, b->addresses.size / sizeof(*all), sizeof(*all),
-			      compare_addresses) :
-		      NULL;
-	if (!found)
+	if (position < 0)
 		return false;
 
-	range = (const CodeRange *)b->ranges.data + (found - all);
+	range = (const CodeRange *)b->ranges.data + position;
 	start = file_offset - (address - range->start);
-	if (range->size == 0 || address_of(b, start) != range->start)
+	if (range->size == 0 || segments_address_of(&b->segments, start) != range->start)
 		return false;
 
 	*out = start;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
+#include "symbols/elffile.h"
 #include "symbols/perf-map.h"
 #include "symbols/symtab.h"
 
@@ -11,6 +12,7 @@ typedef struct Binary {
 	PerfMap listed; /* for anonymous code */
 	Buffer addresses, ranges; /* that have no symbol, and the CodeRange of each */
 	uint32_t abi; /* its machine and word size, or 0 */
+	char build_id[BUILD_ID_SIZE]; /* empty if it has none */
 } Binary;
 
 /*

@@ -29,13 +29,17 @@ store_dep = declare_dependency(
 )
 
 symbols_sources = files(
+  'addresses.c',
   'binary.c',
+  'debuginfod.c',
   'demangle.c',
   'eh-frame.c',
   'file-symbols.c',
   'functions.c',
   'kallsyms.c',
   'kernel-lookup.c',
+  'late-names.c',
+  'mappings.c',
   'mini-debug.c',
   'module-table.c',
   'module.c',

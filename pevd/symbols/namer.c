@@ -9,19 +9,19 @@
 #include "symbols/found.h"
 #include "symbols/identity.h"
 #include "symbols/kallsyms.h"
+#include "symbols/mappings.h"
 #include "symbols/module-table.h"
 #include "symbols/modulefile.h"
 #include "symbols/sysroot.h"
 
-/* Longer names are cut, here and not in an export, so that all formats agree. */
-#define NAME_SIZE 1024
 #define VDSO "[vdso]"
 
 typedef struct Place {
 	struct PlaceKey {
 		uint64_t offset, object;
 	} key;
-	uint32_t name;
+	int name, mapping; /* each is -1 until it is asked for */
+	uint32_t earlier; /* in a file: the place before it in the same one, plus 1, or 0 */
 } Place;
 
 /* What was read for an object. A module's two objects share one. */
@@ -35,16 +35,15 @@ typedef struct Source {
 	Symtab loaded; /* the module's part of kallsyms */
 	bool tried_binary, tried_module, tried_loaded;
 	bool module_is_from_file;
-	uint32_t last_frame; /* the newest stack that ends in the file, or STACK_ROOT */
+	uint32_t last_place; /* the newest in the file, plus 1, or 0 */
 } Source;
 
 struct Namer {
 	const Profile *profile;
 	Pool names;
 	Table places, sources;
-
-	/* A uint32_t for each stack that has been seen: the one before it that ends in the same file. */
-	Buffer earlier_frames;
+	Buffer stack_places; /* a uint32_t for each stack that has been seen */
+	Mappings mappings;
 
 	KernelLookup *lookup;
 	Kallsyms *kallsyms;
@@ -63,6 +62,7 @@ int namer_new(const Profile *p, Namer **out)
 
 	*n = (Namer){ .profile = p, .places = TABLE_OF(Place), .sources = TABLE_OF(Source) };
 	pool_init(&n->names);
+	mappings_init(&n->mappings);
 	pool_init(&n->module_files);
 
 	*out = n;
@@ -86,7 +86,8 @@ Namer *namer_free(Namer *n)
 	pool_clear(&n->names);
 	table_clear(&n->places);
 	table_clear(&n->sources);
-	buffer_clear(&n->earlier_frames);
+	buffer_clear(&n->stack_places);
+	mappings_clear(&n->mappings);
 	kallsyms_free(n->kallsyms);
 	pool_clear(&n->module_files);
 	free(n);
@@ -154,41 +155,75 @@ static const struct ObjectKey *object_of(const Namer *n, Frame frame)
 
 static Source *get_source(Namer *n, const struct ObjectKey *object)
 {
-	int id = table_add(&n->sources, &(struct SourceKey){ object->name, object->identity });
+	struct SourceKey key = { object->name, object->identity };
+	int id = TABLE_ADD(&n->sources, Source, &key);
 
 	return check(n, id) ? table_at(&n->sources, id) : NULL;
 }
 
-/* Notes which places of each file the profile has. A file that has gained one will be read again. */
+static Place *place_at(const Namer *n, uint32_t position)
+{
+	return (Place *)n->places.items.data + position;
+}
+
+/* Returns its position. A file that has gained a place will be read again. */
+static int note_place(Namer *n, uint32_t stack)
+{
+	Frame frame = profile_frame(n->profile, stack);
+	struct PlaceKey key = { frame.offset, frame.object };
+	uint32_t n_known = n->places.n;
+	int position = TABLE_ADD(&n->places, Place, &key);
+	Source *source;
+
+	if (position < (int)n_known)
+		return position;
+
+	*place_at(n, position) = (Place){ key, .name = -1, .mapping = -1 };
+	if (stack == STACK_ROOT || object_of(n, frame)->kind != OBJECT_FILE)
+		return position;
+
+	source = get_source(n, object_of(n, frame));
+	if (!source)
+		return -ENOMEM;
+
+	place_at(n, position)->earlier = source->last_place;
+	source->last_place = position + 1;
+	source->tried_binary = false;
+	return position;
+}
+
 static bool note_new_frames(Namer *n)
 {
-	for (uint32_t id = n->earlier_frames.size / sizeof(id);
+	for (uint32_t id = n->stack_places.size / sizeof(id);
 	     id < n->profile->stacks.n && !n->error; id++) {
-		Frame frame = profile_frame(n->profile, id);
-		bool in_file = id != STACK_ROOT && object_of(n, frame)->kind == OBJECT_FILE;
-		Source *source = in_file ? get_source(n, object_of(n, frame)) : NULL;
-		uint32_t earlier = source ? source->last_frame : STACK_ROOT;
+		uint32_t *slot = buffer_extend(&n->stack_places, sizeof(*slot));
+		int position = slot ? note_place(n, id) : -ENOMEM;
 
-		buffer_put(&n->earlier_frames, &earlier, sizeof(earlier));
-		if (check(n, n->earlier_frames.error) && source) {
-			source->last_frame = id;
-			source->tried_binary = false;
-		}
+		if (check(n, position) && slot)
+			*slot = position;
 	}
 
 	return n->error == 0;
+}
+
+/* NULL if out of memory. It stays where it is until the profile gains a frame. */
+static inline Place *place_of(Namer *n, uint32_t stack)
+{
+	if (n->error || (stack >= n->stack_places.size / sizeof(stack) && !note_new_frames(n)))
+		return NULL;
+
+	return place_at(n, ((const uint32_t *)n->stack_places.data)[stack]);
 }
 
 static int load_binary(const Namer *n, Source *source)
 {
 	const char *name = profile_string(n->profile, source->key.name);
 	const char *identity = profile_string(n->profile, source->key.identity);
-	const uint32_t *earlier = (const uint32_t *)n->earlier_frames.data;
 	CLEANUP(buffer_clear) Buffer offsets = {};
 	Found found;
 
-	for (uint32_t id = source->last_frame; id != STACK_ROOT; id = earlier[id])
-		buffer_put_u64(&offsets, profile_frame(n->profile, id).offset);
+	for (uint32_t next = source->last_place; next > 0; next = place_at(n, next - 1)->earlier)
+		buffer_put_u64(&offsets, place_at(n, next - 1)->key.offset);
 
 	binary_clear(&source->binary);
 	if (streq(name, VDSO))
@@ -205,7 +240,7 @@ static int load_binary(const Namer *n, Source *source)
 
 static const Binary *get_binary(Namer *n, const struct ObjectKey *object)
 {
-	Source *source = note_new_frames(n) ? get_source(n, object) : NULL;
+	Source *source = get_source(n, object);
 
 	if (source && first_time(&source->tried_binary))
 		check(n, load_binary(n, source));
@@ -336,12 +371,18 @@ static const char *symbol_of(Namer *n, Frame *frame)
 	}
 }
 
+static const char *found_path_of(const Namer *n, const struct ObjectKey *object)
+{
+	struct SourceKey key = { object->name, object->identity };
+	const Source *source = TABLE_FIND(&n->sources, Source, &key);
+
+	return source ? source->found_path : NULL;
+}
+
 static void describe_place(Namer *n, Frame frame, char out[NAME_SIZE])
 {
 	const struct ObjectKey *object = object_of(n, frame);
-	const Source *source =
-		table_find(&n->sources, &(struct SourceKey){ object->name, object->identity });
-	const char *found = source ? source->found_path : NULL;
+	const char *found = found_path_of(n, object);
 	CLEANUP(freep)
 	char *name = path_undeleted(found ?: profile_string(n->profile, object->name));
 
@@ -369,27 +410,49 @@ static int add_name(Namer *n, Frame frame)
 
 int namer_name(Namer *n, uint32_t stack)
 {
-	Frame frame = profile_frame(n->profile, stack);
-	struct PlaceKey key = { frame.offset, frame.object };
-	const Place *known = table_find(&n->places, &key);
-	int name, position;
+	Place *place = place_of(n, stack);
+	Frame frame;
+	int name;
 
-	if (known)
-		return known->name;
+	if (!place || place->name >= 0)
+		return place ? place->name : n->error;
 
+	frame = profile_frame(n->profile, stack);
 	name = add_name(n, frame);
-	if (name < 0 || is_vdso(n, object_of(n, frame)))
-		return name;
-
-	position = table_add(&n->places, &key);
-	if (position < 0)
-		return position;
-
-	((Place *)table_at(&n->places, position))->name = name;
+	if (!is_vdso(n, object_of(n, frame)))
+		place->name = name;
 	return name;
 }
 
-const Pool *namer_names(const Namer *n)
+static int name_frame(void *namer, uint32_t stack)
 {
-	return &n->names;
+	return namer_name(namer, stack);
+}
+
+/* The vDSO is no file, and the worker's own need not be the one that ran. */
+static int locate_frame(void *namer, uint32_t stack)
+{
+	Namer *n = namer;
+	Place *place = place_of(n, stack);
+	const struct ObjectKey *object;
+	const Binary *binary = NULL;
+	Frame frame;
+
+	if (!place || place->mapping >= 0)
+		return place ? place->mapping : n->error;
+
+	frame = profile_frame(n->profile, stack);
+	object = object_of(n, frame);
+	if (object->kind == OBJECT_FILE && !is_vdso(n, object))
+		binary = get_binary(n, object);
+
+	place->mapping = n->error ?:
+				    mappings_add(&n->mappings, n->profile, frame, binary,
+						 binary ? found_path_of(n, object) : NULL);
+	return place->mapping;
+}
+
+FrameNamer namer_for_frames(Namer *n)
+{
+	return (FrameNamer){ name_frame, locate_frame, n, &n->names, &n->mappings.list };
 }

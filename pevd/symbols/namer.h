@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include "model/profile.h"
+#include "model/selection.h"
 #include "symbols/kernel-lookup.h"
+
+/* Longer names are cut, here and not in an export, so that all formats agree. */
+#define NAME_SIZE 1024
 
 /*
  * Names the frames of one profile. It reads an object when a frame first needs it, and only once.
@@ -23,5 +26,5 @@ void namer_save_module_tables(const Namer *n);
 
 /* Returns the ID of the name of the stack's innermost frame, or -ENOMEM. */
 int namer_name(Namer *n, uint32_t stack);
-/* The names so far, as text; see base/text.h. */
-const Pool *namer_names(const Namer *n);
+/* The same for a selection. It lasts as long as the namer. */
+FrameNamer namer_for_frames(Namer *n);

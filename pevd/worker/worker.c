@@ -8,18 +8,14 @@
 #include "base/log.h"
 #include "base/usage.h"
 #include "kernel/pmu.h"
-#include "model/ranking.h"
 #include "record/collected.h"
 #include "render/profile.h"
+#include "render/top.h"
 #include "symbols/namer.h"
 #include "worker/privileges.h"
 
-#define USAGE "Usage: pevd-worker boot json|tar | top | profile folded|pprof|perf|svg"
-
-static int name_frame(void *namer, uint32_t stack)
-{
-	return namer_name(namer, stack);
-}
+#define USAGE \
+	"Usage: pevd-worker boot json|tar | top [symbol|object] | profile folded|pprof|perf|svg"
 
 static int write_profile(const Profile *p, const Query *q, const FrameNamer *namer,
 			 Exporter *exporter)
@@ -29,20 +25,14 @@ static int write_profile(const Profile *p, const Query *q, const FrameNamer *nam
 	return selection_init(&selection, p, q, namer) ?: exporter(&selection, stdout);
 }
 
-static int write_top(const Profile *p, const Query *q, const FrameNamer *namer)
+static int write_top(const Profile *p, const Query *q, const FrameNamer *namer, RankBy by)
 {
-	CLEANUP(selection_clear) Selection selection = {};
 	CLEANUP(ranking_clear) Ranking ranking = {};
 	CLEANUP(buffer_clear) Buffer out = {};
-	int r = selection_init(&selection, p, q, namer);
+	int r;
 
 	ranking_init(&ranking);
-	for (uint32_t i = 0; i < selection.n_samples && r >= 0; i++) {
-		const Sample *sample = &selection.samples[i];
-		uint32_t name = selection_call(&selection, sample->call)->key.name;
-
-		r = ranking_add(&ranking, pool_get(selection.names, name), sample->entry->weight);
-	}
+	r = top_rank(&ranking, p, q, namer, by);
 	if (r < 0)
 		return r;
 
@@ -84,6 +74,9 @@ static int run(int argc, char **argv)
 	Exporter *exporter = argc == 3 && streq(argv[1], "profile") ? exporter_of(argv[2]) : NULL;
 	bool is_boot = argc == 3 && streq(argv[1], "boot") &&
 		       (streq(argv[2], "json") || streq(argv[2], "tar"));
+	RankBy by = RANK_BY_SYMBOL;
+	bool is_top = argc >= 2 && streq(argv[1], "top") &&
+		      (argc == 2 || (argc == 3 && rank_by_parse(argv[2], &by) == 0));
 	CLEANUP(buffer_clear) Buffer input = {};
 	CLEANUP(profile_freep) Profile *profile = NULL;
 	CLEANUP(kernel_lookup_freep) KernelLookup *lookup = NULL;
@@ -95,7 +88,7 @@ static int run(int argc, char **argv)
 	Reader rest;
 	int r;
 
-	if (!exporter && !is_boot && !(argc == 2 && streq(argv[1], "top")))
+	if (!exporter && !is_boot && !is_top)
 		return log_error(-EINVAL, USAGE);
 
 	/* Before any input is read. Without it, naming is only slower. */
@@ -116,13 +109,13 @@ static int run(int argc, char **argv)
 		return log_oom();
 
 	namer_set_kernel_lookup(namer, lookup);
-	frames = (FrameNamer){ name_frame, namer, namer_names(namer) };
+	frames = namer_for_frames(namer);
 	if (exporter)
 		r = write_profile(profile, &query, &frames, exporter);
 	else if (is_boot)
 		r = write_boot(profile, &rest, &frames, waits, streq(argv[2], "tar"));
 	else
-		r = write_top(profile, &query, &frames);
+		r = write_top(profile, &query, &frames, by);
 	if (is_boot)
 		namer_save_module_tables(namer);
 	if (r == 0 && (fflush(stdout) != 0 || ferror(stdout)))

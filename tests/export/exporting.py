@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """Made-up profiles, and the programs under test in a system root of their own."""
 
+import copy
+import json
 import os
+import struct
 import subprocess
 from dataclasses import dataclass
 
-KERNEL, UNKNOWN, FOLDED, FILE, MODULE, MODULE_INIT, KSYMBOL = range(7)
+KERNEL, UNKNOWN, FOLDED, FILE, MODULE, MODULE_INIT, KSYMBOL, NAMED = range(8)
 CPU_FOLDED = 0xffff
 
 
@@ -27,6 +30,9 @@ class Object:
 def named(*names):
     """Frames that need no file to have these names."""
     return [(Object(KSYMBOL, name), 0) for name in names]
+
+
+CUT = (Object(NAMED, "[cut]"), 0)
 
 
 class Request:
@@ -55,6 +61,7 @@ class Pevd:
         self.worker = build_dir / "pevd/worker/pevd-worker"
         self.keeper = build_dir / "pevd/worker/pevd-keep"
         self.env = {**os.environ, "PEVD_SYSROOT": str(root)}
+        self.env.pop("DEBUGINFOD_URLS", None)
         self.store = root / "run/pevd/symbols"
         self.store.parent.mkdir(parents=True)
 
@@ -74,6 +81,35 @@ class Pevd:
         path = self.root / f"profile.{kind}"
         path.write_bytes(self.work(request, "profile", kind))
         return path
+
+    def top(self, request, *by):
+        data, rows = self.work(request, "top", *by), []
+        while data:
+            size, = struct.unpack_from("Q", data)
+            name, weight = struct.unpack_from(f"={size - 1}sxQ", data, 8)
+            rows.append((name.decode(), weight))
+            data = data[16 + size:]
+        return rows
+
+    def record(self, request):
+        """The worker's draft, with what the recorder would add. Event 1 is off_cpu."""
+        request = copy.deepcopy(request)
+        request.words.append("boot")
+        draft, path = self.root / "draft.tar", self.root / "boot.tar"
+        draft.write_bytes(self.work(request, "boot", "tar"))
+        boot = json.loads(self.ctl("show", draft).stdout)
+        boot["phases"] = [{"name": "kernel", "start_ns": 0, "end_ns": 10**9}]
+        boot["off_cpu"] = {"since_ns": 0}
+        boot["events"] = {"cpu_clock": {"unit": "ns", "counts": {"kernel": [1, 1]}}}
+        draft.write_text(json.dumps(boot))
+        self.ctl("show", draft, "-o", path)
+        return path
+
+    def ctl(self, *arguments, status=0, **env):
+        done = subprocess.run([self.build_dir / "pevd/cli/pevctl", *arguments], timeout=120,
+                              env={**self.env, **env}, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        return done
 
     def names(self, *frames):
         folded = self.export(Request().add(frames), "folded").read_text()

@@ -5,11 +5,15 @@
  *   query EVENT_NAME COUNTS_NS FIRST_PHASE LAST_PHASE UNIT CPU
  *   object KIND NAME IDENTITY SIZE
  *   entry EVENT TASK UNIT CPU PHASE ADDRESS WEIGHT SAMPLES DEPTH [OBJECT OFFSET]...
+ *   boot
  *
- * The query selects event 0. Frames are outermost first.
+ * The query selects event 0. Frames are outermost first. With `boot` it is a request for a boot's record,
+ * in which event 0 is cpu_clock and event 1 is off_cpu.
  */
 #include "base/file.h"
+#include "model/boot-request.h"
 #include "model/query.h"
+#include "model/timeline.h"
 
 static const char *word(Reader *in)
 {
@@ -74,11 +78,30 @@ static void read_entry(Reader *in, Profile *p)
 	must(profile_add_entry(p, &key, weight, samples));
 }
 
+static void put_boot(Buffer *out)
+{
+	Query clock = query_of_event(0), off_cpu = query_of_event(1);
+	CLEANUP(timeline_clear) Timeline timeline;
+
+	timeline_init(&timeline);
+	buffer_put(out, &(BootFacts){}, sizeof(BootFacts));
+	timeline_encode(&timeline, out);
+	buffer_put_blob(out, "", 0);
+	buffer_put_u64(out, WAITS_NONE);
+
+	clock.event_name = "cpu_clock";
+	off_cpu.event_name = OFF_CPU_EVENT;
+	off_cpu.is_tracepoint = true;
+	query_encode(&clock, out);
+	query_encode(&off_cpu, out);
+}
+
 int main(void)
 {
 	CLEANUP(buffer_clear) Buffer words = {}, out = {};
 	CLEANUP(profile_freep) Profile *p = NULL;
 	Query query = query_of_event(0);
+	bool is_boot = false;
 
 	must(file_read_fd(STDIN_FILENO, &words));
 	must(profile_new(&p));
@@ -90,6 +113,8 @@ int main(void)
 			read_query(&in, &query);
 		else if (streq(what, "tracepoint"))
 			query.is_tracepoint = true;
+		else if (streq(what, "boot"))
+			is_boot = true;
 		else if (streq(what, "object"))
 			read_object(&in, p);
 		else
@@ -98,6 +123,8 @@ int main(void)
 
 	query_encode(&query, &out);
 	profile_encode(p, &out);
+	if (is_boot)
+		put_boot(&out);
 	must(out.error ?: file_write_fd(STDOUT_FILENO, out.data, out.size));
 	return EXIT_SUCCESS;
 }

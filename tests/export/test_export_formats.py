@@ -2,7 +2,6 @@
 """Each format, as its own tools read it."""
 
 import re
-import struct
 import subprocess
 from collections import Counter
 from xml.etree import ElementTree
@@ -115,13 +114,7 @@ def test_perf_report_finds_the_total(pevd):
 
 
 def test_top_ranks_the_innermost_frames(pevd):
-    data, rows = pevd.work(example(), "top"), []
-    while data:
-        size, = struct.unpack_from("Q", data)
-        name, weight = struct.unpack_from(f"={size - 1}sxQ", data, 8)
-        rows.append((name.decode(), weight))
-        data = data[16 + size:]
-    assert rows == [(stack[-1], weight) for stack, weight in STACKS.items()]
+    assert pevd.top(example()) == [(stack[-1], weight) for stack, weight in STACKS.items()]
 
 
 def test_only_what_the_query_selects_is_written(pevd):

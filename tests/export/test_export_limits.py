@@ -107,7 +107,8 @@ def test_a_compressed_table_is_never_unpacked(pevd, tmp_path, bomb, section, is_
     plant(holder, section, bomb)
 
     names, warning = names_within(pevd, stack)
-    assert names == unnamed(stack) and f"{holder}: its symbols or strings are compressed" in warning
+    assert names == unnamed([(where, offset - 1) for where, offset in stack])
+    assert f"{holder}: its symbols or strings are compressed" in warning
 
 
 @pytest.mark.parametrize("section", [".shstrtab", ".dynstr"])

@@ -67,12 +67,12 @@ static int print_json(Boot *boot, const Boot *last, BootParts parts)
 /* For each phase, its duration and the sum of its shares. */
 static int print_shares(Boot *boot, const Boot *last, BootParts parts)
 {
-	CLEANUP(profile_freep) Profile *profile = NULL;
+	CLEANUP(boot_stacks_clear) BootStacks stacks = {};
 	CLEANUP(blame_clear) Blame blame = {};
 	CLEANUP(diff_clear) Diff diff = {};
 	Boot *pair[] = { (Boot *)last, boot };
 	Sides sides = { .of = { { .boots = { pair, 1 } }, { .boots = { pair + 1, 1 } } } };
-	int r = blame_boot(boot, PHASE_RANGE_ALL, &blame) ?: profile_of_boot(boot, &profile);
+	int r = blame_boot(boot, PHASE_RANGE_ALL, &blame) ?: boot_stacks_init(&stacks, boot);
 
 	FOR_EACH(phase, blame.phases) {
 		uint64_t sum = phase->remainder;

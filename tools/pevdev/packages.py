@@ -31,7 +31,8 @@ ARM64 = [*ARM64_COMPILER, "qemu-system-arm", "qemu-user", "systemd"]
 TEST = [
     "git", "python3-pytest", "systemd",
     "binutils", "chromium", "chromium-driver", "fonts-dejavu-core", "g++", "golang-go",
-    "libdevel-nytprof-perl", "linux-perf", "python3-selenium", "strace", "xz-utils", "zstd",
+    "libdebuginfod1", "libdevel-nytprof-perl", "linux-perf", "python3-selenium", "strace",
+    "xz-utils", "zstd",
     "fakeroot", "python3-protobuf", "systemd-journal-remote", "time", "valgrind", "zsh",
 ]
 # Unpacked into the cache, because installing them would start servers.

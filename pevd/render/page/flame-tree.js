@@ -54,13 +54,13 @@ function pathTo(node) {
 }
 
 // As far along a finding's stack as the tree has it.
-function followStack(root, { task, frames }) {
+function followStack(root, { task, frames, cut }) {
   const path = [];
-  // As flame-nodes.c merges the places in a file.
+  // As growth.c merges the places in a file.
   const names = frames.map((frame) => frame.replace(/\+0x[0-9a-f]+$/, "+…"))
     .filter((name, i, all) => name === frames[i] || name !== all[i - 1]);
 
-  for (const name of [task, ...names]) {
+  for (const name of [task, ...cut ? ["[cut]"] : [], ...names]) {
     const next = (path.at(-1) ?? root).children.find((child) => child.name === name);
 
     if (!next)

@@ -97,7 +97,8 @@ function drawStack({ stack, activity, phase }, { candidates, baseline }) {
       (candidates.length > 1 || !stack.whole && baseline.length > 1) && " (mean)",
       stack.frames.length ? ", innermost first:" : "."),
     shortList(stack.frames.map(literal).reverse(), SHOWN_FRAMES,
-      `${count(stack.frames.length - SHOWN_FRAMES)} outer frames`));
+      `${count(stack.frames.length - SHOWN_FRAMES)} outer frames`),
+    stack.cut && html("p.note", {}, "The callers of its outermost frame are not known."));
 }
 
 function drawEffect(effect) {
