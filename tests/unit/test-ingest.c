@@ -269,21 +269,20 @@ TEST(a_damaged_batch_is_applied_or_refused_without_harm)
 #define BUILD_A "aa00000000000000000000000000000000000000"
 #define BUILD_B "bb00000000000000000000000000000000000000"
 
-/* Two user frames of process 5, at 0x1030 and below it at 0x1051, with these places. */
-static void assert_placed(State *state, SamplerPlace leaf, SamplerPlace caller,
-			  const char *expected)
+/* Two user frames of process 5, at 0x1030 and below it at 0x1051. The first has this place. */
+static void assert_placed(State *state, SamplerPlace leaf, const char *expected)
 {
 	static uint64_t n;
 	struct {
 		SampledItem item;
 		SamplerHeader header;
 		uint64_t frames[2];
-		SamplerPlace places[2];
+		SamplerPlace place;
 	} sample = {
 		{ { ++n, 77 }, SAMPLER_RARE, CLOCK },
-		{ .time = n * NSEC_PER_MINUTE, .weight = 1, .pid = 5, .n_user = 2, .n_places = 2 },
+		{ .time = n * NSEC_PER_MINUTE, .weight = 1, .pid = 5, .n_user = 2, .n_places = 1 },
 		{ 0x1030, 0x1051 },
-		{ leaf, caller },
+		leaf,
 	};
 
 	put_record(NOTE_SAMPLE, 0, &sample, sizeof(sample), "");
@@ -298,7 +297,7 @@ static SamplerPlace place(uint8_t build, uint64_t offset)
 	return (SamplerPlace){ SAMPLER_PLACE_VALID, { build }, offset };
 }
 
-TEST(a_sample_goes_by_its_places_where_the_mappings_are_unknown_or_out_of_date)
+TEST(a_sample_goes_by_its_place_where_the_mappings_are_unknown_or_out_of_date)
 {
 	CLEANUP(state_freep) State *state = new_state();
 	const MmapRecord map = {
@@ -309,16 +308,16 @@ TEST(a_sample_goes_by_its_places_where_the_mappings_are_unknown_or_out_of_date)
 	put_exec(5, "/a", 0x1000);
 	put_record(PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_BUILD_ID, &map,
 		   sizeof(map), "/a");
-	assert_placed(state, place(0xaa, 0x30), place(0xaa, 0x51), "/a+0x50;/a+0x30");
-	assert_placed(state, none, none, "/a+0x50;/a+0x30");
+	assert_placed(state, place(0xaa, 0x30), "/a+0x50;/a+0x30");
+	assert_placed(state, none, "/a+0x50;/a+0x30");
 	assert_false(state->has_pathless_files);
 
-	assert_placed(state, place(0xbb, 0x30), place(0xaa, 0x51),
-		      BUILD_A "+0x50;" BUILD_B "+0x30");
-	assert_placed(state, place(0xaa, 0x2030), none, BUILD_A "+0x2030");
+	assert_placed(state, place(0xbb, 0x30), BUILD_B "+0x30");
+	assert_placed(state, place(0xaa, 0x2030), BUILD_A "+0x2030");
 	assert_true(state->has_pathless_files);
 
 	put_note(NOTE_GAP, (Note){ .subject = true });
-	assert_placed(state, place(0xaa, 0x30), place(0xaa, -8), BUILD_A "+0x30");
-	assert_placed(state, none, place(0xaa, 0x51), BUILD_A "+0x50;[unknown]+0x0");
+	assert_placed(state, place(0xaa, 0x30), BUILD_A "+0x30");
+	assert_placed(state, place(0xaa, -8), "[unknown]+0x0");
+	assert_placed(state, none, "[unknown]+0x0");
 }
