@@ -24,6 +24,8 @@ shared = static_library(
   'fuzz',
   'fuzz.c', 'json-mutator.c', 'paths.c', 'states.c',
   '../../pevd/symbols/eh-frame.c',
+  '../../pevd/symbols/mini-debug.c', '../../pevd/symbols/perf-map.c',
+  '../../pevd/symbols/unpack.c',
   '../../pevd/symbols/kallsyms.c', '../../pevd/symbols/symtab.c',
   kwargs: plain, include_directories: includes, dependencies: json_c,
 )
@@ -40,7 +42,9 @@ targets = {
   'checkpoint': {'uses': collect_dep},
   'frames': {'uses': symbols_dep},
   'handover': {'uses': collect_dep},
+  'jit': {'uses': symbols_dep},
   'kallsyms': {'uses': symbols_dep},
+  'minidebug': {'uses': symbols_dep},
   'parameters': {'uses': base_dep, 'code': kernel_side, 'headers': kernel_parser[1]},
   'record': {'uses': render_dep, 'code': commands},
   'ring': {'uses': collect_dep},

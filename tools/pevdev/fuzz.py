@@ -3,6 +3,7 @@
 
 import gzip
 import json
+import lzma
 import shutil
 import struct
 import tempfile
@@ -264,6 +265,29 @@ def _frames_seeds(programs: Path) -> list[bytes]:
         return [path.read_bytes() for path in sorted(folder.glob("*.so"))]
 
 
+def _mini_debug_seeds(programs: Path) -> list[bytes]:
+    """The file that is packed, and a stripped library that has it."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "source.c").write_text("static void inner(void) {} void f(void) { inner(); }")
+        proc.output(["gcc", "-shared", "-nostdlib", "source.c", "-o", "outer",
+                     "-Wl,--build-id=none,-z,noseparate-code,-z,norelro,-z,max-page-size=16"],
+                    cwd=folder)
+        proc.output(["objcopy", "--only-keep-debug", "outer", "inner"], cwd=folder)
+        inner = (folder / "inner").read_bytes()
+        (folder / "packed").write_bytes(lzma.compress(inner, preset=0))
+        proc.output(["objcopy", "-S", "--add-section=.gnu_debugdata=packed", "outer"], cwd=folder)
+        return [inner, (folder / "outer").read_bytes()]
+
+
+def _jit_seeds(programs: Path) -> list[bytes]:
+    """In the manner of V8, of the JVM, and of an editor."""
+    return [b"18c4000 300 Builtin:Entry\n7f3a1c003040 1a4 JS:~f /a/@b/c.js:1:2\n"
+            b"7f3a1c003100 40 JS:*g \xff\x00\n7f3a1c003040 20 JS:*cut",
+            b"0x00007f0000001000 0x0000000000000080 void Main.run(int)\n0X7F0000001040 0x8 stub\n",
+            b"\xef\xbb\xbf 10\t10 a\r\n\r\nffffffffffffff00 fff b\r\n"]
+
+
 SEEDS: dict[str, Callable[[Path], list[bytes]]] = {
     "ring": _ring_seeds,
     "checkpoint": _checkpoint_seeds,
@@ -275,6 +299,8 @@ SEEDS: dict[str, Callable[[Path], list[bytes]]] = {
     "settings": _settings_seeds,
     "kallsyms": _files("tests/fixtures/kallsyms"),
     "frames": _frames_seeds,
+    "jit": _jit_seeds,
+    "minidebug": _mini_debug_seeds,
     "parameters": _parameter_seeds,
 }
 
