@@ -58,6 +58,18 @@ static ALWAYS_INLINE bool evaluate(const Walk *w, const Term *term, uint64_t *ou
 	return true;
 }
 
+/*
+ * In a function that realigns its stack, GCC's tables find the saved registers by the frame pointer,
+ * and go on doing so after the epilogue has given them and the frame pointer back to the caller.
+ */
+static bool is_restored(const Walk *w, const Rule *rule, const Term *term)
+{
+	uint64_t sp = w->registers[REG_SP];
+
+	return term->base == REG_FP && term->loads && term->target != REG_PC &&
+	       rule->kind == RULE_CALL && w->registers[REG_FP] - sp >= w->registers[BASE_CFA] - sp;
+}
+
 static bool follow_rule(Walk *w, const Rule *rule)
 {
 	uint64_t values[N_REGISTERS], known = (w->known & rule->kept) | REGISTER_BIT(REG_SP), cfa;
@@ -70,11 +82,18 @@ static bool follow_rule(Walk *w, const Rule *rule)
 
 	w->registers[BASE_CFA] = cfa;
 	w->known |= REGISTER_BIT(BASE_CFA);
-	for (uint32_t i = 0; i < rule->n_terms; i++)
-		if (evaluate(w, &rule->terms[i], &values[i]))
-			known |= REGISTER_BIT(rule->terms[i].target);
-		else
+	for (uint32_t i = 0; i < rule->n_terms; i++) {
+		const Term *term = &rule->terms[i];
+
+		if (w->is_exact && is_restored(w, rule, term)) {
+			values[i] = w->registers[term->target];
+			known |= w->known & REGISTER_BIT(term->target);
+		} else if (evaluate(w, term, &values[i])) {
+			known |= REGISTER_BIT(term->target);
+		} else {
 			values[i] = 0;
+		}
+	}
 
 	w->registers[REG_SP] = cfa;
 	for (uint32_t i = 0; i < rule->n_terms; i++)
