@@ -164,7 +164,7 @@ static void walk(Walk *w, Unwound *out)
 		/* The kernel has made it look as if the trampoline had called the handler. */
 		if (rule->kind == RULE_SIGNAL && n > 0 && !w->is_exact)
 			out->callers[n - 1]++;
-		if (n == UNWIND_MAX_CALLERS || !step(w, rule, n) || w->registers[REG_PC] == 0)
+		if (n == UNWIND_MAX_CALLERS || !step(w, rule, n))
 			break;
 
 		/* Some table was wrong or some guess, and there is no telling which. */
