@@ -18,6 +18,8 @@ typedef struct Walk {
 
 	uint32_t n_sure; /* the callers before the first guess, or NO_GUESS */
 	uint32_t n_guesses;
+	uint64_t
+		searched; /* no guess looks below this again, or a loop of frames would cost dearly */
 } Walk;
 
 /* Most calls stay within their file. */
@@ -115,7 +117,7 @@ static bool guess_frame(Walk *w)
 	uint64_t fp = w->registers[REG_FP], sp = w->registers[REG_SP], word;
 
 	if (!CALL_PUSHES_ADDRESS || !(w->known & REGISTER_BIT(REG_FP)) || fp < sp ||
-	    fp % WORD != 0 || !read_word(w, fp, &w->registers[REG_FP]) ||
+	    sp < w->searched || fp % WORD != 0 || !read_word(w, fp, &w->registers[REG_FP]) ||
 	    !read_word(w, fp + WORD, &w->registers[REG_PC]))
 		return false;
 
@@ -123,7 +125,7 @@ static bool guess_frame(Walk *w)
 		if (!read_word(w, at, &word) || space_find(w->space, word))
 			return false;
 
-	w->registers[REG_SP] = fp + 2 * WORD;
+	w->registers[REG_SP] = w->searched = fp + 2 * WORD;
 	w->known = REGISTER_BIT(REG_FP) | REGISTER_BIT(REG_SP) | REGISTER_BIT(REG_PC);
 	w->is_exact = false;
 	return true;
@@ -200,6 +202,7 @@ bool walk_copy(Rules *rules, const Space *space, const StackCopy *copy, uint64_t
 	w.is_exact = true;
 	w.n_sure = NO_GUESS;
 	w.n_guesses = 0;
+	w.searched = 0;
 
 	out->result = (UnwindResult){};
 	walk(&w, out);
