@@ -138,6 +138,12 @@ static __attribute__((noinline)) const Rule *learn(Rules *r, uint32_t file, uint
 	return code && (code->elf || code->vdso) ? store(r, key, &rule) : &no_rule;
 }
 
+bool rules_is_vdso(const Rules *r, uint32_t file)
+{
+	return file < r->files.size / sizeof(NamedFile) &&
+	       streq(((const NamedFile *)r->files.data)[file].key, " [vdso]");
+}
+
 const Rule *rules_find(Rules *r, uint32_t file, uint64_t offset)
 {
 	NamedFile *named;

@@ -30,5 +30,6 @@ int rules_begin(Rules *r, Reader files);
 /* Closes the files, so that none keeps a file system busy. During the boot the system's own stay. */
 void rules_end(Rules *r, bool is_booting);
 
+bool rules_is_vdso(const Rules *r, uint32_t file);
 /* `file` is a position in the request. The result is good until the next call. */
 const Rule *rules_find(Rules *r, uint32_t file, uint64_t offset);

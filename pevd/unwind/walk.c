@@ -38,6 +38,12 @@ static const Rule *find_rule(const Walk *w, uint64_t address)
 			  address - w->region->start + w->region->offset);
 }
 
+/* That of a 32-bit process has the same name as ours, and other code. */
+static bool is_in_other_vdso(const Walk *w)
+{
+	return w->region->start <= UINT32_MAX && rules_is_vdso(w->rules, w->region->object);
+}
+
 static ALWAYS_INLINE bool read_word(const Walk *w, uint64_t address, uint64_t *out)
 {
 	if (address - w->address > w->size - WORD)
@@ -152,7 +158,7 @@ static void walk(Walk *w, Unwound *out)
 {
 	uint32_t n = 0;
 
-	if (!find_region(w, w->registers[REG_PC]))
+	if (!find_region(w, w->registers[REG_PC]) || is_in_other_vdso(w))
 		return;
 
 	for (uint64_t address = w->registers[REG_PC];;) {
@@ -218,7 +224,7 @@ void walk_chain(Rules *rules, const Space *space, const uint64_t *chain, size_t 
 		uint64_t address = chain[i] - (i > 0);
 		const Rule *rule;
 
-		if (!find_region(&w, address))
+		if (!find_region(&w, address) || is_in_other_vdso(&w))
 			return;
 		if (i > 0)
 			out->callers[out->result.n_callers++] = chain[i];
