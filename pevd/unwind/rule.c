@@ -46,6 +46,12 @@ static RuleKind read_frame(Dwarf_Frame *frame, uint64_t address, Rule *rule)
 		return RULE_NONE;
 
 	add_term(rule, REG_PC, term);
+
+	/* It is the CFA, except in the likes of longjmp() and setcontext(). */
+	if (!is_signal && read_register(frame, REG_SP, address, &term) == FATE_TERM &&
+	    (term.base != BASE_CFA || term.offset != 0 || term.loads))
+		add_term(rule, REG_SP, term);
+
 	for (uint64_t left = is_signal ? ALL_REGISTERS & ~REGISTER_BIT(REG_PC) : FOLLOWED_REGISTERS;
 	     left; left &= left - 1) {
 		int number = __builtin_ctzll(left);
@@ -54,7 +60,8 @@ static RuleKind read_frame(Dwarf_Frame *frame, uint64_t address, Rule *rule)
 		fate = read_register(frame, number, address, &term);
 		if (fate == FATE_TERM)
 			add_term(rule, number, term);
-		else if (fate != FATE_UNKNOWN && !is_signal)
+		else if (!is_signal &&
+			 (fate == FATE_KEPT || (fate == FATE_UNDEFINED && number != REG_FP)))
 			rule->kept |= REGISTER_BIT(number);
 	}
 
@@ -96,7 +103,7 @@ bool rule_from_vdso(const uint8_t *image, size_t size, uint64_t offset, Rule *ou
 	return true;
 }
 
-static bool is_saved_at(const Rule *rule, int target, int32_t offset)
+static bool is_saved_at(const Rule *rule, int target, int64_t offset)
 {
 	for (const Term *term = rule->terms; term < rule->terms + rule->n_terms; term++)
 		if (term->target == target)
@@ -109,6 +116,6 @@ static bool is_saved_at(const Rule *rule, int target, int32_t offset)
 bool rule_has_frame_pointer(const Rule *rule)
 {
 	return rule->kind == RULE_CALL && rule->cfa.base == REG_FP && !rule->cfa.loads &&
-	       is_saved_at(rule, REG_FP, -rule->cfa.offset) &&
-	       is_saved_at(rule, REG_PC, 8 - rule->cfa.offset);
+	       is_saved_at(rule, REG_FP, -(int64_t)rule->cfa.offset) &&
+	       is_saved_at(rule, REG_PC, 8 - (int64_t)rule->cfa.offset);
 }
