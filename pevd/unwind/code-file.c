@@ -5,12 +5,14 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include "base/buffer.h"
 #include "symbols/identity.h"
 #include "symbols/sampled-file.h"
 #include "symbols/store.h"
 
 /* Of the loader's or a C library's first instructions, which often are in no table. */
 #define MAX_ENTRY_SIZE 128
+#define MAX_DYNAMIC_SIZE 4096
 
 void code_file_adopt(CodeFile *f, Elf *elf)
 {
@@ -83,6 +85,8 @@ int code_file_open(CodeFile *f, const char *key, uint32_t pid)
 	elf = elf_begin(file.fd, ELF_C_READ_MMAP, NULL);
 	if (elf && elf_cntl(elf, ELF_C_FDDONE) == 0)
 		code_file_adopt(f, elf);
+	else
+		elf_end(elf);
 	f->is_systems = is_on_own_file_system(file.fd);
 	return 0;
 }
@@ -126,6 +130,37 @@ static bool is_in_table(const CodeFile *f, uint64_t address)
 	return dwarf_cfi_addrframe(f->table, address, &frame) == 0;
 }
 
+static bool needs_libraries(Elf *elf, const GElf_Phdr *dynamic)
+{
+	size_t size = 0;
+	const char *image = elf_rawfile(elf, &size);
+	Reader in = reader_of(image, size);
+	Elf64_Dyn entry;
+
+	reader_take(&in, MIN(dynamic->p_offset, size));
+	in.left = MIN(in.left, MAX_DYNAMIC_SIZE);
+	do
+		reader_get(&in, &entry, sizeof(entry));
+	while (entry.d_tag != DT_NULL && entry.d_tag != DT_NEEDED);
+
+	return entry.d_tag == DT_NEEDED;
+}
+
+/* Older linkers give a library an entry too, at the start of its code, and no table covers that. */
+static bool can_be_run(Elf *elf)
+{
+	GElf_Phdr segment, dynamic = {};
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_INTERP)
+			return true;
+		if (segment.p_type == PT_DYNAMIC)
+			dynamic = segment;
+	}
+
+	return dynamic.p_type != PT_DYNAMIC || !needs_libraries(elf, &dynamic);
+}
+
 /* Whether it lies in a run of code that begins at the file's entry, and that the table leaves out. */
 static bool is_bare_entry(const CodeFile *f, uint64_t address)
 {
@@ -138,7 +173,7 @@ static bool is_bare_entry(const CodeFile *f, uint64_t address)
 		if (is_in_table(f, at))
 			return false;
 
-	return !is_in_table(f, address);
+	return !is_in_table(f, address) && can_be_run(f->elf);
 }
 
 void code_file_find_rule(const CodeFile *f, uint64_t offset, Rule *out)
