@@ -71,8 +71,9 @@ int copies_update(Copies *c)
 		c->first = c->next = tail;
 	}
 
-	while (c->next != head && head - c->next <= c->size) {
-		const StackCopy *copy = copies_at(c, c->next);
+	/* `next` stays at one that is busy, so that the next call looks at it again. */
+	for (unsigned long at = c->next; at != head && head - at <= c->size;) {
+		const StackCopy *copy = copies_at(c, at);
 		uint32_t state = await_size(copy);
 		size_t size = offsetof(StackCopy, key) + (state & ~STACK_COPY_BUSY);
 		int position;
@@ -85,9 +86,10 @@ int copies_update(Copies *c)
 					     (&(struct CopyKey){ copy->key, copy->tid }));
 			if (position < 0)
 				return position;
-			((CopyItem *)table_at(&c->index, position))->position = c->next;
+			((CopyItem *)table_at(&c->index, position))->position = at;
+			c->next += c->next == at ? size : 0;
 		}
-		c->next += size;
+		at += size;
 	}
 
 	return 0;

@@ -16,7 +16,7 @@ typedef struct CopyItem {
 typedef struct Copies {
 	uint64_t id, size;
 	const uint8_t *tail_page, *mapping;
-	Table index; /* of the copies from `first` to `next`, in their order */
+	Table index; /* of all copies from `first` to `next`, and some later; each thread's in order */
 	unsigned long first, next;
 } Copies;
 
