@@ -50,7 +50,7 @@ int unwinder_set_rings(Unwinder *u, const UnwindRequest *request, const int *fds
 static const StackCopy *take_copy(Unwinder *u, const UnwindJob *job)
 {
 	CopyItem *item = copies_find(&u->rings[job->source], job->key, job->tid);
-	const StackCopy *copy = NULL;
+	const StackCopy *copy = NULL, *kept;
 
 	if (item) {
 		item->is_spent = !job->continues;
@@ -59,10 +59,11 @@ static const StackCopy *take_copy(Unwinder *u, const UnwindJob *job)
 	if (job->source != COPIES_SLEEPS)
 		return copy;
 
-	copy = copy ?: sleepers_find(&u->sleepers, job->key, job->tid);
-	if (!job->continues)
+	/* One with another key may be of the thread's next sleep. */
+	kept = sleepers_find(&u->sleepers, job->key, job->tid);
+	if (!job->continues && (copy || kept))
 		sleepers_forget(&u->sleepers, job->tid);
-	return copy;
+	return copy ?: kept;
 }
 
 static int do_job(Unwinder *u, Reader regions, Reader *jobs, Buffer *out)
