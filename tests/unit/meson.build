@@ -47,6 +47,31 @@ foreach name : [
              dependencies: unit_uses)
 endforeach
 
+# The unwinder is given these programs' own stacks, which are taken in a way that only x86-64 has.
+sanitized_unwind = static_library(
+  'sanitized-unwind', unwind_sources, store_sources, 'stack-ring.c',
+  c_args: sanitize,
+  override_options: ['optimization=0'],
+  include_directories: includes,
+)
+unwinder_uses = [cmocka, dependency('libdw'), dependency('libelf')]
+
+if host_machine.cpu_family() == 'x86_64'
+  subjects = static_library('subjects', 'shots.c', 'subjects.c', 'subjects-x86.S',
+                            c_args: ['-O2', '-fomit-frame-pointer'], include_directories: includes)
+  with_entry = shared_library('with-entry', 'subjects-x86.S',
+                              link_args: ['-Wl,-e,subject_bare,--no-as-needed', '-lc'])
+
+  foreach name : ['test-copies', 'test-unwind']
+    executable(name, name + '.c', 'asking.c',
+               c_args: sanitize + '-DLIBRARY_WITH_ENTRY="@0@"'.format(with_entry.full_path()),
+               link_args: sanitize + '-Wl,-z,lazy', link_depends: with_entry,
+               link_with: [subjects, sanitized_unwind, sanitized],
+               override_options: ['optimization=0'], include_directories: includes,
+               dependencies: unwinder_uses)
+  endforeach
+endif
+
 # The target `waits` of tests/fuzz has it under the sanitizers.
 executable('test-slicer', 'test-slicer.c', 'harness.c', dependencies: [cmocka, record_dep])
 
