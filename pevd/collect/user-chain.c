@@ -47,8 +47,9 @@ static bool of_sampled(const Ingest *in, UserChain *out)
 	SampledItem item;
 	Sample sample;
 
+	/* A record of an event that has been stopped is stored too, so its chain must be blanked. */
 	return sampled_parse(in->body, &item, &record, &sample) == 0 &&
-	       tally_with_stacks(in->state, item.event) &&
+	       (header->n_user > 1 || tally_with_stacks(in->state, item.event)) &&
 	       found(out,
 		     (UnwindJob){
 			     .key = key_of(header->cpu, header->copy),
