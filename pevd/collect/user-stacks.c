@@ -156,6 +156,26 @@ static int put_jobs(Pass *p)
 	return r;
 }
 
+/* Whether there is a result for each job, and nothing else. */
+static bool results_fit(const Pass *p)
+{
+	Reader results = reader_of(p->results.data, p->results.size);
+
+	for (const Step *step = first_step(p); step < end_of_steps(p); step++) {
+		UnwindResult result;
+
+		if (!step->is_asked)
+			continue;
+
+		reader_get(&results, &result, sizeof(result));
+		if (result.n_callers > UNWIND_MAX_CALLERS ||
+		    !reader_take(&results, result.n_callers * sizeof(uint64_t)))
+			return false;
+	}
+
+	return results.left == 0;
+}
+
 static void put_note(const Step *step, Reader *results, Buffer *out)
 {
 	struct {
@@ -170,8 +190,7 @@ static void put_note(const Step *step, Reader *results, Buffer *out)
 	callers = reader_take(results, result.n_callers * sizeof(uint64_t));
 
 	/* Mappings that may be wrong are borne out only by a walk that gets all the way. */
-	if (!callers || result.n_callers > UNWIND_MAX_CALLERS ||
-	    (step->is_blind && (!result.is_whole || result.n_callers == 0)))
+	if (!callers || (step->is_blind && (!result.is_whole || result.n_callers == 0)))
 		result = (UnwindResult){};
 
 	item.note = (UserStackNote){ 1 + result.n_callers, result.is_whole };
@@ -228,8 +247,9 @@ int user_stacks_add(const State *state, Buffer *batch, UnwindCall call, void *us
 		return r;
 
 	if (p.jobs.size > 0 &&
-	    call(userdata, &(UnwindQuestion){ &p.regions, &p.jobs, &p.lookahead.files },
-		 &p.results) < 0)
+	    (call(userdata, &(UnwindQuestion){ &p.regions, &p.jobs, &p.lookahead.files },
+		  &p.results) < 0 ||
+	     !results_fit(&p)))
 		buffer_clear(&p.results);
 
 	return rewrite(&p, batch);
