@@ -7,6 +7,8 @@
 
 /* A batch has some 500 stacks, and a process up to PROCESS_MAX_REGIONS. Past this the rest are cut. */
 #define MAX_REGIONS_SIZE (8 << 20)
+/* Past this, processes that are unknown wait for a later batch. */
+#define MAX_SCANS_SIZE (1 << 20)
 
 /* An item that has a user stack, or that can change an address space. */
 typedef struct Step {
@@ -118,7 +120,8 @@ static int put_job(Pass *p, Step *step)
 	Space *space;
 	int r = lookahead_find(&p->lookahead, job.pid, &space);
 
-	if (r == 0 && !space && p->lookahead.blind_until == BLIND && job.key != 0)
+	if (r == 0 && !space && p->lookahead.blind_until == BLIND && job.key != 0 &&
+	    p->scans.size < MAX_SCANS_SIZE)
 		r = scan_process(p, step) ?: lookahead_find(&p->lookahead, job.pid, &space);
 	if (r < 0)
 		return r;
