@@ -77,13 +77,11 @@ static size_t count_mapped(const Space *space, Frames frames)
 	return n;
 }
 
-/* All but the `first` innermost. */
-static int add_user_frames(State *state, uint32_t pid, const Space *space, UserStack user,
+/* Of the `n` that are mapped, all but the `first` innermost. */
+static int add_user_frames(State *state, uint32_t pid, const Space *space, UserStack user, size_t n,
 			   size_t first)
 {
-	size_t n = count_mapped(space, user.frames);
-	int stack = add_base(state, user.kind == STACK_CUT ||
-					    (user.kind == STACK_WHOLE && n < user.frames.n));
+	int stack = add_base(state, user.kind == STACK_CUT);
 	const Region *region = NULL;
 
 	if (n == 0 && user.frames.n > 0)
@@ -102,26 +100,34 @@ static Frames without_leaf(Frames frames)
 	return (Frames){ frames.addresses + 1, frames.n - 1 };
 }
 
-/* Returns the ID of the stack without its leaf. */
-static int add_callers(State *state, uint32_t pid, Space *space, UserStack user, Frames kernel)
+/* Returns the ID of the stack without its leaf. A whole one is cut if a frame is in no mapping. */
+static int add_callers(State *state, uint32_t pid, Space *space, UserStack *user, Frames kernel)
 {
 	bool in_kernel = kernel.n > 0;
-	int *stack = memo_stack(&state->memo,
-				&(Callers){
-					.user_space = space,
-					.kernel_space = &state->kernel,
-					.user = in_kernel ? user.frames : without_leaf(user.frames),
-					.kernel = in_kernel ? without_leaf(kernel) : kernel,
-					.leaf_in_kernel = in_kernel,
-					.is_cut = user.kind == STACK_CUT,
-				});
+	int *stack = memo_stack(
+		&state->memo, &(Callers){
+				      .user_space = space,
+				      .kernel_space = &state->kernel,
+				      .user = in_kernel ? user->frames : without_leaf(user->frames),
+				      .kernel = in_kernel ? without_leaf(kernel) : kernel,
+				      .leaf_in_kernel = in_kernel,
+				      .kind = user->kind,
+			      });
+	size_t n_mapped;
+	int unkept;
 
 	if (!stack)
 		return -ENOMEM;
 	if (*stack >= 0)
 		return *stack;
 
-	*stack = add_user_frames(state, pid, space, user, in_kernel ? 0 : 1);
+	n_mapped = count_mapped(space, user->frames);
+	if (user->kind == STACK_WHOLE && n_mapped < user->frames.n) {
+		user->kind = STACK_CUT;
+		stack = &unkept;
+	}
+
+	*stack = add_user_frames(state, pid, space, *user, n_mapped, in_kernel ? 0 : 1);
 	for (size_t i = kernel.n; i-- > 1 && *stack >= 0;)
 		*stack = add_kernel_frame(state, *stack, frame_address(kernel, i));
 
@@ -156,11 +162,13 @@ int ingest_stack(const Ingest *in, uint32_t pid, uint64_t time, Frames given, Fr
 
 	if (user.kind == STACK_WHOLE && !leaf)
 		user.kind = STACK_CUT;
-	count_stack(in, user.kind == STACK_WHOLE);
-	if (kernel.n == 0 && !leaf)
+	if (kernel.n == 0 && !leaf) {
+		count_stack(in, false);
 		return add_unknown(state, add_base(state, user.kind == STACK_CUT));
+	}
 
-	callers = add_callers(state, pid, space, user, kernel);
+	callers = add_callers(state, pid, space, &user, kernel);
+	count_stack(in, user.kind == STACK_WHOLE);
 	if (callers < 0)
 		return callers;
 

@@ -12,7 +12,7 @@ typedef struct MemoItem {
 
 typedef struct Chain {
 	uint64_t user_version, kernel_version;
-	uint64_t shape; /* the numbers of frames, whether it is cut, and where the leaf is */
+	uint64_t shape; /* the numbers of frames, the kind, and where the leaf is */
 	uint64_t addresses[]; /* the user's, then the kernel's */
 } Chain;
 
@@ -90,8 +90,8 @@ int *memo_stack(Memo *memo, const Callers *callers)
 	Chain head = {
 		.user_version = version_of(memo, callers->user_space),
 		.kernel_version = version_of(memo, callers->kernel_space),
-		.shape = (uint64_t)callers->user.n << 32 | callers->kernel.n << 2 |
-			 callers->is_cut << 1 | callers->leaf_in_kernel,
+		.shape = (uint64_t)callers->user.n << 32 | callers->kernel.n << 3 |
+			 callers->kind << 1 | callers->leaf_in_kernel,
 	};
 	uint64_t hash = hash_frames(hash_frames(head.user_version ^ head.shape, callers->user),
 				    callers->kernel);

@@ -28,7 +28,8 @@ typedef struct Frames {
 typedef struct Callers {
 	Space *user_space, *kernel_space; /* the first may be NULL */
 	Frames user, kernel;
-	bool leaf_in_kernel, is_cut;
+	bool leaf_in_kernel;
+	uint8_t kind; /* of the UserStack, which is below 4 */
 } Callers;
 
 void memo_init(Memo *memo);
