@@ -39,7 +39,9 @@ foreach name : [
   'test-processes',
   'test-properties',
   'test-system',
+  'test-task-layout',
   'test-timeline',
+  'test-user-stacks',
 ]
   executable(name, name + '.c', name == 'test-collector' ? 'fake-kernel.c' : [],
              c_args: sanitize, link_args: sanitize, link_with: sanitized,
