@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "record/tables.h"
 
+/* More than any number takes. */
+#define NUMBER_SIZE 32
+
 const char *const part_names[N_PARTS] = {
 	[PART_SUMMARY] = "summary",   [PART_OWNERS] = "owners",	  [PART_FUNCTIONS] = "functions",
 	[PART_RECORDED] = "recorded", [PART_PROFILE] = "profile", [PART_JOBS] = "jobs",
@@ -41,21 +44,25 @@ static void put_text(Buffer *out, const char *text)
 	buffer_put(out, text, strlen(text));
 }
 
-/* A profile has tens of thousands, and printf() would take ten times as long. */
-static void put_number(Buffer *out, int64_t number)
+/* A profile has a hundred thousand, and printf() would take ten times as long. */
+static inline void put_number(Buffer *out, int64_t number)
 {
 	uint64_t left = number < 0 ? -(uint64_t)number : (uint64_t)number;
-	char digits[20];
-	size_t n = 0;
+	char text[2 * NUMBER_SIZE], *end = text + NUMBER_SIZE, *start = end;
+	char *room = buffer_extend(out, NUMBER_SIZE);
+
+	if (!room)
+		return;
 
 	do
-		digits[n++] = (char)('0' + left % 10);
+		*--start = (char)('0' + left % 10);
 	while ((left /= 10) > 0);
-
 	if (number < 0)
-		put_char(out, '-');
-	while (n > 0)
-		put_char(out, digits[--n]);
+		*--start = '-';
+
+	/* A copy of a fixed size takes a few instructions. What follows the number is given back. */
+	memcpy(room, start, NUMBER_SIZE);
+	out->size -= start - text;
 }
 
 static void put_cell(Buffer *out, const Column *column, const char *value);
@@ -159,7 +166,10 @@ static void put_row(Buffer *out, const Leaf *leaves, size_t n, const char *row)
 
 		for (; n_tabs < i; n_tabs++)
 			put_char(out, '\t');
-		put_cell(out, column, row + leaves[i].offset);
+		if (column->type == COLUMN_NUMBER)
+			put_number(out, column_number(column, row + leaves[i].offset));
+		else
+			put_cell(out, column, row + leaves[i].offset);
 	}
 	put_char(out, '\n');
 }

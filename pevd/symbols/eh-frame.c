@@ -8,6 +8,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <endian.h>
 
 #include "base/buffer.h"
 
@@ -44,7 +45,7 @@ typedef struct Cursor {
 	uint64_t address;
 } Cursor;
 
-static uint64_t offset_of(Tables *t, uint64_t address)
+static inline uint64_t offset_of(Tables *t, uint64_t address)
 {
 	GElf_Phdr *s = &t->segment;
 
@@ -76,7 +77,7 @@ static size_t read_file(const ElfFile *file, void *out, size_t size, uint64_t of
 }
 
 /* It is good until the next one is made. */
-static Cursor cursor_at(Tables *t, uint64_t address)
+static inline Cursor cursor_at(Tables *t, uint64_t address)
 {
 	uint64_t offset = offset_of(t, address), within = offset % BLOCK_SIZE;
 	Block *block = &t->blocks[offset / BLOCK_SIZE % N_BLOCKS];
@@ -90,16 +91,18 @@ static Cursor cursor_at(Tables *t, uint64_t address)
 			 address };
 }
 
-static inline uint64_t read_unsigned(const Tables *t, Cursor *c, size_t size)
+static ALWAYS_INLINE uint64_t read_unsigned(const Tables *t, Cursor *c, size_t size)
 {
 	const uint8_t *bytes = reader_take(&c->in, size);
 	uint64_t value = 0;
 
-	for (size_t i = 0; bytes && i < size; i++)
-		value = value << 8 | bytes[t->ident[EI_DATA] == ELFDATA2MSB ? i : size - 1 - i];
-
 	c->address += size;
-	return value;
+	if (!bytes)
+		return 0;
+
+	memcpy(&value, bytes, size);
+	return t->ident[EI_DATA] == ELFDATA2MSB ? be64toh(value) >> (64 - 8 * size) :
+						  le64toh(value);
 }
 
 static uint64_t read_number(const Tables *t, Cursor *c, uint8_t encoding)
