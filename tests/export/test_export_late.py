@@ -16,6 +16,7 @@ import pytest
 from exporting import CUT, FILE, Object, Request, named, run
 from programs import SOURCE, compile_to, frames, identity, segments, unnamed
 
+REAL = Path(__file__).parent.parent / "fixtures/records-v2-places"
 NAMES = ["main", "shown", "hidden"]
 # In the last three, a function's address is not its offset in the file.
 LINKS = [["-pie"], ["-no-pie"], ["-pie", "-Wl,-Ttext-segment=0x200000"],
@@ -93,7 +94,29 @@ def test_a_debug_file_alone_names_an_old_record(pevd, tmp_path, flags):
     assert record.read_bytes() == before
 
 
-def test_so_does_the_file_that_the_program_links_to(pevd, program):
+def test_a_real_boots_record_is_named_on_this_machine(pevd):
+    record, = REAL.glob("*.tar")
+    build_id = "e58f5a2e8e4e235553c6e3c10c3b4df30466ac93"
+
+    def heaviest(event):
+        answer = pevd.ctl("profile", "--json", "-b", record, "--unit", "spinner", "--event", event)
+        return max(json.loads(answer.stdout)["stacks"], key=lambda stack: stack["weight"])["frames"]
+
+    assert heaviest("cpu_clock")[-1] == "spinner+0x1136"
+    pevd.put(f"usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug",
+             (REAL / "spinner.debug").read_bytes())
+    assert heaviest("cpu_clock")[-3:] == ["main", "work", "spin"]
+    assert heaviest("off_cpu")[3:6] == ["main", "rest", "usleep"]
+
+
+def test_the_report_has_the_later_names_too(pevd, program):
+    record = pevd.record(Request().add(program.stack))
+    assert '"shown"' not in pevd.ctl("report", "-o", "-", record).stdout
+    pevd.put(program.installed, program.debug.read_bytes())
+    assert '"main","shown","hidden"' in pevd.ctl("report", "-o", "-", record).stdout
+
+
+def test_the_debug_file_that_the_program_links_to_names_it(pevd, program):
     run("objcopy", f"--add-gnu-debuglink={program.debug}", program.path)
     aside = program.debug.rename(program.debug.with_name("aside"))
     record = pevd.record(Request().add(program.stack))

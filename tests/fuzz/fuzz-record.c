@@ -25,7 +25,7 @@
 static const struct {
 	int (*run)(const Arguments *args);
 	const char *words;
-} rows[][6] = {
+} rows[][7] = {
 	{ { command_counts, "--per-cpu -b " INPUT },
 	  { command_events, "-b " INPUT },
 	  { command_functions, "-b " INPUT },
@@ -37,7 +37,9 @@ static const struct {
 	{ { command_profile, "--json -b " INPUT },
 	  { command_profile, "--format svg -b " INPUT },
 	  { command_profile, "--format pprof --event off_cpu -o binary -b " INPUT },
-	  { command_profile, "--format perf --phase kernel -o binary -b " INPUT } },
+	  { command_profile, "--format perf --phase kernel -o binary -b " INPUT },
+	  { command_top, "--event off_cpu -b " INPUT },
+	  { command_top, "--json --by object -b " INPUT } },
 	{ { command_check, "--format junit -D latest" BUDGETS } },
 	{ { command_check, "--format tap -D earlier -2 -1 0" BUDGETS } },
 	{ { command_check, "--json --baseline good.json " INPUT BUDGETS } },

@@ -3,6 +3,7 @@ sanitized_history = static_library(
   'sanitized-history',
   record_sources, history_sources, path_sources, analysis_sources,
   '../../pevd/render/boot-profile.c', '../../pevd/symbols/sysroot.c',
+  '../../pevd/symbols/addresses.c', '../../pevd/symbols/late-names.c',
   c_args: sanitize,
   override_options: ['optimization=0'],
   dependencies: analysis_dep.partial_dependency(compile_args: true, includes: true),

@@ -12,7 +12,7 @@ PARTS = {"summary": ["phases", "events", "unavailable"],
 # Only a boot with waits has these.
 WAIT_PARTS = {"jobs": ["jobs", "sources"],
               "waits": ["wait_gaps", "actors", "wait_stacks", "wait_origins", "slices"]}
-TUPLES = {"calls": "caller name kernel".split(),
+TUPLES = {"calls": "caller name kernel".split(), "places": ["mapping", "offset"],
           "samples": "event phase call task unit cpu initcall weight samples".split()}
 ZSTD = ctypes.CDLL("libzstd.so.1")
 ZSTD.ZSTD_createCCtx.restype = ctypes.c_void_p
@@ -35,6 +35,7 @@ def cells(item, prefix=""):
             found[key] = "\t".join(f'{name}\t"{field}"' if isinstance(field, str) else
                                    f"{name}\t{field}" for name, field in value.items())
         elif isinstance(value, dict):
+            found.update({"path": "true"} if key == "path" else {})
             found.update(cells(value, f"{prefix}{key}."))
         elif cell(value) or value == "":
             found[prefix + key] = cell(value)
@@ -50,7 +51,7 @@ def rows_of(key, value):
     elif key == "profile":
         for name, rows in value.items():
             yield f"profile.{name}", [dict(zip(TUPLES[name], row)) if name in TUPLES else
-                                      {"name": row} for row in rows]
+                                      row if name == "mappings" else {"name": row} for row in rows]
     elif key == "wait_gaps":
         yield key, [{"start_ns": start, "end_ns": end} for start, end in value]
     elif key in ("wait_stacks", "wait_origins", "slices"):

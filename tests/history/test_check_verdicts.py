@@ -114,6 +114,21 @@ def test_a_sleep_is_one_finding_with_its_stack_and_not_the_shells(check):
                               "frames": ["nanosleep", "do_nanosleep"]}
 
 
+def test_the_mark_of_a_cut_stack_is_not_what_grew(check):
+    def spinner(*stacks):
+        return {"units": [unit("u3.service", 3900, 2200, times=(2100, 5, 95))], "slower": 2000,
+                "samples": [("cpu_clock", "userspace", stack, "u3.service", 0,
+                             2000 * MS // len(stacks)) for stack in stacks]}
+
+    stack = check(**spinner("spin;[cut];outer;inner"))["findings"][0]["stack"]
+    assert (stack["frames"], stack["cut"]) == (["outer", "inner"], True)
+    text = check(options=["--format", "text"], **spinner("spin;[cut];outer;inner")).stdout
+    assert "    outer\n    and callers that are not known\n" in text
+
+    stack = check(**spinner(*(f"spin;[cut];f{i}" for i in range(100))))["findings"][0]["stack"]
+    assert (stack["task"], stack["frames"]) == ("spin", [])
+
+
 def test_against_boots_without_stacks_a_stacks_time_is_not_called_a_rise(pevctl, home):
     for n in range(1, 24):
         save(home / stored_name(n), made(n, **sleeper()) if n > 20 else {**made(n), "profile": {}})

@@ -21,8 +21,9 @@ def with_text(part, old, new):
     return tables.pack_texts({**TEXTS, part: TEXTS[part].replace(old, new, 1)})
 
 
-def test_what_a_real_boot_has_stored_opens_whole(pevctl, home):
-    [real] = (REAL_RECORDS.parent / "records-v2").iterdir()
+@pytest.mark.parametrize("folder", ["records-v2", "records-v2-places"])
+def test_what_a_real_boot_has_stored_opens_whole(pevctl, home, folder):
+    [real] = (REAL_RECORDS.parent / folder).glob("*.tar")
     boot = json.loads(pevctl("show", shutil.copyfile(real, home / "boot.tar")))
     assert tables.parts_of(boot) == tables.read(real)
     assert len(boot["initcalls"]) > 400 and boot["profile"]["samples"] and boot["recorded"]

@@ -167,6 +167,30 @@ def test_a_sleep_has_its_length_and_its_stack_live_and_in_the_record(recorded):
     assert {stack[-1] for stack in sleeps} == {"__schedule"}
 
 
+def test_top_says_what_was_waited_for_live_and_in_the_record(recorded):
+    for when in "--phase boot", "--boot 0":
+        waits = top(recorded, f"{when} --event off_cpu --unit last.service")
+        assert waits["do_nanosleep"] > 800 * MS
+        assert not [name for name in top(recorded, f"{when} --event off_cpu") if "schedule" in name]
+
+
+def test_top_by_object_has_each_programs_time_live_and_in_the_record(recorded):
+    objects = top(recorded, "--phase boot --by object")
+    assert objects == top(recorded, "--boot 0 --by object")
+    assert sum(objects.values()) == sum(folded(recorded, "--boot 0").values())
+    assert objects["[kernel]"] > 200 * MS and "[cut]" not in objects
+
+    own = top(recorded, "--boot 0 --by object --unit simple.service")
+    assert max(own, key=own.get) == "alpha"
+
+
+def test_the_record_has_the_build_id_of_a_program_that_was_only_in_the_initramfs(recorded,
+                                                                                 build_dir):
+    notes = subprocess.check_output(["readelf", "--notes", build_dir / "tests/programs/early"])
+    mapping, = (item for item in recorded.record["profile"]["mappings"] if item["name"] == "/early")
+    assert f"Build ID: {mapping['build_id']}\n" in notes.decode() and mapping["size"] > 0
+
+
 def test_a_sleep_that_outlasts_the_boot_counts_until_its_end(recorded):
     sleeps = folded(recorded, "--boot 0 --event off_cpu --unit lasting.service")
     assert weight_in(sleeps, "do_nanosleep", "sleep") > 500 * MS

@@ -28,6 +28,9 @@ CHECKPOINT = FIXTURES / "checkpoint-v3"
 # The rows of fuzz-record.c, and one more for the round trip.
 RECORD_ROWS = 10
 WHY_ROW = 8
+# The real records that are cut down have none.
+MAPPINGS = [{"name": "[kernel]"}, {"name": "gone", "build_id": "ab" * 16 + "0" * 8},
+            {"name": "read", "build_id": "cd" * 20, "offset": 4096, "address": 8192, "size": 4096}]
 RECORD_PARTS = ["summary", "owners", "functions", "recorded", "profile", "jobs", "waits"]
 # Records with waits, and the jobs that a seed keeps of each.
 WAITS = {
@@ -137,7 +140,10 @@ def _cut_profile(profile: Record, initcalls: list[int]) -> Record:
             caller = len(calls) - 1
         rows.append([*row[:2], caller, name(row[3]), name(row[4]), row[5],
                      initcalls.index(row[6]) if row[6] in initcalls else -1, *row[7:]])
-    return {"events": profile["events"], "names": list(names), "calls": calls, "samples": rows}
+    return {"events": profile["events"], "names": list(names), "calls": calls, "samples": rows,
+            "mappings": MAPPINGS,
+            "places": [[0, -1] if call[2] else [1 + n % 2, 4096 + n]
+                       for n, call in enumerate(calls)]}
 
 
 def _cut(path: Path) -> Record:
