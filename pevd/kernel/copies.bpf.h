@@ -9,8 +9,8 @@
 #include "kernel/copies-abi.h"
 
 #define COPY_MAX_DEPTH (64 << 10)
-/* Of a stack whose top is not known, such as a coroutine's. */
-#define COPY_BLIND_DEPTH (16 << 10)
+/* Of a stack whose top is not known, such as a coroutine's. What lies beyond it is read too. */
+#define COPY_BLIND_DEPTH (8 << 10)
 /* No page is smaller. */
 #define COPY_PIECE 4096
 /* The mean time between a CPU's copies, and how far it may run ahead of that. */
@@ -54,17 +54,26 @@ static __always_inline __u64 read_kernel_word(__u64 address)
 	return word;
 }
 
+/* The process's first stack pointer, if task_layout.mm is known. */
+static __always_inline __u64 read_start_stack(void)
+{
+	return read_kernel_word(read_kernel_word(bpf_get_current_task() + task_layout.mm) +
+				task_layout.start_stack);
+}
+
+/* For most of an exec the registers are of one program and the memory of the next, which has no stack yet. */
+static __always_inline int is_between_programs(void)
+{
+	return task_layout.mm && read_start_stack() == 0;
+}
+
 /* Up to the process's first stack pointer, or to the thread's own data, which lie just above its stack. */
 static __always_inline __u64 copy_depth(__u64 sp)
 {
-	__u64 task = bpf_get_current_task(), depth = -1, other;
+	__u64 depth = task_layout.mm ? read_start_stack() - sp : -1ULL, other;
 
-	if (task_layout.mm)
-		depth = read_kernel_word(read_kernel_word(task + task_layout.mm) +
-					 task_layout.start_stack) -
-			sp;
 	if (task_layout.thread_pointer) {
-		other = read_kernel_word(task + task_layout.thread_pointer) - sp;
+		other = read_kernel_word(bpf_get_current_task() + task_layout.thread_pointer) - sp;
 		depth = other < depth ? other : depth;
 	}
 

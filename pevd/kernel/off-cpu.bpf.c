@@ -181,7 +181,8 @@ static __always_inline void take_stacks(void *ctx, OffCpuRecord *record)
 	user = bpf_get_stack(ctx, (char *)record->frames + kernel,
 			     OFF_CPU_USER_FRAMES * sizeof(__u64), BPF_F_USER_STACK);
 	record->header.n_kernel = (__u64)kernel / sizeof(__u64);
-	record->header.n_user = user > 0 ? (__u64)user / sizeof(__u64) : 0;
+	record->header.n_user = user > 0 && !is_between_programs() ? (__u64)user / sizeof(__u64) :
+								     0;
 }
 
 static __always_inline __u16 copy_user_stack(const volatile OffCpuHeader *header)

@@ -162,7 +162,7 @@ static __always_inline void take_stacks(void *ctx, const Hit *hit, Scratch *reco
 
 	if (!hit->config->is_syscall)
 		take_frames(ctx, record, &header->n_kernel, frames(depth), sizeof(__u64), 0);
-	if (frames(&header->n_kernel) < frames(depth))
+	if (frames(&header->n_kernel) < frames(depth) && !is_between_programs())
 		take_frames(ctx, record, &header->n_user, frames(depth) - frames(&header->n_kernel),
 			    sizeof(__u64), BPF_F_USER_STACK);
 	if (frames(&header->n_user) > 0 && may_take_places(hit->slot))

@@ -20,16 +20,16 @@ def build(out, compiler="gcc"):
         source.installed().extract(series.read(), SOURCES, tree)
         proc.run(["make", "-C", tree / FOLDER / "perf_persistent", f"CC={compiler} -Werror",
                   f"KHDR_INCLUDES=-I{tree}/include/uapi"])
-        for program in "views", "waits":
+        for program in "views", "waits", "stacks":
             shutil.copy(tree / FOLDER / "perf_persistent" / program, out)
 
 
-def skipped_in(guest):
-    """Run those of the views from the shared folder."""
-    return skipped(guest.run("""
+def skipped_in(guest, program="views"):
+    """Run one that needs the rings to itself, from the shared folder."""
+    return skipped(guest.run(f"""
         systemctl stop pevd
         trap 'systemctl start pevd' EXIT
-        /mnt/share/views""", timeout=600).stdout)
+        /mnt/share/{program}""", timeout=600).stdout)
 
 
 def skipped(tap):

@@ -75,6 +75,10 @@ def assert_a_new_boot_follows(guest, script):
     assert_all_is_well(guest)
 
 
+def test_the_selftests_of_the_copies_of_stacks_pass(machine):
+    assert kselftests.skipped_in(machine, "stacks") == []
+
+
 def test_the_selftests_pass_but_for_those_that_need_a_pmu(machine):
     assert kselftests.skipped_in(machine) == [
         "a_hardware_event_yields_its_counter_and_says_so",
