@@ -71,6 +71,10 @@ from the settings.
 *perf_persistent_ring=*_SIZE_
 	Each CPU's ring of samples.
 
+*perf_persistent_stacks=*_SIZE_
+	The size of the ring for copies of user stacks, from which their callers
+	are found. With 0 none are made.
+
 *perf_persistent_waits=*_SIZE_
 	The most memory for the log of the boot's waits; *0* turns it off.
 
