@@ -7,10 +7,12 @@ if '-fsanitize=fuzzer-no-link' in get_option('c_args')
   parsers = static_library('reading', '../../pevd/daemon/reading-format.c',
                            include_directories: includes)
   driver = []
+  unwinder = static_library('stack-ring', '../unit/stack-ring.c', include_directories: includes)
 else
   how = {'c_args': sanitize, 'link_args': sanitize, 'override_options': ['optimization=0']}
   plain = how
   parsers = [sanitized_history, sanitized]
+  unwinder = sanitized_unwind
   driver = static_library('replay', 'replay.c', include_directories: includes)
 endif
 
@@ -45,16 +47,18 @@ targets = {
   'jit': {'uses': symbols_dep},
   'kallsyms': {'uses': symbols_dep},
   'minidebug': {'uses': symbols_dep},
-  'parameters': {'uses': base_dep, 'code': kernel_side, 'headers': kernel_parser[1]},
+  'parameters': {'uses': base_dep, 'code': kernel_side, 'sources': kernel_parser[1]},
   'record': {'uses': render_dep, 'code': commands},
+  'request': {'uses': unwind_dep, 'code': unwinder, 'sources': 'unwinding.c'},
   'ring': {'uses': collect_dep},
   'settings': {'uses': config_dep},
+  'tables': {'uses': unwind_dep, 'code': unwinder, 'sources': 'unwinding.c'},
   'waits': {'uses': [record_dep, path_dep]},
 }
 
 fuzzers = []
 foreach name, target : targets
-  fuzzers += executable('fuzz-' + name, 'fuzz-' + name + '.c', target.get('headers', []),
+  fuzzers += executable('fuzz-' + name, 'fuzz-' + name + '.c', target.get('sources', []),
                         link_whole: driver, link_with: [shared, target.get('code', []), parsers],
                         dependencies: target['uses'], kwargs: how)
 endforeach

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from . import fuzzwaits, paths, proc
+from . import fuzzunwind, fuzzwaits, paths, proc
 
 FIXTURES = paths.TESTS / "fixtures"
 RECORDS = FIXTURES / "records-v1"
@@ -305,6 +305,8 @@ SEEDS: dict[str, Callable[[Path], list[bytes]]] = {
     "settings": _settings_seeds,
     "kallsyms": _files("tests/fixtures/kallsyms"),
     "frames": _frames_seeds,
+    "tables": fuzzunwind.table_seeds,
+    "request": fuzzunwind.request_seeds,
     "jit": _jit_seeds,
     "minidebug": _mini_debug_seeds,
     "parameters": _parameter_seeds,
@@ -328,4 +330,6 @@ def workspace(target: str) -> Iterator[Path]:
         shutil.copy(CHECKPOINT / "events.bin", name)
         if target == "record":
             _put_records(Path(name))
+        if target == "request":
+            (Path(name) / "code").write_bytes(fuzzunwind.program())
         yield Path(name)
