@@ -206,9 +206,9 @@ static void put_note(const Step *step, Reader *results, Buffer *out)
 
 static int rewrite(const Pass *p, Buffer *batch)
 {
-	CLEANUP(buffer_clear) Buffer out = {};
 	Reader results = reader_of(p->results.data, p->results.size);
 	const uint8_t *done = batch->data;
+	Buffer out = {};
 
 	/* All at once, since growing by steps would copy it several times. */
 	(void)buffer_grow(&out, batch->size + p->scans.size + p->results.size +
@@ -229,9 +229,9 @@ static int rewrite(const Pass *p, Buffer *batch)
 	}
 
 	buffer_put(&out, done, batch->data + batch->size - done);
-	batch->size = 0;
-	buffer_put(batch, out.data, out.size);
-	return out.error ?: batch->error;
+	buffer_clear(batch);
+	*batch = out;
+	return out.error;
 }
 
 int user_stacks_add(const State *state, Buffer *batch, UnwindCall call, void *userdata)

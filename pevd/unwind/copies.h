@@ -12,12 +12,16 @@ typedef struct CopyItem {
 	bool is_spent; /* it will not be asked for again */
 } CopyItem;
 
-/* A ring of copies, mapped for reading. Its tail is the daemon's to move. */
+/*
+ * A ring of copies. Its tail is the daemon's to move. Only what is unread is mapped, since mapping a
+ * page costs about as much as unwinding the stack in it.
+ */
 typedef struct Copies {
 	uint64_t id, size;
-	const uint8_t *tail_page, *mapping;
+	int fd;
+	uint8_t *mapping; /* room for all of the file; NULL if it is closed */
 	Table index; /* of all copies from `first` to `next`, and some later; each thread's in order */
-	unsigned long first, next;
+	unsigned long first, next, mapped; /* the last is up to where, from `first` */
 } Copies;
 
 /* It must have been closed, or be all zeros. */

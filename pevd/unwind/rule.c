@@ -74,6 +74,16 @@ static void begin(Rule *rule, RuleKind kind)
 	rule->kind = kind;
 }
 
+static bool is_plain(const Rule *rule)
+{
+	for (const Term *term = rule->terms; term < rule->terms + rule->n_terms; term++)
+		if (term->base != BASE_CFA || !term->loads || term->addend != 0 ||
+		    term->target == REG_SP)
+			return false;
+
+	return rule->kind == RULE_CALL && !rule->cfa.loads && rule->cfa.base != BASE_CFA;
+}
+
 void rule_from_table(Dwarf_CFI *table, uint64_t address, Rule *out)
 {
 	CLEANUP(freep) Dwarf_Frame *frame = NULL;
@@ -81,6 +91,7 @@ void rule_from_table(Dwarf_CFI *table, uint64_t address, Rule *out)
 	begin(out, RULE_NONE);
 	if (table && dwarf_cfi_addrframe(table, address, &frame) == 0)
 		out->kind = read_frame(frame, address, out);
+	out->is_plain = is_plain(out);
 }
 
 /* On arm64 a signal handler returns into the vDSO, whose tables leave that code out. */

@@ -13,7 +13,10 @@ typedef enum RuleKind {
 /* How to get from the registers at one address to those of the caller. It is stored up to its last term. */
 typedef struct Rule {
 	uint64_t kept; /* the registers that are still the caller's */
-	uint32_t kind, n_terms;
+	uint16_t kind;
+	uint16_t
+		is_plain; /* each term is a word near the CFA, which is a register plus an offset */
+	uint32_t n_terms;
 	Term cfa;
 	Term terms[N_REGISTERS];
 } Rule;

@@ -135,6 +135,13 @@ bool term_from_expression(const Dwarf_Op *ops, size_t n, bool is_location, uint6
 	m.pc = pc;
 	if (n == 0 || n > MAX_OPS)
 		return false;
+	/* Nearly all are one of these two. */
+	if (n == 1 && ops[0].atom == DW_OP_bregx && !is_location)
+		return push_register(&m, ops[0].number, ops[0].number2) && finish(&m, out);
+	if (n == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst)
+		return push(&m, BASE_CFA, ops[1].number) && (!is_location || load(&m)) &&
+		       finish(&m, out);
+
 	if (n == 1 && ops[0].atom == DW_OP_regx)
 		return push_register(&m, ops[0].number, 0) && finish(&m, out);
 

@@ -18,8 +18,8 @@ typedef struct Walk {
 
 	uint32_t n_sure; /* the callers before the first guess, or NO_GUESS */
 	uint32_t n_guesses;
-	uint64_t
-		searched; /* no guess looks below this again, or a loop of frames would cost dearly */
+	/* No guess looks below this again, or a loop of frames would cost dearly. */
+	uint64_t searched;
 } Walk;
 
 /* Most calls stay within their file. */
@@ -76,6 +76,26 @@ static bool is_restored(const Walk *w, const Rule *rule, const Term *term)
 
 	return term->base == REG_FP && term->loads && term->target != REG_PC &&
 	       rule->kind == RULE_CALL && w->registers[REG_FP] - sp >= w->registers[BASE_CFA] - sp;
+}
+
+/* What follow_rule() would do, in a third of the instructions. */
+static ALWAYS_INLINE bool follow_plain_rule(Walk *w, const Rule *rule)
+{
+	uint64_t cfa = w->registers[rule->cfa.base] + rule->cfa.offset;
+	uint64_t known = (w->known & rule->kept) | REGISTER_BIT(REG_SP);
+
+	if (!(w->known & REGISTER_BIT(rule->cfa.base)) || cfa < w->registers[REG_SP] + !w->is_exact)
+		return false;
+
+	for (const Term *term = rule->terms, *end = term + rule->n_terms; term < end; term++)
+		if (read_word(w, cfa + term->offset, &w->registers[term->target]))
+			known |= REGISTER_BIT(term->target);
+
+	w->registers[REG_SP] = cfa;
+	w->registers[REG_PC] = machine_plain_address(w->registers[REG_PC]);
+	w->known = known;
+	w->is_exact = false;
+	return known & REGISTER_BIT(REG_PC);
 }
 
 static bool follow_rule(Walk *w, const Rule *rule)
@@ -140,6 +160,8 @@ static bool guess_frame(Walk *w)
 /* Returns false if it cannot go on. `n` callers have been found. */
 static bool step(Walk *w, const Rule *rule, uint32_t n)
 {
+	if (rule->is_plain)
+		return follow_plain_rule(w, rule);
 	if (rule->kind != RULE_NONE)
 		return follow_rule(w, rule);
 
