@@ -45,7 +45,7 @@ void ingest_identify(const Ingest *in, const MmapRecord *map, uint64_t time,
 void ingest_split_chain(const Sample *sample, Frames *user, Frames *kernel);
 
 /* Returns the ID of the stack that these make in that process, or -ENOMEM. */
-int ingest_stack(const Ingest *in, uint32_t pid, uint64_t time, Frames user, Frames kernel);
+int ingest_stack(const Ingest *in, uint32_t pid, uint64_t time, Frames given, Frames kernel);
 /* The same for the sampler's record, whose place serves where the process's mappings do not. */
 int ingest_sampled_stack(const Ingest *in, const SamplerRecord *record);
 uint32_t ingest_unit(const State *state, uint64_t cgroup_id);

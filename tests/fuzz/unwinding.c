@@ -18,9 +18,9 @@ int store_open_copy(const char *identity, ElfFile *f)
 }
 
 /* Every other thread is gone. */
-int kill(pid_t pid, int signal)
+int kill(pid_t pid, int sig)
 {
-	require(signal == 0);
+	require(sig == 0);
 	errno = ESRCH;
 	return pid % 2 == 0 ? 0 : -1;
 }

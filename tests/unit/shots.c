@@ -160,7 +160,10 @@ static void on_step(int signal, siginfo_t *info, void *context)
 
 	while (calls[n_calls - 1].slot < sp)
 		n_calls--;
-	if (sp == last_sp - sizeof(top) && top - last_pc <= MAX_INSTRUCTION_SIZE && top != pc) {
+
+	/* A call pushes the address of the next instruction, and goes elsewhere. */
+	if (sp == last_sp - sizeof(top) && top > last_pc && top <= last_pc + MAX_INSTRUCTION_SIZE &&
+	    (pc < last_pc || pc > top)) {
 		calls[n_calls].slot = sp;
 		calls[n_calls++].address = top;
 	}

@@ -8,17 +8,18 @@
 
 /* No thread has an ID as high as these. */
 #define NO_THREAD (1 << 23)
+#define N_DEPTHS 4
 
 /* So that each has callers of its own. */
-static void shoot_at_four_depths(void)
+static void shoot_at_each_depth(void)
 {
-	for (int depth = 0; depth < 4; depth++)
+	for (int depth = 0; depth < N_DEPTHS; depth++)
 		subject_recurse(depth, shoot);
 }
 
 static Asking *prepare(void)
 {
-	shots_on_request(shoot_at_four_depths);
+	shots_on_request(shoot_at_each_depth);
 	return asking_new();
 }
 
@@ -130,7 +131,7 @@ static size_t sleep_all_at_once(Asking *a, uint32_t n)
 	size_t n_whole = 0;
 
 	for (uint32_t i = 0; i < n; i++) {
-		asking_put(a, sleep_of(1, NO_THREAD + i, false), &shots[i % n_shots]);
+		asking_put(a, sleep_of(1, NO_THREAD + i, false), &shots[i % N_DEPTHS]);
 		if (i % 4 == 3)
 			asking_release(a, COPIES_SLEEPS);
 	}
@@ -139,7 +140,7 @@ static size_t sleep_all_at_once(Asking *a, uint32_t n)
 		const Unwound *unwound = ask(a, sleep_of(1, NO_THREAD + i, false));
 
 		if (unwound->result.is_whole)
-			assert_whole(unwound, &shots[i % n_shots]);
+			assert_whole(unwound, &shots[i % N_DEPTHS]);
 		else
 			assert_cut(unwound, shots, 0);
 		n_whole += unwound->result.is_whole;
@@ -171,9 +172,9 @@ TEST(sleepers_keep_their_own_stacks_while_others_come_and_go)
 
 		if (keys[i] != 0)
 			assert_whole(ask(a, sleep_of(keys[i], NO_THREAD + i, false)),
-				     &shots[keys[i] % n_shots]);
+				     &shots[keys[i] % N_DEPTHS]);
 		keys[i] = key;
-		asking_put(a, sleep_of(key, NO_THREAD + i, false), &shots[key % n_shots]);
+		asking_put(a, sleep_of(key, NO_THREAD + i, false), &shots[key % N_DEPTHS]);
 		if (key % 4 == 0)
 			asking_release(a, COPIES_SLEEPS);
 	}

@@ -87,8 +87,8 @@ static void handle_first(int signal)
 
 TEST(a_stack_is_whole_through_two_signal_handlers)
 {
-	signal(SIGUSR1, handle_first);
-	signal(SIGUSR2, handle_second);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handle_first }, NULL);
+	sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = handle_second }, NULL);
 	raise(SIGUSR1);
 	assert_all_whole();
 }
