@@ -16,6 +16,7 @@ from .ui import say
 
 TRIPLET = "aarch64-linux-gnu"
 DRACUT_MODULES = "base dracut-systemd fs-lib pevd rootfs-block systemd systemd-initrd udev-rules"
+DRIVERS = ["virtio_mmio", "virtio_blk", "ext4", "crc32c_generic"]
 # With --sysroot, dracut 059 takes each of these for found while it is still empty.
 DRACUT_FOLDERS = {
     "systemdutildir": "/usr/lib/systemd", "systemdsystemunitdir": "/usr/lib/systemd/system",
@@ -150,3 +151,16 @@ def make_initramfs(tree: Path, out: Path) -> None:
                 say(line)
         proc.run(["cpio", "--extract", "--quiet", "--make-directories", "--no-preserve-owner",
                   "--file", archive, "--nonmatching", "dev/*"], cwd=out)
+
+
+def add_drivers(modules: Path, initrd: Path) -> None:
+    """The modules that Debian's kernel needs to find its root. `modules` is BASE/lib/modules/X."""
+    base = modules.parents[2]
+    lines = proc.output(["modprobe", "--dirname", base, "--set-version", modules.name,
+                         "--show-depends", "--all", *DRIVERS]).splitlines()
+    for path in [*(Path(line.split()[1]) for line in lines if line.startswith("insmod ")),
+                 *modules.glob("modules.*")]:
+        target = initrd / path.relative_to(base)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, target)
+    proc.run(["depmod", "--basedir", initrd, modules.name])

@@ -161,9 +161,9 @@ def _run_script(machine: qemu.Machine, script: bytes, timeout: int | None = None
 
 def _vm(args: argparse.Namespace, qemu_args: list[str]) -> int:
     if args.arch == "arm64":
-        if args.kernel != "patched" or args.kvm:
-            raise DevError("--arch arm64 goes with neither --kernel nor --kvm")
-        args.kernel = kernel.ARM64_FLAVOUR
+        if args.kernel not in ("patched", "stock") or args.kvm:
+            raise DevError("--arch arm64 goes with no --kvm, and with no --kernel but stock")
+        args.kernel = kernel.ARM64_STOCK if args.kernel == "stock" else kernel.ARM64_FLAVOUR
     setup = image.Setup(args.initramfs, args.bus, kernel_package=args.kernel_package)
     machine = qemu.Machine(kernel=args.kernel, setup=setup, cpus=args.cpus,
                            append=" ".join(args.append), share=args.share, overlay=args.overlay,

@@ -66,8 +66,8 @@ class Setup:
 
 
 def build(flavour: str, setup: Setup = Setup()) -> Image:
-    if flavour == kernel.ARM64_FLAVOUR:
-        return _build_arm64(setup)
+    if flavour in kernel.ARM64_FLAVOURS:
+        return _build_arm64(flavour, setup)
 
     # All that needs sudo comes first, for its ticket would not outlast a kernel build.
     apt.install([*packages.IMAGE, *packages.VM, *product.needs(setup.lean),
@@ -97,13 +97,13 @@ def build(flavour: str, setup: Setup = Setup()) -> Image:
         return Image(linux, cache.artefact("image", key, assemble, 12))
 
 
-def _build_arm64(setup: Setup) -> Image:
+def _build_arm64(flavour: str, setup: Setup) -> Image:
     """No program of the guest's can install a package, so this is always lean."""
     if setup != Setup():
         raise DevError("the arm64 guest has no other initramfs, bus, kernel or packages")
 
     apt.install([*packages.KERNEL, *product.needs(lean=True)])
-    base, linux = arm64.root(), kernel.get(kernel.ARM64_FLAVOUR)
+    base, linux = arm64.root(), kernel.get(flavour)
     with tempfile.TemporaryDirectory() as name:
         installed = Path(name)
         product.install(installed, lean=True, cross=True)
@@ -116,12 +116,14 @@ def _build_arm64(setup: Setup) -> Image:
             overlay.lay(installed, out / "root")
             (out / "initrd").mkdir()
             arm64.make_initramfs(out / "root", out / "initrd")
+            if flavour == kernel.ARM64_STOCK:
+                arm64.add_drivers(linux.modules, out / "initrd")
             _pack_initrd(out / "initrd", out / "initrd.img")
             _pack_disk(out / "root", out / "disk.img")
 
         key = cache.key(base.parent.name, linux.modules.name, cache.tree_key(installed),
                         Path(arm64.__file__).read_bytes(), recipe_key())
-        return Image(linux, cache.artefact("image-arm64", key, assemble, 2))
+        return Image(linux, cache.artefact("image-arm64", key, assemble, 4))
 
 
 def recipe_key() -> str:

@@ -21,6 +21,9 @@ FLAVOURS = (*FRAGMENTS, *STOCK)
 # The patched kernel again. It is chosen by --arch, and so is not among those.
 ARM64_FLAVOUR = "arm64"
 FRAGMENTS[ARM64_FLAVOUR] = ["arm64.config"]
+# Debian's, which unlike that one has BPF and pointer authentication.
+ARM64_STOCK = "stock-arm64"
+ARM64_FLAVOURS = (ARM64_FLAVOUR, ARM64_STOCK)
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Kernel:
 
 
 def get(flavour: str) -> Kernel:
+    if flavour == ARM64_STOCK:
+        return _stock_arm64()
     return _stock(flavour) if flavour in STOCK else _built(flavour)
 
 
@@ -99,3 +104,17 @@ def _stock(flavour: str) -> Kernel:
 
     name = cache.key(package, apt.candidate_field(package, "Version"))
     return Kernel(cache.artefact(f"kernel-{flavour}", name, unpack, keep=1))
+
+
+def _stock_arm64() -> Kernel:
+    """It is fetched anew whenever there is a new one for the host."""
+    def unpack(out: Path) -> None:
+        apt.install(packages.IMAGE)
+        say(f"fetching {packages.STOCK_KERNEL_ARM64}")
+        apt.download_dependency("arm64", packages.STOCK_KERNEL_ARM64, out)
+        deb = next(out.glob("*.deb"))
+        extract(deb, out)
+        deb.unlink()
+
+    name = cache.key(apt.candidate_field(packages.STOCK_KERNEL, "Version"))
+    return Kernel(cache.artefact(f"kernel-{ARM64_STOCK}", name, unpack, keep=1))

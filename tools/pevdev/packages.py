@@ -4,6 +4,7 @@
 RELEASE = "bookworm"
 KERNEL_SOURCE = "linux-source-6.12"
 STOCK_KERNEL = "linux-image-6.12-amd64"
+STOCK_KERNEL_ARM64 = "linux-image-6.12-arm64"
 
 # On the host, each installed when the job that needs it first runs.
 BUILD = [
@@ -27,7 +28,7 @@ IMAGE = ["cpio", "e2fsprogs", "kmod", "mmdebstrap", "mount"]
 VM = ["qemu-system-x86"]
 ARM64_COMPILER = ["gcc-aarch64-linux-gnu"]
 # qemu-user registers no binfmt handler, unlike qemu-user-static.
-ARM64 = [*ARM64_COMPILER, "qemu-system-arm", "qemu-user", "systemd"]
+ARM64 = [*ARM64_COMPILER, "g++-aarch64-linux-gnu", "qemu-system-arm", "qemu-user", "systemd"]
 TEST = [
     "git", "python3-pytest", "systemd",
     "binutils", "chromium", "chromium-driver", "fonts-dejavu-core", "g++", "golang-go",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import apt, packages, paths
 from .image import Image, Setup
-from .kernel import ARM64_FLAVOUR, FRAGMENTS
+from .kernel import ARM64_FLAVOURS, FRAGMENTS
 
 KERNEL_ARGS = [
     "root=/dev/vda", "rootfstype=ext4", "rw",
@@ -56,7 +56,8 @@ class Machine:
     @property
     def slowness(self) -> int:
         """What to multiply a timeout by."""
-        return {"debug": 5, ARM64_FLAVOUR: 3}.get(self.kernel, 1) * (3 if self.icount else 1)
+        factor = 5 if self.kernel == "debug" else 3 if self.kernel in ARM64_FLAVOURS else 1
+        return factor * (3 if self.icount else 1)
 
     @property
     def accelerator(self) -> list[str]:
@@ -70,7 +71,7 @@ class Machine:
 
     @property
     def board(self) -> Board:
-        return VIRT if self.kernel == ARM64_FLAVOUR else Q35
+        return VIRT if self.kernel in ARM64_FLAVOURS else Q35
 
 
 def escape(path: Path) -> str:
