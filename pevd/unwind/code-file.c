@@ -176,6 +176,15 @@ static bool is_bare_entry(const CodeFile *f, uint64_t address)
 	return !is_in_table(f, address) && can_be_run(f->elf);
 }
 
+static void heed_clone(const CodeFile *f, uint64_t offset, Rule *rule)
+{
+	size_t size = 0;
+	const char *image = elf_rawfile(f->elf, &size);
+
+	if (image)
+		(void)rule_from_clone((const uint8_t *)image, size, offset, rule);
+}
+
 void code_file_find_rule(const CodeFile *f, uint64_t offset, Rule *out)
 {
 	uint64_t address = 0;
@@ -187,4 +196,6 @@ void code_file_find_rule(const CodeFile *f, uint64_t offset, Rule *out)
 	rule_from_table(is_code ? f->table : NULL, address, out);
 	if (out->kind == RULE_NONE && is_code && is_bare_entry(f, address))
 		out->kind = RULE_ENTRY;
+	else if (is_code && (out->kind == RULE_NONE || !CALL_PUSHES_ADDRESS))
+		heed_clone(f, offset, out);
 }

@@ -43,6 +43,9 @@ enum {
 #define CALL_PUSHES_ADDRESS false
 #endif
 
+/* Where a system call returns its result. */
+#define REG_RESULT 0
+
 #define REGISTER_BIT(number) (UINT64_C(1) << (number))
 #define ALL_REGISTERS (REGISTER_BIT(N_REGISTERS) - 1)
 

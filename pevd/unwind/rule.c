@@ -114,6 +114,47 @@ bool rule_from_vdso(const uint8_t *image, size_t size, uint64_t offset, Rule *ou
 	return true;
 }
 
+/*
+ * One table cannot be right for both threads that come out of clone(). glibc has none there on x86-64,
+ * and on arm64 the parent's. The code tests the result, and then the parent returns.
+ */
+bool rule_from_clone(const uint8_t *image, size_t size, uint64_t offset, Rule *out)
+{
+#if MACHINE == EM_AARCH64
+	/* svc #0; cmp x0, #0; b.eq thread; b.lt error; ret */
+	static const uint8_t code[] = "\x01\x00\x00\xd4\x1f\x00\x00\xf1??\x00\x54"
+				      "??\x00\x54\xc0\x03\x5f\xd6";
+	static const uint8_t starts[] = { 4, 8 };
+	const Term cfa = { .base = REG_SP }, address = { .base = REG_FP + 1 };
+#else
+	/* syscall; test %rax, %rax; jl error; jz thread; ret */
+	static const uint8_t code[] = "\x0f\x05\x48\x85\xc0\x7c?\x74\x01\xc3";
+	static const uint8_t starts[] = { 0, 2, 5, 7, 9 };
+	const Term cfa = { .base = REG_SP, .offset = 8 };
+	const Term address = { .base = REG_SP, .loads = true };
+#endif
+	const size_t length = sizeof(code) - 1;
+
+	for (size_t i = 0; i < sizeof(starts) && size >= length; i++) {
+		uint64_t at = offset - starts[i];
+		size_t n = 0;
+
+		while (at <= size - length && n < length &&
+		       (code[n] == '?' || code[n] == image[at + n]))
+			n++;
+		if (n < length)
+			continue;
+
+		begin(out, RULE_CLONE);
+		out->kept = FOLLOWED_REGISTERS;
+		out->cfa = cfa;
+		add_term(out, REG_PC, address);
+		return true;
+	}
+
+	return false;
+}
+
 static bool is_saved_at(const Rule *rule, int target, int64_t offset)
 {
 	for (const Term *term = rule->terms; term < rule->terms + rule->n_terms; term++)

@@ -8,6 +8,7 @@ typedef enum RuleKind {
 	RULE_ENTRY, /* a thread begins here, and has no caller */
 	RULE_CALL,
 	RULE_SIGNAL, /* the caller was interrupted, and is at no return address */
+	RULE_CLONE, /* a new thread begins here, and the one that made it returns */
 } RuleKind;
 
 /* How to get from the registers at one address to those of the caller. It is stored up to its last term. */
@@ -30,6 +31,8 @@ static inline size_t rule_size(const Rule *rule)
 void rule_from_table(Dwarf_CFI *table, uint64_t address, Rule *out);
 /* For what the vDSO has at this offset, if that is code that needs no table. Returns whether it is. */
 bool rule_from_vdso(const uint8_t *image, size_t size, uint64_t offset, Rule *out);
+/* Likewise for what a file has there, if that is the system call of clone(). */
+bool rule_from_clone(const uint8_t *image, size_t size, uint64_t offset, Rule *out);
 
 /* Whether the frame begins with the caller's frame pointer, and the frame pointer points at that. */
 bool rule_has_frame_pointer(const Rule *rule);

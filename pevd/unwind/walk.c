@@ -186,7 +186,10 @@ static void walk(Walk *w, Unwound *out)
 	for (uint64_t address = w->registers[REG_PC];;) {
 		const Rule *rule = find_rule(w, address);
 
-		if (rule->kind == RULE_ENTRY) {
+		if (rule->kind == RULE_CLONE && !(w->known & REGISTER_BIT(REG_RESULT)))
+			break;
+		if (rule->kind == RULE_ENTRY ||
+		    (rule->kind == RULE_CLONE && w->registers[REG_RESULT] == 0)) {
 			out->result = (UnwindResult){ n, true };
 			return;
 		}
