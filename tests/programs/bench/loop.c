@@ -19,7 +19,7 @@
 #include <unistd.h>
 
 #define PAGES_AT_ONCE 1000
-/* With libc's two frames, main() and loop_stack(). syscall() hides its direct caller. */
+/* With loop_stack(), main() and the frame of libc's that called it. */
 #define STEPS 13
 
 static int loop_syscall(long number, long n)
@@ -93,11 +93,21 @@ static int loop_nap(long n)
 	return 0;
 }
 
+/* libc's syscall() has no frame pointer, so a sample without a copy of the stack would end there. */
+static inline __attribute__((always_inline)) void call(long number)
+{
+#ifdef __x86_64__
+	__asm__ volatile("syscall" : "+a"(number) : "D"(0L) : "rcx", "r11", "memory");
+#else
+	syscall(number, 0);
+#endif
+}
+
 /* Each two bits of `path` choose the next of four places to call from. */
 static void step(int left, long path)
 {
 	if (left == 1)
-		syscall(SYS_sched_get_priority_min, 0);
+		call(SYS_sched_get_priority_min);
 	else if (path % 4 == 0)
 		step(left - 1, path / 4);
 	else if (path % 4 == 1)

@@ -29,6 +29,8 @@ COUNTING = " ".join([
     f"perf_persistent=ftrace:function,func={COUNTED},name=calls", f"perf_persistent_graph={TIMED}"])
 RUNNING = "perf_persistent: 3 events running"
 SAMPLING = f"perf_persistent={SAMPLED},name=deep,stack"
+# Frame pointers, as with `perf record -g`. No kernel copies stacks at this rate.
+NO_COPIES = "perf_persistent_stacks=0"
 # Only while nothing else wants the CPU, so that no ring overflows.
 SAMPLE = f"chrt --idle 0 {LOOP} stack {{n}} {STACKS}"
 
@@ -73,17 +75,19 @@ def start_daemon(guest: Metered) -> int:
 
 
 def drain(guest: Metered) -> Figure:
-    """The daemon's CPU time for each sample, in a guest booted with SAMPLING."""
+    """The CPU time of the daemon and pevd-unwind for each sample, with SAMPLING and NO_COPIES."""
     pid = start_daemon(guest)
+    guest.run(f"{SAMPLE.format(n=1)}; pevctl counts")
+    used = f"echo $(($({CPUTIME} {pid}) + $({CPUTIME} {meter.UNWINDER})))"
 
     def cost(script: str) -> int:
-        before, after = guest.run(f"{CPUTIME} {pid}; {script}; pevctl counts >/dev/null; "
-                                  f"{CPUTIME} {pid}").split()
+        before, after = guest.run(f"{used}; {script}; pevctl counts >/dev/null; {used}").split()
         return int(after) - int(before)
 
     each = guest.each(SAMPLE, SAMPLES, cost)
     lines = guest.run("pevctl profile --event deep").splitlines()
-    drained = sum(int(line.split()[-1]) for line in lines if line.count(";") == FRAMES)
+    drained = sum(int(line.split()[-1]) for line in lines
+                  if line.replace(";[cut]", "").count(";") == FRAMES)
     if drained < SAMPLES or guest.number("pevctl --json status | jq .events.deep.lost") > 0:
         raise DevError(f"only {drained} samples were drained with {FRAMES} frames:\n{lines[:3]}")
     return each
@@ -154,7 +158,7 @@ def run(options: Options) -> list[Row]:
         plain = loops(guest)
         peers = _peers(guest, plain)
     ours = added(options, plain)
-    with bare_guest("draining", SAMPLING, options) as guest:
+    with bare_guest("draining", f"{SAMPLING} {NO_COPIES}", options) as guest:
         sample = drain(guest)
 
     ratio = sample / peers["drain"]

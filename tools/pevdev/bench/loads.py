@@ -5,6 +5,7 @@ import functools
 import re
 
 from .. import image, paths, proc
+from ..ui import DevError
 from . import hits, meter
 from .boots import TRACEPOINTS
 from .meter import LOOP, OFF, Metered, Options
@@ -41,6 +42,16 @@ def _copy_sources(guest: Metered) -> None:
     guest.run(f"mkdir /run/src; base64 -d <<<'{packed}' | tar -xzC /run/src")
 
 
+def _unwinding(guest: Metered, script: str) -> int:
+    """The part of pevd-unwind, which must have found the callers."""
+    look = (f"pevctl status --json | jq .user_stacks.samples_whole; "
+            f"{meter.CPUTIME} {meter.UNWINDER}")
+    whole, used, now_whole, now_used = map(int, guest.run(f"{look}; {script}; {look}").split())
+    if now_whole == whole:
+        raise DevError("no stack of the compiler was whole")
+    return now_used - used
+
+
 def _measure(title: str, append: str, options: Options) -> Costs:
     with hits.bare_guest(f"loads with {title}", append, options, WITH_COMPILER) as guest:
         if append != OFF:
@@ -50,6 +61,8 @@ def _measure(title: str, append: str, options: Options) -> Costs:
             _copy_sources(guest)
             guest.run(COMPILE)
             costs["compile"] = guest.repeat(lambda: guest.cost(COMPILE))
+        if append == "":
+            costs["unwinder"] = guest.repeat(lambda: _unwinding(guest, COMPILE))
         for kind, n in ROUNDS.items() if append == OFF else ():
             costs[f"{kind} hits"] = guest.each(f"{LOOP} {kind} {{n}}", n // 4,
                                                functools.partial(_hits, guest))
@@ -64,7 +77,9 @@ def run(options: Options) -> list[Row]:
     increment = hits.bare_increment(options).median
 
     percent = (defaults["compile"] - off["compile"]) / off["compile"].median * 100
-    rows = [Row("a parallel compile", percent.text("%", 2),
+    unwinder = defaults["unwinder"] / off["compile"].median * 100
+    rows = [Row("a parallel compile",
+                f"{percent.text('%', 2)}, of which `pevd-unwind` {unwinder.text('%', 2)}",
                 f"no pevd: {off['compile'].median / 1e6:,.0f} M", "≤ 0.5%", percent.median <= 0.5)]
     for kind, title, rest in [("switch", "two context switches", "sampling"),
                               ("fork", "a fork, exit and wait", "side band and sampling"),

@@ -13,7 +13,7 @@ from . import hits, meter
 from .meter import LOOP, OFF, SCRIPT_SECONDS, WITHOUT_RECORD
 from .table import MIB, Row, mebibytes
 
-AFTER_BOOT, AT_WORST = 6 * MIB, 10 * MIB
+AFTER_BOOT, AT_WORST, FOR_UNWINDING = 6 * MIB, 10 * MIB, 8 * MIB
 MILLION = 1_000_000
 STACKS, FILLING_STACKS = 4096, 30_000
 EXPORTER = "prometheus-node-exporter"
@@ -116,14 +116,27 @@ def _worst(title: str, use: Use, more: str = "") -> Row:
                f"at most {mebibytes(use.peak)}{more}", "", "≤ 10 MiB", use.peak <= AT_WORST)
 
 
-def _after_quick_boot() -> Row:
+def _unwinder(title: str, running: guest.Guest) -> Row:
+    """A ring of copies counts in full, whatever part of it has been read."""
+    maps = re.findall(r"(?m)^[0-9a-f]+-.* (\S*)\nSize: +(\d+) kB\n(?:.*\n)*?Rss: +(\d+) kB",
+                      running.run(f"cat /proc/{meter.UNWINDER}/smaps").stdout)
+    rings = sum(int(size) for name, size, _ in maps if name.startswith("anon_inode:")) * 1024
+    rest = sum(int(rss) for name, _, rss in maps if not name.startswith("anon_inode:")) * 1024
+    return Row(f"`pevd-unwind` and the rings of copies, {title}",
+               f"{mebibytes(rest + rings)}, of which {mebibytes(rings)} rings and "
+               f"{mebibytes(_use(running, meter.UNWINDER).anonymous)} anonymous", "", "≤ 8 MiB",
+               rings > 0 and rest + rings <= FOR_UNWINDING)
+
+
+def _after_quick_boot() -> list[Row]:
     """Counting instructions, a guest boots in about the time of a real machine."""
     machine = qemu.Machine(append=WITHOUT_RECORD)
     with meter.boot("memory after a quick boot", machine, meter.Options()) as metered:
         use, samples = _use(metered.guest), _status(metered.guest, ".events.cpu_clock.samples")
-    return Row(f"the daemon's resident memory on 2 CPUs, after a boot of {samples:,} samples",
-               f"{mebibytes(use.resident)}, of which {mebibytes(use.anonymous)} anonymous", "",
-               "≤ 6 MiB", use.resident <= AFTER_BOOT)
+        unwinder = _unwinder("after that boot", metered.guest)
+    return [Row(f"the daemon's resident memory on 2 CPUs, after a boot of {samples:,} samples",
+                f"{mebibytes(use.resident)}, of which {mebibytes(use.anonymous)} anonymous", "",
+                "≤ 6 MiB", use.resident <= AFTER_BOOT), unwinder]
 
 
 def run(_: meter.Options) -> list[Row]:
@@ -133,12 +146,12 @@ def run(_: meter.Options) -> list[Row]:
         alike = _sample(running, 4 * MILLION, STACKS)
         _sample(running, MILLION // 2, MILLION // 2)
         _fill(running)
-        unlike = _answer(running)
+        unlike, unwinder = _answer(running), _unwinder("after all those samples", running)
         full = _status(running, ".cost.checkpoint_bytes")
         restarted = _restart(running)
 
     return [
-        _after_quick_boot(),
+        *_after_quick_boot(),
         Row("after a slow boot, by the host's clock",
             f"{mebibytes(booted.resident)}, of which {mebibytes(booted.anonymous)} anonymous",
             _peers(), "≤ 6 MiB", booted.resident <= AFTER_BOOT),
@@ -146,6 +159,7 @@ def run(_: meter.Options) -> list[Row]:
         _worst("after many folds of different stacks, and answers about them", unlike),
         _worst("after a restart from that, and the same answers", restarted,
                f"; checkpoint {mebibytes(full)}"),
+        unwinder,
         Row("other memory after boot",
             f"{outside}; `pevd-keep` {mebibytes(keeper.anonymous)} anonymous"),
     ]

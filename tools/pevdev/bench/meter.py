@@ -22,6 +22,7 @@ from .table import Figure
 PROGRAMS = f"/{image.TEST_PROGRAMS}"
 LOOP = f"{PROGRAMS}/bench-loop"
 CPUTIME = f"{PROGRAMS}/bench-cputime"
+UNWINDER = "$(pgrep -x pevd-unwind)"
 
 OFF = "perf_persistent=off"
 # No systemd: the kernel passes over the initramfs, and only the script runner runs.

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 
 from .. import apt, packages
 from ..ui import DevError
-from . import boots, hits, initramfs, loads, memory, replay, resting, stored
+from . import boots, hits, initramfs, loads, memory, replay, resting, stored, unwinding
 from .meter import Options
 from .table import HEADER, Row
 
 PARTS: dict[str, Callable[[Options], list[Row]]] = {
     "hits": hits.run,
+    "unwinding": unwinding.run,
     "boots": boots.run,
     "loads": loads.run,
     "resting": resting.run,

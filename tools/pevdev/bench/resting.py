@@ -17,18 +17,21 @@ TIMERS = f"{TRACING}/events/timer/hrtimer_expire_entry"
 
 
 def _idle(guest: Metered, pid: int) -> Row:
-    switches = f"grep ^voluntary_ctxt_switches /proc/{pid}/status"
+    unwinder = guest.number(f"echo {meter.UNWINDER}")
+    switches = f"grep ^voluntary_ctxt_switches /proc/{pid}/status /proc/{unwinder}/status"
     # The pause lets it notice that all is quiet. The last loop proves that the clock would show.
     idle, busy = guest.run(f"""
         echo hist:keys=common_pid,function.sym >{TIMERS}/trigger
         sleep 12; {switches}; sleep {IDLE_SECONDS}; {switches}; cat {TIMERS}/hist
         echo ===; {meter.LOOP} getppid 1000000; cat {TIMERS}/hist
         echo '!hist:keys=common_pid,function.sym' >{TIMERS}/trigger""").split("===")
-    before, after = map(int, re.findall(r"switches:\s+(\d+)", idle))
-    wakes = (after - before) * 10 / IDLE_SECONDS
+    counts = [int(n) for n in re.findall(r"switches:\s+(\d+)", idle)]
+    daemons, unwinders = ((counts[i + 2] - counts[i]) * 10 / IDLE_SECONDS for i in (0, 1))
+    wakes = daemons + unwinders
     in_idle = sum(map(int, re.findall(r"pid: +0, .*pev_clock_timer.*hitcount: +(\d+)", idle)))
-    return Row("an idle machine", f"{wakes:.2f} wake-ups in 10 s; {in_idle} sampling interrupts "
-               f"on idle CPUs in {IDLE_SECONDS} s", "no pevd: none", "≤ 1, and none",
+    return Row("an idle machine", f"{wakes:.2f} wake-ups in 10 s, of which {unwinders:.2f} of "
+               f"`pevd-unwind`; {in_idle} sampling interrupts on idle CPUs in {IDLE_SECONDS} s",
+               "no pevd: none", "≤ 1, and none",
                wakes <= 1 and in_idle == 0 and "pev_clock_timer" in busy)
 
 
