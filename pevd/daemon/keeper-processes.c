@@ -24,8 +24,8 @@ void keep_request_put(Buffer *out, KeepRequest what, uint32_t pid, const Profile
 	buffer_put_u64(out, what);
 }
 
-static bool enqueue(ProcessChecks *c, KeepRequest what, uint32_t pid, const Profile *profile,
-		    Object *object)
+bool process_checks_put(ProcessChecks *c, KeepRequest what, uint32_t pid, const Profile *profile,
+			Object *object)
 {
 	CLEANUP(buffer_clear) Buffer request = {};
 
@@ -83,7 +83,7 @@ static void check_process(ProcessChecks *c, const Profile *profile, const Proces
 
 		/* The lowest mapping is the program, which may have been built anew at its path. */
 		if (is_apart || i == 0 || object->kept & KEPT_MISSING)
-			enqueue(c, KEEP_COPY, pid, profile, object);
+			process_checks_put(c, KEEP_COPY, pid, profile, object);
 	}
 }
 
@@ -117,10 +117,11 @@ static void check_anonymous_code(ProcessChecks *c, const State *state, uint64_t 
 
 		pid = jit_process(profile_string(profile, object->key.identity)).pid;
 		if (!is_mapped(state, pid, id))
-			object->kept |= enqueue(c, KEEP_REST, pid, profile, object) ? KEPT_ENDED :
-										      0;
+			object->kept |= process_checks_put(c, KEEP_REST, pid, profile, object) ?
+						KEPT_ENDED :
+						0;
 		else if (retries || !(object->kept & KEPT_MISSING))
-			enqueue(c, KEEP_COPY, pid, profile, object);
+			process_checks_put(c, KEEP_COPY, pid, profile, object);
 
 		object->kept |= KEPT_ASKED;
 		c->has_anonymous_code |= !(object->kept & KEPT_ENDED);

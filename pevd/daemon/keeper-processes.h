@@ -41,5 +41,8 @@ typedef struct ProcessChecks {
 
 /* After each drain, and before the new objects are asked about. */
 void process_checks_add(ProcessChecks *c, State *state, uint64_t now);
+/* Returns false if there is no room. */
+bool process_checks_put(ProcessChecks *c, KeepRequest what, uint32_t pid, const Profile *profile,
+			Object *object);
 /* Leaves it usable. */
 void process_checks_clear(ProcessChecks *c);

@@ -5,7 +5,9 @@
 #include <sys/socket.h>
 
 #include "base/log.h"
+#include "daemon/keeper-execs.h"
 #include "daemon/keeper-processes.h"
+#include "system/boot-watch.h"
 #include "system/child.h"
 
 #define KEEP_PATH PEVD_LIBEXECDIR "/pevd-keep"
@@ -20,6 +22,7 @@ struct Keeper {
 	bool census_is_open;
 	uint64_t census_trims; /* the state's `n_trims` when the last one began */
 	ProcessChecks checks;
+	ExecWatch watch; /* has no handler until it has been tried */
 };
 
 static void keeper_stop(Keeper *keeper)
@@ -138,6 +141,33 @@ static int send_checks(Keeper *keeper)
 	return 0;
 }
 
+static void on_exec(uint32_t pid, void *userdata)
+{
+	CLEANUP(buffer_clear) Buffer request = {};
+	const Keeper *keeper = userdata;
+
+	keep_request_put(&request, KEEP_EXECUTED, pid, NULL, NULL);
+	if (keeper->child && !request.error)
+		(void)send_request(keeper, request.data, request.size);
+}
+
+/* Not where nothing is sampled, and not in the initramfs, which would only load it a second time. */
+static void watch_execs_if_due(Keeper *keeper, const State *state)
+{
+	int r;
+
+	if (keeper->watch.handler || state->profile->stacks.n <= 1)
+		return;
+
+	keeper->watch = (ExecWatch){ .handler = on_exec, .userdata = keeper };
+	r = in_initrd() ? 0 : exec_watch_start(&keeper->watch, keeper->core->loop);
+	if (r < 0) {
+		exec_watch_stop(&keeper->watch);
+		log_info("Cannot watch execs, so a brief program in a container may go unnamed: %s",
+			 strerror(-r));
+	}
+}
+
 /* A trim is what takes objects out of the profile. A new keeper also knows of none. */
 static void begin_census_if_due(Keeper *keeper, State *state)
 {
@@ -191,8 +221,10 @@ void keeper_run(Keeper *keeper)
 	if (!keeper->child)
 		return;
 
+	watch_execs_if_due(keeper, state);
 	begin_census_if_due(keeper, state);
 	process_checks_add(&keeper->checks, state, keeper->core->sources->status.time);
+	exec_watch_add_checks(&keeper->watch, &keeper->checks, state);
 
 	/* New files first, for they may soon be gone. If it is behind, the rest waits for the next drain. */
 	if (state->has_new_files &&
@@ -234,6 +266,7 @@ Keeper *keeper_free(Keeper *keeper)
 		return NULL;
 
 	keeper_stop(keeper);
+	exec_watch_stop(&keeper->watch);
 	process_checks_clear(&keeper->checks);
 	free(keeper);
 	return NULL;

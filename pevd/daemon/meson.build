@@ -21,6 +21,7 @@ executable(
   'hits.c',
   'hotplug.c',
   'jobs.c',
+  'keeper-execs.c',
   'keeper-processes.c',
   'keeper.c',
   'main.c',

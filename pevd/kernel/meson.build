@@ -5,7 +5,7 @@ multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout
 registers_size = cc.sizeof('bpf_user_pt_regs_t', prefix: '#include <linux/bpf_perf_event.h>')
 
 bpf_headers = []
-foreach name : ['counter', 'off-cpu', 'peek', 'sampler', 'suspends', 'waits']
+foreach name : ['counter', 'execs', 'off-cpu', 'peek', 'sampler', 'suspends', 'waits']
   object = custom_target(
     input: name + '.bpf.c',
     output: name + '.bpf.o',
@@ -35,6 +35,7 @@ kernel_sources = files(
   'copy-ring.c',
   'counter.c',
   'decoder.c',
+  'execs.c',
   'lockdown.c',
   'off-cpu.c',
   'pmu.c',

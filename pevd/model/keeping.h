@@ -13,4 +13,5 @@ typedef enum KeepRequest {
 	KEEP_STILL_NEEDED,
 	KEEP_END_CENSUS,
 	KEEP_REST, /* of the map of anonymous code whose process has ended; see model/jit.h */
+	KEEP_EXECUTED, /* has only the PID, whose program may be asked for when it has gone */
 } KeepRequest;

@@ -2,7 +2,6 @@
 #include "symbols/elffile.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "base/buffer.h"
 #include "base/text.h"
@@ -61,7 +60,17 @@ void elf_file_close(ElfFile *f)
 	elf_end(f->elf);
 	closep(&f->fd);
 	free(f->image);
+	free(f->origin);
 	*f = ELF_FILE_NONE;
+}
+
+int elf_file_stat(const ElfFile *f, struct stat *out)
+{
+	if (!f->origin)
+		return fstat(f->fd, out) < 0 ? negative_errno() : 0;
+
+	*out = *f->origin;
+	return 0;
 }
 
 static const void *take_padded(Reader *in, size_t n)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gelf.h>
+#include <sys/stat.h>
 
 #include "base/macro.h"
 
@@ -10,6 +11,7 @@ typedef struct ElfFile {
 	int fd;
 	Elf *elf;
 	void *image; /* owned; what `elf` reads, if that is not the file as it stands */
+	struct stat *origin; /* owned; of the file that this stands in for, or NULL */
 } ElfFile;
 
 #define ELF_FILE_NONE ((ElfFile){ .fd = -1 })
@@ -27,6 +29,8 @@ int elf_file_open(ElfFile *f, const char *path);
 /* The same for a descriptor, which it takes over. A negative one is returned as it is. */
 int elf_file_adopt(ElfFile *f, int fd);
 void elf_file_close(ElfFile *f);
+/* Of its origin, if it has one. */
+int elf_file_stat(const ElfFile *f, struct stat *out);
 
 /* Empty if there is none. Returns `out`. */
 char *elf_build_id(Elf *elf, char out[BUILD_ID_SIZE]);

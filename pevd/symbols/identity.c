@@ -50,7 +50,8 @@ bool identity_matches(const char *identity, const ElfFile *f)
 	if (!parse_inode(identity, &inode, &boottime))
 		return identity_is_build_id(identity, elf_build_id(f->elf, build_id));
 
-	return fstat(f->fd, &st) == 0 && st.st_ino == inode && !file_changed_since(&st, boottime);
+	return elf_file_stat(f, &st) == 0 && st.st_ino == inode &&
+	       !file_changed_since(&st, boottime);
 }
 
 int identity_open(const char *identity, const char *path, ElfFile *f)

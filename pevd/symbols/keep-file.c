@@ -2,6 +2,8 @@
 #include "symbols/keep-file.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
 
 #include "base/file.h"
 #include "symbols/debugfile.h"
@@ -29,6 +31,7 @@ void file_keeper_init(FileKeeper *k, Store *store)
 void file_keeper_clear(FileKeeper *k)
 {
 	roots_clear(&k->roots);
+	early_copies_clear(&k->early);
 	table_clear(&k->seen);
 }
 
@@ -86,7 +89,7 @@ static void keep_opened(FileKeeper *k, const Request *q, uint32_t tid, const Elf
 	bool has_symtab = elf_section_of_type(file->elf, SHT_SYMTAB, &section), is_ours;
 	struct stat st;
 
-	if (fstat(file->fd, &st) < 0)
+	if (elf_file_stat(file, &st) < 0)
 		return;
 
 	/* The system's stripped files are nearly all that a boot has, and are spared the lists. */
@@ -119,6 +122,23 @@ static void keep_from_other_roots(FileKeeper *k, const Request *q)
 	}
 }
 
+static void keep_early_copies(FileKeeper *k, const Request *q, uint32_t pid)
+{
+	for (size_t i = k->early.n; i-- > 0;) {
+		const EarlyCopy *copy = &k->early.all[i];
+		bool is_inode = identity_is_inode(q->identity);
+
+		if (!streq(copy->path, q->path) || (is_inode && copy->pid != pid) ||
+		    !identity_matches(q->identity, &copy->file))
+			continue;
+
+		keep_opened(k, q, 0, &copy->file);
+		if (copy->debug.elf)
+			(void)store_add_debug_file(k->store, q->identity, q->path, &copy->debug);
+		early_copies_remove(&k->early, i);
+	}
+}
+
 /* It is older than the boot, so it can be named from its path, and the copy is only the last resort. */
 static bool needs_no_look(const FileKeeper *k, const Request *q)
 {
@@ -137,6 +157,7 @@ void file_keeper_keep(FileKeeper *k, uint32_t pid, const char *identity, const c
 	if (fstatat(AT_FDCWD, path, &q.ours, AT_NO_AUTOMOUNT) < 0)
 		q.ours = (struct stat){};
 
+	keep_early_copies(k, &q, pid);
 	is_apart = tid != 0 &&
 		   (!rooted_glance(tid, path, &theirs) || !is_same_file(&theirs, &q.ours));
 	if (!is_apart && needs_no_look(k, &q) && (tid == 0 || !has_other_debug_folder(tid)))
@@ -151,4 +172,68 @@ void file_keeper_keep(FileKeeper *k, uint32_t pid, const char *identity, const c
 		keep_opened(k, &q, 0, &file);
 	else
 		keep_from_other_roots(k, &q);
+}
+
+/* The link gives the path from the namespace's root, and a record of the mapping from the process's. */
+static const char *read_program_path(uint32_t pid, char out[PATH_MAX])
+{
+	char link[32], root[PATH_MAX];
+	const char *below;
+	ssize_t n, n_root;
+
+	snprintf(link, sizeof(link), "/proc/%" PRIu32 "/exe", pid);
+	n = readlink(link, out, PATH_MAX - 1);
+	snprintf(link, sizeof(link), "/proc/%" PRIu32 "/root", pid);
+	n_root = readlink(link, root, sizeof(root) - 1);
+	if (n <= 0 || n_root <= 0)
+		return NULL;
+
+	out[n] = root[n_root] = '\0';
+	below = startswith(out, root);
+	return below && below[0] == '/' ? below : out;
+}
+
+void file_keeper_note_exec(FileKeeper *k, uint32_t pid)
+{
+	CLEANUP(elf_file_close) ElfFile file = ELF_FILE_NONE, debug = ELF_FILE_NONE;
+	char link[32], name[PATH_MAX], build_id[BUILD_ID_SIZE];
+	CLEANUP(freep) char *path = NULL;
+	const char *below;
+	GElf_Shdr section;
+	struct stat st, opened;
+	EarlyCopy *known;
+	Request q = {};
+
+	snprintf(link, sizeof(link), "/proc/%" PRIu32 "/exe", pid);
+	below = stat(link, &st) == 0 ? read_program_path(pid, name) : NULL;
+	path = below ? path_undeleted(below) : NULL;
+	if (!path)
+		return;
+
+	/* One of ours is left alone: our umount of it would reach the namespace, and find it busy. */
+	if (fstatat(AT_FDCWD, path, &q.ours, AT_NO_AUTOMOUNT) == 0 && is_same_file(&st, &q.ours))
+		return;
+
+	/* The process may have executed yet another program meanwhile. */
+	if (elf_file_open(&file, link) < 0 || elf_file_stat(&file, &opened) < 0 ||
+	    !is_same_file(&st, &opened))
+		return;
+
+	/* Nobody asks again for an object that is known, if its new process has ended by then. */
+	q.identity = elf_build_id(file.elf, build_id);
+	q.path = path;
+	if (store_need(k->store, q.identity, pid)) {
+		keep_opened(k, &q, pid, &file);
+		return;
+	}
+
+	known = early_copies_find(&k->early, path, &file);
+	if (known) {
+		known->pid = pid;
+		return;
+	}
+
+	if (!elf_section_of_type(file.elf, SHT_SYMTAB, &section))
+		(void)debug_file_open_for(pid, file.elf, path, &debug);
+	(void)early_copies_add(&k->early, pid, path, &file, &debug);
 }

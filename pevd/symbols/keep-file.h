@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
+#include "symbols/early-copies.h"
 #include "symbols/roots.h"
 #include "symbols/store.h"
 
@@ -8,6 +9,7 @@
 typedef struct FileKeeper {
 	Store *store;
 	Roots roots;
+	EarlyCopies early;
 	Table seen; /* hashes of what has been dealt with */
 	uint64_t seen_removals; /* the store's `n_removals` when that was empty */
 } FileKeeper;
@@ -17,3 +19,5 @@ void file_keeper_clear(FileKeeper *k);
 
 /* For a file that this process has mapped, or had. It can be asked again for each other process. */
 void file_keeper_keep(FileKeeper *k, uint32_t pid, const char *identity, const char *path);
+/* For a process that has just executed a program, which may yet be sampled. */
+void file_keeper_note_exec(FileKeeper *k, uint32_t pid);

@@ -2,6 +2,7 @@
 # Apart from the rest, because pevd-keep goes into the initramfs and may need only libelf.
 store_sources = files(
   'debugfile.c',
+  'early-copies.c',
   'elffile.c',
   'find.c',
   'found.c',

@@ -163,7 +163,7 @@ int store_add_variant(Store *s, const char *identity, const char *path, const El
 
 	if (identity_is_inode(identity))
 		return store_add(s, identity, f);
-	if (fstat(f->fd, &st) < 0)
+	if (elf_file_stat(f, &st) < 0)
 		return negative_errno();
 
 	fd = add_to_lists(s, identity, path, f, store_owner_of(st.st_uid), true);
@@ -179,7 +179,7 @@ int store_add_debug_file(Store *s, const char *identity, const char *path, const
 	CLEANUP(closep) int fd = -1;
 	struct stat st;
 
-	if (fstat(f->fd, &st) < 0)
+	if (elf_file_stat(f, &st) < 0)
 		return negative_errno();
 
 	fd = add_to_lists(s, identity, path, f, store_owner_of(st.st_uid), false);

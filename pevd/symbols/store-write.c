@@ -70,7 +70,7 @@ static int choose_ranges(const Store *s, Elf *elf, bool with_unwind_tables, Buff
 	return ranges_find(elf, false, ranges);
 }
 
-static int write_ranges(int to, int from, const Buffer *ranges)
+int store_write_ranges(int to, int from, const Buffer *ranges)
 {
 	const Range *all = (const Range *)ranges->data;
 	struct stat before, after;
@@ -100,7 +100,7 @@ int store_write_copy(Store *s, const ElfFile *f, uint32_t owner, bool with_unwin
 		return r;
 
 	fd = store_new_file(s);
-	r = fd < 0 ? fd : write_ranges(fd, f->fd, &ranges) ?: store_finish_file(s, fd, owner);
+	r = fd < 0 ? fd : store_write_ranges(fd, f->fd, &ranges) ?: store_finish_file(s, fd, owner);
 	return r < 0 ? r : TAKE_FD(fd);
 }
 

@@ -18,3 +18,5 @@ int store_give_to_root(Store *s, int fd);
 
 /* Returns -ENODATA if the file ends before them. */
 int store_copy_bytes(int to, uint64_t to_offset, int from, uint64_t offset, uint64_t size);
+/* Makes an empty file a sparse copy. Returns -ESTALE if the original was written to meanwhile. */
+int store_write_ranges(int to, int from, const Buffer *ranges);

@@ -90,7 +90,7 @@ int store_add(Store *s, const char *identity, const ElfFile *f)
 	struct stat st;
 	int r;
 
-	if (fstat(f->fd, &st) < 0)
+	if (elf_file_stat(f, &st) < 0)
 		return negative_errno();
 	if (!store_would_take(s, identity) || (store_find_name(s, identity) && st.st_uid != 0))
 		return 0;

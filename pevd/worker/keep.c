@@ -75,6 +75,8 @@ static int serve(FileKeeper *k)
 			store_begin_census(k->store);
 		else if (what == KEEP_END_CENSUS)
 			store_end_census(k->store);
+		else if (what == KEEP_EXECUTED)
+			file_keeper_note_exec(k, strtoul(pid, NULL, 10));
 		else if (!keep_object(k, what, pid, identity, name))
 			report_missing(identity);
 		alarm(0);

@@ -223,8 +223,9 @@ def test_nothing_of_off_cpu_is_left_after_the_boot(recorded):
     refused = recorded.run("pevctl profile --event off_cpu --phase runtime", check=False)
 
     assert tally["lost"] == 0 and tally["until_ns"] >= recorded.record["phases"][2]["end_ns"]
-    assert recorded.run(r"ls /sys/fs/bpf; grep -o '_pevd_\w*' /proc/kallsyms").stdout.split() == [
-        "pevd_suspends_1", "pevd_suspends_1-link", "_pevd_suspend"]
+    left = recorded.run(r"ls /sys/fs/bpf; grep -o '_pevd_\w*' /proc/kallsyms | sort").stdout
+    assert left.split() == ["pevd_suspends_1", "pevd_suspends_1-link", "_pevd_exec",
+                            "_pevd_suspend"]
     assert refused.returncode == 2 and "OffCpu=always" in refused.stderr
 
 

@@ -12,7 +12,8 @@ from driving import folded
 from pevdev import paths
 
 FILES = "/srv/names"
-LONG = 1200
+# Milliseconds of CPU time. The first outlasts a drain.
+LONG, BRIEF = 800, 20
 # It runs its arguments in a unit, with a tmpfs at /opt/app that holds some files.
 CONTAINED = f"""
     contained() {{
@@ -39,13 +40,16 @@ def build(path, function="spin_here", seed=None):
 
 
 def build_all(files):
-    for case in "orphan", "brief", "jit":
+    for case in "orphan", "brief", "gone", "jit":
         build(files / case / "program")
 
-    for case in "link", "folder":
+    for case in "link", "folder", "gone-link":
         program = build(files / case / "program")
         tool("objcopy", "--only-keep-debug", program, program.with_suffix(".debug"))
         tool("objcopy", "--strip-all", f"--add-gnu-debuglink={program}.debug", program)
+
+    for case in "gone-plain", "brief-plain":
+        tool("objcopy", "-R", ".note.gnu.build-id", build(files / case / "program"))
 
     program = build(files / "mini/program")
     tool("objcopy", "--only-keep-debug", program, files / "inner")
@@ -54,9 +58,10 @@ def build_all(files):
 
     tool("strip", build(files / "stripped/program", seed="whole"))
     build(files / "whole/program")
-    for case, first, second in ("one", "program", "program"), ("two", "first", "second"):
-        assert (build_id(build(files / f"{case}-a/{first}", "spin_aaaa", case)) ==
-                build_id(build(files / f"{case}-b/{second}", "spin_bbbb", case)))
+    for case, first, second in [("one", "program", "program"), ("two", "first", "second"),
+                                ("gone", "program", "program"), ("brief", "program", "program")]:
+        assert (build_id(build(files / f"{case}-a/{first}", "spin_aaaa", f"{case}s")) ==
+                build_id(build(files / f"{case}-b/{second}", "spin_bbbb", f"{case}s")))
 
 
 @pytest.fixture(scope="module")
@@ -138,6 +143,22 @@ def test_at_two_paths_each_gets_its_own(guest):
     assert_named(guest, "two-b", "spin_bbbb", "second")
 
 
-def test_a_brief_program_is_named_while_its_namespace_lasts(guest):
-    contain(guest, "brief", "brief/*", "/opt/app/program spin 10; sleep 1.5; umount /opt/app")
-    assert leaves(guest, "brief")["spin_here"] > 0
+# A brief program's namespace lasts for a while, or ends with it.
+LASTING = f"/opt/app/program spin {BRIEF}; sleep 1.5; umount /opt/app"
+ENDING = f"exec /opt/app/program spin {BRIEF}"
+
+
+@pytest.mark.parametrize("case", ["brief", "brief-plain", "gone", "gone-link", "gone-plain"])
+def test_a_brief_program_is_named(guest, case):
+    contain(guest, case, f"{case}/*", ENDING if "gone" in case else LASTING)
+    assert leaves(guest, case)["spin_here"] > 0
+
+
+@pytest.mark.parametrize("case, script", [("brief", LASTING), ("gone", ENDING)],
+                         ids=["lasting", "ending"])
+def test_a_brief_build_never_gets_the_name_of_another_with_its_id(guest, case, script):
+    contain(guest, f"{case}-a", f"{case}-a/*", ENDING)
+    assert leaves(guest, f"{case}-a")["spin_aaaa"] > 0
+
+    contain(guest, f"{case}-b", f"{case}-b/*", script)
+    assert set(leaves(guest, f"{case}-b")) == {"a place"}
