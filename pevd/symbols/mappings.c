@@ -37,9 +37,9 @@ static int spell_name(ObjectKind kind, const char *name, char out[PATH_MAX])
 	if (kind == OBJECT_MODULE || kind == OBJECT_MODULE_INIT)
 		snprintf(out, PATH_MAX, "[%s]", name);
 	else if (kind == OBJECT_KSYMBOL)
-		strcpy(out, startswith(name, "bpf_") ? "[bpf]" : "[kernel]");
+		snprintf(out, PATH_MAX, "%s", startswith(name, "bpf_") ? "[bpf]" : "[kernel]");
 	else if (kind == OBJECT_NAMED || !name[0])
-		strcpy(out, "[unknown]");
+		snprintf(out, PATH_MAX, "%s", "[unknown]");
 	else
 		snprintf(out, PATH_MAX, "%s", streq(name, "//anon") ? "[anon]" : path);
 	return 0;
