@@ -259,12 +259,13 @@ def _parameter_seeds(programs: Path) -> list[bytes]:
 
 def _frames_seeds(programs: Path) -> list[bytes]:
     """Libraries of two kilobytes, so that mutation often hits their tables."""
+    ways: list[list[str]] = [[], ["-m32"], ["-Wl,--no-eh-frame-hdr"]]
     source = "void may_throw(); struct Guard { ~Guard(); };" + "".join(
         f"void f{n}() {{ {'Guard guard;' * (n % 2)} may_throw(); }}" for n in range(8))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "source.cc").write_text(source)
-        for n, flags in enumerate([[], ["-m32"], ["-Wl,--no-eh-frame-hdr"]]):
+        for n, flags in enumerate(ways):
             proc.run(["gcc", "-shared", "-fPIC", "-Os", "-s", "-nostdlib", *flags,
                       "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16",
                       folder / "source.cc", "-o", folder / f"{n}.so"])
