@@ -25,6 +25,7 @@ void code_file_adopt(CodeFile *f, Elf *elf)
 
 	f->elf = elf;
 	f->table = dwarf_getcfi_elf(elf);
+	f->is_go = MACHINE == EM_X86_64 && elf_section_named(elf, ".go.buildinfo");
 }
 
 /* Every process of our own kind has the same. */
@@ -185,6 +186,19 @@ static void heed_clone(const CodeFile *f, uint64_t offset, Rule *rule)
 		(void)rule_from_clone((const uint8_t *)image, size, offset, rule);
 }
 
+/* Up to Go 1.20, a frame is made first and then gets the caller's frame pointer: mov %rbp, N(%rsp) */
+static bool is_saving_frame_pointer(Elf *elf, uint64_t offset)
+{
+	size_t size = 0;
+	const char *image = elf_rawfile(elf, &size);
+	Reader in = reader_of(image, size);
+	uint8_t code[4];
+
+	reader_take(&in, MIN(offset, size));
+	reader_get(&in, code, sizeof(code));
+	return code[0] == 0x48 && code[1] == 0x89 && (code[2] & 0x3f) == 0x2c && code[3] == 0x24;
+}
+
 void code_file_find_rule(const CodeFile *f, uint64_t offset, Rule *out)
 {
 	uint64_t address = 0;
@@ -198,4 +212,7 @@ void code_file_find_rule(const CodeFile *f, uint64_t offset, Rule *out)
 		out->kind = RULE_ENTRY;
 	else if (is_code && (out->kind == RULE_NONE || !CALL_PUSHES_ADDRESS))
 		heed_clone(f, offset, out);
+	if (out->kind == RULE_NONE && is_code && f->is_go &&
+	    !is_saving_frame_pointer(f->elf, offset))
+		out->kind = RULE_GO;
 }

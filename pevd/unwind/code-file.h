@@ -9,6 +9,7 @@ typedef struct CodeFile {
 	Dwarf_CFI *table;
 	void *vdso; /* a copy of its image, if it is that */
 	size_t vdso_size;
+	bool is_go;
 	bool is_systems; /* it is on the file system that pevd itself runs from */
 } CodeFile;
 

@@ -28,7 +28,8 @@ def program(*flags: str) -> bytes:
 
 
 def table_seeds(programs: Path) -> list[bytes]:
-    return [program(), program("-Wl,--no-eh-frame-hdr"), program("-Wl,--no-as-needed", "-lc")]
+    return [program(), program("-Wl,--no-eh-frame-hdr"), program("-Wl,--no-as-needed", "-lc"),
+            program(str(paths.TESTS / "unit/subjects-go.S"))]
 
 
 def _words(*words: int) -> bytes:
