@@ -24,6 +24,9 @@ typedef struct Snapshot {
 	Numbers online_cpus;
 
 	int64_t side_band_dropped, symbols_not_kept, timed_functions;
+	struct {
+		int64_t whole, cut;
+	} stacks; /* of samples and sleeps together */
 	const char *checkpoint_error;
 	struct {
 		int64_t cpu_time, resident, rings, checkpoint;

@@ -236,6 +236,19 @@ static int off_cpu(sd_bus_message *m, Snapshot *s, const char *key, size_t at)
 			   0);
 }
 
+static int user_stacks(sd_bus_message *m, Snapshot *s, const char *key, size_t at)
+{
+	int64_t *sum = endswith(key, "_whole") ? &s->stacks.whole :
+		       endswith(key, "_cut")   ? &s->stacks.cut :
+						 NULL;
+	int64_t n = 0;
+	int r = read_number(m, &n, 0);
+
+	if (sum)
+		*sum = MAX(*sum, 0) + n;
+	return r;
+}
+
 static int cost(sd_bus_message *m, Snapshot *s, const char *key, size_t at)
 {
 	return read_number(m,
@@ -271,6 +284,7 @@ static const Key keys[] = {
 	{ "Phase", "s", current_phase, 0 },
 	{ "PhaseEndNs", "a{st}", phase_end, 0 },
 	{ "OffCpu", "a{st}", off_cpu, 0 },
+	{ "UserStacks", "a{st}", user_stacks, 0 },
 	{ "SideBandLost", "t", boot_number, offsetof(Boot, faults.side_band_lost) },
 	{ "Malformed", "t", boot_number, offsetof(Boot, faults.malformed) },
 	{ "Folded", "t", boot_number, offsetof(Boot, faults.folded) },
@@ -317,6 +331,7 @@ int live_read_snapshot(sd_bus_message *reply, Snapshot *out)
 		.phase_end = { UNKNOWN, UNKNOWN, UNKNOWN },
 		.side_band_dropped = UNKNOWN,
 		.symbols_not_kept = UNKNOWN,
+		.stacks = { UNKNOWN, UNKNOWN },
 		.cost = { UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN },
 	};
 	if (!out->boot)

@@ -36,6 +36,8 @@ static const Family
 	not_kept = { "symbol_files_not_kept", "Sampled files of whose symbols pevd has no copy." },
 	malformed = { "records_malformed_total", "Records from the kernel that could not be read." },
 	folded = { "samples_folded_total", "Samples whose stacks were dropped to bound memory." },
+	stacks_whole = { "user_stacks_whole_total", "User stacks that reach their thread's entry." },
+	stacks_cut = { "user_stacks_cut_total", "User stacks that lack their outer callers." },
 	calls_missed = { "function_calls_missed_total",
 			 "Calls that were nested too deeply to be timed." },
 	cpu_time = { "process_cpu_seconds_total", "CPU time of the running pevd process." },
@@ -117,6 +119,8 @@ static void add_faults_and_cost(Exposition *e, const Snapshot *s)
 	exposition_add(e, &not_kept, NULL, s->symbols_not_kept);
 	exposition_add(e, &malformed, NULL, faults->malformed);
 	exposition_add(e, &folded, NULL, faults->folded);
+	exposition_add(e, &stacks_whole, NULL, s->stacks.whole);
+	exposition_add(e, &stacks_cut, NULL, s->stacks.cut);
 	exposition_add(e, &calls_missed, NULL, faults->calls_missed);
 	exposition_add(e, &cpu_time, NULL, s->cost.cpu_time);
 	exposition_add(e, &resident, NULL, s->cost.resident);
