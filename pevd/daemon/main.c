@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -98,6 +99,10 @@ static int run(void)
 
 	if (dir_fd < 0)
 		return dir_fd;
+
+	/* The kernel's chains of callers pass through here, and can hold any words of a stack. */
+	if (prctl(PR_SET_DUMPABLE, 0) < 0)
+		return log_error_errno(negative_errno(), "Cannot turn core dumps off");
 
 	resident_init();
 	allow_many_files();
