@@ -9,6 +9,7 @@
 #include "symbols/identity.h"
 #include "symbols/sampled-file.h"
 #include "symbols/store.h"
+#include "unwind/arm64-code.h"
 
 /* Of the loader's or a C library's first instructions, which often are in no table. */
 #define MAX_ENTRY_SIZE 128
@@ -177,13 +178,22 @@ static bool is_bare_entry(const CodeFile *f, uint64_t address)
 	return !is_in_table(f, address) && can_be_run(f->elf);
 }
 
-static void heed_clone(const CodeFile *f, uint64_t offset, Rule *rule)
+/* Code that is known by its instructions. */
+static void recognize(const CodeFile *f, uint64_t offset, Rule *rule)
 {
 	size_t size = 0;
-	const char *image = elf_rawfile(f->elf, &size);
+	const uint8_t *image = (const uint8_t *)elf_rawfile(f->elf, &size);
+	int frame;
 
-	if (image)
-		(void)rule_from_clone((const uint8_t *)image, size, offset, rule);
+	if (!image || rule_from_clone(image, size, offset, rule) || MACHINE != EM_AARCH64 ||
+	    rule->kind != RULE_NONE)
+		return;
+
+	frame = f->vdso && arm64_vdso_is_frameless(f->elf, offset) ?
+			0 :
+			arm64_stub_frame(image, size, offset);
+	if (frame >= 0)
+		rule_of_leaf(frame, rule);
 }
 
 /* Up to Go 1.20, a frame is made first and then gets the caller's frame pointer: mov %rbp, N(%rsp) */
@@ -211,7 +221,7 @@ void code_file_find_rule(const CodeFile *f, uint64_t offset, Rule *out)
 	if (out->kind == RULE_NONE && is_code && is_bare_entry(f, address))
 		out->kind = RULE_ENTRY;
 	else if (is_code && (out->kind == RULE_NONE || !CALL_PUSHES_ADDRESS))
-		heed_clone(f, offset, out);
+		recognize(f, offset, out);
 	if (out->kind == RULE_NONE && is_code && f->is_go &&
 	    !is_saving_frame_pointer(f->elf, offset))
 		out->kind = RULE_GO;

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 unwind_sources = files(
+  'arm64-code.c',
   'code-file.c',
   'copies.c',
   'machine.c',

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "unwind/rule.h"
 
+#define LINK_REGISTER (REG_FP + 1)
+
 typedef enum Fate {
 	FATE_UNKNOWN,
 	FATE_UNDEFINED,
@@ -125,7 +127,7 @@ bool rule_from_clone(const uint8_t *image, size_t size, uint64_t offset, Rule *o
 	static const uint8_t code[] = "\x01\x00\x00\xd4\x1f\x00\x00\xf1??\x00\x54"
 				      "??\x00\x54\xc0\x03\x5f\xd6";
 	static const uint8_t starts[] = { 4, 8 };
-	const Term cfa = { .base = REG_SP }, address = { .base = REG_FP + 1 };
+	const Term cfa = { .base = REG_SP }, address = { .base = LINK_REGISTER };
 #else
 	/* syscall; test %rax, %rax; jl error; jz thread; ret */
 	static const uint8_t code[] = "\x0f\x05\x48\x85\xc0\x7c?\x74\x01\xc3";
@@ -153,6 +155,14 @@ bool rule_from_clone(const uint8_t *image, size_t size, uint64_t offset, Rule *o
 	}
 
 	return false;
+}
+
+void rule_of_leaf(int32_t size, Rule *out)
+{
+	begin(out, RULE_CALL);
+	out->kept = FOLLOWED_REGISTERS;
+	out->cfa = (Term){ .base = REG_SP, .offset = size };
+	add_term(out, REG_PC, (Term){ .base = LINK_REGISTER });
 }
 
 static bool is_saved_at(const Rule *rule, int target, int64_t offset)

@@ -34,6 +34,8 @@ void rule_from_table(Dwarf_CFI *table, uint64_t address, Rule *out);
 bool rule_from_vdso(const uint8_t *image, size_t size, uint64_t offset, Rule *out);
 /* Likewise for what a file has there, if that is the system call of clone(). */
 bool rule_from_clone(const uint8_t *image, size_t size, uint64_t offset, Rule *out);
+/* For arm64 code that has moved the stack pointer by `size`, and left the link register alone. */
+void rule_of_leaf(int32_t size, Rule *out);
 
 /* Whether the frame begins with the caller's frame pointer, and the frame pointer points at that. */
 bool rule_has_frame_pointer(const Rule *rule);
