@@ -178,6 +178,12 @@ static bool is_bare_entry(const CodeFile *f, uint64_t address)
 	return !is_in_table(f, address) && can_be_run(f->elf);
 }
 
+/* On arm64 a table says that there is no caller only from the second instruction on. */
+static bool is_start(const CodeFile *f, uint64_t address)
+{
+	return address == elf64_getehdr(f->elf)->e_entry && can_be_run(f->elf);
+}
+
 /* Code that is known by its instructions. */
 static void recognize(const CodeFile *f, uint64_t offset, Rule *rule)
 {
@@ -218,7 +224,7 @@ void code_file_find_rule(const CodeFile *f, uint64_t offset, Rule *out)
 		return;
 
 	rule_from_table(is_code ? f->table : NULL, address, out);
-	if (out->kind == RULE_NONE && is_code && is_bare_entry(f, address))
+	if (is_code && (out->kind == RULE_NONE ? is_bare_entry(f, address) : is_start(f, address)))
 		out->kind = RULE_ENTRY;
 	else if (is_code && (out->kind == RULE_NONE || !CALL_PUSHES_ADDRESS))
 		recognize(f, offset, out);
