@@ -51,8 +51,13 @@ const char *task_layout_refusal_of(const char *release, const char *version)
 {
 	const char *debian = strstr(version, " Debian ");
 
-	/* Debian leaves the last number out of the release. */
-	release = debian ? debian + strlen(" Debian ") : release;
+	/* Debian leaves the last number out of the release. Its package's version may have an epoch. */
+	if (debian) {
+		release = debian + strlen(" Debian ");
+		if (release[strspn(release, "0123456789")] == ':')
+			release = strchr(release, ':') + 1;
+	}
+
 	if ((strverscmp(release, "5.19") >= 0 && strverscmp(release, "6.1.39") < 0) ||
 	    (strverscmp(release, "6.2") >= 0 && strverscmp(release, "6.4") < 0))
 		return "Linux 5.19 to 6.3, except 6.1.39 and later, can hang when BPF reads a user stack";

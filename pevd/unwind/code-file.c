@@ -26,7 +26,6 @@ void code_file_adopt(CodeFile *f, Elf *elf)
 
 	f->elf = elf;
 	f->table = dwarf_getcfi_elf(elf);
-	f->is_go = MACHINE == EM_X86_64 && elf_section_named(elf, ".go.buildinfo");
 }
 
 /* Every process of our own kind has the same. */
@@ -202,20 +201,29 @@ static void recognize(const CodeFile *f, uint64_t offset, Rule *rule)
 		rule_of_leaf(frame, rule);
 }
 
-/* Up to Go 1.20, a frame is made first and then gets the caller's frame pointer: mov %rbp, N(%rsp) */
-static bool is_saving_frame_pointer(Elf *elf, uint64_t offset)
+static GoTable find_go_table(Elf *elf)
 {
-	size_t size = 0;
-	const char *image = elf_rawfile(elf, &size);
-	Reader in = reader_of(image, size);
-	uint8_t code[4];
+	Elf_Scn *section = elf_section_named(elf, ".gopclntab") ?:
+				   elf_section_named(elf, ".data.rel.ro.gopclntab");
+	const Elf_Data *data = section ? elf_section_data(section) : NULL;
+	GElf_Shdr text;
 
-	reader_take(&in, MIN(offset, size));
-	reader_get(&in, code, sizeof(code));
-	return code[0] == 0x48 && code[1] == 0x89 && (code[2] & 0x3f) == 0x2c && code[3] == 0x24;
+	if (!data || !gelf_getshdr(elf_section_named(elf, ".text"), &text))
+		return (GoTable){};
+
+	return go_table_of(reader_of(data->d_buf, data->d_size), text.sh_addr, text.sh_size);
 }
 
-void code_file_find_rule(const CodeFile *f, uint64_t offset, Rule *out)
+static bool find_go_rule(CodeFile *f, uint64_t address, Rule *out)
+{
+	if (!f->has_sought_go)
+		f->go = find_go_table(f->elf);
+
+	f->has_sought_go = true;
+	return go_table_find_rule(&f->go, address, out);
+}
+
+void code_file_find_rule(CodeFile *f, uint64_t offset, Rule *out)
 {
 	uint64_t address = 0;
 	bool is_code = f->elf && find_address(f->elf, offset, &address);
@@ -224,11 +232,11 @@ void code_file_find_rule(const CodeFile *f, uint64_t offset, Rule *out)
 		return;
 
 	rule_from_table(is_code ? f->table : NULL, address, out);
+	if (out->kind == RULE_NONE && is_code && find_go_rule(f, address, out))
+		return;
+
 	if (is_code && (out->kind == RULE_NONE ? is_bare_entry(f, address) : is_start(f, address)))
 		out->kind = RULE_ENTRY;
 	else if (is_code && (out->kind == RULE_NONE || !CALL_PUSHES_ADDRESS))
 		recognize(f, offset, out);
-	if (out->kind == RULE_NONE && is_code && f->is_go &&
-	    !is_saving_frame_pointer(f->elf, offset))
-		out->kind = RULE_GO;
 }

@@ -3,6 +3,7 @@ unwind_sources = files(
   'arm64-code.c',
   'code-file.c',
   'copies.c',
+  'go-table.c',
   'machine.c',
   'rule.c',
   'rules.c',

@@ -5,7 +5,6 @@
 
 typedef enum RuleKind {
 	RULE_NONE, /* nothing says how this code's frame is laid out */
-	RULE_GO, /* nor here, but it keeps to the way of Go's compiler */
 	RULE_ENTRY, /* a thread begins here, and has no caller */
 	RULE_CALL,
 	RULE_SIGNAL, /* the caller was interrupted, and is at no return address */

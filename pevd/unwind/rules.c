@@ -79,7 +79,7 @@ int rules_begin(Rules *r, Reader files)
 	return r->files.error;
 }
 
-static const CodeFile *open_file(Rules *r, const NamedFile *named)
+static CodeFile *open_file(Rules *r, const NamedFile *named)
 {
 	uint32_t id = named->id;
 	OpenFile *open = TABLE_FIND(&r->open, OpenFile, &id);
@@ -121,7 +121,7 @@ static const Rule *store(Rules *r, uint64_t key, const Rule *rule)
 static __attribute__((noinline)) const Rule *learn(Rules *r, uint32_t file, uint64_t key,
 						   uint64_t offset)
 {
-	const CodeFile *code;
+	CodeFile *code;
 	Rule rule;
 
 	if (clock_now(CLOCK_MONOTONIC_COARSE) > r->deadline)

@@ -3,8 +3,6 @@
 
 #define WORD sizeof(uint64_t)
 #define NO_GUESS UINT32_MAX
-/* Go leaves more than this free below a stack, so a smaller frame cannot span two stacks. */
-#define MAX_GO_FRAME 768
 
 typedef struct Walk {
 	Rules *rules;
@@ -19,7 +17,7 @@ typedef struct Walk {
 	bool is_exact; /* the program counter is no return address */
 
 	uint32_t n_sure; /* the callers before the first guess, or NO_GUESS */
-	uint32_t n_guesses, n_go_frames;
+	uint32_t n_guesses;
 	/* No guess looks below this again, or a loop of frames would cost dearly. */
 	uint64_t searched;
 } Walk;
@@ -136,38 +134,22 @@ static bool follow_rule(Walk *w, const Rule *rule)
 }
 
 /*
- * Whether no caller is passed over by going to this frame pointer. Every frame holds a return address,
- * so it is enough that no address of code lies below it. But most of Go's frames have one left from an
- * earlier call. There a return address can only be on top or, in a leaf whose frame is half made, above
- * the saved frame pointer.
+ * For code without a table, such as a JIT's. Every frame holds a return address, so if no
+ * address of code lies between the stack pointer and the frame pointer, no caller is passed over. It
+ * may still be no frame pointer at all, which only the end of the walk can show.
  */
-static bool is_own_frame(const Walk *w, uint64_t fp, bool is_go)
+static bool guess_frame(Walk *w)
 {
-	uint64_t sp = w->registers[REG_SP], word = 0;
-	bool is_strict = !is_go || fp - sp > MAX_GO_FRAME;
-
-	for (uint64_t at = sp; at <= fp; at += WORD) {
-		bool may_return = is_strict || at == sp || (w->is_exact && word == fp);
-
-		if (!read_word(w, at, &word) || (may_return && space_find(w->space, word)))
-			return false;
-	}
-
-	return true;
-}
-
-/*
- * For code without a table, such as Go's and a JIT's. It may be no frame pointer at all, which only the
- * end of the walk can show.
- */
-static bool guess_frame(Walk *w, bool is_go)
-{
-	uint64_t fp = w->registers[REG_FP], sp = w->registers[REG_SP];
+	uint64_t fp = w->registers[REG_FP], sp = w->registers[REG_SP], word;
 
 	if (!CALL_PUSHES_ADDRESS || !(w->known & REGISTER_BIT(REG_FP)) || fp < sp ||
 	    sp < w->searched || fp % WORD != 0 || !read_word(w, fp, &w->registers[REG_FP]) ||
-	    !read_word(w, fp + WORD, &w->registers[REG_PC]) || !is_own_frame(w, fp, is_go))
+	    !read_word(w, fp + WORD, &w->registers[REG_PC]))
 		return false;
+
+	for (uint64_t at = sp; at <= fp; at += WORD)
+		if (!read_word(w, at, &word) || space_find(w->space, word))
+			return false;
 
 	w->registers[REG_SP] = w->searched = fp + 2 * WORD;
 	w->known = REGISTER_BIT(REG_FP) | REGISTER_BIT(REG_SP) | REGISTER_BIT(REG_PC);
@@ -180,7 +162,7 @@ static bool step(Walk *w, const Rule *rule, uint32_t n)
 {
 	if (rule->is_plain)
 		return follow_plain_rule(w, rule);
-	if (rule->kind != RULE_NONE && rule->kind != RULE_GO)
+	if (rule->kind != RULE_NONE)
 		return follow_rule(w, rule);
 
 	/* A chain of frame pointers ends in a null one. */
@@ -191,14 +173,7 @@ static bool step(Walk *w, const Rule *rule, uint32_t n)
 
 	w->n_sure = MIN(w->n_sure, n);
 	w->n_guesses++;
-	if (!guess_frame(w, rule->kind == RULE_GO))
-		return false;
-
-	/* Only a leaf of Go's has another use for the frame pointer, and a second frame rules that out. */
-	w->n_go_frames += rule->kind == RULE_GO;
-	if (w->n_go_frames == w->n_guesses && n > 0)
-		w->n_sure = NO_GUESS;
-	return true;
+	return guess_frame(w);
 }
 
 static void walk(Walk *w, Unwound *out)
@@ -257,7 +232,7 @@ bool walk_copy(Rules *rules, const Space *space, const StackCopy *copy, uint64_t
 	w.known = ALL_REGISTERS;
 	w.is_exact = true;
 	w.n_sure = NO_GUESS;
-	w.n_guesses = w.n_go_frames = 0;
+	w.n_guesses = 0;
 	w.searched = 0;
 
 	out->result = (UnwindResult){};

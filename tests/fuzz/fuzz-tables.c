@@ -32,8 +32,8 @@ static void require_sound(const Rule *rule)
 {
 	uint64_t targets = 0;
 
-	require(rule->kind <= RULE_CLONE && rule->n_terms <= N_REGISTERS);
-	if (rule->kind < RULE_CALL)
+	require(rule->kind <= RULE_SIGNAL && rule->n_terms <= N_REGISTERS);
+	if (rule->kind != RULE_CALL && rule->kind != RULE_SIGNAL)
 		return;
 
 	for (const Term *term = rule->terms; term < rule->terms + rule->n_terms; term++) {

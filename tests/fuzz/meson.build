@@ -43,6 +43,7 @@ commands = static_library('commands', objects: pevctl.extract_all_objects(recurs
 targets = {
   'checkpoint': {'uses': collect_dep},
   'frames': {'uses': symbols_dep},
+  'go': {'uses': unwind_dep, 'code': unwinder},
   'handover': {'uses': collect_dep},
   'jit': {'uses': symbols_dep},
   'kallsyms': {'uses': symbols_dep},

@@ -52,11 +52,3 @@ end_function
 
 /* In no table. */
 	.skip 16, 0x90
-
-/* What clone() ends in. */
-	syscall
-	test %rax, %rax
-	jl 1f
-	jz 1f
-	ret
-1:

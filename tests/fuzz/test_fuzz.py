@@ -11,7 +11,7 @@ from pevdev import fuzz
 
 RUNS = {"ring": 1500, "checkpoint": 2000, "handover": 3000, "record": 150, "settings": 1500,
         "kallsyms": 1000, "parameters": 1500, "waits": 500, "frames": 3000, "tables": 500,
-        "request": 1000,
+        "request": 1000, "go": 200,
         "jit": 2000, "minidebug": 500}
 
 

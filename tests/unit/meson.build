@@ -63,13 +63,12 @@ if host_machine.cpu_family() == 'x86_64'
                             c_args: ['-O2', '-fomit-frame-pointer'], include_directories: includes)
   with_entry = shared_library('with-entry', 'subjects-x86.S',
                               link_args: ['-Wl,-e,subject_bare,--no-as-needed', '-lc'])
-  like_go = shared_library('like-go', 'subjects-go.S')
 
   foreach name : ['test-copies', 'test-unwind']
     executable(name, name + '.c', 'asking.c',
                c_args: sanitize + '-DLIBRARY_WITH_ENTRY="@0@"'.format(with_entry.full_path()),
                link_args: sanitize + '-Wl,-z,lazy', link_depends: with_entry,
-               link_with: [subjects, like_go, sanitized_unwind, sanitized],
+               link_with: [subjects, sanitized_unwind, sanitized],
                override_options: ['optimization=0'], include_directories: includes,
                dependencies: unwinder_uses)
   endforeach

@@ -17,7 +17,5 @@ Subject subject_plain, subject_frame_pointer;
 Subject subject_bare, subject_bare_frame_pointer; /* in no table */
 /* Its table points at a return address that is left from an earlier call, and a zero follows that. */
 Subject subject_wrong_table;
-/* In a library that looks like Go's, with the frames of Go 1.19 and 1.21, and one without a frame. */
-Subject subject_go;
 
 void subject_recurse(int depth, void (*inner)(void));

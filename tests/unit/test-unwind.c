@@ -201,46 +201,6 @@ TEST(code_without_a_table_is_crossed_by_its_frame_pointer_while_that_is_set)
 	assert_int_equal(n_cut, 3);
 }
 
-static void go(void)
-{
-	subject_go(do_nothing);
-}
-
-TEST(frames_of_go_are_crossed_though_they_hold_addresses_of_code)
-{
-	CLEANUP(asking_freep) Asking *a = asking_new();
-	size_t n_cut = 0;
-
-	shots_by_stepping(go);
-	for (const Shot *shot = shots; shot < shots + n_shots; shot++) {
-		const Unwound *unwound = asking_unwind(a, COPIES_SAMPLER, shot);
-
-		if (unwound->result.is_whole)
-			assert_whole(unwound, shot);
-		else
-			assert_cut(unwound, shot, unwound->result.n_callers);
-		n_cut += !unwound->result.is_whole;
-	}
-
-	/* Those that are marked in subjects-go.S. */
-	assert_int_equal(n_cut, 12);
-}
-
-TEST(frames_of_go_are_kept_though_the_walk_does_not_get_all_the_way)
-{
-	CLEANUP(asking_freep) Asking *a = asking_new();
-	Shot *shot;
-
-	shots_by_stepping(go);
-	for (shot = shots; shot->registers.rip != (uintptr_t)do_nothing; shot++)
-		assert_true(shot + 1 < shots + n_shots);
-
-	/* Up to where subject_go() returns. */
-	for (shot->size = STACK_RED_ZONE; shot->bytes[shot->size / 8 - 1] != shot->callers[2];)
-		shot->size += 8;
-	assert_cut(asking_unwind(a, COPIES_SAMPLER, shot), shot, 3);
-}
-
 static Shot *shot_below(Subject *function)
 {
 	for (Shot *shot = shots; shot < shots + n_shots; shot++)

@@ -307,6 +307,7 @@ SEEDS: dict[str, Callable[[Path], list[bytes]]] = {
     "kallsyms": _files("tests/fixtures/kallsyms"),
     "frames": _frames_seeds,
     "tables": fuzzunwind.table_seeds,
+    "go": fuzzunwind.go_seeds,
     "request": fuzzunwind.request_seeds,
     "jit": _jit_seeds,
     "minidebug": _mini_debug_seeds,

@@ -5,7 +5,7 @@ import struct
 import tempfile
 from pathlib import Path
 
-from . import paths, proc
+from . import cache, paths, proc
 
 # The functions of tests/fuzz/tables.s.
 ENTRY, THREAD, PLAIN, FRAMED, SIGNAL, REALIGNED, PLT, BARE = range(8)
@@ -28,8 +28,19 @@ def program(*flags: str) -> bytes:
 
 
 def table_seeds(programs: Path) -> list[bytes]:
-    return [program(), program("-Wl,--no-eh-frame-hdr"), program("-Wl,--no-as-needed", "-lc"),
-            program(str(paths.TESTS / "unit/subjects-go.S"))]
+    return [program(), program("-Wl,--no-eh-frame-hdr"), program("-Wl,--no-as-needed", "-lc")]
+
+
+def go_seeds(programs: Path) -> list[bytes]:
+    """The table of the smallest program that Go makes."""
+    def build(out: Path) -> None:
+        (out / "empty.go").write_text("package main\nfunc main() {}\n")
+        proc.run(["go", "build", "empty.go"], cwd=out,
+                 env={"GOCACHE": str(out / "cache"), "GO111MODULE": "off"})
+        proc.run(["objcopy", "-O", "binary", "-j", ".gopclntab", "empty", "table"], cwd=out)
+
+    folder = cache.artefact("go-table", cache.key(proc.output(["go", "version"])), build)
+    return [(folder / "table").read_bytes()]
 
 
 def _words(*words: int) -> bytes:
