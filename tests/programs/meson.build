@@ -29,3 +29,6 @@ subdir('bench')
 
 executable('sandbox-probe', 'sandbox-probe.c', dependencies: system_dep, install: true,
            install_dir: test_programs_dir)
+
+# For the host. The tests build the programs in unwinding/ themselves, also for arm64.
+executable('print-places', 'print-places.c', dependencies: model_dep)
