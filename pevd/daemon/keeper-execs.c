@@ -37,17 +37,17 @@ static void forget(ExecWatch *w, size_t position)
 
 static void remember(ExecWatch *w, uint32_t pid, uint32_t parent)
 {
-	char link[32], path[PATH_MAX];
+	char exe[32], program[PATH_MAX];
 	ssize_t n;
 
-	snprintf(link, sizeof(link), "/proc/%" PRIu32 "/exe", pid);
-	n = readlink(link, path, sizeof(path));
+	snprintf(exe, sizeof(exe), "/proc/%" PRIu32 "/exe", pid);
+	n = readlink(exe, program, sizeof(program));
 	if (n <= 0)
 		return;
 
 	if (w->n_late == ELEMENTSOF(w->late))
 		forget(w, 0);
-	w->late[w->n_late++] = (LateExec){ hash_bytes(path, n), pid, parent, 0 };
+	w->late[w->n_late++] = (LateExec){ hash_bytes(program, n), pid, parent, 0 };
 }
 
 /*

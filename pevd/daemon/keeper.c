@@ -12,6 +12,8 @@
 
 #define KEEP_PATH PEVD_LIBEXECDIR "/pevd-keep"
 #define RESTART_INTERVAL (60 * NSEC_PER_SEC)
+/* So many bytes of requests leave most of the socket free. */
+#define FEW_CHECKS 8192
 
 struct Keeper {
 	Core *core;
@@ -225,6 +227,10 @@ void keeper_run(Keeper *keeper)
 	begin_census_if_due(keeper, state);
 	process_checks_add(&keeper->checks, state, keeper->core->sources->status.time);
 	exec_watch_add_checks(&keeper->watch, &keeper->checks, state);
+
+	/* Or else a file that only they can find would be reported as missing just before. */
+	if (keeper->checks.queue.size <= FEW_CHECKS)
+		(void)send_checks(keeper);
 
 	/* New files first, for they may soon be gone. If it is behind, the rest waits for the next drain. */
 	if (state->has_new_files &&

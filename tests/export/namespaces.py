@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def contained(folder, script, *options):
-    """Runs the script in a tmpfs at `folder`. It writes a byte when ready, and ends with its input."""
+    """The script runs in a tmpfs at `folder`, writes a byte when ready, and ends with stdin."""
     folder.mkdir(parents=True, exist_ok=True)
     command = ["unshare", "-Urm", *options, "sh", "-ec",
                f"mount -t tmpfs none {folder}; cd {folder}; {script}"]

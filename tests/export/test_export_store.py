@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import pytest
 
-from exporting import FILE, Object
+from exporting import FILE, Object, run
 from programs import compile_to, identity, object_of, offsets
 
 COPY, BEGIN_CENSUS, STILL_NEEDED, END_CENSUS = range(4)
@@ -130,6 +130,17 @@ def test_a_user_who_runs_roots_program_first_cannot_take_its_names_away(programs
     roots = programs.run_and_delete([ROOT], "ab" * 20)
     programs.run_and_delete([ALICE] * 250)
     assert programs.named(roots) == [True]
+
+
+@pytest.mark.parametrize("stripped_by, whole_by, is_named", [
+    (ROOT, ALICE, False), (BOB, ALICE, False), (ALICE, ALICE, True), (ALICE, ROOT, True),
+])
+def test_a_stripped_file_takes_names_only_from_root_or_its_own_user(programs, stripped_by, whole_by,
+                                                                    is_named):
+    whole, stripped = (programs.make(uid, "ab" * 20) for uid in (whole_by, stripped_by))
+    run("strip", stripped.name)
+    programs.ask([(COPY, whole)])
+    assert programs.named([whole, stripped]) == [True, is_named]
 
 
 def test_a_program_that_still_runs_outlasts_newer_ones(programs):

@@ -13,7 +13,7 @@ from pevdev import paths
 
 FILES = "/srv/names"
 # Milliseconds of CPU time. The first outlasts a drain.
-LONG, BRIEF = 800, 20
+LONG, BRIEF = 800, 50
 # It runs its arguments in a unit, with a tmpfs at /opt/app that holds some files.
 CONTAINED = f"""
     contained() {{
