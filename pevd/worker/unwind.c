@@ -122,6 +122,9 @@ static int run(int argc, char **argv)
 	    prlimit(0, RLIMIT_DATA, &(struct rlimit){ MAX_DATA_SIZE, MAX_DATA_SIZE }, NULL) < 0)
 		return log_error_errno(negative_errno(), "Cannot confine itself");
 
+	/* systemd sends it to the whole unit, and the daemon then has a last batch. This ends with it. */
+	(void)signal(SIGTERM, SIG_IGN);
+
 	progress =
 		mmap(NULL, sizeof(*progress), PROT_READ | PROT_WRITE, MAP_SHARED, STDOUT_FILENO, 0);
 	if (progress == MAP_FAILED)

@@ -5,11 +5,11 @@ import pytest
 
 from driving import folded
 from pevdev import kernel
-from test_unwind import CHAIN, START, Samples, Secrets, Sleeps, assert_all_match, only, run_as
+from test_unwind import CHAIN, START, Go, Samples, Secrets, Sleeps, assert_all_match, only, run_as
 from unwinding import booted
 
 
-class TestPatched(Samples):
+class TestPatched(Go, Samples):
     @pytest.fixture(scope="class")
     def machine(self, boot_any, build_dir, tmp_path_factory):
         with booted(boot_any, build_dir, tmp_path_factory.mktemp("unwind"),

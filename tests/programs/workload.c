@@ -6,6 +6,7 @@
  *
  *   burn SECONDS   70% of that CPU time in NAME_seventy(), then 30% in NAME_thirty()
  *   hit N [ARG]    N calls of sched_rr_get_interval(ARG), which nothing else in the guest uses
+ *   own-hit N      the same without libc, so that even a stack's leaf shows the program
  *   pace FILE      one such call every 5 ms until FILE exists; then writes their number to it
  *   fork N         N children, one after the other, that exit at once
  *   deep N         sched_get_priority_min() from N different stacks, over 100 long names deep
@@ -54,7 +55,6 @@ static void NAMED(_thirty)(double seconds)
 	spin(0.3 * seconds);
 }
 
-/* libc's syscall() has no frame pointer, which hides its direct caller from a stack. */
 static void call(long number, long argument)
 {
 	syscall(number, argument, NULL);
@@ -64,6 +64,22 @@ static void NAMED(_hit)(long n, long argument)
 {
 	while (n-- > 0)
 		call(SYS_sched_rr_get_interval, argument);
+}
+
+static void NAMED(_own_hit)(long n)
+{
+	while (n-- > 0) {
+#if defined(__x86_64__)
+		long number = SYS_sched_rr_get_interval;
+
+		__asm__ volatile("syscall"
+				 : "+a"(number)
+				 : "D"(0), "S"(0)
+				 : "rcx", "r11", "memory");
+#else
+		call(SYS_sched_rr_get_interval, 0);
+#endif
+	}
 }
 
 static int NAMED(_fork)(long n)
@@ -122,6 +138,8 @@ int main(int argc, char *argv[])
 		NAMED(_thirty)(strtod(argv[2], NULL));
 	} else if (strcmp(argv[1], "hit") == 0) {
 		NAMED(_hit)(strtol(argv[2], NULL, 0), argc > 3 ? strtol(argv[3], NULL, 0) : 0);
+	} else if (strcmp(argv[1], "own-hit") == 0) {
+		NAMED(_own_hit)(strtol(argv[2], NULL, 0));
 	} else if (strcmp(argv[1], "fork") == 0) {
 		return NAMED(_fork)(strtol(argv[2], NULL, 0));
 	} else if (strcmp(argv[1], "deep") == 0) {

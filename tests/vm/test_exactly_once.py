@@ -140,8 +140,8 @@ def test_with_the_smallest_ring_every_deep_record_is_whole(boot):
 
         stacks = eventually(guest, lambda: len(found := named_stacks()) > 20 and found, 300)
         for stack in stacks:
-            assert len(stack) > 100 and stack[-1] == "syscall"
-            assert {frame[:4] for frame in stack[stack.index("main") + 1:-1]} <= {"left", "righ"}
+            assert len(stack) > 100 and stack[-2:] == ("call", "syscall")
+            assert {frame[:4] for frame in stack[stack.index("main") + 1:-2]} <= {"left", "righ"}
         assert snapshot(guest)["Malformed"] == 0
 
         before = books(guest, event="deep")

@@ -355,24 +355,25 @@ def test_each_hit_is_one_named_sample_across_restarts_and_kills(stock):
 def test_what_began_and_ended_while_no_daemon_ran_has_its_names_and_never_others(stock):
     ids = {name: new_program(stock, f"/run/{name}") for name in ("brief", "nearby", "replaced")}
     without_pevd(stock, f"""
-        systemd-run --quiet --wait --unit=brief /run/brief hit 11
-        cd /run; ./nearby hit 12; sleep 20 &>/dev/null &
-        /run/replaced hit 13; rm /run/replaced; cp {PROGRAMS}/beta /run/replaced
+        systemd-run --quiet --wait --unit=brief /run/brief own-hit 11
+        cd /run; ./nearby own-hit 12; ./nearby hit 7; sleep 20 &>/dev/null &
+        /run/replaced own-hit 13; rm /run/replaced; cp {PROGRAMS}/beta /run/replaced
         jq -n '[range(100000)] | add'""")
     stacks = folded(stock, "--event hits")
 
-    assert [weight_in(stacks, "alpha_hit", task) for task in ids] == [11, 12, 0]
-    assert weight_in(stacks, "syscall", "brief") == 11
+    assert [weight_in(stacks, "alpha_own_hit", task) for task in ids] == [11, 12, 0]
+    # Nothing says where its files were mapped, so its callers cannot be known.
+    assert stacks["nearby", "[cut]", "syscall"] == 7
     assert top(stock, "--event hits --by unit")["brief.service"] == 11
     (stack, weight), = ((stack, n) for stack, n in stacks.items() if stack[0] == "replaced")
     assert weight == 13 and any(frame.startswith(ids["replaced"] + "+0x") for frame in stack)
-    assert weight_in(stacks, "beta_hit", "replaced") == 0
+    assert weight_in(stacks, "beta_own_hit", "replaced") == 0
     # No other process has this library.
     assert any(stack[0] == "jq" and stack[-1].startswith(("jv_", "jq_", "libjq.so"))
                for stack in folded(stock, "--phase runtime"))
 
     stock.run("rm /run/brief")
-    assert weight_in(folded(stock, "--event hits"), "alpha_hit", "brief") == 11
+    assert weight_in(folded(stock, "--event hits"), "alpha_own_hit", "brief") == 11
 
 
 def test_samples_have_their_task_stack_and_weight(stock):
@@ -386,7 +387,7 @@ def run_two_programs_under_one_pid(stock):
     lines = stock.run(f"""
         cp {PROGRAMS}/alpha /run/one; cp {PROGRAMS}/beta /run/two
         run() {{
-            echo 5000 >/proc/sys/kernel/ns_last_pid; "/run/$1" hit "$2" & echo "$1" $!; wait
+            echo 5000 >/proc/sys/kernel/ns_last_pid; "/run/$1" own-hit "$2" & echo "$1" $!; wait
         }}
         for _ in 1 2 3 4 5; do run one 1; run two 2; done""").stdout.splitlines()
     one, two = ({line.split()[1] for line in lines if line.startswith(task)}
@@ -395,7 +396,7 @@ def run_two_programs_under_one_pid(stock):
 
     assert one & two
     assert [weight_in(stacks, function, task) for task in ("one", "two")
-            for function in ("alpha_hit", "beta_hit")] == [5, 0, 0, 10]
+            for function in ("alpha_own_hit", "beta_own_hit")] == [5, 0, 0, 10]
 
 
 def test_a_reused_pid_has_the_name_of_the_program_that_has_it_now(stock):
@@ -419,7 +420,7 @@ def test_a_kernel_worker_is_not_named_after_the_queue_that_it_once_served(stock)
 
 
 def test_what_overflows_a_ring_is_counted(stock):
-    stock.run(f"pkill -STOP -x pevd; taskset -c 0 {PROGRAMS}/alpha hit 30000; pkill -CONT -x pevd")
+    stock.run(f"pkill -STOP -x pevd; taskset -c 0 {PROGRAMS}/alpha hit 60000; pkill -CONT -x pevd")
     now = snapshot(stock)
     assert now["Lost"]["hits"] > 0
     assert now["Samples"]["hits"] + now["Lost"]["hits"] == now["Counts"]["hits"]

@@ -8,7 +8,7 @@ import pytest
 
 import secrecy
 from driving import folded, pevctl
-from unwinding import booted
+from unwinding import GO_BUILDS, booted
 
 CHAIN = "main;outer;roomy;aligned;inner"
 START = r"_start;__libc_start_main;[^;]+"
@@ -193,12 +193,23 @@ class Sleeps:
         assert before["sleeps_whole"] - unjudged <= whole <= after["sleeps_whole"]
 
 
+class Go:
+    """It comes last, for the judge of the other tests knows only C's ways."""
+
+    @pytest.mark.parametrize("build", GO_BUILDS)
+    def test_a_go_program_has_exactly_its_calls(self, machine, build):
+        run_as(machine, {build: f"{build} 400"})
+        stacks = folded(machine.guest, "--phase runtime")
+        assert_all_match(only(stacks, build, ["main.spin"]), "runtime.goexit[^;]*;runtime.main;"
+                         "main.main;main.outer;main.roomy;main.inner;main.spin")
+
+
 class Secrets:
     def test_a_secret_on_a_stack_gets_into_no_file_and_no_core_dump(self, machine):
         assert secrecy.files_with_secret(machine) == {secrecy.OWN_CORE}
 
 
-class TestPatched(Secrets, Sleeps, Samples):
+class TestPatched(Go, Secrets, Sleeps, Samples):
     @pytest.fixture(scope="class")
     def machine(self, boot_any, build_dir, tmp_path_factory):
         with booted(boot_any, build_dir, tmp_path_factory.mktemp("unwind"), "patched") as machine:
@@ -206,7 +217,7 @@ class TestPatched(Secrets, Sleeps, Samples):
 
 
 @pytest.mark.slow
-class TestStock(Sleeps, Samples):
+class TestStock(Go, Sleeps, Samples):
     @pytest.fixture(scope="class")
     def machine(self, boot_any, build_dir, tmp_path_factory):
         with booted(boot_any, build_dir, tmp_path_factory.mktemp("unwind"), "stock") as machine:

@@ -27,6 +27,7 @@ BUILDS = {
     "no-tables": "-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer "
                  "-fno-asynchronous-unwind-tables -fno-unwind-tables",
 }
+GO_BUILDS = {"go": "exe", "go-pie": "pie"}
 ARM64_BUILDS = {"signed": "-mbranch-protection=standard",
                 "signed-b": "-mbranch-protection=pac-ret+leaf+b-key"}
 
@@ -51,6 +52,11 @@ def programs(tools):
     def build(out):
         for name, command in commands.items():
             proc.run([*command.split(), "-O2", "-Wall", "-Werror", "-o", out / name], cwd=SOURCES)
+        for name, mode in GO_BUILDS.items():
+            proc.run(["go", "build", f"-buildmode={mode}", "-o", out / name, "calls.go"],
+                     cwd=SOURCES, env={"GOARCH": "arm64" if tools else "amd64", "CGO_ENABLED": "0",
+                                       "GOCACHE": str(out / "cache")})
+        shutil.rmtree(out / "cache")
 
     key = cache.key(cache.tree_key(SOURCES), *commands.values())
     return cache.artefact("unwinding", key, build)
