@@ -199,7 +199,7 @@ def _dispatch(argv: list[str]) -> int:
             return soak.run(args.runs, args.records, args.boots, args.kernel, args.seed, args.size)
         case "bench":
             return parts.run(args.parts,
-                             meter.Options(args.repeats, args.jobs, args.kvm, args.cases))
+                             meter.Options(args.repeats, args.jobs, args.kvm, tuple(args.cases)))
         case "lint":
             return lint.run(args.linters)
         case "build":
