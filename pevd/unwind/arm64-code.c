@@ -19,6 +19,8 @@ static const Pattern jump = { UINT32_MAX, 0xd61f0220 }; /* br x17 */
 static const Pattern hint = { 0xfffff01f, 0xd503201f }; /* such as bti c and autia1716 */
 /* Of the first stub, which leads to the loader. */
 static const Pattern push = { UINT32_MAX, 0xa9bf7bf0 }; /* stp x16, x30, [sp, -16]! */
+/* The second instruction of glibc's resolver, where that stub leads. */
+static const Pattern resolver = { UINT32_MAX, 0xa9b327e8 }; /* stp x8, x9, [sp, -208]! */
 
 static const Pattern uses_of_a_frame[] = {
 	{ 0x0a0003e0, 0x080003e0 }, /* a load or store by sp */
@@ -53,6 +55,8 @@ int arm64_stub_frame(const uint8_t *image, size_t size, uint64_t offset)
 {
 	if (offset % STEP != 0)
 		return -1;
+	if (is_at(image, size, offset, hint) && is_at(image, size, offset + STEP, resolver))
+		return 16;
 	if ((is_at(image, size, offset, push) || is_at(image, size, offset, hint)) &&
 	    end_of_stub(image, size, offset + STEP) != 0)
 		return 0;

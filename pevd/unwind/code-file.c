@@ -190,11 +190,10 @@ static void recognize(const CodeFile *f, uint64_t offset, Rule *rule)
 	const uint8_t *image = (const uint8_t *)elf_rawfile(f->elf, &size);
 	int frame;
 
-	if (!image || rule_from_clone(image, size, offset, rule) || MACHINE != EM_AARCH64 ||
-	    rule->kind != RULE_NONE)
+	if (!image || rule_from_clone(image, size, offset, rule) || MACHINE != EM_AARCH64)
 		return;
 
-	frame = f->vdso && arm64_vdso_is_frameless(f->elf, offset) ?
+	frame = rule->kind == RULE_NONE && f->vdso && arm64_vdso_is_frameless(f->elf, offset) ?
 			0 :
 			arm64_stub_frame(image, size, offset);
 	if (frame >= 0)

@@ -29,6 +29,16 @@ static void add_term(Rule *rule, int target, Term term)
 	rule->terms[rule->n_terms++] = term;
 }
 
+/*
+ * glibc's table for its resolver on arm64 leaves out the 16 bytes that the PLT has pushed. The return
+ * address is among them, so it shows.
+ */
+static bool is_above_frame(const Term *address)
+{
+	return MACHINE == EM_AARCH64 && address->base == BASE_CFA && address->loads &&
+	       address->offset == 8;
+}
+
 static RuleKind read_frame(Dwarf_Frame *frame, uint64_t address, Rule *rule)
 {
 	bool is_signal = false;
@@ -53,6 +63,8 @@ static RuleKind read_frame(Dwarf_Frame *frame, uint64_t address, Rule *rule)
 	if (!is_signal && read_register(frame, REG_SP, address, &term) == FATE_TERM &&
 	    (term.base != BASE_CFA || term.offset != 0 || term.loads))
 		add_term(rule, REG_SP, term);
+	else if (!is_signal && is_above_frame(rule->terms))
+		add_term(rule, REG_SP, (Term){ .base = BASE_CFA, .offset = 16 });
 
 	for (uint64_t left = is_signal ? ALL_REGISTERS & ~REGISTER_BIT(REG_PC) : FOLLOWED_REGISTERS;
 	     left; left &= left - 1) {

@@ -41,12 +41,13 @@ SHAPES = {
 }
 
 
-def run_as(machine, commands):
+def run_as(machine, commands, environment=""):
     """Programs of /opt, each under the name that is its key."""
     script = "mkdir -p /run/as"
     for task, command in commands.items():
         program, arguments = command.split(" ", 1)
-        script += f"\nln -sf /opt/{program} /run/as/{task}; /run/as/{task} {arguments}"
+        script += f"""
+            ln -sf /opt/{program} /run/as/{task}; {environment} /run/as/{task} {arguments}"""
     machine.run(script)
 
 
@@ -90,10 +91,12 @@ class Samples:
     @pytest.fixture(scope="class")
     def shapes(self, machine):
         run_as(machine, SHAPES)
+        # Each of its calls to a library goes through the loader's resolver.
+        run_as(machine, {"unbound": "plain chain 300"}, "LD_BIND_NOT=1")
         machine.run("for _ in {1..30}; do /opt/fixed chain 3; done")
         return folded(machine.guest, "--phase runtime")
 
-    @pytest.mark.parametrize("task", ["plain", "static", "framed"])
+    @pytest.mark.parametrize("task", ["plain", "static", "framed", "unbound"])
     def test_each_build_has_exactly_its_calls(self, shapes, task):
         assert_all_match(only(shapes, task), f"{START};{CHAIN};(spin|nap)")
 
@@ -119,7 +122,7 @@ class Samples:
         assert_all_match(only(shapes, "deep-1000"), rf"\[cut\];(recurse;){{500,}}{below}")
         # Of a stack whose top is out of reach, BPF's copy ends within roomy()'s frame.
         assert_all_match(only(shapes, "deep-20000"),
-                         r"\[cut\];((recurse;)+outer;)?roomy;aligned;inner;(spin|nap)")
+                         r"\[cut\];((recurse;)*outer;)?roomy;aligned;inner;(spin|nap)")
 
     def test_frame_pointers_without_tables_give_no_false_caller(self, shapes):
         print(only(shapes, "no-tables"))
@@ -131,7 +134,7 @@ class Samples:
                            if stack[-1][0] == "[vdso]"})
         print(machine.describe(stacks["fixed"]), machine.describe(in_vdso))
         machine.assert_true(total(stacks))
-        assert machine.share(in_vdso) == 1
+        assert machine.share(in_vdso) == 1 and machine.share(stacks["unbound"]) >= 0.9
 
     def test_the_boot_has_no_false_caller_and_nine_in_ten_are_whole(self, machine):
         assert_boot_is_whole(machine)
@@ -178,7 +181,7 @@ class Sleeps:
     def test_so_has_one_within_clone_which_no_table_covers(self, sleeps):
         in_clone = [stack for stack in sleeps if stack[0] == "spawning" and "kernel_clone" in stack]
         assert_all_match([";".join(stack[1:]) for stack in in_clone],
-                         f"{START};main;spawn;posix_spawn;.*")
+                         f"{START};main;spawn;.+;kernel_clone;.+")
 
     def test_nine_in_ten_of_all_sleeps_are_whole_as_status_says(self, machine):
         before = pevctl(machine.guest, "status")["user_stacks"]

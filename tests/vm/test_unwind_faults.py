@@ -3,7 +3,6 @@
 
 import random
 import re
-from collections import Counter
 
 import pytest
 
@@ -186,8 +185,5 @@ def test_without_copies_frame_pointers_count_only_where_a_table_vouches_for_them
 def test_under_lockdown_a_stock_kernel_gives_no_false_caller(boot_any, build_dir, tmp_path):
     with booted(boot_any, build_dir, tmp_path, "stock", "lockdown=confidentiality") as machine:
         machine.run("/opt/plain chain 1000")
-        print(machine.run("pevctl status; pevctl top; journalctl -u pevd", check=False))
-        parts = only(folded(machine.guest), "plain")
-        print(parts, Counter())
-        assert_true_or_cut(parts)
+        assert_true_or_cut(only(folded(machine.guest), "plain"))
         machine.assert_true(total(machine.places()))

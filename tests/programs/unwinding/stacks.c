@@ -48,7 +48,7 @@ FUNCTION void spin(void)
 {
 	for (long left = amount; left > 0; left--)
 		for (long start = milliseconds(); milliseconds() == start;)
-			for (volatile int i = 0; i < 300; i++)
+			for (volatile int i = 0; i < 10; i++)
 				;
 }
 
