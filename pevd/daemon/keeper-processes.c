@@ -6,11 +6,17 @@
 #include <sys/stat.h>
 
 #define MAX_QUEUE_BYTES (1 << 20)
+#define MAX_LAYOUTS 1024
 #define RETRY_INTERVAL (2 * NSEC_PER_SEC)
 
 typedef struct RootId {
 	uint64_t mount, inode; /* zeros if unknown */
 } RootId;
+
+typedef struct Layout {
+	uint64_t key; /* a hash of its regions */
+	uint64_t pid;
+} Layout;
 
 void keep_request_put(Buffer *out, KeepRequest what, uint32_t pid, const Profile *profile,
 		      const Object *object)
@@ -128,6 +134,29 @@ static void check_anonymous_code(ProcessChecks *c, const State *state, uint64_t 
 	}
 }
 
+/* A forked child has its parent's files, and udev's workers alone are many. */
+static bool is_fork_of_checked(ProcessChecks *c, const State *state, const Process *process)
+{
+	uint64_t hash = hash_bytes(process->space.regions.data, process->space.regions.size);
+	Layout *layout;
+	int position;
+
+	if (c->layouts.n >= MAX_LAYOUTS)
+		table_clear(&c->layouts);
+
+	position = table_add(&c->layouts, &hash);
+	if (position < 0)
+		return false;
+
+	layout = table_at(&c->layouts, position);
+	if (layout->pid != 0 && layout->pid != process->key &&
+	    processes_find(&state->processes, layout->pid))
+		return true;
+
+	layout->pid = process->key;
+	return false;
+}
+
 void process_checks_add(ProcessChecks *c, State *state, uint64_t now)
 {
 	RootId init = {};
@@ -139,7 +168,8 @@ void process_checks_add(ProcessChecks *c, State *state, uint64_t now)
 	for (uint32_t i = 0; i < state->processes.table.n; i++) {
 		const Process *process = table_at(&state->processes.table, i);
 
-		if (process->space.version > (state->has_new_files ? 0 : c->last_version))
+		if (process->space.version > (state->has_new_files ? 0 : c->last_version) &&
+		    !is_fork_of_checked(c, state, process))
 			check_process(c, state->profile, process, &init);
 	}
 
@@ -149,5 +179,7 @@ void process_checks_add(ProcessChecks *c, State *state, uint64_t now)
 void process_checks_clear(ProcessChecks *c)
 {
 	buffer_clear(&c->queue);
+	table_clear(&c->layouts);
+	c->layouts = TABLE_OF(Layout);
 	c->last_version = 0;
 }

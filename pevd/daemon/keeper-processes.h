@@ -34,6 +34,7 @@ void keep_request_put(Buffer *out, KeepRequest what, uint32_t pid, const Profile
  */
 typedef struct ProcessChecks {
 	Buffer queue; /* of blobs */
+	Table layouts; /* of the address spaces that have been looked at */
 	uint64_t last_version; /* the memo's, at the last look */
 	uint64_t next_retry; /* of the processes that had no map */
 	bool has_anonymous_code; /* of a process that may still live */
@@ -44,5 +45,5 @@ void process_checks_add(ProcessChecks *c, State *state, uint64_t now);
 /* Returns false if there is no room. */
 bool process_checks_put(ProcessChecks *c, KeepRequest what, uint32_t pid, const Profile *profile,
 			Object *object);
-/* Leaves it usable. */
+/* It must be called before the first use, and leaves it usable. */
 void process_checks_clear(ProcessChecks *c);

@@ -60,12 +60,16 @@ static bool is_news(FileKeeper *k, const Request *q, const struct stat *st, uint
 	return true;
 }
 
-static bool has_other_debug_folder(uint32_t tid)
+static bool has_other_debug_folder(FileKeeper *k, uint32_t tid)
 {
 	struct stat theirs, ours;
 
-	return rooted_glance(tid, DEBUG_DIR, &theirs) &&
-	       (lstat(DEBUG_DIR, &ours) < 0 || !is_same_file(&theirs, &ours));
+	if (tid != k->plain_tid && rooted_glance(tid, DEBUG_DIR, &theirs) &&
+	    (lstat(DEBUG_DIR, &ours) < 0 || !is_same_file(&theirs, &ours)))
+		return true;
+
+	k->plain_tid = tid;
+	return false;
 }
 
 static void keep_debug_file(FileKeeper *k, const Request *q, uint32_t tid, const ElfFile *file)
@@ -99,7 +103,7 @@ static void keep_opened(FileKeeper *k, const Request *q, uint32_t tid, const Elf
 	else if (is_news(k, q, &st, 0))
 		(void)store_add_variant(k->store, q->identity, q->path, file);
 
-	if (tid != 0 && !has_symtab && (!is_ours || has_other_debug_folder(tid)))
+	if (tid != 0 && !has_symtab && (!is_ours || has_other_debug_folder(k, tid)))
 		keep_debug_file(k, q, tid, file);
 }
 
@@ -107,6 +111,10 @@ static void keep_opened(FileKeeper *k, const Request *q, uint32_t tid, const Elf
 static void keep_from_other_roots(FileKeeper *k, const Request *q)
 {
 	if (identity_is_inode(q->identity) || store_has_variant(k->store, q->identity, q->path))
+		return;
+	/* One of the system's stripped files, as from the initramfs, is worth no search. */
+	if (!store_would_take(k->store, q->identity) &&
+	    !store_has_variant(k->store, q->identity, STORE_ANY_PATH))
 		return;
 
 	roots_update(&k->roots);
@@ -150,17 +158,18 @@ void file_keeper_keep(FileKeeper *k, uint32_t pid, const char *identity, const c
 {
 	CLEANUP(elf_file_close) ElfFile file = ELF_FILE_NONE;
 	Request q = { .identity = identity, .path = path };
-	uint32_t tid = rooted_find_thread(pid);
 	struct stat theirs = {};
+	bool is_there = rooted_glance(pid, path, &theirs);
+	uint32_t tid = is_there ? pid : rooted_find_thread(pid);
 	bool is_apart;
 
 	if (fstatat(AT_FDCWD, path, &q.ours, AT_NO_AUTOMOUNT) < 0)
 		q.ours = (struct stat){};
 
 	keep_early_copies(k, &q, pid);
-	is_apart = tid != 0 &&
-		   (!rooted_glance(tid, path, &theirs) || !is_same_file(&theirs, &q.ours));
-	if (!is_apart && needs_no_look(k, &q) && (tid == 0 || !has_other_debug_folder(tid)))
+	is_there = is_there || (tid != 0 && tid != pid && rooted_glance(tid, path, &theirs));
+	is_apart = tid != 0 && (!is_there || !is_same_file(&theirs, &q.ours));
+	if (!is_apart && needs_no_look(k, &q) && (tid == 0 || !has_other_debug_folder(k, tid)))
 		return;
 	if (tid != 0 && !is_news(k, &q, &theirs, tid))
 		return;

@@ -10,6 +10,7 @@ typedef struct FileKeeper {
 	Store *store;
 	Roots roots;
 	EarlyCopies early;
+	uint32_t plain_tid; /* the last thread that was found to have no debug folder of its own */
 	Table seen; /* hashes of what has been dealt with */
 	uint64_t seen_removals; /* the store's `n_removals` when that was empty */
 } FileKeeper;

@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 
 /* Names opened in one walk, with those in links, and those that ".." makes it open again. */
 #define MAX_STEPS 512
@@ -34,6 +35,9 @@ uint32_t rooted_find_thread(uint32_t pid)
 	char path[32];
 	DIR *tasks;
 
+	/* Most have ended, and this is the cheapest way to learn it. */
+	if (pid == 0 || pid > INT_MAX || (kill((pid_t)pid, 0) < 0 && errno == ESRCH))
+		return 0;
 	if (has_root(pid))
 		return pid;
 
