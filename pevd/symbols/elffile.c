@@ -189,10 +189,12 @@ Elf_Scn *elf_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header)
 
 Elf_Scn *elf_section_named(Elf *elf, const char *name)
 {
+	const Elf_Data *names = elf_section_data(section_of_names(elf));
 	GElf_Shdr header;
 
 	for (Elf_Scn *s = NULL; (s = elf_nextscn(elf, s));)
-		if (gelf_getshdr(s, &header) && streq(elf_section_name(elf, &header), name))
+		if (gelf_getshdr(s, &header) &&
+		    streq(elf_string(names, header.sh_name) ?: "", name))
 			return s;
 
 	return NULL;
