@@ -51,10 +51,10 @@ def _after_boot(running: guest.Guest) -> Use:
 
 
 def _sample(running: guest.Guest, n: int, stacks: int, task: str = "loop") -> Use:
-    """On the daemon's CPU and below its priority, so that it keeps up."""
+    """On the CPU of the daemon and pevd-unwind, and below their priority, so that they keep up."""
     before = _status(running, ".events.deep.samples")
     running.run(f"""
-        taskset -p 1 $(systemctl show -P MainPID pevd)
+        taskset -p 1 $(systemctl show -P MainPID pevd); taskset -p 1 {meter.UNWINDER}
         echo $$ >/sys/fs/cgroup/system.slice/pevd.service/cgroup.procs
         ln -sf {LOOP} /run/{task}
         taskset 1 chrt --idle 0 /run/{task} stack {n} {stacks}""", SCRIPT_SECONDS)
