@@ -117,15 +117,12 @@ def _worst(title: str, use: Use, more: str = "") -> Row:
 
 
 def _unwinder(title: str, running: guest.Guest) -> Row:
-    """A ring of copies counts in full, whatever part of it has been read."""
-    maps = re.findall(r"(?m)^[0-9a-f]+-.* (\S*)\nSize: +(\d+) kB\n(?:.*\n)*?Rss: +(\d+) kB",
-                      running.run(f"cat /proc/{meter.UNWINDER}/smaps").stdout)
-    rings = sum(int(size) for name, size, _ in maps if name.startswith("anon_inode:")) * 1024
-    rest = sum(int(rss) for name, _, rss in maps if not name.startswith("anon_inode:")) * 1024
-    return Row(f"`pevd-unwind` and the rings of copies, {title}",
-               f"{mebibytes(rest + rings)}, of which {mebibytes(rings)} rings and "
-               f"{mebibytes(_use(running, meter.UNWINDER).anonymous)} anonymous", "", "≤ 8 MiB",
-               rings > 0 and rest + rings <= FOR_UNWINDING)
+    """The rings of samples are in it too, for pevd gives only the sum of all rings."""
+    use, rings = _use(running, meter.UNWINDER), _status(running, ".cost.ring_bytes")
+    return Row(f"`pevd-unwind` and all rings, {title}",
+               f"{mebibytes(use.resident)} resident, of which {mebibytes(use.anonymous)} "
+               f"anonymous; rings {mebibytes(rings)}", "", "≤ 8 MiB together",
+               use.resident + rings <= FOR_UNWINDING)
 
 
 def _after_quick_boot() -> list[Row]:
