@@ -29,7 +29,7 @@ def test_a_hit_adds_few_instructions(added, kind, limit):
 
 
 def test_a_sample_is_drained_in_few_instructions():
-    with hits.bare_guest("draining", hits.SAMPLING, OPTIONS) as guest:
+    with hits.bare_guest("draining", f"{hits.SAMPLING} {hits.NO_COPIES}", OPTIONS) as guest:
         each = hits.drain(guest)
 
     print(f"a sample: {each.text()}")
