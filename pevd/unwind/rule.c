@@ -88,6 +88,23 @@ static void begin(Rule *rule, RuleKind kind)
 	rule->kind = kind;
 }
 
+static bool is_saved_at(const Rule *rule, int target, int64_t offset)
+{
+	for (const Term *term = rule->terms; term < rule->terms + rule->n_terms; term++)
+		if (term->target == target)
+			return term->base == BASE_CFA && term->loads && term->offset == offset &&
+			       term->addend == 0;
+
+	return false;
+}
+
+static bool has_frame_pointer(const Rule *rule)
+{
+	return rule->kind == RULE_CALL && rule->cfa.base == REG_FP && !rule->cfa.loads &&
+	       is_saved_at(rule, REG_FP, -(int64_t)rule->cfa.offset) &&
+	       is_saved_at(rule, REG_PC, 8 - (int64_t)rule->cfa.offset);
+}
+
 static bool is_plain(const Rule *rule)
 {
 	for (const Term *term = rule->terms; term < rule->terms + rule->n_terms; term++)
@@ -106,6 +123,7 @@ void rule_from_table(Dwarf_CFI *table, uint64_t address, Rule *out)
 	if (table && dwarf_cfi_addrframe(table, address, &frame) == 0)
 		out->kind = read_frame(frame, address, out);
 	out->is_plain = is_plain(out);
+	out->has_frame_pointer = has_frame_pointer(out);
 }
 
 /* On arm64 a signal handler returns into the vDSO, whose tables leave that code out. */
@@ -175,21 +193,4 @@ void rule_of_leaf(int32_t size, Rule *out)
 	out->kept = FOLLOWED_REGISTERS;
 	out->cfa = (Term){ .base = REG_SP, .offset = size };
 	add_term(out, REG_PC, (Term){ .base = LINK_REGISTER });
-}
-
-static bool is_saved_at(const Rule *rule, int target, int64_t offset)
-{
-	for (const Term *term = rule->terms; term < rule->terms + rule->n_terms; term++)
-		if (term->target == target)
-			return term->base == BASE_CFA && term->loads && term->offset == offset &&
-			       term->addend == 0;
-
-	return false;
-}
-
-bool rule_has_frame_pointer(const Rule *rule)
-{
-	return rule->kind == RULE_CALL && rule->cfa.base == REG_FP && !rule->cfa.loads &&
-	       is_saved_at(rule, REG_FP, -(int64_t)rule->cfa.offset) &&
-	       is_saved_at(rule, REG_PC, 8 - (int64_t)rule->cfa.offset);
 }

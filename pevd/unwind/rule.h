@@ -15,8 +15,10 @@ typedef enum RuleKind {
 typedef struct Rule {
 	uint64_t kept; /* the registers that are still the caller's */
 	uint16_t kind;
-	uint16_t
-		is_plain; /* each term is a word near the CFA, which is a register plus an offset */
+	/* Each term is a word near the CFA, which is a register plus an offset. */
+	bool is_plain;
+	/* The frame begins with the caller's frame pointer, and the frame pointer points at that. */
+	bool has_frame_pointer;
 	uint32_t n_terms;
 	Term cfa;
 	Term terms[N_REGISTERS];
@@ -35,6 +37,3 @@ bool rule_from_vdso(const uint8_t *image, size_t size, uint64_t offset, Rule *ou
 bool rule_from_clone(const uint8_t *image, size_t size, uint64_t offset, Rule *out);
 /* For arm64 code that has moved the stack pointer by `size`, and left the link register alone. */
 void rule_of_leaf(int32_t size, Rule *out);
-
-/* Whether the frame begins with the caller's frame pointer, and the frame pointer points at that. */
-bool rule_has_frame_pointer(const Rule *rule);

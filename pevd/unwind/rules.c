@@ -69,6 +69,7 @@ int rules_begin(Rules *r, Reader files)
 
 	r->deadline = clock_now(CLOCK_MONOTONIC_COARSE) + PATIENCE;
 	r->files.size = 0;
+	memset(r->recent, 0, sizeof(r->recent));
 	while (files.left > 0) {
 		NamedFile named = { (const char *)files.data, -1 };
 
@@ -144,7 +145,7 @@ bool rules_is_vdso(const Rules *r, uint32_t file)
 	       streq(((const NamedFile *)r->files.data)[file].key, " [vdso]");
 }
 
-const Rule *rules_find(Rules *r, uint32_t file, uint64_t offset)
+const Rule *rules_search(Rules *r, uint32_t file, uint64_t offset, struct RecentRule *recent)
 {
 	NamedFile *named;
 	const Place *place;
@@ -161,5 +162,10 @@ const Rule *rules_find(Rules *r, uint32_t file, uint64_t offset)
 
 	key = (uint64_t)named->id << OFFSET_BITS | offset;
 	place = TABLE_FIND(&r->places, Place, &key);
-	return place ? (const Rule *)(r->stored.data + place->stored) : learn(r, file, key, offset);
+	if (!place)
+		return learn(r, file, key, offset);
+
+	if (offset <= UINT32_MAX)
+		*recent = (struct RecentRule){ recent_key(file, offset), place->stored };
+	return (const Rule *)(r->stored.data + place->stored);
 }

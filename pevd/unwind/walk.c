@@ -32,7 +32,7 @@ static ALWAYS_INLINE const Region *find_region(Walk *w, uint64_t address)
 }
 
 /* In the region that was found last. */
-static const Rule *find_rule(const Walk *w, uint64_t address)
+static ALWAYS_INLINE const Rule *find_rule(const Walk *w, uint64_t address)
 {
 	return rules_find(w->rules, w->region->object,
 			  address - w->region->start + w->region->offset);
@@ -256,7 +256,7 @@ void walk_chain(Rules *rules, const Space *space, const uint64_t *chain, size_t 
 
 		rule = find_rule(&w, address);
 		out->result.is_whole = rule->kind == RULE_ENTRY;
-		if (!rule_has_frame_pointer(rule))
+		if (!rule->has_frame_pointer)
 			return;
 	}
 }

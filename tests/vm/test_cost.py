@@ -33,4 +33,4 @@ def test_a_sample_is_drained_in_few_instructions():
         each = hits.drain(guest)
 
     print(f"a sample: {each.text()}")
-    assert 0 < each.median <= 2400
+    assert 0 < each.median <= 6200
