@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
+#include "collect/anonymous.h"
 #include "model/boot-request.h"
 
 #define MAX_CGROUPS 65536
@@ -69,6 +70,12 @@ static int ingest_mmap(const Ingest *in)
 		return space_unmap(&state->kernel, map.start, map.start + map.size);
 
 	ingest_identify(in, &map, time, identity);
+	if (!is_module && anonymous_is_name(name)) {
+		anonymous_identify(state, (JitProcess){ map.pid, ingest_boottime(in, time) },
+				   identity);
+		map.offset = map.start;
+	}
+
 	object = is_module ? add_module(state->profile, name, identity,
 					map.flags & MMAP_SIZE_UNKNOWN ? 0 : map.size) :
 			     add_file(state, name, identity);
@@ -223,11 +230,19 @@ static int ingest_cgroup(const Ingest *in)
 static int ingest_task(const Ingest *in)
 {
 	TaskRecord task;
+	uint64_t time;
+	int r;
 
-	if (record_parse(in->body, &task, sizeof(task), NULL, NULL) < 0)
+	if (record_parse(in->body, &task, sizeof(task), NULL, &time) < 0)
 		return -EBADMSG;
-	if (in->item.header.type == PERF_RECORD_FORK)
-		return processes_fork(&in->state->processes, task.parent_pid, task.pid);
+	if (in->item.header.type == PERF_RECORD_FORK) {
+		r = processes_fork(&in->state->processes, task.parent_pid, task.pid);
+		if (r < 0 || task.pid == task.parent_pid)
+			return r;
+
+		return anonymous_adopt(in->state,
+				       (JitProcess){ task.pid, ingest_boottime(in, time) });
+	}
 
 	processes_exit(&in->state->processes, task.pid, task.tid);
 	return 0;

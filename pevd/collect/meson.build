@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 collect_sources = files(
+  'anonymous.c',
   'batch.c',
   'bpf-scan.c',
   'checkpoint.c',

@@ -6,12 +6,17 @@
  *   named orphan MS           likewise, but in a thread, a second after main() has left
  *   named jit MS NAME [UID]   spins in anonymous code, and lists it in a map that it gives to UID.
  *                             With "-" for a name it writes no map
+ *   named as PID ...          does one of those in a child with this PID
  */
+#define _GNU_SOURCE
+#include <linux/sched.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -88,12 +93,29 @@ static int jit(const char *name, const char *owner)
 	return EXIT_SUCCESS;
 }
 
+static int run_as(pid_t pid, char **argv)
+{
+	struct clone_args args = { .exit_signal = SIGCHLD,
+				   .set_tid = (unsigned long)&pid,
+				   .set_tid_size = 1 };
+	long child = syscall(SYS_clone3, &args, sizeof(args));
+	int status;
+
+	if (child == 0)
+		execv("/proc/self/exe", argv);
+
+	return child == pid && wait(&status) == pid && status == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
 	pthread_t thread;
 
 	if (argc < 3)
 		return EXIT_FAILURE;
+
+	if (strcmp(argv[1], "as") == 0)
+		return run_as(atoi(argv[2]), argv + 2);
 
 	duration_ms = atol(argv[2]);
 	if (strcmp(argv[1], "jit") == 0)

@@ -69,7 +69,8 @@ def guest(boot, tmp_path_factory):
     overlay = tmp_path_factory.mktemp("names")
     (overlay / "opt/app").mkdir(parents=True)
     build_all(overlay / FILES[1:])
-    with boot(overlay=overlay, append="perf_persistent=cpu-clock,hz=499,stack") as running:
+    with boot(overlay=overlay, extra=["nodejs"],
+              append="perf_persistent=cpu-clock,hz=199,stack") as running:
         running.files = overlay / FILES[1:]
         yield running
 
@@ -162,3 +163,46 @@ def test_a_brief_build_never_gets_the_name_of_another_with_its_id(guest, case, s
 
     contain(guest, f"{case}-b", f"{case}-b/*", script)
     assert set(leaves(guest, f"{case}-b")) == {"a place"}
+
+
+def anonymous(guest, unit):
+    """The names of the made-up program's anonymous code."""
+    return {"an address" if stack[-1].startswith("anon+0x200000") else stack[-1]
+            for stack in folded(guest, f"--unit {unit}.service")
+            if stack[-1].startswith(("anon+", "jit_"))}
+
+
+def test_anonymous_code_is_named_from_the_map_that_its_process_sees(guest):
+    contain(guest, "jit", "jit/*", f"""mount -t tmpfs none /tmp
+        exec unshare -pf /opt/app/program jit {LONG} jit_inside""")
+    assert anonymous(guest, "jit") == {"jit_inside"}
+
+
+def test_each_process_with_one_pid_has_only_its_own_map(guest):
+    """The third writes none and finds the second's, and the fourth gives its own away."""
+    guest.run(f"""
+        n=0
+        for arguments in jit_first jit_second - "jit_stolen 1"; do
+            systemd-run -q --wait --unit reused$((n += 1)) \\
+                {FILES}/jit/program as 30000 jit {LONG} $arguments
+        done""")
+    assert [anonymous(guest, f"reused{n}") for n in range(1, 5)] == [
+        {"jit_first"}, {"jit_second"}, {"an address"}, {"an address"}]
+
+
+def test_javascript_is_named_once_node_has_exited(guest):
+    guest.run("""
+        cd /tmp; cat >busy.js <<END
+            function crunch() { let s = 0; for (let i = 0; i < 1e5; i++) s ^= i * s + 1; return s }
+            for (const end = Date.now() + 1500; Date.now() < end;) globalThis.sum = crunch()
+END
+        systemd-run -q --wait --unit node -d node --perf-basic-prof busy.js""")
+    listed = set(guest.run("cut -d' ' -f3- /tmp/perf-*.map").stdout.splitlines())
+    weights = Counter()
+    for stack, weight in folded(guest, "--unit node.service").items():
+        weights[stack[-1]] += weight
+
+    crunching = {name: weight for name, weight in weights.items() if "crunch" in name}
+    unnamed = sum(weight for name, weight in weights.items() if name.startswith("anon+"))
+    assert crunching and set(crunching) <= listed
+    assert unnamed < 0.02 * sum(crunching.values())
