@@ -50,9 +50,17 @@ typedef struct Note {
 	uint64_t value;
 } Note;
 
+/* The numbers are part of the checkpoint's format. */
+typedef enum StackKind {
+	STACK_CUT,
+	STACK_WHOLE,
+	STACK_WHOLE_IN_PLACE, /* all its frames are in the file of the sampler's place */
+	STACK_AS_GIVEN, /* in no note: the item had none */
+} StackKind;
+
 /* The frames follow, innermost first. They take the place of those that the kernel gave. */
 typedef struct UserStackNote {
-	uint32_t n_frames, is_whole;
+	uint32_t n_frames, kind;
 } UserStackNote;
 
 /* Whether it says that records of tasks and mappings have gone unseen. */

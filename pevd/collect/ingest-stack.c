@@ -153,14 +153,14 @@ static void count_stack(const Ingest *in, bool is_whole)
 
 int ingest_stack(const Ingest *in, uint32_t pid, uint64_t time, Frames given, Frames kernel)
 {
-	UserStack user = in->unwound.kind == STACK_AS_GIVEN ? (UserStack){ .frames = given } :
+	UserStack user = in->unwound.kind == STACK_AS_GIVEN ? (UserStack){ given, STACK_AS_GIVEN } :
 							      in->unwound;
 	Space *space = user.frames.n == 0 ? NULL : find_space(in, pid, time);
 	const Region *leaf = space ? space_find(space, user.frames.addresses[0]) : NULL;
 	State *state = in->state;
 	int callers;
 
-	if (user.kind == STACK_WHOLE && !leaf)
+	if (user.kind == STACK_WHOLE_IN_PLACE || (user.kind == STACK_WHOLE && !leaf))
 		user.kind = STACK_CUT;
 	if (kernel.n == 0 && !leaf) {
 		count_stack(in, false);
@@ -176,23 +176,17 @@ int ingest_stack(const Ingest *in, uint32_t pid, uint64_t time, Frames given, Fr
 			       add_kernel_frame(state, callers, kernel.addresses[0]);
 }
 
-/* For an address that is in no mapping the kernel takes the next one, and its offset wraps. */
-static bool is_in_file(const SamplerPlace *place)
-{
-	return place->status == SAMPLER_PLACE_VALID && place->offset <= UINT32_MAX;
-}
-
 /* Records of mappings can be missing unnoticed, as from a CPU that has only just come up. */
 static bool mappings_serve(const Ingest *in, const SamplerRecord *record)
 {
 	const State *state = in->state;
 	const Space *space = find_space(in, record->header.pid, record->header.time);
 	const Region *region = space ? space_find(space, record->user[0]) : NULL;
-	const SamplerPlace *place = &record->places[0];
+	const SamplerPlace *place = sampler_place_in_file(record);
 	const char *identity;
 	char hex[HEX_SIZE];
 
-	if (!region || !is_in_file(place))
+	if (!region || !place)
 		return region;
 
 	identity = profile_string(state->profile,
@@ -202,24 +196,24 @@ static bool mappings_serve(const Ingest *in, const SamplerRecord *record)
 	       (startswith(identity, "inode-") || startswith(hex, identity));
 }
 
-/* Its file is known by its build ID alone, which then is its name too. */
-static int add_place(State *state, int caller, uint32_t pid, const SamplerPlace *place)
+/* Frames in the place's file, which is known by its build ID alone. That then is its name too. */
+static int add_in_place(State *state, int stack, uint32_t pid, const SamplerPlace *place,
+			Frames frames)
 {
+	Region region = { .start = frames.addresses[0], .offset = place->offset };
 	char hex[HEX_SIZE];
 	int object;
-	bool has_room = state->profile->strings.bytes.size <= STATE_MAX_STRING_BYTES;
-
-	state->n_dropped += !has_room;
-	if (!is_in_file(place) || !has_room)
-		return add_unknown(state, caller);
 
 	text_hex(hex, place->build_id, sizeof(place->build_id));
 	object = profile_add_object(state->profile, OBJECT_FILE, hex, hex, 0);
 	if (object < 0)
 		return object;
 
+	region.object = object;
 	state->has_pathless_files |= profile_object(state->profile, object)->pid == 0;
-	return add_user_frame(state, caller, pid, &(Region){ .object = object }, place->offset);
+	for (size_t i = frames.n; i-- > 0 && stack >= 0;)
+		stack = add_user_frame(state, stack, pid, &region, frame_address(frames, i));
+	return stack;
 }
 
 int ingest_sampled_stack(const Ingest *in, const SamplerRecord *record)
@@ -227,16 +221,26 @@ int ingest_sampled_stack(const Ingest *in, const SamplerRecord *record)
 	const SamplerHeader *header = &record->header;
 	Frames kernel = { record->kernel, header->n_kernel },
 	       user = { record->user, header->n_user };
+	const SamplerPlace *place = sampler_place_in_file(record);
+	bool is_whole = in->unwound.kind == STACK_WHOLE_IN_PLACE;
 	State *state = in->state;
 	int stack;
 
-	if (user.n == 0 || header->n_places == 0 || mappings_serve(in, record))
+	if (user.n == 0 || header->n_places == 0 || (!is_whole && mappings_serve(in, record)))
 		return ingest_stack(in, header->pid, header->time, user, kernel);
 
-	count_stack(in, false);
-	stack = add_base(state, in->unwound.kind != STACK_AS_GIVEN);
-	if (stack >= 0)
-		stack = add_place(state, stack, header->pid, &record->places[0]);
+	if (state->profile->strings.bytes.size > STATE_MAX_STRING_BYTES) {
+		state->n_dropped++;
+		place = NULL;
+	}
+
+	is_whole &= place != NULL;
+	count_stack(in, is_whole);
+	stack = add_base(state, !is_whole && in->unwound.kind != STACK_AS_GIVEN);
+	stack = place ? add_in_place(state, stack, header->pid, place,
+				     is_whole ? in->unwound.frames :
+						(Frames){ user.addresses, 1 }) :
+			add_unknown(state, stack);
 
 	for (size_t i = kernel.n; i-- > 0 && stack >= 0;)
 		stack = add_kernel_frame(state, stack, frame_address(kernel, i));

@@ -102,12 +102,11 @@ static int ingest_user_stack(Ingest *in)
 
 	reader_get(&in->body, &note, sizeof(note));
 	frames = reader_take(&in->body, MIN(note.n_frames, UINT16_MAX) * sizeof(*frames));
-	in->unwound = (UserStack){};
-	if (!frames || note.n_frames == 0)
+	in->unwound.kind = STACK_AS_GIVEN;
+	if (!frames || note.n_frames == 0 || note.kind >= STACK_AS_GIVEN)
 		return -EBADMSG;
 
-	in->unwound =
-		(UserStack){ { frames, note.n_frames }, note.is_whole ? STACK_WHOLE : STACK_CUT };
+	in->unwound = (UserStack){ { frames, note.n_frames }, note.kind };
 	return 0;
 }
 
@@ -139,7 +138,7 @@ static int ingest_item(Ingest *in)
 int state_apply(State *state, const void *batch, size_t size)
 {
 	Reader reader = reader_of(batch, size);
-	Ingest in = { .state = state };
+	Ingest in = { .state = state, .unwound.kind = STACK_AS_GIVEN };
 
 	reader_get(&reader, &in.batch, sizeof(in.batch));
 	if (reader.error || in.batch.phase > PHASE_RUNTIME)

@@ -10,11 +10,7 @@
 
 typedef struct UserStack {
 	Frames frames;
-	enum {
-		STACK_AS_GIVEN, /* it had no NOTE_USER_STACK */
-		STACK_WHOLE,
-		STACK_CUT,
-	} kind;
+	StackKind kind;
 } UserStack;
 
 typedef struct Ingest {

@@ -45,7 +45,7 @@ bool lookahead_wants(const Lookahead *l, uint32_t pid)
 	return TABLE_FIND(&l->met, Met, &pid);
 }
 
-static int add_file(Lookahead *l, const char *identity, const char *name)
+int lookahead_add_file(Lookahead *l, const char *identity, const char *name)
 {
 	char key[IDENTITY_SIZE + PATH_MAX];
 	char *end = mempcpy(key, identity, strnlen(identity, IDENTITY_SIZE - 1));
@@ -65,8 +65,8 @@ static int file_of_object(Lookahead *l, uint32_t object)
 	if (known)
 		return (int)known->file;
 
-	file = add_file(l, profile_string(profile, key->identity),
-			profile_string(profile, key->name));
+	file = lookahead_add_file(l, profile_string(profile, key->identity),
+				  profile_string(profile, key->name));
 	position = file < 0 ? file : table_add(&l->objects, &object);
 	if (position < 0)
 		return position;
@@ -124,7 +124,7 @@ static int follow_mmap(Lookahead *l, const Ingest *in)
 		return r;
 
 	ingest_identify(in, &map, time, identity);
-	r = add_file(l, identity, name);
+	r = lookahead_add_file(l, identity, name);
 	return r < 0 ? r :
 		       processes_map(&l->processes, map.pid,
 				     &(Region){ map.start, map.start + map.size, map.offset, r,

@@ -27,5 +27,7 @@ bool lookahead_wants(const Lookahead *l, uint32_t pid);
 bool lookahead_heeds(const BatchItem *item);
 int lookahead_follow(Lookahead *l, const Ingest *in);
 
+/* Returns its ID in `files`. */
+int lookahead_add_file(Lookahead *l, const char *identity, const char *name);
 /* NULL if the process is unknown. */
 int lookahead_find(Lookahead *l, uint32_t pid, Space **out);

@@ -6,7 +6,7 @@
 
 static bool found(UserChain *out, UnwindJob job, Frames frames, uint64_t time)
 {
-	*out = (UserChain){ job, (uint64_t *)frames.addresses, time };
+	*out = (UserChain){ job, (uint64_t *)frames.addresses, time, NULL };
 	out->job.n_chain = frames.n;
 	return frames.n > 0;
 }
@@ -45,19 +45,23 @@ static bool of_sampled(const Ingest *in, UserChain *out)
 	SamplerRecord record;
 	const SamplerHeader *header = &record.header;
 	SampledItem item;
+	bool has_chain;
 	Sample sample;
 
 	/* A record of an event that has been stopped is stored too, so its chain must be blanked. */
-	return sampled_parse(in->body, &item, &record, &sample) == 0 &&
-	       (header->n_user > 1 || tally_with_stacks(in->state, item.event)) &&
-	       found(out,
-		     (UnwindJob){
-			     .key = key_of(header->cpu, header->copy),
-			     .pid = header->pid,
-			     .tid = header->tid,
-			     .source = COPIES_SAMPLER,
-		     },
-		     (Frames){ record.user, header->n_user }, header->time);
+	has_chain = sampled_parse(in->body, &item, &record, &sample) == 0 &&
+		    (header->n_user > 1 || tally_with_stacks(in->state, item.event)) &&
+		    found(out,
+			  (UnwindJob){
+				  .key = key_of(header->cpu, header->copy),
+				  .pid = header->pid,
+				  .tid = header->tid,
+				  .source = COPIES_SAMPLER,
+			  },
+			  (Frames){ record.user, header->n_user }, header->time);
+	if (has_chain)
+		out->place = sampler_place_in_file(&record);
+	return has_chain;
 }
 
 static bool of_sleep(const Ingest *in, UserChain *out)

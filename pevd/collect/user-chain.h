@@ -9,6 +9,7 @@ typedef struct UserChain {
 	UnwindJob job; /* without its regions */
 	uint64_t *frames; /* in the item */
 	uint64_t time;
+	const SamplerPlace *place; /* of the first; may be NULL */
 } UserChain;
 
 /* Returns false if the item has none, or is of an event without stacks. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "collect/user-stacks.h"
 
+#include "base/text.h"
 #include "collect/lookahead.h"
 #include "collect/rescan.h"
 #include "collect/user-chain.h"
@@ -15,7 +16,7 @@ typedef struct Step {
 	const BatchItem *item;
 	UserChain chain; /* without frames for the second kind */
 	uint32_t scanned, scanned_end; /* the items that go before it, in `scans` */
-	bool is_asked, is_blind;
+	bool is_asked, is_blind, is_in_place;
 } Step;
 
 typedef struct Pass {
@@ -114,6 +115,35 @@ static int scan_process(Pass *p, Step *step)
 	return r ?: p->scans.error;
 }
 
+static bool contradicts_place(const Space *space, const UserChain *chain)
+{
+	const Region *region = space ? space_find(space, chain->frames[0]) : NULL;
+
+	return !region || chain->frames[0] - region->start + region->offset != chain->place->offset;
+}
+
+/*
+ * The place shows where one file was mapped. That is enough for a stack that stays within it, as the
+ * loader's do, and a brief program spends half of its time there.
+ */
+static int put_place(Pass *p, const UserChain *chain, UnwindJob *job)
+{
+	uint64_t start = chain->frames[0] - chain->place->offset;
+	char hex[2 * BUILD_ID_MAX + 1];
+	int file;
+
+	text_hex(hex, chain->place->build_id, sizeof(chain->place->build_id));
+	file = lookahead_add_file(&p->lookahead, hex, hex);
+	if (file < 0)
+		return file;
+
+	job->first_region = p->regions.size / sizeof(Region);
+	job->n_regions = 1;
+	buffer_put(&p->regions, &(Region){ start, start + UINT32_MAX, 0, file, true },
+		   sizeof(Region));
+	return 0;
+}
+
 static int put_job(Pass *p, Step *step)
 {
 	UnwindJob job = step->chain.job;
@@ -125,6 +155,15 @@ static int put_job(Pass *p, Step *step)
 		r = scan_process(p, step) ?: lookahead_find(&p->lookahead, job.pid, &space);
 	if (r < 0)
 		return r;
+
+	step->is_blind = step->chain.time < p->lookahead.blind_until;
+	step->is_in_place = step->is_blind && job.key != 0 && step->chain.place &&
+			    contradicts_place(space, &step->chain);
+	if (step->is_in_place) {
+		space = NULL;
+		if (put_place(p, &step->chain, &job) < 0)
+			return -ENOMEM;
+	}
 
 	/* Its version is 0 after each change, and otherwise says where its regions are. */
 	if (space && space->version == 0 && p->regions.size < MAX_REGIONS_SIZE) {
@@ -138,7 +177,6 @@ static int put_job(Pass *p, Step *step)
 
 	/* Even without regions, a sleep's end frees its copy. */
 	step->is_asked = job.n_regions > 0 || job.source == COPIES_SLEEPS;
-	step->is_blind = step->chain.time < p->lookahead.blind_until;
 	if (step->is_asked) {
 		buffer_put(&p->jobs, &job, sizeof(job));
 		buffer_put(&p->jobs, step->chain.frames, job.n_chain * sizeof(uint64_t));
@@ -196,7 +234,10 @@ static void put_note(const Step *step, Reader *results, Buffer *out)
 	if (!callers || (step->is_blind && (!result.is_whole || result.n_callers == 0)))
 		result = (UnwindResult){};
 
-	item.note = (UserStackNote){ 1 + result.n_callers, result.is_whole };
+	item.note = (UserStackNote){ 1 + result.n_callers, !result.is_whole ? STACK_CUT :
+							   step->is_in_place ?
+									      STACK_WHOLE_IN_PLACE :
+									      STACK_WHOLE };
 	item.frames[0] = step->chain.frames[0];
 	if (result.n_callers > 0)
 		memcpy(item.frames + 1, callers, result.n_callers * sizeof(uint64_t));

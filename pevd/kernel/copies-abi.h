@@ -7,9 +7,9 @@
 
 /* Where this kernel keeps what a copy of a user stack needs. All are offsets, in bytes. */
 typedef struct TaskLayout {
-	__u32 sp; /* in the user's registers; 0 if no copies are to be made */
-	/* In a task_struct. The first is 0 if the kernel's memory cannot be read, and any other if unknown. */
-	__u32 stack, mm, thread_pointer;
+	__u32 stack; /* in a task_struct; 0 if no copies are to be made */
+	__u32 mm, thread_pointer; /* likewise; 0 if unknown */
+	__u32 sp; /* in the user's registers */
 	__u32 registers; /* in the task's kernel stack */
 	__u32 start_stack; /* in an mm_struct */
 } TaskLayout;

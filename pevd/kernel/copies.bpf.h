@@ -111,7 +111,7 @@ static __always_inline int may_copy(CopyScratch *s, __u64 limit)
 static __always_inline CopyScratch *copy_begin(__u64 halves)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
-	CopyScratch *s = task_layout.sp ? bpf_map_lookup_elem(&copy_scratch, &cpu) : NULL;
+	CopyScratch *s = task_layout.stack ? bpf_map_lookup_elem(&copy_scratch, &cpu) : NULL;
 
 	if (!s || !may_copy(s, bpf_ringbuf_query(&copies, BPF_RB_RING_SIZE) / 2 * halves))
 		return NULL;
@@ -121,7 +121,6 @@ static __always_inline CopyScratch *copy_begin(__u64 halves)
 	return s;
 }
 
-/* For a task that has a user stack, if task_layout.stack is known. */
 static __always_inline void copy_task_registers(CopyScratch *s)
 {
 	__u64 stack = read_kernel_word(bpf_get_current_task() + task_layout.stack);
@@ -130,7 +129,6 @@ static __always_inline void copy_task_registers(CopyScratch *s)
 			      (const void *)(stack + task_layout.registers));
 }
 
-/* Once it has the registers. Returns the copy's serial number, or 0. */
 static __always_inline __u16 copy_finish(CopyScratch *s)
 {
 	__u64 ids = bpf_get_current_pid_tgid(), unread, size;
@@ -151,4 +149,16 @@ static __always_inline __u16 copy_finish(CopyScratch *s)
 					  BPF_RB_NO_WAKEUP) == 0 ?
 		       s->serial :
 		       0;
+}
+
+/* For a task that has a user stack. Returns the copy's serial number, or 0. */
+static __always_inline __u16 copy_user_stack(__u64 halves)
+{
+	CopyScratch *s = copy_begin(halves);
+
+	if (!s)
+		return 0;
+
+	copy_task_registers(s);
+	return copy_finish(s);
 }

@@ -98,10 +98,10 @@ static uint32_t bpf_size(void)
 int copy_ring_prepare(struct bpf_object *object)
 {
 	TaskLayout layout = task_layout_find();
-	int n_cpus = layout.sp ? libbpf_num_possible_cpus() : 1;
+	int n_cpus = layout.stack ? libbpf_num_possible_cpus() : 1;
 	int r = n_cpus < 0 ? n_cpus : bpf_resize(object, "copy_scratch", n_cpus);
 
-	r = r ?: bpf_resize(object, "copies", layout.sp ? bpf_size() : MIN_BPF_SIZE);
+	r = r ?: bpf_resize(object, "copies", layout.stack ? bpf_size() : MIN_BPF_SIZE);
 	return r     ?:
 		       bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"),
 						  &layout, sizeof(layout));

@@ -185,17 +185,6 @@ static __always_inline void take_stacks(void *ctx, OffCpuRecord *record)
 								     0;
 }
 
-static __always_inline __u16 copy_user_stack(const volatile OffCpuHeader *header)
-{
-	CopyScratch *copy = task_layout.stack && header->n_user > 0 ? copy_begin(2) : NULL;
-
-	if (!copy)
-		return 0;
-
-	copy_task_registers(copy);
-	return copy_finish(copy);
-}
-
 static __always_inline void describe_current(OffCpuHeader *header, __u64 ids, __u64 cgroup)
 {
 	header->cgroup = cgroup;
@@ -240,7 +229,8 @@ static __always_inline void switch_out(void *ctx, __u64 key, __u32 state, __u64 
 	describe_current(&task->record.header, ids, cgroup);
 	if (sleeps) {
 		take_stacks(ctx, &task->record);
-		task->record.header.copy = copy_user_stack(&task->record.header);
+		task->record.header.copy =
+			*(volatile __u16 *)&task->record.header.n_user > 0 ? copy_user_stack(2) : 0;
 	}
 	add_time(&task->running,
 		 __sync_lock_test_and_set(&task->mark, now | (sleeps ? BLOCKED : WAITING)), now);

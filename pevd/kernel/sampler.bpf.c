@@ -26,7 +26,7 @@
 
 /* struct bpf_perf_event_data, whose header would give the registers of the compiler's machine. */
 typedef struct Overflow {
-	__u64 registers[REGISTERS_SIZE / sizeof(__u64)];
+	__u8 registers[REGISTERS_SIZE];
 	__u64 period, address;
 } Overflow;
 
@@ -171,29 +171,10 @@ static __always_inline void take_stacks(void *ctx, const Hit *hit, Scratch *reco
 }
 
 /* However often other events fire, the clocks have half of the ring. */
-static __always_inline __u16 copy_user_stack(const Overflow *ctx, const Hit *hit,
-					     const SamplerHeader *header)
+static __always_inline void take_copy(const Hit *hit, SamplerHeader *header)
 {
-	CopyScratch *copy;
-
-	if (frames(&hit->config->depth) <= 1 || frames(&header->n_user) == 0)
-		return 0;
-	/* Without the task's registers there are only those of a sample in user mode. */
-	if (!task_layout.stack && (!ctx || frames(&header->n_kernel) > 0))
-		return 0;
-
-	copy = copy_begin(1 + (hit->config->is_clock & 1));
-	if (!copy)
-		return 0;
-
-	if (task_layout.stack || !ctx)
-		copy_task_registers(copy);
-	else
-#pragma clang loop unroll(full)
-		for (unsigned int i = 0; i < REGISTERS_SIZE / sizeof(__u64); i++)
-			copy->registers[i] = ((const volatile __u64 *)ctx->registers)[i];
-
-	return copy_finish(copy);
+	if (frames(&hit->config->depth) > 1 && frames(&header->n_user) > 0)
+		header->copy = copy_user_stack(1 + (hit->config->is_clock & 1));
 }
 
 static __always_inline __u64 measure_raw(const __u8 *raw, const SamplerConfig *config,
@@ -284,7 +265,7 @@ static __always_inline long write_sample(void *ctx, const Hit *hit, int is_trace
 
 	if (hit->config->depth > 0)
 		take_stacks(ctx, hit, record);
-	record->header.copy = copy_user_stack(is_tracepoint ? NULL : ctx, hit, &record->header);
+	take_copy(hit, &record->header);
 	if (is_tracepoint && hit->config->raw_size > 0)
 		take_raw(ctx, hit, record);
 	size = sizeof(record->header) + size_of_stacks(&record->header) +

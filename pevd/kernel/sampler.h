@@ -60,6 +60,19 @@ typedef struct SamplerRecord {
 	const uint8_t *raw;
 } SamplerRecord;
 
+/*
+ * That of its innermost user frame, or NULL. For an address that is in no mapping the kernel takes the
+ * next one, and its offset wraps.
+ */
+static inline const SamplerPlace *sampler_place_in_file(const SamplerRecord *record)
+{
+	const SamplerPlace *place = record->header.n_places > 0 ? record->places : NULL;
+
+	return place && place->status == SAMPLER_PLACE_VALID && place->offset <= UINT32_MAX ?
+		       place :
+		       NULL;
+}
+
 /* Of the event that wrote the record; NULL if that has been stopped since. */
 const SamplerConfig *sampler_find_config(const Sampler *s, const SamplerHeader *header);
 /* The record must be aligned to 8 bytes. Returns -EBADMSG if it is too short. */

@@ -43,6 +43,9 @@ typedef struct Search {
 	size_t n_task_words;
 } Search;
 
+static TaskLayout found;
+static bool has_searched;
+
 /*
  * With CONFIG_HARDENED_USERCOPY, these take a lock to read a user's memory, and hang if the sample has
  * interrupted its holder. "mm: Fix copy_from_user_nofault()." ended that.
@@ -71,6 +74,10 @@ const char *task_layout_refusal(void)
 
 	if (SP_OFFSET == 0)
 		return "pevd unwinds only on x86-64 and arm64";
+	if (lockdown_check() == -EPERM)
+		return "BPF cannot copy user stacks under lockdown=confidentiality";
+	if (has_searched && found.stack == 0)
+		return "pevd cannot find where this kernel keeps a task's registers";
 
 	(void)uname(&system);
 	return task_layout_refusal_of(system.release, system.version);
@@ -182,6 +189,7 @@ static void search(Search *s, TaskLayout *layout)
 	if (!layout->stack)
 		return;
 
+	layout->sp = SP_OFFSET;
 	find_mm(s, layout);
 	layout->thread_pointer =
 		find_word(&s->task, s->n_task_words, (uintptr_t)__builtin_thread_pointer());
@@ -192,9 +200,8 @@ static void find(TaskLayout *layout)
 	CLEANUP(bpf_object__closep) struct bpf_object *object = NULL;
 	CLEANUP(freep) Search *s = calloc(1, sizeof(*s));
 
-	layout->sp = SP_OFFSET;
-	if (!s || lockdown_check() == -EPERM ||
-	    bpf_open(object_file, sizeof(object_file), &object) < 0 || bpf_object__load(object) < 0)
+	if (!s || bpf_open(object_file, sizeof(object_file), &object) < 0 ||
+	    bpf_object__load(object) < 0)
 		return;
 
 	s->program_fd = bpf_program__fd(bpf_object__find_program_by_name(object, "pevd_peek"));
@@ -205,10 +212,10 @@ static void find(TaskLayout *layout)
 
 TaskLayout task_layout_find(void)
 {
-	static TaskLayout layout;
+	if (!has_searched && !task_layout_refusal()) {
+		has_searched = true;
+		find(&found);
+	}
 
-	if (layout.sp == 0 && !task_layout_refusal())
-		find(&layout);
-
-	return layout;
+	return found;
 }

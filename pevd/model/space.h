@@ -8,7 +8,8 @@
 typedef struct Region {
 	uint64_t start, end;
 	uint64_t offset; /* of `start`, in the object */
-	uint32_t object, reserved;
+	uint32_t object;
+	uint32_t is_open_ended; /* the object lies here, but where it ends is not known */
 } Region;
 
 typedef struct Space {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "symbols/found.h"
 #include "symbols/identity.h"
 #include "symbols/sampled-file.h"
 #include "symbols/store.h"
@@ -70,7 +71,7 @@ int code_file_open(CodeFile *f, const char *key, uint32_t pid)
 		return open_vdso(f);
 
 	snprintf(identity, sizeof(identity), "%.*s", (int)length, key);
-	if (name[0] != '/' || !identity_is_valid(identity))
+	if ((name[0] != '/' && !found_is_needed(name, identity)) || !identity_is_valid(identity))
 		return 0;
 
 	path = path_undeleted(name);
@@ -78,7 +79,7 @@ int code_file_open(CodeFile *f, const char *key, uint32_t pid)
 		return -ENOMEM;
 
 	snprintf(number, sizeof(number), "%" PRIu32, pid);
-	if (sampled_file_open(number, identity, path, &file) < 0 &&
+	if ((path[0] != '/' || sampled_file_open(number, identity, path, &file) < 0) &&
 	    store_open_copy(identity, &file) < 0)
 		return -ENOENT;
 

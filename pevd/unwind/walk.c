@@ -165,6 +165,10 @@ static bool step(Walk *w, const Rule *rule, uint32_t n)
 	if (rule->kind != RULE_NONE)
 		return follow_rule(w, rule);
 
+	/* The code may be another file's. */
+	if (w->region->is_open_ended)
+		return false;
+
 	/* A chain of frame pointers ends in a null one. */
 	if (w->n_guesses >= 2 && w->known & REGISTER_BIT(REG_FP) && w->registers[REG_FP] == 0) {
 		w->n_sure = NO_GUESS;
