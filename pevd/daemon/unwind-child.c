@@ -245,9 +245,9 @@ int unwind_child_call(UnwindChild *c, UnwindRequest request,
 {
 	int r = -ESRCH;
 
-	for (int i = 0; i < 2 && r < 0 && (c->process || may_start(c)); i++) {
-		r = c->process ? 0 : start(c);
-		if (r < 0) {
+	for (int i = 0; i < 2 && r < 0 && (c->progress || may_start(c)); i++) {
+		r = c->progress ? 0 : start(c);
+		if (r != 0) {
 			if (!c->fault[0])
 				log_warning_errno(r, "Cannot run " UNWIND_PATH
 						     ", so user stacks have no callers");

@@ -11,9 +11,7 @@
 /* Where the ring begins in its file: after the tail's page and the head's. */
 static size_t start_of_ring(void)
 {
-	static size_t start;
-
-	return start ?: (start = 2 * (size_t)getpagesize());
+	return 2 * (size_t)getpagesize();
 }
 
 static size_t mapping_size(const Copies *c)
@@ -77,7 +75,7 @@ static int start_anew(Copies *c, unsigned long tail)
 
 static int map_up_to(Copies *c, unsigned long head)
 {
-	size_t page = start_of_ring() / 2;
+	size_t page = getpagesize();
 	int r = 0;
 
 	while (r == 0 && c->mapped != head) {

@@ -187,3 +187,6 @@ def test_under_lockdown_a_stock_kernel_gives_no_false_caller(boot_any, build_dir
         machine.run("/opt/plain chain 1000")
         assert_true_or_cut(only(folded(machine.guest), "plain"))
         machine.assert_true(total(machine.places()))
+        status = pevctl(machine.guest, "status")
+        assert "lockdown" in status["unavailable"]["user_stacks"]
+        assert "fallback" not in status["events"]["cpu_clock"]

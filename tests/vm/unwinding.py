@@ -76,9 +76,20 @@ class Unwinding:
                 data = os.pread(os.open("/proc/self/mem", os.O_RDONLY), end - start, start)
                 print(json.dumps(data.hex()))""")))
             return self._scratch / "vdso"
+        if re.fullmatch("[0-9a-f]{40}", path):
+            return self._find_by_build_id(bytes.fromhex(path))
         path = Path(path.removeprefix("/sysroot").removesuffix(" (deleted)"))
         found = (overlay.resolve(tree, path) for tree in self._trees if path.is_absolute())
         return next((file for file in found if file.is_file()), None)
+
+    def _find_by_build_id(self, build_id):
+        """The name of what was sampled while no daemon ran. Its note is in the first page."""
+        for file in (file for tree in self._trees for file in tree.glob("usr/lib/*/*.so*")):
+            if not file.is_symlink():
+                with file.open("rb") as opened:
+                    if build_id in opened.read(4096):
+                        return file
+        return None
 
     def fetch(self, command):
         return gzip.decompress(base64.b64decode(
