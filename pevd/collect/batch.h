@@ -55,6 +55,7 @@ typedef enum StackKind {
 	STACK_CUT,
 	STACK_WHOLE,
 	STACK_WHOLE_IN_PLACE, /* all its frames are in the file of the sampler's place */
+	STACK_WHOLE_IN_INIT, /* by the mappings of PID 1, of which its process is a fork */
 	STACK_AS_GIVEN, /* in no note: the item had none */
 } StackKind;
 

@@ -139,7 +139,7 @@ static Space *find_space(const Ingest *in, uint32_t pid, uint64_t time)
 {
 	return time < in->state->progress.blind_until && in->unwound.kind != STACK_WHOLE ?
 		       NULL :
-		       processes_find(&in->state->processes, pid);
+		       processes_find(&in->state->processes, in->unwound.is_in_init ? 1 : pid);
 }
 
 static void count_stack(const Ingest *in, bool is_whole)
@@ -153,8 +153,9 @@ static void count_stack(const Ingest *in, bool is_whole)
 
 int ingest_stack(const Ingest *in, uint32_t pid, uint64_t time, Frames given, Frames kernel)
 {
-	UserStack user = in->unwound.kind == STACK_AS_GIVEN ? (UserStack){ given, STACK_AS_GIVEN } :
-							      in->unwound;
+	UserStack user = in->unwound.kind == STACK_AS_GIVEN ?
+				 (UserStack){ .frames = given, .kind = STACK_AS_GIVEN } :
+				 in->unwound;
 	Space *space = user.frames.n == 0 ? NULL : find_space(in, pid, time);
 	const Region *leaf = space ? space_find(space, user.frames.addresses[0]) : NULL;
 	State *state = in->state;

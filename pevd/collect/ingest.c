@@ -102,11 +102,15 @@ static int ingest_user_stack(Ingest *in)
 
 	reader_get(&in->body, &note, sizeof(note));
 	frames = reader_take(&in->body, MIN(note.n_frames, UINT16_MAX) * sizeof(*frames));
-	in->unwound.kind = STACK_AS_GIVEN;
+	in->unwound = (UserStack){ .kind = STACK_AS_GIVEN };
 	if (!frames || note.n_frames == 0 || note.kind >= STACK_AS_GIVEN)
 		return -EBADMSG;
 
-	in->unwound = (UserStack){ { frames, note.n_frames }, note.kind };
+	in->unwound = (UserStack){
+		.frames = { frames, note.n_frames },
+		.kind = note.kind == STACK_WHOLE_IN_INIT ? STACK_WHOLE : note.kind,
+		.is_in_init = note.kind == STACK_WHOLE_IN_INIT,
+	};
 	return 0;
 }
 
@@ -160,7 +164,7 @@ int state_apply(State *state, const void *batch, size_t size)
 
 		r = ingest_item(&in);
 		if (in.item.header.type != NOTE_USER_STACK)
-			in.unwound.kind = STACK_AS_GIVEN;
+			in.unwound = (UserStack){ .kind = STACK_AS_GIVEN };
 		if (r == -EBADMSG) {
 			state->progress.malformed++;
 			state->progress.unsettled = true;

@@ -11,6 +11,7 @@
 typedef struct UserStack {
 	Frames frames;
 	StackKind kind;
+	bool is_in_init; /* then `kind` is STACK_WHOLE */
 } UserStack;
 
 typedef struct Ingest {

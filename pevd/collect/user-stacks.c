@@ -16,7 +16,8 @@ typedef struct Step {
 	const BatchItem *item;
 	UserChain chain; /* without frames for the second kind */
 	uint32_t scanned, scanned_end; /* the items that go before it, in `scans` */
-	bool is_asked, is_blind, is_in_place;
+	StackKind if_whole;
+	bool is_asked, is_blind;
 } Step;
 
 typedef struct Pass {
@@ -82,7 +83,9 @@ static int want_processes(Pass *p)
 		TaskRecord task;
 
 		if ((--step)->chain.job.n_chain > 0)
-			r = lookahead_want(&p->lookahead, step->chain.job.pid);
+			r = lookahead_want(&p->lookahead, step->chain.job.pid) ?:
+				    step->chain.place ? lookahead_want(&p->lookahead, 1) :
+							0;
 		else if (step->item->header.type == PERF_RECORD_FORK &&
 			 record_parse(batch_body(step->item), &task, sizeof(task), NULL, NULL) ==
 				 0 &&
@@ -144,6 +147,23 @@ static int put_place(Pass *p, const UserChain *chain, UnwindJob *job)
 	return 0;
 }
 
+/* Until its exec, a child of systemd has that one's mappings. Each unit's setup is done in that time. */
+static int find_other_space(Pass *p, Step *step, UnwindJob *job, Space **space)
+{
+	int r = lookahead_find(&p->lookahead, 1, space);
+
+	if (r < 0)
+		return r;
+	if (!contradicts_place(*space, &step->chain)) {
+		step->if_whole = STACK_WHOLE_IN_INIT;
+		return 0;
+	}
+
+	*space = NULL;
+	step->if_whole = STACK_WHOLE_IN_PLACE;
+	return put_place(p, &step->chain, job);
+}
+
 static int put_job(Pass *p, Step *step)
 {
 	UnwindJob job = step->chain.job;
@@ -157,13 +177,12 @@ static int put_job(Pass *p, Step *step)
 		return r;
 
 	step->is_blind = step->chain.time < p->lookahead.blind_until;
-	step->is_in_place = step->is_blind && job.key != 0 && step->chain.place &&
-			    contradicts_place(space, &step->chain);
-	if (step->is_in_place) {
-		space = NULL;
-		if (put_place(p, &step->chain, &job) < 0)
-			return -ENOMEM;
-	}
+	step->if_whole = STACK_WHOLE;
+	if (step->is_blind && job.key != 0 && step->chain.place &&
+	    contradicts_place(space, &step->chain))
+		r = find_other_space(p, step, &job, &space);
+	if (r < 0)
+		return r;
 
 	/* Its version is 0 after each change, and otherwise says where its regions are. */
 	if (space && space->version == 0 && p->regions.size < MAX_REGIONS_SIZE) {
@@ -234,10 +253,8 @@ static void put_note(const Step *step, Reader *results, Buffer *out)
 	if (!callers || (step->is_blind && (!result.is_whole || result.n_callers == 0)))
 		result = (UnwindResult){};
 
-	item.note = (UserStackNote){ 1 + result.n_callers, !result.is_whole ? STACK_CUT :
-							   step->is_in_place ?
-									      STACK_WHOLE_IN_PLACE :
-									      STACK_WHOLE };
+	item.note = (UserStackNote){ 1 + result.n_callers,
+				     result.is_whole ? step->if_whole : STACK_CUT };
 	item.frames[0] = step->chain.frames[0];
 	if (result.n_callers > 0)
 		memcpy(item.frames + 1, callers, result.n_callers * sizeof(uint64_t));
