@@ -181,4 +181,5 @@ def test_the_built_in_parameters_apply(plain):
     """The debug kernel has some; the other shows the default."""
     built_in = plain.run("zcat /proc/config.gz | grep PERF_PERSISTENT_CMDLINE=").stdout
     ring = 4 << 20 if "perf_persistent_ring=4M" in built_in else 512 << 10
-    assert snapshot(plain)["Cost"]["ring_bytes"] == 2 * (ring + (256 << 10))
+    copies_of_stacks = 2 << 20
+    assert snapshot(plain)["Cost"]["ring_bytes"] == 2 * (ring + (256 << 10)) + copies_of_stacks
