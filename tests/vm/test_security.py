@@ -108,8 +108,11 @@ def test_a_users_private_program_on_a_later_mount_is_named(configured):
     configured.run(f"""
         mount -t tmpfs -o mode=700,uid=65534 late /home
         # A build that pevd cannot have kept.
-        LC_ALL=C sed 's/\\x03\\x00\\x00\\x00GNU\\x00...../\\x03\\x00\\x00\\x00GNU\\x00later/' \
-            {PROGRAMS}/alpha >/home/private
+        python3 -c '
+data = bytearray(open("{PROGRAMS}/alpha", "rb").read())
+at = data.index(b"\\3\\0\\0\\0GNU\\0") + 8
+data[at:at + 5] = b"later"
+open("/home/private", "wb").write(data)'
         ! cmp -s {PROGRAMS}/alpha /home/private || exit 1
         chown nobody /home/private; chmod 700 /home/private
         {AS_NOBODY} /home/private hit 7""")
