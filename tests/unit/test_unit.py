@@ -41,7 +41,7 @@ def test_a_ledger_from_a_real_boot_opens_whole(build_dir, tmp_path):
         for name, event in status["events"].items() if event["source"] != "persistent"] != []
 
 
-@pytest.mark.parametrize("version", [3, 4])
+@pytest.mark.parametrize("version", [3, 4, 5])
 def test_a_checkpoint_from_a_real_boot_opens_whole(build_dir, tmp_path, version):
     fixture = HERE.parent / f"fixtures/checkpoint-v{version}"
     (tmp_path / "checkpoint").write_bytes(gzip.decompress((fixture / "checkpoint.gz").read_bytes()))
