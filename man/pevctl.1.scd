@@ -98,6 +98,10 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 	For *top* and *profile*: the recent past, as in *5min*. It goes back by whole
 	minutes, and excludes *--phase*. More than an hour is an error.
 
+*-S*, *--since* _TIME_, *-U*, *--until* _TIME_
+	A span of the history, with times as in *systemd.time*(7): *03:10*,
+	*"2026-12-30 03:10"*, *yesterday* or *-1h*.
+
 *--unit* _UNIT_, *--cpu* _N_
 	For *top* and *profile*: only this systemd unit, or this CPU. A unit is named
 	as for *systemctl*(1), so *.service* may be left out, and a glob selects many.

@@ -8,6 +8,7 @@ base_sources = files(
   'span.c',
   'table.c',
   'text.c',
+  'timestamp.c',
   'unit-name.c',
 )
 

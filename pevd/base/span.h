@@ -9,3 +9,5 @@
  */
 int span_parse(const char *text, uint64_t *ns);
 int span_parse_or_zero(const char *text, uint64_t *ns);
+/* Likewise, with systemd's months ("M" too) and years. */
+int span_parse_calendar(const char *text, uint64_t *ns);

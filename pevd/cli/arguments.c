@@ -28,6 +28,7 @@ static const struct option options[] = {
 	{ "follow", no_argument, NULL, ARG_FOLLOW },
 	{ "log", no_argument, NULL, ARG_LOG },
 	{ "budgets-only", no_argument, NULL, ARG_BUDGETS_ONLY },
+	{ "since", required_argument, NULL, ARG_SINCE },
 	{ "until", required_argument, NULL, ARG_UNTIL },
 	{ "steps", no_argument, NULL, ARG_STEPS },
 	{ "debuginfod", no_argument, NULL, ARG_DEBUGINFOD },
@@ -83,6 +84,9 @@ static int take_option(Arguments *args, int option)
 	case ARG_CONFIG:
 		args->config = optarg;
 		return 0;
+	case ARG_SINCE:
+		args->since = optarg;
+		return 0;
 	case ARG_UNTIL:
 		args->until = optarg;
 		return 0;
@@ -112,6 +116,10 @@ static int long_form(int option)
 		return ARG_HELP;
 	case 'o':
 		return ARG_OUTPUT;
+	case 'S':
+		return ARG_SINCE;
+	case 'U':
+		return ARG_UNTIL;
 	default:
 		return option;
 	}
@@ -140,7 +148,7 @@ int arguments_parse(int argc, char *argv[], Arguments *out)
 			continue;
 		}
 
-		option = getopt_long(argc, argv, "+b:D:ho:", options, NULL);
+		option = getopt_long(argc, argv, "+b:D:ho:S:U:", options, NULL);
 		if (option == '?')
 			return log_error(-EINVAL, "See pevctl --help.");
 
@@ -172,6 +180,11 @@ int arguments_check(const Arguments *args, unsigned int allowed)
 				 args->names[0]);
 	if (args->given & ARG_PHASE && args->given & ARG_LAST)
 		return log_error(-EINVAL, "--phase and --last exclude each other.");
+	if (args->phase && (args->since || args->until))
+		return log_error(-EINVAL, "--phase and --%s exclude each other.",
+				 args->since ? "since" : "until");
+	if (args->since && args->given & ARG_LAST)
+		return log_error(-EINVAL, "--since and --last exclude each other.");
 	if (args->given & ARG_DEBUGINFOD && allowed & ARG_BOOT && !(args->given & ARG_STORED))
 		return log_error(
 			-EINVAL,

@@ -30,9 +30,11 @@ typedef enum Argument {
 	ARG_UNTIL = 1 << 23,
 	ARG_STEPS = 1 << 24,
 	ARG_DEBUGINFOD = 1 << 25,
+	ARG_SINCE = 1 << 26,
 } Argument;
 
 #define ARG_FILTERS (ARG_EVENT | ARG_PHASE | ARG_LAST | ARG_UNIT | ARG_CPU)
+#define ARG_SPAN (ARG_SINCE | ARG_UNTIL | ARG_LAST)
 #define ARG_STORED (ARG_BOOT | ARG_DIRECTORY)
 #define ARG_COMPARISON (ARG_NAMES | ARG_DIRECTORY | ARG_BASELINE | ARG_CONFIG)
 
@@ -42,7 +44,7 @@ typedef struct Arguments {
 	const char *command;
 	char **names; /* ends in NULL */
 	const char *phase, *event, *by, *unit, *format, *output;
-	const char *boot, *directory, *baseline, *config, *until;
+	const char *boot, *directory, *baseline, *config, *since, *until;
 	uint64_t last_ns;
 	uint32_t cpu, limit;
 } Arguments;

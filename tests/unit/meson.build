@@ -26,6 +26,7 @@ foreach name : [
   'read-checkpoint',
   'read-ledger',
   'read-summary',
+  'read-timestamp',
   'test-arguments',
   'test-base',
   'test-chain',
