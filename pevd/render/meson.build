@@ -69,7 +69,7 @@ render_sources = files(
   configure_file(output: 'svg-assets.h', configuration: svg_assets),
 ]
 
-render_uses = [analysis_dep, path_dep, json_c]
+render_uses = [analysis_dep, minutes_dep, path_dep, json_c]
 render_dep = declare_dependency(
   link_with: static_library('render', render_sources, include_directories: includes,
                             dependencies: render_uses),
