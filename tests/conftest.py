@@ -11,7 +11,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
-from pevdev import guest, image, product, qemu, splats
+from pevdev import guest, image, lasting, product, qemu, splats
 from pevdev.kernel import FLAVOURS
 from pevdev.ui import DevError
 
@@ -92,7 +92,7 @@ def boot_any(pytestconfig):
     @contextmanager
     def boot(cpus=2, append="", overlay=None, initrd_overlay=None, kernel=None, qemu_args=(),
              share=None, icount=False, record=False, initramfs="dracut", bus="dbus-daemon",
-             extra=()):
+             extra=(), again=None, wait=guest.Guest.wait_for_boot):
         if not record:  # It takes seconds under emulation.
             append += " systemd.mask=pevd-record.service"
         machine = qemu.Machine(kernel=kernel or default, cpus=cpus, append=append,
@@ -100,14 +100,22 @@ def boot_any(pytestconfig):
                                overlay=optional_path(overlay),
                                initrd_overlay=optional_path(initrd_overlay),
                                share=optional_path(share), icount=icount, qemu_args=qemu_args)
-        with guest.boot(machine, image_for(machine.kernel, machine.setup)) as running:
+        start = again.boot if again else guest.boot
+        with start(machine, image_for(machine.kernel, machine.setup), wait) as running:
             try:
                 yield running
             finally:
                 # Also after a failure, which the kernel's report may explain.
-                require_clean_kernel_log(running)
+                if running.alive or not again:
+                    require_clean_kernel_log(running)
+
+    def keep(overlay=None, kernel=None, initramfs="dracut", bus="dbus-daemon", extra=()):
+        """`with boot.lasting() as machine:`, and then `boot(again=machine)` for each boot."""
+        setup = image.Setup(initramfs, bus, tuple(extra))
+        return lasting.create(image_for(kernel or default, setup), optional_path(overlay))
 
     boot.image_for = image_for
+    boot.lasting = keep
     return boot
 
 

@@ -6,11 +6,11 @@ import itertools
 import os
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
 
 from . import (guest, image, kernel, kernelpackage, kerneltree, lint, package, packages, paths,
-               proc, qemu, soak, source, testing)
+               proc, qemu, scripts, soak, source, testing)
 from .bench import boots, meter, parts
 from .ui import DevError, say
 
@@ -60,9 +60,12 @@ def _add_machine(parser: argparse.ArgumentParser) -> None:
     add("--cpus", type=_positive, default=2, metavar="N", help="default: 2")
     add("--append", action="append", default=[], metavar="ARGS",
         help="add to the kernel command line")
-    add("--script", type=_contents, metavar="FILE",
-        help="run this with bash, as root, once boot has finished; - is stdin")
-    add("--timeout", type=_positive, metavar="SECONDS", help="limit the script's time")
+    add("--append-first", action="append", default=[], metavar="ARGS",
+        help="likewise, for the first boot alone")
+    add("--script", type=_contents, action="append", default=[], metavar="FILE",
+        help="run this with bash, as root, once boot has finished; - is stdin. "
+             "Each further one gets the guest's next boot, with its disk and memory kept")
+    add("--timeout", type=_positive, metavar="SECONDS", help="limit each script's time")
     add("--share", type=_folder, metavar="DIR", help="make DIR writable at /mnt/share")
     add("--overlay", type=_folder, metavar="DIR", help="lay DIR over the root file system")
     add("--initrd-overlay", type=_folder, metavar="DIR", help="lay DIR over the initramfs")
@@ -143,22 +146,6 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _unbuffered(stream: BinaryIO) -> guest.Sink:
-    def write(data: bytes) -> None:
-        stream.write(data)
-        stream.flush()
-
-    return write
-
-
-def _run_script(machine: qemu.Machine, script: bytes, timeout: int | None = None) -> int:
-    built = image.build(machine.kernel, machine.setup)
-    say(f"booting the {machine.kernel} kernel")
-    with guest.boot(machine, built) as running:
-        return running.stream(script, _unbuffered(sys.stdout.buffer),
-                              _unbuffered(sys.stderr.buffer), timeout)
-
-
 def _vm(args: argparse.Namespace, qemu_args: list[str]) -> int:
     if args.arch == "arm64":
         if args.kernel not in ("patched", "stock") or args.kvm:
@@ -169,11 +156,14 @@ def _vm(args: argparse.Namespace, qemu_args: list[str]) -> int:
                            append=" ".join(args.append), share=args.share, overlay=args.overlay,
                            initrd_overlay=args.initrd_overlay, icount=args.icount, kvm=args.kvm,
                            qemu_args=qemu_args)
-    if args.script is not None:
-        return _run_script(machine, args.script, args.timeout)
+    first = replace(machine, append=" ".join([*args.append, *args.append_first]))
+    if len(args.script) > 1:
+        return scripts.run_in_turn(first, machine, args.script, args.timeout)
+    if args.script:
+        return scripts.run(first, args.script[0], args.timeout)
     built = image.build(machine.kernel, machine.setup)
     say(f"booting the {machine.kernel} kernel; leave the shell, or type Ctrl-A X, to end it")
-    return guest.shell(machine, built)
+    return guest.shell(first, built)
 
 
 def _dispatch(argv: list[str]) -> int:
@@ -194,7 +184,7 @@ def _dispatch(argv: list[str]) -> int:
         case "demo":
             machine = qemu.Machine(kernel=args.kernel, setup=image.Setup(lean=True),
                                    overlay=paths.GUEST / "demo")
-            return _run_script(machine, (paths.GUEST / "demo.sh").read_bytes())
+            return scripts.run(machine, (paths.GUEST / "demo.sh").read_bytes())
         case "soak":
             return soak.run(args.runs, args.records, args.boots, args.kernel, args.seed, args.size)
         case "bench":

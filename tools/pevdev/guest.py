@@ -6,7 +6,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,6 +43,10 @@ done
 
 class GuestError(DevError):
     """The guest died or hung, or a script failed or ran out of time."""
+
+
+class GuestStopped(GuestError):
+    """It has panicked, reset itself or powered off."""
 
 
 class EmulatorFault(GuestError):
@@ -113,6 +117,24 @@ class Guest:
             jobs = self.run("systemctl list-jobs", check=False).stdout if self.alive else ""
             raise type(error)(f"boot did not finish: {error}\n{jobs}") from None
 
+    def wait_for_stop(self) -> None:
+        """Until it panics, resets or powers off."""
+        deadline = time.monotonic() + BOOT_SECONDS * self.slowness
+        with suppress(GuestStopped):
+            while self._receive(deadline):
+                pass
+            raise self._lost("the guest did not stop")
+
+    def stop_by(self, script: str) -> None:
+        """Run a script that makes it do so, now or soon."""
+        with suppress(GuestStopped):
+            self._send(channel.RUN, b"\n" + script.encode())
+            self.wait_for_stop()
+
+    def reboot(self) -> None:
+        """Shut down in order. That ends its QEMU; lasting.py has the next boot."""
+        self.stop_by("systemctl --no-block reboot")
+
     def _wait(self, sinks: dict[bytes, Sink], seconds: float) -> int | None:
         deadline = time.monotonic() + seconds
         while message := self._receive(deadline):
@@ -157,18 +179,19 @@ class Guest:
 
     def _stopped(self) -> GuestError:
         panicked = "Kernel panic" in self.console()
-        return self._lost("the guest's kernel panicked" if panicked else "the guest stopped")
+        return self._lost("the guest's kernel panicked" if panicked else "the guest stopped",
+                          GuestStopped)
 
-    def _lost(self, why: str) -> GuestError:
+    def _lost(self, why: str, kind: type[GuestError] = GuestError) -> GuestError:
         self.alive = False
-        return self._error(why)
+        return self._error(why, kind)
 
-    def _error(self, why: str) -> GuestError:
+    def _error(self, why: str, kind: type[GuestError] = GuestError) -> GuestError:
         logs = [("console", self.console()), ("QEMU", self._log("qemu.log"))]
         shown = "".join(f"\n--- {title}\n{tail(text, 80)}" for title, text in logs if text)
         if splats.is_emulators(splats.first(self.console()) or ""):
             return EmulatorFault(f"{why}: {EMULATOR_FAULT}{shown}")
-        return GuestError(why + shown)
+        return kind(why + shown)
 
     def _log(self, name: str) -> str:
         path = self._scratch / name
@@ -181,16 +204,16 @@ def boot(machine: qemu.Machine, image: Image,
     """Yield a guest whose boot has finished, and discard it afterwards."""
     with ExitStack() as stack:
         try:
-            guest = stack.enter_context(_boot_once(machine, image, wait))
+            guest = stack.enter_context(boot_once(machine, image, wait))
         except EmulatorFault:
             say("the boot died of a fault in QEMU's emulation of code patching; booting again")
-            guest = stack.enter_context(_boot_once(machine, image, wait))
+            guest = stack.enter_context(boot_once(machine, image, wait))
         yield guest
 
 
 @contextmanager
-def _boot_once(machine: qemu.Machine, image: Image,
-               wait: Callable[[Guest], None]) -> Iterator[Guest]:
+def boot_once(machine: qemu.Machine, image: Image,
+              wait: Callable[[Guest], None]) -> Iterator[Guest]:
     ours, theirs = socket.socketpair()
     with ours, theirs, qemu.scratch_folder() as scratch, open(scratch / "qemu.log", "w") as log:
         command = qemu.command(machine, image, scratch, [
@@ -206,7 +229,7 @@ def _boot_once(machine: qemu.Machine, image: Image,
                 theirs.close()
                 guest = Guest(machine, ours, scratch)
                 wait(guest)
-                if machine.share:
+                if machine.share and guest.alive:
                     guest.run("systemctl start mnt-share.mount")
                 yield guest
             finally:

@@ -41,6 +41,14 @@ VIRT = Board("qemu-system-aarch64", ["-machine", "virt,gic-version=3", "-cpu", "
 
 
 @dataclass(frozen=True)
+class Kept:
+    """The files that hold a guest's disk and memory."""
+
+    disk: Path
+    memory: Path
+
+
+@dataclass(frozen=True)
 class Machine:
     kernel: str = "patched"
     setup: Setup = Setup()
@@ -52,6 +60,7 @@ class Machine:
     icount: bool = False
     kvm: bool = False
     qemu_args: Sequence[str] = ()
+    kept: Kept | None = None
 
     @property
     def slowness(self) -> int:
@@ -89,7 +98,9 @@ def command(machine: Machine, image: Image, scratch: Path, devices: Sequence[str
             kernel_args: Sequence[str] = ()) -> list[str]:
     """The caller's devices say where the console goes."""
     apt.install(packages.VM)
-    disk = image.disk(machine.overlay, scratch)
+    disk = (escape(machine.kept.disk) if machine.kept else
+            f"{escape(image.disk(machine.overlay, scratch))},snapshot=on")
+    memory = "2G" if machine.kernel == "debug" else "1G"
     board = machine.board
     append = [*KERNEL_ARGS, *board.kernel_args, *kernel_args]
     if machine.kernel in FRAGMENTS:  # They slow emulation down. A later mitigations= wins.
@@ -98,14 +109,17 @@ def command(machine: Machine, image: Image, scratch: Path, devices: Sequence[str
         "setpriv", "--pdeathsig", "KILL",  # No guest outlives ./dev.
         board.program, "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
         *board.args, "-nic", "none",
-        "-smp", str(machine.cpus), "-m", "2G" if machine.kernel == "debug" else "1G",
+        "-smp", str(machine.cpus), "-m", memory,
         "-kernel", str(image.kernel.image),
         "-initrd", str(image.initrd(machine.initrd_overlay, scratch)),
-        "-drive", f"file={escape(disk)},format=raw,if=none,id=root,snapshot=on",
+        "-drive", f"file={disk},format=raw,if=none,id=root",
         "-device", f"virtio-blk-{board.virtio},drive=root",
         *machine.accelerator,
         *devices,
     ]
+    if machine.kept:
+        args += ["-object", f"memory-backend-file,id=ram,size={memory},share=on,"
+                            f"mem-path={machine.kept.memory}", "-machine", "memory-backend=ram"]
     if machine.icount:
         args += ["-icount", "shift=0,sleep=off"]
     if machine.share:
