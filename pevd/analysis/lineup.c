@@ -28,7 +28,8 @@ static Entries all_of(Lineup *l, Catalog *catalog)
 	Entries entries = {};
 
 	FOR_EACH(entry, catalog->entries)
-		list_add(&l->arena, &entries, entry);
+		if (!entry->is_stub)
+			list_add(&l->arena, &entries, entry);
 	return entries;
 }
 
@@ -40,7 +41,7 @@ static Entries take_new(Lineup *l, Catalog *catalog, Pool *ids)
 	FOR_EACH(entry, catalog->entries) {
 		uint32_t n = pool_size(ids);
 
-		if (entry->is_kept || entry->is_damaged)
+		if (entry->is_kept || entry->is_damaged || entry->is_stub)
 			continue;
 
 		l->arena.error = l->arena.error ?: MIN(pool_add(ids, entry->boot_id), 0);
@@ -75,8 +76,9 @@ static size_t count_readable(Catalog *catalog, size_t first)
 		CatalogEntry *entry = &catalog->entries.items[i];
 		CLEANUP(boot_freep) Boot *boot = NULL;
 
-		n += !entry->is_kept && (entry->was_read_whole ||
-					 catalog_read_or_skip(entry, WITH_OWNERS, &boot) == 0);
+		n += !entry->is_kept && !entry->is_stub &&
+		     (entry->was_read_whole ||
+		      catalog_read_or_skip(entry, WITH_OWNERS, &boot) == 0);
 	}
 
 	return n;
@@ -107,9 +109,24 @@ static int add_name(Lineup *l, const char *name, Naming *naming)
 		r = catalog_add_file(&l->named, name);
 	if (r < 0 || l->named.arena.error)
 		return r ?: log_oom();
+	if (l->named.entries.items[first].is_stub)
+		return boots_refuse_stub(l->named.entries.items[first].boot_id);
 
 	naming->has_boots |= entry || !l->named.entries.items[first].stamp;
 	return 0;
+}
+
+/* The last boot up to this one that has been recorded, or else this one. */
+static CatalogEntry *last_recorded(const Catalog *c, CatalogEntry *from)
+{
+	for (size_t i = from - c->entries.items + 1; i-- > 0;) {
+		CatalogEntry *entry = &c->entries.items[i];
+
+		if (!entry->is_stub && !entry->is_kept && !entry->is_damaged)
+			return entry;
+	}
+
+	return from;
 }
 
 /* In a folder, one whose summary alone can be read gives way to the boot before it. */
@@ -122,6 +139,10 @@ static int add_latest(Lineup *l, Subject *s)
 
 		if (!entry)
 			return r;
+
+		entry = l->directory ? last_recorded(&l->earlier, entry) : entry;
+		if (entry->is_stub)
+			return boots_refuse_stub(entry->boot_id);
 		if (l->directory && catalog_read_or_skip(entry, WITH_OWNERS, &boot) < 0)
 			continue;
 

@@ -88,7 +88,7 @@ static int decide_kind(Tidy *t, size_t last)
 		return log_oom();
 
 	/* A kind of boot that the history no longer shows is forgotten. */
-	if (n_later == 0)
+	if (n_later == 0 || entries[last].is_stub)
 		return 0;
 
 	r = past_read(&(Subject){ .kind = entries[last].kind,

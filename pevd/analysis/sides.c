@@ -72,7 +72,7 @@ static int find_usable(Sides *s, Source *sources)
 		FOR_EACH(entry, sources[side].catalog.entries) {
 			uint32_t n = pool_size(&ids);
 
-			if (entry->is_kept || entry->is_damaged)
+			if (entry->is_kept || entry->is_damaged || entry->is_stub)
 				continue;
 			if (pool_add(&ids, entry->boot_id) < 0)
 				return log_oom();
@@ -197,8 +197,11 @@ int sides_open(Sides *s, const char *directory, char *const *names)
 		Boot *boot = NULL;
 
 		r = boots_read(&sources.history, directory, names[side], WITH_OWNERS, &boot);
-		if (r == 0)
-			take_boot(s, side, boot);
+		if (r != 0)
+			break;
+
+		r = boot_is_stub(boot) ? boots_refuse_stub(boot->id) : 0;
+		take_boot(s, side, boot);
 	}
 
 	return r ?: s->arena.error ? log_oom() : 0;

@@ -12,6 +12,7 @@ typedef struct Row {
 	const CatalogEntry *entry;
 	int64_t offset, realtime, duration, phases[N_BOOT_PHASES];
 	BootEnd end;
+	const char *stopped; /* NULL for the running boot */
 	const char *mode, *kernel;
 } Row;
 
@@ -19,6 +20,7 @@ typedef struct Overview {
 	Catalog catalog;
 	LIST(Row) rows;
 	Names skipped;
+	char running[BOOT_ID_SIZE]; /* empty if it is unknown */
 } Overview;
 
 static void overview_clear(Overview *o)
@@ -40,9 +42,10 @@ static void add_entry(Overview *o, CatalogEntry *entry)
 	row = (Row){ entry,
 		     0,
 		     boot->realtime,
-		     boot_duration(boot),
+		     boot_is_stub(boot) ? UNKNOWN : boot_duration(boot),
 		     { UNKNOWN, UNKNOWN, UNKNOWN },
 		     boot->end,
+		     streq(boot->id, o->running) ? NULL : boot_stop_names[boot->stopped],
 		     arena_copy(arena, boot->mode),
 		     arena_copy(arena, boot->system.kernel) };
 	FOR_EACH(phase, boot->phases)
@@ -54,12 +57,10 @@ static void add_entry(Overview *o, CatalogEntry *entry)
 static void set_offsets(Overview *o, const char *directory)
 {
 	int64_t n = (int64_t)o->rows.n, zero = directory ? n - 1 : n;
-	char running[BOOT_ID_SIZE];
 
-	if (!directory && boots_running_id(running) == 0)
-		for (int64_t i = 0; i < n; i++)
-			if (streq(o->rows.items[i].entry->boot_id, running))
-				zero = i;
+	for (int64_t i = 0; i < n && !directory; i++)
+		if (streq(o->rows.items[i].entry->boot_id, o->running))
+			zero = i;
 
 	for (int64_t i = 0; i < n; i++)
 		o->rows.items[i].offset = i <= zero ? i - zero : i + 1;
@@ -67,14 +68,20 @@ static void set_offsets(Overview *o, const char *directory)
 
 static int print_table(const Overview *o)
 {
-	CLEANUP(grid_clear) Grid grid = { .left_aligned = 3 << 1 | 3 << 7 };
+	CLEANUP(grid_clear) Grid grid = { .left_aligned = 3 << 1 | 7 << 7 };
+	const char *host = NULL;
 	bool hosts = false;
 
-	FOR_EACH(row, o->rows)
-		hosts |= !streq(row->entry->hostname ?: "", o->rows.items->entry->hostname ?: "");
+	FOR_EACH(row, o->rows) {
+		if (row->entry->is_stub && !row->entry->hostname)
+			continue;
 
-	grid.n_columns = 8 + hosts;
-	grid_add_headings(&grid, "BOOT ID STARTED KERNEL INITRD USERSPACE TOTAL");
+		host = host ?: row->entry->hostname ?: "";
+		hosts |= !streq(row->entry->hostname ?: "", host);
+	}
+
+	grid.n_columns = 9 + hosts;
+	grid_add_headings(&grid, "BOOT ID STARTED KERNEL INITRD USERSPACE TOTAL STOPPED");
 	grid_add_headings(&grid, hosts ? "HOST RELEASE" : "RELEASE");
 	FOR_EACH(row, o->rows) {
 		const char *unfinished = format_unfinished(row->end);
@@ -86,6 +93,7 @@ static int print_table(const Overview *o)
 		for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
 			stored_add_amount(&grid, row->phases[phase], true);
 		stored_add_amount(&grid, row->duration, true);
+		grid_add(&grid, "%s", row->stopped ?: "-");
 		if (hosts)
 			grid_add(&grid, "%s", row->entry->hostname ?: "-");
 		grid_add(&grid, "%s%s%s", row->kernel ?: "-", unfinished ? ", " : "",
@@ -108,10 +116,11 @@ static int print_json(Overview *o)
 		json_set_text(item, "hostname", row->entry->hostname);
 		json_set_amount(item, "realtime_ns", row->realtime);
 		json_set_string(item, "end", boot_end_names[row->end]);
+		json_set_text(item, "stopped", row->stopped);
 		json_set_text(item, "mode", row->mode);
 		json_set_text(item, "kernel", row->kernel);
 		json_set_string(item, "path", arena_escape(&o->catalog.arena, row->entry->path));
-		json_set_signed(item, "duration_ns", row->duration);
+		json_set_amount(item, "duration_ns", row->duration);
 		phases = json_set(item, "phases_ns", json_object_new_object());
 		for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
 			json_add_amount(phases, phase_name(phase), row->phases[phase]);
@@ -129,6 +138,8 @@ int command_boots(const Arguments *args)
 
 	if (r < 0)
 		return r;
+	if (boots_running_id(o.running) < 0)
+		o.running[0] = '\0';
 
 	FOR_EACH(path, o.catalog.unreadable)
 		list_add(arena, &o.skipped, arena_escape(arena, *path));

@@ -64,7 +64,7 @@ static void add_boot(Exposition *e, const Snapshot *snapshot)
 
 	/* A group that may ask pevd still may not read the records. */
 	if ((access(BOOTS_DIR, R_OK) < 0 && errno == EACCES) ||
-	    boots_find(NULL, snapshot->boot->id, WITH_SUMMARY, &boot) != 0) {
+	    boots_find(NULL, snapshot->boot->id, WITH_SUMMARY, &boot) != 0 || boot_is_stub(boot)) {
 		exposition_add_live_phases(e, snapshot);
 		return;
 	}

@@ -29,6 +29,8 @@ int stored_open(const Arguments *args, const char *name, BootParts parts, Boot *
 
 	if (r != 0)
 		return r;
+	if (boot_is_stub(boot) && parts != WITH_ALL)
+		return boots_refuse_stub(boot->id);
 	if (range.first == range.last && !boot_phase(boot, range.first))
 		return log_error(
 			-ENOENT,

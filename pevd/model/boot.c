@@ -8,7 +8,23 @@ const char *const boot_end_names[] = {
 	[END_FINISHED] = "finished",
 	[END_DEADLINE] = "deadline",
 	[END_EARLY] = "early",
+	[END_UNKNOWN] = "unknown",
 };
+
+const char *const boot_stop_names[] = {
+	[STOP_UNKNOWN] = "unknown",
+	[STOP_SHUTDOWN] = "shutdown",
+	[STOP_PANIC] = "panic",
+	[STOP_UNCLEAN] = "unclean",
+};
+
+const char *const shutdown_seen_names[] = {
+	[SEEN_PART] = "part",
+	[SEEN_UNTIL_UNMOUNT] = "unmount",
+	[SEEN_UNTIL_KILL] = "kill",
+};
+
+const char *const outer_phase_names[] = { "firmware", "loader", "shutdown" };
 
 const char *const actor_kind_names[] = {
 	[ACTOR_THREAD] = "thread", [ACTOR_PROGRAM] = "program", [ACTOR_INITCALL] = "initcall",
@@ -24,6 +40,9 @@ Boot *boot_new(void)
 			.number = UNKNOWN,
 			.realtime = UNKNOWN,
 			.log_offset = UNKNOWN,
+			.firmware = UNKNOWN,
+			.loader = UNKNOWN,
+			.shutdown = { .start = UNKNOWN, .end = UNKNOWN },
 			.system = { .cpus = UNKNOWN, .memory_bytes = UNKNOWN },
 			.off_cpu = { false, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN },
 			.wait_span = { false, UNKNOWN, UNKNOWN, UNKNOWN },
@@ -127,6 +146,20 @@ int boot_sampled_event(const Boot *boot, const char *name)
 			return (int)i;
 
 	return -1;
+}
+
+BootSpan boot_outer_phase(const Boot *boot, OuterPhase phase)
+{
+	int64_t loader = or_zero(boot->loader);
+
+	if (phase == OUTER_FIRMWARE && known(boot->firmware))
+		return (BootSpan){ -loader - boot->firmware, -loader };
+	if (phase == OUTER_LOADER && known(boot->loader))
+		return (BootSpan){ -loader, 0 };
+	if (phase == OUTER_SHUTDOWN && boot->shutdown.is_known)
+		return (BootSpan){ boot->shutdown.start, boot->shutdown.end };
+
+	return (BootSpan){ UNKNOWN, UNKNOWN };
 }
 
 int64_t boot_end_time(const Boot *boot)

@@ -5,6 +5,7 @@
 #include "model/jobs.h"
 #include "model/phase.h"
 #include "model/share.h"
+#include "model/shutdown.h"
 #include "model/waits.h"
 
 /*
@@ -41,6 +42,7 @@ typedef enum BootPart {
 	/* A record has these only if the boot's waits were recorded. */
 	PART_JOBS,
 	PART_WAITS,
+	PART_SHUTDOWN, /* only if its shutdown was watched */
 	N_PARTS,
 } BootPart;
 
@@ -52,6 +54,7 @@ typedef enum BootParts {
 	WITH_RECORDED = 1 << PART_RECORDED | WITH_SUMMARY,
 	WITH_PROFILE = 1 << PART_PROFILE | WITH_OWNERS,
 	WITH_WAITS = 1 << PART_WAITS | 1 << PART_JOBS | WITH_OWNERS,
+	WITH_SHUTDOWN = 1 << PART_SHUTDOWN | WITH_SUMMARY,
 	WITH_ALL = (1 << N_PARTS) - 1,
 } BootParts;
 
@@ -59,7 +62,16 @@ typedef enum BootEnd {
 	END_FINISHED,
 	END_DEADLINE,
 	END_EARLY,
+	END_UNKNOWN, /* a stub: the boot was never recorded, and has no phases */
 } BootEnd;
+
+/* How the machine stopped. */
+typedef enum BootStop {
+	STOP_UNKNOWN,
+	STOP_SHUTDOWN,
+	STOP_PANIC,
+	STOP_UNCLEAN,
+} BootStop;
 
 typedef struct BootSystem {
 	const char *architecture, *cpu_model, *product, *kernel, *kernel_build, *cmdline, *os;
@@ -229,8 +241,11 @@ typedef struct Boot {
 	const char *id, *machine_id, *hostname, *pevd_version, *mode;
 	int64_t number, realtime, log_offset;
 	BootEnd end;
+	BootStop stopped;
 	BootSystem system;
 	LIST(BootPhase) phases; /* each begins where the last ended */
+	int64_t firmware, loader; /* how long each took, before the time 0 */
+	BootShutdown shutdown;
 	LIST(BootEvent) events;
 	BootOffCpu off_cpu;
 	BootWaitSpan wait_span;
@@ -251,6 +266,8 @@ typedef struct Boot {
 	LIST(BootSource) sources;
 	BootWaits waits;
 
+	BootStops stops;
+
 	BootParts parts; /* the others are empty */
 	Arena arenas[N_PARTS];
 
@@ -267,7 +284,13 @@ DEFINE_CLEANUP(Boot *, boot_free)
 /* Of any of its arenas. */
 int boot_error(const Boot *boot);
 
-extern const char *const boot_end_names[], *const actor_kind_names[];
+extern const char *const boot_end_names[], *const boot_stop_names[], *const actor_kind_names[];
+extern const char *const shutdown_seen_names[];
+
+static inline bool boot_is_stub(const Boot *boot)
+{
+	return boot->end == END_UNKNOWN;
+}
 
 /* These give NULL if the boot has none. */
 const BootPhase *boot_phase(const Boot *boot, Phase phase);
@@ -289,6 +312,24 @@ int unnamed_frame_file(const char *name);
 
 /* The position among the profile's events, or -1 if it was not sampled. */
 int boot_sampled_event(const Boot *boot, const char *name);
+
+/* A phase that is no part of the boot's duration, and in which nothing is counted. */
+typedef enum OuterPhase {
+	OUTER_FIRMWARE,
+	OUTER_LOADER,
+	OUTER_SHUTDOWN,
+	N_OUTER_PHASES,
+} OuterPhase;
+
+extern const char *const outer_phase_names[N_OUTER_PHASES];
+
+/* Both of its times are unknown if the record does not have it. */
+BootSpan boot_outer_phase(const Boot *boot, OuterPhase phase);
+
+static inline int64_t span_length(BootSpan span)
+{
+	return known(span.start) ? span.end - span.start : UNKNOWN;
+}
 
 /* Of its last phase, or 0 if it has none. */
 int64_t boot_end_time(const Boot *boot);

@@ -309,6 +309,39 @@ static const Layout actor = OBJECT(
 	COLUMN("device", device, OPTIONAL, TEXT));
 #undef T
 
+#define T BootShutdown
+static const Layout shutdown_span = OBJECT(
+	COLUMN("action", action, OPTIONAL, TEXT),
+	COLUMN("start_ns", start, OPTIONAL, SPAN),
+	COLUMN("end_ns", end, OPTIONAL, SPAN),
+	COLUMN("seen", seen, OPTIONAL, CHOICE(shutdown_seen_names, SEEN_PART, SEEN_UNTIL_KILL)));
+#undef T
+
+#define T StopJob
+static const Layout stop_job = OBJECT(
+	COLUMN("name", name, REQUIRED, TEXT),
+	COLUMN("start_ns", start, ALWAYS, SPAN),
+	COLUMN("end_ns", end, ALWAYS, SPAN),
+	COLUMN("result", result, ALWAYS, TEXT),
+	COLUMN("manager", manager, OPTIONAL, TEXT),
+	COLUMN("after", after, OPTIONAL, TEXT));
+#undef T
+
+#define T StopStage
+static const Layout stop_stage = OBJECT(
+	COLUMN("job", job, REQUIRED, POSITION(0)),
+	COLUMN("state", state, REQUIRED, TEXT),
+	COLUMN("start_ns", start, REQUIRED, SPAN),
+	COLUMN("timed_out", has_timed_out, OPTIONAL, BOOL),
+	COLUMN("pid", task.pid, OPTIONAL, COUNT),
+	COLUMN("task", task.name, OPTIONAL, TEXT),
+	COLUMN("file", task.file, OPTIONAL, TEXT),
+	COLUMN("unit", task.unit, OPTIONAL, TEXT),
+	COLUMN("task_state", task.state, OPTIONAL, TEXT),
+	COLUMN("sigterm", task.sigterm, OPTIONAL, TEXT),
+	COLUMN("stack", task.stack, OPTIONAL, TEXT));
+#undef T
+
 #define T Boot
 const Layout boot_layout = OBJECT(
 	COLUMN("boot_id", id, REQUIRED, ID),
@@ -316,11 +349,15 @@ const Layout boot_layout = OBJECT(
 	COLUMN("machine_id", machine_id, OPTIONAL, ID),
 	COLUMN("hostname", hostname, OPTIONAL, TEXT),
 	COLUMN("realtime_ns", realtime, OPTIONAL, INTEGER),
-	COLUMN("end", end, REQUIRED, CHOICE(boot_end_names, END_FINISHED, END_EARLY)),
+	COLUMN("end", end, REQUIRED, CHOICE(boot_end_names, END_FINISHED, END_UNKNOWN)),
+	COLUMN("stopped", stopped, OPTIONAL, CHOICE(boot_stop_names, STOP_UNKNOWN, STOP_UNCLEAN)),
 	COLUMN("pevd_version", pevd_version, OPTIONAL, TEXT),
 	COLUMN("mode", mode, OPTIONAL, TEXT),
 	COLUMN("system", system, ALWAYS, ROW(machine)),
 	COLUMN("log_offset_ns", log_offset, OPTIONAL, INSTANT),
+	COLUMN("firmware_ns", firmware, OPTIONAL, SHORT_SPAN),
+	COLUMN("loader_ns", loader, OPTIONAL, SHORT_SPAN),
+	COLUMN("shutdown", shutdown, OPTIONAL, ROW(shutdown_span)),
 	COLUMN("off_cpu", off_cpu, OPTIONAL, ROW(off_cpu)),
 	COLUMN("waits", wait_span, OPTIONAL, ROW(wait_span)),
 	COLUMN("faults", faults, ALWAYS, ROW(faults)),
@@ -340,7 +377,11 @@ const Layout boot_layout = OBJECT(
 	COLUMN("actors", waits.actors, OPTIONAL, ROWS(actor, MAX_ROWS), .part = PART_WAITS),
 	COLUMN("wait_stacks", waits.stacks, OPTIONAL, ROWS(string, MAX_ROWS), .part = PART_WAITS),
 	COLUMN("wait_origins", waits.origins, OPTIONAL, ROWS(string, MAX_ROWS), .part = PART_WAITS),
-	COLUMN("slices", waits.pages, OPTIONAL, ROWS(string, MAX_NAMED), .part = PART_WAITS));
+	COLUMN("slices", waits.pages, OPTIONAL, ROWS(string, MAX_NAMED), .part = PART_WAITS),
+	COLUMN("stop_jobs", stops.jobs, OPTIONAL, ROWS(stop_job, SHUTDOWN_MAX_JOBS),
+	       .part = PART_SHUTDOWN),
+	COLUMN("stop_stages", stops.stages, OPTIONAL, ROWS(stop_stage, SHUTDOWN_MAX_STAGES),
+	       .part = PART_SHUTDOWN));
 #undef T
 
 /* clang-format on */
@@ -377,7 +418,7 @@ bool column_is_known(const Column *column, const void *value)
 	case COLUMN_NUMBER:
 		return known(column_number(column, value));
 	case COLUMN_CHOICE:
-		return true;
+		return column->presence == REQUIRED || column_number(column, value) != 0;
 	case COLUMN_BOOL:
 		return *(const bool *)value;
 	case COLUMN_ROW:

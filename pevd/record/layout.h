@@ -18,7 +18,7 @@
 typedef enum ColumnType {
 	COLUMN_NUMBER, /* an int64_t, or an int32_t that is required */
 	COLUMN_BOOL,
-	COLUMN_CHOICE, /* an enum */
+	COLUMN_CHOICE, /* an enum. If it is optional, 0 is unknown */
 	COLUMN_TEXT,
 	COLUMN_ID, /* 32 hex digits in lower case */
 	COLUMN_SCALAR,

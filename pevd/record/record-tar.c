@@ -66,7 +66,8 @@ void record_put_tar(const Record *record, Buffer *out)
 	const Buffer empty = { .data = empty_frame, .size = sizeof(empty_frame) };
 
 	for (BootPart part = 0; part < N_PARTS; part++)
-		if (part < PART_JOBS || record->parts[PART_WAITS].size > 0)
+		if (part < PART_JOBS ||
+		    record->parts[part == PART_JOBS ? PART_WAITS : part].size > 0)
 			put_member(out, part_names[part], PART_SUFFIX,
 				   record->parts[part].size > 0 ? &record->parts[part] : &empty,
 				   record->time);
@@ -168,14 +169,19 @@ int record_read_tar(Record *record, BootParts parts, Reader start, Input *in, Wh
 	while (r == 0 && memcmp(&header, zeros, sizeof(header)) != 0) {
 		BootPart part = part_of(&header);
 		bool is_wanted = wanted & 1U << part;
+		Buffer *out = is_wanted ? &record->parts[part] : NULL;
 
 		if (octal_of(header.checksum, sizeof(header.checksum)) != checksum_of(&header))
 			return why_set(why, -EBADMSG, "a header of its tar file is damaged");
 
-		r = read_member(in, octal_of(header.size, sizeof(header.size)),
-				is_wanted ? &record->parts[part] : NULL, why);
+		if (parts == WITH_ALL &&
+		    strncmp(header.name, ORIGINAL_NAME, sizeof(header.name)) == 0)
+			out = &record->original;
+
+		r = read_member(in, octal_of(header.size, sizeof(header.size)), out, why);
 		wanted &= ~(1U << part);
-		if (r == 0 && is_wanted && wanted == 0 && is_seen_to_be_whole(in))
+		if (r == 0 && is_wanted && wanted == 0 && parts != WITH_ALL &&
+		    is_seen_to_be_whole(in))
 			return 0;
 
 		r = r ?: read_exactly(in, &header, sizeof(header), why);

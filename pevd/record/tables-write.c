@@ -5,9 +5,9 @@
 #define NUMBER_SIZE 32
 
 const char *const part_names[N_PARTS] = {
-	[PART_SUMMARY] = "summary",   [PART_OWNERS] = "owners",	  [PART_FUNCTIONS] = "functions",
-	[PART_RECORDED] = "recorded", [PART_PROFILE] = "profile", [PART_JOBS] = "jobs",
-	[PART_WAITS] = "waits",
+	[PART_SUMMARY] = "summary",   [PART_OWNERS] = "owners",	    [PART_FUNCTIONS] = "functions",
+	[PART_RECORDED] = "recorded", [PART_PROFILE] = "profile",   [PART_JOBS] = "jobs",
+	[PART_WAITS] = "waits",	      [PART_SHUTDOWN] = "shutdown",
 };
 
 size_t layout_leaves(const Layout *layout, BootPart part, Leaf out[MAX_LEAVES])

@@ -23,6 +23,11 @@ static int check_phases(const Boot *boot, Why *why)
 			return why_set(why, -EBADMSG, "phases[%zu] does not follow the last", i);
 	}
 
+	if (boot->shutdown.is_known &&
+	    (!known(boot->shutdown.start) || boot->shutdown.end < boot->shutdown.start))
+		return why_set(why, -EBADMSG,
+			       "its shutdown lacks a time, or ends before it starts");
+
 	return 0;
 }
 
@@ -242,6 +247,30 @@ static int check_waits(const BootWaits *waits, int64_t since, Why *why)
 		       check_lengths("wait_origins", &waits->origins, WAITS_MAX_NAME, why);
 }
 
+static int check_stops(const BootStops *stops, Why *why)
+{
+	for (size_t i = 0; i < stops->jobs.n; i++) {
+		const StopJob *job = &stops->jobs.items[i];
+
+		if (known(job->end) && (!known(job->start) || job->end < job->start))
+			return why_set(why, -EBADMSG, "stop_jobs[%zu] ends before it starts", i);
+		if (is_longer(job->name, WAITS_MAX_NAME) || is_longer(job->manager, WAITS_MAX_NAME))
+			return refuse_long("stop_jobs", i, WAITS_MAX_NAME, why);
+	}
+
+	for (size_t i = 0; i < stops->stages.n; i++) {
+		const StopStage *stage = &stops->stages.items[i];
+
+		if ((size_t)stage->job >= stops->jobs.n)
+			return why_set(why, -EBADMSG, "stop_stages[%zu] refers to nothing", i);
+		if (i > 0 && (COMPARE(stage->job, stage[-1].job) ?:
+				      COMPARE(stage->start, stage[-1].start)) < 0)
+			return why_set(why, -EBADMSG, "stop_stages[%zu] is out of order", i);
+	}
+
+	return 0;
+}
+
 int boot_validate(const Boot *boot, BootParts parts, Why *why)
 {
 	int r = check_phases(boot, why) ?: check_counts(boot, why);
@@ -254,6 +283,8 @@ int boot_validate(const Boot *boot, BootParts parts, Why *why)
 		r = check_jobs(&boot->jobs, why);
 	if (r == 0 && parts & 1 << PART_WAITS)
 		r = check_waits(&boot->waits, boot->wait_span.since, why);
+	if (r == 0 && parts & 1 << PART_SHUTDOWN)
+		r = check_stops(&boot->stops, why);
 
 	return r;
 }

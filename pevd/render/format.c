@@ -37,6 +37,8 @@ const char *format_unfinished(BootEnd end)
 {
 	if (end == END_FINISHED)
 		return NULL;
+	if (end == END_UNKNOWN)
+		return "never recorded";
 
 	return end == END_DEADLINE ? "unfinished at the deadline" : "recorded before it finished";
 }

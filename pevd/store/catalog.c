@@ -60,13 +60,15 @@ static int add_entry(Catalog *c, const Listed *file, const Boot *boot)
 		.folder_length = file->folder_length,
 		.position = c->entries.n,
 		.boot_id = arena_copy(a, boot->id),
-		.kind = kind_of_boot(a, boot),
+		.kind = boot_is_stub(boot) ? "" : kind_of_boot(a, boot),
 		.machine_id = arena_copy(a, boot->machine_id),
 		.hostname = arena_copy(a, boot->hostname),
 		.number = number,
 		.named_number = number_in_name(file->path, number),
 		.realtime = or_zero(boot->realtime),
 		.finished = boot->end == END_FINISHED,
+		.is_stub = boot_is_stub(boot),
+		.stopped = boot->stopped,
 		.is_accepted = file->is_kept && startswith(basename(file->path), ACCEPTED_PREFIX),
 		.is_kept = file->is_kept,
 		.was_read_whole = boot->parts != WITH_SUMMARY,
@@ -123,6 +125,9 @@ static int compare_copies(const void *left, const void *right)
 	int order = strcmp(a->boot_id, b->boot_id) ?: COMPARE(a->is_kept, b->is_kept);
 
 	order = order ?: COMPARE(b->finished, a->finished);
+	order = order ?: COMPARE(a->is_stub, b->is_stub);
+	order = order ?: COMPARE(b->stopped == STOP_PANIC, a->stopped == STOP_PANIC);
+	order = order ?: COMPARE(a->stopped == STOP_UNKNOWN, b->stopped == STOP_UNKNOWN);
 	order = order ?: COMPARE(a->is_accepted, b->is_accepted);
 	order = order ?: COMPARE((uint64_t)a->number, (uint64_t)b->number);
 	order = order ?: COMPARE((uint64_t)a->named_number, (uint64_t)b->named_number);

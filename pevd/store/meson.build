@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 history_sources = files(
+  'amend.c',
   'catalog-order.c',
   'catalog.c',
   'convert.c',

@@ -183,6 +183,14 @@ int boots_read(Catalog *catalog, const char *directory, const char *boot, BootPa
 	return r ?: entry ? catalog_read(entry, parts, out) : boot_read(boot, parts, out);
 }
 
+int boots_refuse_stub(const char *boot_id)
+{
+	return log_error(
+		-ENODATA,
+		"Boot %s was never recorded, so its phases, counts, stacks and waits are unknown. pevctl show has what is known of it.",
+		boot_id);
+}
+
 /* This is asked every minute, so it does not open the files that are named for other boots. */
 int boots_find(const char *directory, const char *boot_id, BootParts parts, Boot **out)
 {

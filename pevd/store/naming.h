@@ -13,6 +13,9 @@ int boots_resolve(Catalog *catalog, const char *directory, const char *boot, Cat
 int boots_read(Catalog *catalog, const char *directory, const char *boot, BootParts parts,
 	       Boot **out);
 
+/* For a stub, which has nothing that a command could work on. It evaluates to the error. */
+int boots_refuse_stub(const char *boot_id);
+
 /* As journald writes it. Returns a negative errno, and logs nothing, if it cannot be told. */
 int boots_running_id(char out[BOOT_ID_SIZE]);
 

@@ -15,37 +15,15 @@
 #include "base/log.h"
 #include "store/convert.h"
 #include "store/kept.h"
+#include "store/store-parts.h"
 
-typedef struct Stored {
-	StoredName name;
-	const char *suffix; /* NULL once it is gone */
-	uint64_t size;
-} Stored;
-
-typedef struct Store {
-	const char *path;
-	int fd; /* holds the lock */
-	Buffer files; /* of Stored, newest first */
-	uint64_t last_sequence;
-} Store;
-
-static void store_clear(Store *s)
+void store_clear(Store *s)
 {
 	closep(&s->fd);
 	buffer_clear(&s->files);
 }
 
-static size_t store_size(const Store *s)
-{
-	return s->files.size / sizeof(Stored);
-}
-
-static Stored *store_at(const Store *s, size_t i)
-{
-	return (Stored *)s->files.data + i;
-}
-
-static void remove_file(const Store *s, const char *name)
+void store_remove(const Store *s, const char *name)
 {
 	if (unlinkat(s->fd, name, 0) < 0 && errno != ENOENT)
 		log_warning_errno(negative_errno(), "Cannot remove %s/%s", s->path, name);
@@ -75,7 +53,7 @@ static void visit(Store *s, const char *name, bool is_kept)
 
 	file.size = st.st_size;
 	if (temporary)
-		remove_file(s, name);
+		store_remove(s, name);
 	else
 		buffer_put(&s->files, &file, sizeof(file));
 }
@@ -106,7 +84,7 @@ static int compare_ages(const void *left, const void *right)
 								      strcmp(b->suffix, a->suffix);
 }
 
-static int store_open(Store *s)
+int store_open(Store *s)
 {
 	int r;
 
@@ -125,20 +103,25 @@ static int store_open(Store *s)
 	return s->files.error;
 }
 
-/* A boot keeps its name, so that one rename replaces its record. */
-static StoredName choose_name(const Store *s, const char *boot_id)
+const Stored *store_find(const Store *s, const char *boot_id)
 {
-	StoredName name = { .sequence = s->last_sequence + 1 };
-
 	for (size_t i = 0; i < store_size(s); i++)
 		if (streq(store_at(s, i)->name.boot_id, boot_id))
-			return store_at(s, i)->name;
+			return store_at(s, i);
 
-	snprintf(name.boot_id, sizeof(name.boot_id), "%s", boot_id);
-	return name;
+	return NULL;
 }
 
-static const char *path_of(const Store *s, const Stored *file, char out[2 * PATH_MAX])
+StoredName store_choose_name(const Store *s, const char *boot_id)
+{
+	const Stored *file = store_find(s, boot_id);
+	StoredName name = { .sequence = s->last_sequence + 1 };
+
+	snprintf(name.boot_id, sizeof(name.boot_id), "%s", boot_id);
+	return file ? file->name : name;
+}
+
+const char *store_path(const Store *s, const Stored *file, char out[2 * PATH_MAX])
 {
 	char name[NAME_MAX + 1];
 
@@ -154,7 +137,7 @@ static int read_whole(const Store *s, const Stored *file)
 	char path[2 * PATH_MAX];
 	Why why;
 
-	return boot_load(path_of(s, file, path), WITH_ALL, &boot, &why);
+	return boot_load(store_path(s, file, path), WITH_ALL, &boot, &why);
 }
 
 /*
@@ -174,7 +157,8 @@ static int convert(const Store *s, Stored *file, const Stored *twin)
 	} else {
 		int r;
 
-		if (record_convert(path_of(s, file, path), (int64_t)file->name.sequence, &tar) < 0)
+		if (record_convert(store_path(s, file, path), (int64_t)file->name.sequence, &tar) <
+		    0)
 			return 0;
 
 		r = file_replace_at(s->fd, stored_name_format(name, &file->name, RECORD_SUFFIX),
@@ -183,7 +167,7 @@ static int convert(const Store *s, Stored *file, const Stored *twin)
 			return r;
 	}
 
-	remove_file(s, stored_name_format(name, &file->name, file->suffix));
+	store_remove(s, stored_name_format(name, &file->name, file->suffix));
 	converted.size = tar.size;
 	*file = twin ? (Stored){} : converted;
 	return 0;
@@ -217,7 +201,7 @@ static void retire(const Store *s, const char *name)
 
 	log_warning_errno(fd < 0 ? fd : negative_errno(), "Cannot keep %s/%s for the check",
 			  s->path, name);
-	remove_file(s, name);
+	store_remove(s, name);
 }
 
 static Pruned prune(const Store *s, const Stored *kept, uint32_t max_records, uint64_t max_bytes)
@@ -236,7 +220,7 @@ static Pruned prune(const Store *s, const Stored *kept, uint32_t max_records, ui
 		if (streq(file->name.boot_id, kept->name.boot_id)) {
 			if (file->name.sequence != kept->name.sequence ||
 			    !streq(file->suffix, kept->suffix))
-				remove_file(s, name);
+				store_remove(s, name);
 			continue;
 		}
 
@@ -271,7 +255,7 @@ int boots_store(const char *directory, Boot *boot, Record *record, uint32_t max_
 	if (r < 0)
 		return log_failure(&s, r);
 
-	file.name = choose_name(&s, boot->id);
+	file.name = store_choose_name(&s, boot->id);
 	boot->number = (int64_t)file.name.sequence;
 	r = boot_put_file(boot, boot->parts, record, &tar);
 	if (r < 0)

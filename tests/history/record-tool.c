@@ -3,6 +3,7 @@
  * record/ and store/ under the sanitizers, and their writing side without a daemon.
  *
  *   record-tool store RECORD DIR MAX_RECORDS MAX_BYTES [BOOT_ID]
+ *   record-tool stop DIR BOOT_ID STOPPED       sets how that boot stopped
  *   record-tool write RECORD PATH
  *   record-tool read summary|owners|all PATH   prints a line of JSON for each record
  *   record-tool judge DIR                      prints each one's shares, and diffs it with the last
@@ -16,6 +17,7 @@
 #include "record/file.h"
 #include "record/json.h"
 #include "render/boot-profile.h"
+#include "store/amend.h"
 #include "store/listing.h"
 
 typedef int Visitor(Boot *boot, const Boot *last, BootParts parts);
@@ -86,12 +88,22 @@ static int print_shares(Boot *boot, const Boot *last, BootParts parts)
 	return r ?: diff_sides(&sides, &diff);
 }
 
+static int set_stopped(Boot *boot, void *name)
+{
+	for (boot->stopped = 0; !streq(boot_stop_names[boot->stopped], name);)
+		boot->stopped++;
+
+	return 1;
+}
+
 static int run(int argc, char **argv)
 {
 	CLEANUP(record_clear) Record record = {};
 	CLEANUP(boot_freep) Boot *boot = NULL;
 	int r;
 
+	if (argc == 5 && streq(argv[1], "stop"))
+		return boots_amend(argv[2], argv[3], WITH_SUMMARY, set_stopped, argv[4]);
 	if (argc == 3 && streq(argv[1], "judge"))
 		return visit(argv[2], WITH_ALL, WITH_ALL, print_shares);
 	if (argc == 4 && streq(argv[1], "read"))

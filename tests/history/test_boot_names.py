@@ -133,8 +133,8 @@ def test_the_list_has_the_times_and_marks_a_boot_that_did_not_finish(pevctl, hom
                                       realtime_ns=None))
     assert [line.split()[:1] + line.split()[2:]
             for line in pevctl("boots", "-D", "d").splitlines()[1:]] == [
-        "-1 2023-11-14 23:13:20 UTC 1.010 s 2.000 s 4.000 s 7.010 s 6.12.1".split(),
-        "0 - 500.000 ms 60.000 s - 60.500 s 6.12.1, unfinished at the deadline".split()]
+        "-1 2023-11-14 23:13:20 UTC 1.010 s 2.000 s 4.000 s 7.010 s unknown 6.12.1".split(),
+        "0 - 500.000 ms 60.000 s - 60.500 s unknown 6.12.1, unfinished at the deadline".split()]
 
     last = pevctl.json("boots", "-D", "d")["boots"][1]
     assert (last["end"], last["realtime_ns"], last["phases_ns"]) == (
