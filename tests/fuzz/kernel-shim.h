@@ -47,6 +47,7 @@ typedef long local64_t;
 #define SZ_256M (256 << 20)
 #define PAGE_SIZE 4096UL
 #define NSEC_PER_SEC 1000000000L
+#define GOLDEN_RATIO_64 0x61C8864680B583EBULL
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define min(a, b) ((a) < (b) ? (a) : (b))
@@ -145,6 +146,7 @@ struct perf_buffer;
 struct perf_event;
 struct perf_sample_data;
 struct pt_regs;
+struct task_struct;
 
 struct dev_ext_attribute {
 	void *unused;

@@ -9,8 +9,8 @@ from pathlib import Path
 from pevdev import proc, series, source
 
 FOLDER = "tools/testing/selftests"
-HEADER = "include/uapi/linux/perf_persistent.h"
-SOURCES = [HEADER, *(f"{FOLDER}/{name}" for name in (
+HEADERS = ["include/uapi/linux/perf_flight.h", "include/uapi/linux/perf_persistent.h"]
+SOURCES = [*HEADERS, *(f"{FOLDER}/{name}" for name in (
     "perf_persistent", "lib.mk", "kselftest.h", "kselftest_harness.h"))]
 
 
@@ -20,7 +20,7 @@ def build(out, compiler="gcc"):
         source.installed().extract(series.read(), SOURCES, tree)
         proc.run(["make", "-C", tree / FOLDER / "perf_persistent", f"CC={compiler} -Werror",
                   f"KHDR_INCLUDES=-I{tree}/include/uapi"])
-        for program in "views", "waits", "stacks":
+        for program in "views", "waits", "stacks", "flight":
             shutil.copy(tree / FOLDER / "perf_persistent" / program, out)
 
 
