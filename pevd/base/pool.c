@@ -51,6 +51,16 @@ int pool_add(Pool *p, const char *s)
 	}
 }
 
+void pool_truncate(Pool *p, uint32_t n)
+{
+	while (p->index.n > n) {
+		PoolItem last = *(const PoolItem *)table_at(&p->index, p->index.n - 1);
+
+		p->bytes.size = last.offset;
+		table_remove(&p->index, &last.key);
+	}
+}
+
 void pool_encode(const Pool *p, Buffer *out)
 {
 	buffer_put_blob(out, p->bytes.data, p->bytes.size);

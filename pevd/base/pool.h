@@ -16,6 +16,9 @@ void pool_clear(Pool *p);
 int pool_add(Pool *p, const char *s);
 const char *pool_get(const Pool *p, uint32_t id);
 
+/* Leaves it its first `n` strings. */
+void pool_truncate(Pool *p, uint32_t n);
+
 static inline uint32_t pool_size(const Pool *p)
 {
 	return p->index.n;

@@ -137,8 +137,7 @@ int history_chunk_add_samples(HistoryChunk *c, uint32_t event, const Profile *p,
 
 static void add(int64_t *sum, int64_t number)
 {
-	if (__builtin_add_overflow(*sum, number, sum))
-		*sum = INT64_MAX;
+	*sum = history_add(*sum, number);
 }
 
 void history_tally_add(Arena *arena, HistoryTally *sum, const HistoryTally *from, bool is_first)

@@ -12,6 +12,8 @@
 #define HISTORY_MAX_EVENTS 512
 #define HISTORY_MAX_SLICES 4096
 #define HISTORY_MAX_CLOCKS 64
+/* More are counted as unlisted when it is written. */
+#define HISTORY_MAX_CHUNK_HITS 16384
 /* With more CPUs than this, a count has only its sum. */
 #define HISTORY_MAX_COUNTED_CPUS 256
 /* Of a time, a count or a weight. */
@@ -91,6 +93,12 @@ typedef int (*HistorySliceOf)(const Entry *entry, void *userdata);
 /* Names and adds the samples that the query selects, as those of the event at this position. */
 int history_chunk_add_samples(HistoryChunk *c, uint32_t event, const Profile *p, const Query *query,
 			      const FrameNamer *namer, HistorySliceOf slice_of, void *userdata);
+
+/* Of numbers that are not negative. It stops at the highest. */
+static inline int64_t history_add(int64_t a, int64_t b)
+{
+	return __builtin_add_overflow(a, b, &a) ? INT64_MAX : a;
+}
 
 /* Adds `from` to `sum`, whose numbers are in that arena. A sum begins as zeros and `is_first`. */
 void history_tally_add(Arena *arena, HistoryTally *sum, const HistoryTally *from, bool is_first);

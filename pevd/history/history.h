@@ -3,6 +3,7 @@
 
 #include "history/chunk.h"
 #include "history/named.h"
+#include "model/history-files.h"
 
 /*
  * Answers questions about a folder of history; docs/history-format.md has what is in it.
@@ -16,7 +17,6 @@
  * one of that boot that had.
  */
 
-#define HISTORY_FOLDER "/var/lib/pevd/history"
 #define HISTORY_MAX_BUCKETS 4096
 
 typedef struct History History;
@@ -148,7 +148,8 @@ typedef struct HistoryAnswer {
 
 /*
  * It logs nothing. The answer borrows the question's strings, must not move, and has to be cleared even
- * after a failure. Returns -EINVAL for a span that cannot have such buckets.
+ * after a failure. Returns -EINVAL for a span that cannot have such buckets, and -E2BIG past a limit
+ * of docs/history-format.md.
  */
 int history_ask(History *h, const HistoryQuestion *question, HistoryAnswer *out);
 void history_answer_clear(HistoryAnswer *a);

@@ -1,7 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0
 minutes_sources = files(
+  'answer.c',
+  'ask.c',
+  'block.c',
   'chunk.c',
+  'columns.c',
+  'counts.c',
+  'dates.c',
+  'gather.c',
+  'index.c',
+  'merge.c',
   'named.c',
+  'pack.c',
+  'rewrite.c',
+  'running.c',
+  'samples.c',
+  'stacks.c',
+  'thin.c',
+  'tidy.c',
+  'writer.c',
 )
 
 minutes_uses = [model_dep, system_dep, dependency('libzstd'), dependency('zlib')]

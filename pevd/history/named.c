@@ -45,9 +45,14 @@ int named_copy_string(NamedCopier *c, uint32_t string)
 	return copy_name(c, &c->strings, string, profile_copy_string);
 }
 
+int named_copy_object(NamedCopier *c, uint32_t object)
+{
+	return copy_name(c, &c->objects, object, profile_copy_object);
+}
+
 static int copy_frame(NamedCopier *c, uint32_t caller, uint32_t object)
 {
-	int copy = copy_name(c, &c->objects, object, profile_copy_object);
+	int copy = named_copy_object(c, object);
 
 	return copy < 0 ? copy : profile_add_frame(c->to, caller, copy, 0);
 }

@@ -29,6 +29,7 @@ void named_copier_clear(NamedCopier *c);
 /* These return the new ID, or -ENOMEM. */
 int named_copy_stack(NamedCopier *c, uint32_t stack);
 int named_copy_string(NamedCopier *c, uint32_t string);
+int named_copy_object(NamedCopier *c, uint32_t object);
 /* The stack's innermost frame, called by "[folded]". */
 int named_copy_leaf(NamedCopier *c, uint32_t stack);
 

@@ -46,6 +46,16 @@ int profile_new(Profile **out)
 	return 0;
 }
 
+void profile_drop_entries(Profile *p)
+{
+	table_clear(&p->entries);
+	table_clear(&p->contexts);
+	buffer_clear(&p->large_sums);
+	table_clear(&p->task_weights);
+	p->folded_samples = 0;
+	p->n_cpus = 0;
+}
+
 Profile *profile_free(Profile *p)
 {
 	if (!p)
@@ -55,10 +65,7 @@ Profile *profile_free(Profile *p)
 	table_clear(&p->objects);
 	table_clear(&p->stacks);
 	table_clear(&p->zones);
-	table_clear(&p->entries);
-	table_clear(&p->contexts);
-	buffer_clear(&p->large_sums);
-	table_clear(&p->task_weights);
+	profile_drop_entries(p);
 	free(p);
 	return NULL;
 }

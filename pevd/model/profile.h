@@ -227,6 +227,9 @@ static ALWAYS_INLINE int profile_add_frame(Profile *p, uint32_t caller, uint32_t
 int profile_copy_string(Profile *to, const Profile *from, uint32_t id);
 int profile_copy_object(Profile *to, const Profile *from, uint32_t id);
 
+/* Leaves it its strings, objects and stacks. */
+void profile_drop_entries(Profile *p);
+
 /* For a fold, which has dropped the index. Its key may recur, and it is left out of the sums. */
 int profile_append_entry(Profile *p, const Entry *entry);
 
