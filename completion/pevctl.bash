@@ -8,14 +8,16 @@ _pevctl_events() {
 }
 
 _pevctl() {
-	local filters="--event --phase --last --unit --cpu" stored="--boot --directory"
+	local span="--since --until --last" samples="--event --unit --cpu" stored="--boot --directory"
+	local filters="--phase $span $samples"
 	local -A options=(
 		[status]=""
-		[counts]="--per-cpu --phase $stored"
+		[counts]="--per-cpu --phase $span $stored"
 		[top]="$filters --by --limit $stored --debuginfod"
 		[profile]="$filters --format --output $stored --debuginfod"
 		[functions]="--phase $stored"
-		[events]="$stored"
+		[events]="$span $stored"
+		[timeline]="$span $samples --limit $stored"
 		[metrics]="--output"
 		[record]="--output --directory --now --once --follow"
 		[boots]="--directory"
@@ -23,10 +25,10 @@ _pevctl() {
 		[why]="--boot --directory --until --limit --steps"
 		[trace]="--until --output $stored"
 		[blame]="--directory --phase --limit"
-		[diff]="--directory --limit"
+		[diff]="--directory --limit $span $samples"
 		[check]="--baseline --config --directory --format --log --budgets-only"
 		[accept]="--directory"
-		[report]="--baseline --config --directory --output"
+		[report]="--baseline --config --output $span $samples $stored"
 		["check-config"]=""
 		[cmdline]="--config"
 	)
@@ -45,7 +47,10 @@ _pevctl() {
 	--format,check,*) words="text junit tap" ;;
 	--format,*) words="folded pprof perf svg" ;;
 	--event,*) words=$(_pevctl_events "$1") ;;
-	--unit,* | --until,*) words=$(systemctl list-units --plain --no-legend 2>/dev/null | cut -d' ' -f1) ;;
+	--unit,* | --until,why,* | --until,trace,*)
+		words=$(systemctl list-units --plain --no-legend 2>/dev/null | cut -d' ' -f1)
+		;;
+	-[SU],* | --since,* | --until,*) words="yesterday today now" ;;
 	--last,* | --cpu,* | --limit,*) ;;
 	-[obD],* | --output,* | --boot,* | --directory,* | --baseline,* | --config,*)
 		compopt -o default

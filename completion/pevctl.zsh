@@ -20,6 +20,7 @@ local -a commands=(
 	'profile:the sampled stacks'
 	'functions:times of kernel functions'
 	'events:the recorded rare events'
+	'timeline:rates and the heaviest units over a span'
 	'metrics:the counts as Prometheus text'
 	"record:store this boot's record"
 	'boots:the recorded boots'
@@ -27,10 +28,10 @@ local -a commands=(
 	"why:what a boot waited for"
 	'trace:a boot as a trace for Perfetto'
 	"blame:who had each phase's time"
-	'diff:what changed between two boots or folders'
+	'diff:what changed between two boots, folders or spans'
 	'check:is it slower than earlier boots?'
 	'accept:make a boot the new normal'
-	'report:the check as an HTML page'
+	'report:the check, or a span, as an HTML page'
 	'check-config:check the settings strictly'
 	'cmdline:the boot parameters for the configured events'
 )
@@ -40,15 +41,20 @@ local -a limit=('--limit=[how many rows]:rows:')
 local -a output=({-o+,--output=}'[where to write]:file:_files')
 local -a directory=({-D+,--directory=}'[where the records are]:folder:_files -/')
 local -a config=('--config=[read these settings]:file:_files')
-local -a stored=({-b+,--boot=}'[a recorded boot]:offset, ID or record:_files' $directory)
+local -a boot=({-b+,--boot=}'[a recorded boot]:offset, ID or record:_files')
+local -a stored=($boot $directory)
 local -a comparison=('--baseline=[compare with these]:records:_files' '*:boot:_files' $directory $config)
-local -a filters=(
+local -a span=(
+	'(--phase --last)'{-S+,--since=}'[from this time on]:time:(yesterday today)'
+	'(--phase)'{-U+,--until=}'[up to this time]:time:(yesterday today now)'
+	'(--phase -S --since)--last=[only the recent past]:length, as in 5min:'
+)
+local -a samples=(
 	'--event=[a sampled event]:event:_pevctl_events'
-	'(--phase)--last=[only the recent past]:span, as in 5min:'
 	'--unit=[only this unit]:unit:_pevctl_units'
 	'--cpu=[only this CPU]:CPU:'
-	$phase
 )
+local -a filters=($span $samples $phase)
 local debuginfod='--debuginfod[fetch the symbols that a record lacks]'
 local -a own
 local curcontext=$curcontext state state_descr line
@@ -63,13 +69,14 @@ if [[ $state == command ]]; then
 fi
 
 case $line[1] in
-counts) own=('--per-cpu[by CPU]' '*:event:_pevctl_events' $phase $stored) ;;
+counts) own=('--per-cpu[by CPU]' '*:event:_pevctl_events' $phase $span $stored) ;;
 top) own=('--by=[what to rank]:what:(symbol object task unit address)' $filters $limit $stored
 	$debuginfod) ;;
 profile) own=('--format=[what to write]:format:(folded pprof perf svg)' $filters $output $stored
 	$debuginfod) ;;
 functions) own=($phase $stored) ;;
-events) own=('*:event:_pevctl_events' $stored) ;;
+events) own=('*:event:_pevctl_events' $span $stored) ;;
+timeline) own=($span $samples $limit $stored) ;;
 metrics) own=($output) ;;
 record) own=('--now[take the boot as it stands]' '--once[keep a record of the finished boot]'
 	'--follow[wait on after the deadline]' $output $directory) ;;
@@ -79,11 +86,11 @@ why) own=(':boot:_files' '--until=[stop at this unit]:unit:_pevctl_units' '--ste
 	$stored $limit) ;;
 trace) own=(':boot:_files' '--until=[end the path at this unit]:unit:_pevctl_units' $stored $output) ;;
 blame) own=(':boot:_files' $directory $phase $limit) ;;
-diff) own=('*:boot:_files' $directory $limit) ;;
+diff) own=('*:boot or span:_files' $directory $limit $span $samples) ;;
 check) own=('--format=[what to print]:format:(text junit tap)' '--log[tell the journal]'
 	'--budgets-only[judge nothing but the budgets]' $comparison) ;;
 accept) own=(':boot:_files' $directory) ;;
-report) own=($comparison $output) ;;
+report) own=($comparison $output $span $samples $boot) ;;
 check-config) own=('*:settings:_files') ;;
 cmdline) own=($config) ;;
 esac

@@ -16,6 +16,10 @@ that are given files need neither the daemon nor root.
 
 A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 
+A _SPAN_ is *--since*, *--until* or both, or *--last*. *counts*, *top*, *profile*,
+*events*, *timeline*, *diff* and *report* answer for it from the history, which
+only root may read. The answer says what time it covers, and what part has no data.
+
 # COMMANDS
 
 *status*
@@ -35,6 +39,10 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 
 *events* [_NAME_...]
 	The recorded rare events, such as machine checks and OOM kills.
+
+*timeline* [_SPAN_]
+	For each interval, the rates of events and the heaviest units. Reboots, steps
+	of the clock and gaps are marked. The default span is the last hour.
 
 *metrics*
 	The counts as Prometheus text.
@@ -64,6 +72,10 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 	the medians, and says whether the change in the boot's time is real or noise.
 	Five boots in each are enough for an answer.
 
+*diff* _TIME_.._TIME_ _TIME_.._TIME_, *diff* _SPAN_
+	The rates of events, units and functions in two spans, or in one span and as
+	much time before it.
+
 *check* [_BOOT_...]
 	Whether the boots are slower than earlier ones, and why. It compares the times
 	of phases, initcalls, modules and units, and how long each cause was asleep.
@@ -74,6 +86,9 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 
 *report* [_BOOT_...] *-o* _FILE_
 	The check as an HTML page, with a timeline and a flame graph.
+
+*report* _SPAN_ *-o* _FILE_
+	The span as an HTML page. Dragging on its time axis selects the flame graph.
 
 *check-config* [_FILE_...]
 	Check the settings strictly; see *pevd.conf*(5).
@@ -91,19 +106,22 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 	the boot has finished), *boot* (those three) or *runtime* (since).
 
 *--event* _NAME_
-	For *top* and *profile*: a sampled event. The default is *cpu_clock*;
+	For *top*, *profile* and the other commands that take a _SPAN_ and show samples:
+	a sampled event. The default is *cpu_clock*;
 	*off_cpu* is the time that tasks were asleep.
 
-*--last* _SPAN_
-	For *top* and *profile*: the recent past, as in *5min*. It goes back by whole
-	minutes, and excludes *--phase*. More than an hour is an error.
+*--last* _LENGTH_
+	The recent past, as in *5min* or *2d*. It goes back by whole minutes, and
+	excludes *--phase*. With *--boot* it is the end of that boot, and with *--until*
+	it ends then.
 
 *-S*, *--since* _TIME_, *-U*, *--until* _TIME_
 	A span of the history, with times as in *systemd.time*(7): *03:10*,
-	*"2026-12-30 03:10"*, *yesterday* or *-1h*.
+	*"2026-12-30 03:10"*, *yesterday* or *-1h*. For *why* and *trace*, *--until*
+	takes a unit.
 
 *--unit* _UNIT_, *--cpu* _N_
-	For *top* and *profile*: only this systemd unit, or this CPU. A unit is named
+	Where *--event* applies: only this systemd unit, or this CPU. A unit is named
 	as for *systemctl*(1), so *.service* may be left out, and a glob selects many.
 
 *--by* _WHAT_
@@ -112,7 +130,7 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 	function that wanted the sleep, and not the scheduler.
 
 *--limit* _N_
-	For *top*, *why*, *blame* and *diff*: how many rows; *0* for all.
+	For *top*, *timeline*, *why*, *blame* and *diff*: how many rows; *0* for all.
 
 *--steps*
 	For *why*: also each step of the critical path.
@@ -130,6 +148,7 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 
 *-b*, *--boot* _BOOT_
 	Point *counts*, *top*, *profile*, *functions* or *events* at a recorded boot.
+	With a _SPAN_, and for *timeline*, take only that boot's part of the history.
 
 *--debuginfod*
 	For *show*, and for *top* and *profile* of a recorded boot: fetch the symbols
@@ -137,7 +156,8 @@ A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 	Without it, pevctl asks no server.
 
 *-D*, *--directory* _DIR_
-	Where the records are, in place of _/var/lib/pevd/boots_.
+	Where the records are, in place of _/var/lib/pevd/boots_. With a _SPAN_, a copy
+	of _/var/lib/pevd_ or of its folder _history_.
 
 *--now*
 	For *record*: take the boot as it stands.
@@ -174,6 +194,11 @@ An empty answer is not an error; stderr says why it is empty.
 A flame graph of the boot:
 
 	pevctl profile --phase boot --format svg -o boot.svg
+
+What ran at ten past three, and in the last two minutes of the previous boot?
+
+	pevctl timeline --since 03:00 --until 03:30++
+pevctl top --boot -1 --last 2min
 
 Are the last three boots slower than those before?
 

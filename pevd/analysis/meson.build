@@ -7,12 +7,15 @@ analysis_sources = files(
   'changes.c',
   'check.c',
   'course.c',
+  'coverage.c',
   'culprit.c',
   'describe.c',
   'detect.c',
+  'diff-spans.c',
   'diff.c',
   'effects.c',
   'evidence.c',
+  'excerpt.c',
   'explain.c',
   'fleet-merge.c',
   'fleet-proof.c',
@@ -20,6 +23,7 @@ analysis_sources = files(
   'fleet.c',
   'functions.c',
   'growth.c',
+  'intervals.c',
   'judge.c',
   'leads.c',
   'lineup-fleet.c',
@@ -37,9 +41,10 @@ analysis_sources = files(
   'trial.c',
   'unwatched.c',
   'verdict.c',
+  'window.c',
 )
 
-analysis_uses = [history_dep, config_dep, cc.find_library('m')]
+analysis_uses = [history_dep, minutes_dep, config_dep, cc.find_library('m')]
 analysis_dep = declare_dependency(
   link_with: static_library('analysis', analysis_sources, include_directories: includes,
                             dependencies: analysis_uses),

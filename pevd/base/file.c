@@ -355,10 +355,11 @@ bool file_changed_since(const struct stat *st, uint64_t boottime)
 	return ns > 0 && (uint64_t)ns > boottime;
 }
 
-static int write_output(const char *path, const Content *content)
+static int write_output(const char *path, const Content *content, bool overwrite)
 {
 	bool is_stdout = streq(path, "-");
-	int r = is_stdout ? write_content(STDOUT_FILENO, content) : replace(path, content, false);
+	int r = is_stdout ? write_content(STDOUT_FILENO, content) :
+			    replace(path, content, overwrite);
 
 	if (r == 0 || (r == -EPIPE && is_stdout))
 		return 0;
@@ -368,10 +369,16 @@ static int write_output(const char *path, const Content *content)
 
 int file_write_output(const char *path, const Buffer *content)
 {
-	return write_output(path, &(Content){ .data = content->data, .size = content->size });
+	return write_output(path, &(Content){ .data = content->data, .size = content->size },
+			    false);
 }
 
 int file_stream_output(const char *path, FileMaker make, void *userdata)
 {
-	return write_output(path, &(Content){ .make = make, .userdata = userdata });
+	return write_output(path, &(Content){ .make = make, .userdata = userdata }, false);
+}
+
+int file_stream_over(const char *path, FileMaker make, void *userdata)
+{
+	return write_output(path, &(Content){ .make = make, .userdata = userdata }, true);
 }

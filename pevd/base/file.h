@@ -38,6 +38,8 @@ int file_stream_output(const char *path, FileMaker make, void *userdata);
  * be replaced, as in a folder that is closed to us, is written in place once there is room for it.
  */
 int file_overwrite(const char *path, const void *data, size_t size);
+/* Likewise for what is too large to hold, so no room is reserved. It logs why it fails. */
+int file_stream_over(const char *path, FileMaker make, void *userdata);
 /* Returns a descriptor of the folder. What is missing is made durably, and the last with `mode`. */
 int file_make_folder(const char *path, mode_t mode);
 

@@ -10,6 +10,7 @@ int command_top(const Arguments *args);
 int command_profile(const Arguments *args);
 int command_functions(const Arguments *args);
 int command_events(const Arguments *args);
+int command_timeline(const Arguments *args);
 int command_metrics(const Arguments *args);
 int command_record(const Arguments *args);
 int command_boots(const Arguments *args);
@@ -23,3 +24,7 @@ int command_check(const Arguments *args);
 int command_report(const Arguments *args);
 int command_check_config(const Arguments *args);
 int command_cmdline(const Arguments *args);
+
+/* The form of `diff` that compares two spans of the history. */
+bool diff_is_of_spans(const Arguments *args);
+int command_diff_spans(const Arguments *args);

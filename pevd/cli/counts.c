@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/explain.h"
 #include "cli/grid.h"
+#include "cli/span.h"
 #include "cli/stored.h"
 #include "render/json.h"
 
@@ -58,9 +59,14 @@ static int print_counts(json_object *result)
 {
 	size_t n_cpus = count_cpu_columns(result);
 	bool has_shares = json_get(result, "enabled_ns");
-	CLEANUP(grid_clear) Grid grid = { .n_columns = 2 + has_shares + n_cpus, .left_aligned = 1 };
+	json_object *rates = json_get(result, "rates");
+	CLEANUP(grid_clear)
+	Grid grid = { .n_columns = 2 + has_shares + !!rates + n_cpus, .left_aligned = 1 };
+	char text[AMOUNT_SIZE];
 
 	grid_add_headings(&grid, has_shares ? "EVENT COUNT COUNTED" : "EVENT COUNT");
+	if (rates)
+		grid_add(&grid, "RATE");
 	for (size_t cpu = 0; cpu < n_cpus; cpu++)
 		grid_add(&grid, "CPU%zu", cpu);
 
@@ -74,6 +80,11 @@ static int print_counts(json_object *result)
 			grid_add(&grid, "%.2f%%", share_percent(share_of(result, name)));
 		else if (has_shares)
 			grid_add(&grid, "-");
+		if (rates)
+			grid_add(&grid, "%s%s",
+				 format_rate(text, json_object_get_double(json_get(rates, name)),
+					     is_ns),
+				 is_ns ? "" : "/s");
 		for (size_t cpu = 0; cpu < n_cpus; cpu++) {
 			if (json_at(per_cpu, cpu))
 				grid_add_amount(&grid,
@@ -190,6 +201,60 @@ static int fetch_stored(const Arguments *args, json_object *result)
 	return 0;
 }
 
+static void add_span_event(json_object *result, const Excerpt *e, const HistorySum *sum,
+			   Explanation *explanation)
+{
+	const char *name = sum->event.name;
+
+	json_set_signed(json_get(result, "counts"), name, sum->tally.count);
+	json_set_string(json_get(result, "units"), name,
+			sum->event.flags & HISTORY_EVENT_NS ? "ns" : "hits");
+	json_set_signed(json_get(result, "covered_ns"), name, sum->covered);
+	json_set_rate(json_get(result, "rates"), name,
+		      rate_of((double)sum->tally.count, sum->covered, &sum->event));
+	if (json_get(result, "per_cpu") && sum->tally.per_cpu.n > 0)
+		json_set(json_get(result, "per_cpu"), name, json_of_numbers(sum->tally.per_cpu));
+	else if (json_get(result, "per_cpu"))
+		explanation_add(explanation, "Of %s only the sum over the CPUs is kept.", name);
+
+	excerpt_explain_event(e, sum, explanation);
+}
+
+static int fetch_span(const Arguments *args, json_object *result)
+{
+	CLEANUP(explanation_clear) Explanation explanation = {};
+	CLEANUP(span_clear) Span span = {};
+	CLEANUP(excerpt_clear) Excerpt e = {};
+	HistoryQuestion question;
+	int r = span_open(&span, args);
+
+	if (r < 0)
+		return r;
+
+	question = history_question(span.window.span);
+	r = excerpt_init(&e, &span.window, &question);
+	if (r < 0)
+		return r;
+
+	excerpt_explain(&e, &explanation);
+	json_set(result, "covered_ns", json_object_new_object());
+	json_set(result, "rates", json_object_new_object());
+	for (char **name = args->names; *name && excerpt_has_data(&e); name++) {
+		const HistorySum *sum;
+
+		r = excerpt_find_counted(&e, *name, &sum);
+		if (r < 0)
+			return r;
+		add_span_event(result, &e, sum, &explanation);
+	}
+
+	FOR_EACH(sum, e.answer.sums)
+		if (!args->names[0] && known(sum->tally.count) && sum->covered > 0)
+			add_span_event(result, &e, sum, &explanation);
+
+	return span_note(&e, &explanation, result);
+}
+
 int command_counts(const Arguments *args)
 {
 	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
@@ -200,14 +265,19 @@ int command_counts(const Arguments *args)
 	if (args->given & ARG_PER_CPU)
 		json_object_object_add(result, "per_cpu", json_object_new_object());
 
-	r = stored_is_wanted(args) ? fetch_stored(args, result) : fetch_live(args, result);
+	if (args->given & ARG_SPAN)
+		r = fetch_span(args, result);
+	else
+		r = stored_is_wanted(args) ? fetch_stored(args, result) : fetch_live(args, result);
 	if (r < 0)
 		return r;
 
-	if (args->given & ARG_JSON)
+	if (args->given & ARG_JSON) {
 		json_print(result);
-	else
+	} else {
 		r = print_counts(result);
+		explain_print_cover(result, stdout);
+	}
 
 	explain_tell(result, NULL);
 	return r;

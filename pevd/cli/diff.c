@@ -229,6 +229,10 @@ int command_diff(const Arguments *args)
 	CLEANUP(diff_clear) Diff diff = {};
 	int r;
 
+	if (diff_is_of_spans(args))
+		return command_diff_spans(args);
+	if (args->given & ARG_SAMPLES)
+		return log_error(-EINVAL, "--event, --unit and --cpu are for a diff of two spans.");
 	if (!args->names[0] || !args->names[1] || args->names[2])
 		return log_error(-EINVAL,
 				 "diff takes two boots or folders, as in pevctl diff -1 0.");

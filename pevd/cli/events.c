@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/explain.h"
 #include "cli/grid.h"
+#include "cli/span.h"
 #include "cli/stored.h"
 #include "render/json.h"
 #include "symbols/kallsyms.h"
@@ -56,8 +57,13 @@ static int print_events(json_object *events)
 	grid_add_headings(&grid, "TIME CPU EVENT FIELDS");
 	for (size_t i = 0; i < json_length(events); i++) {
 		json_object *event = json_at(events, i);
+		char date[DATE_SIZE];
 
-		grid_add(&grid, "%.6f", (double)json_signed(event, "time_ns") / NSEC_PER_SEC);
+		if (json_get(event, "realtime_ns"))
+			grid_add(&grid, "%s", format_date(date, json_signed(event, "realtime_ns")));
+		else
+			grid_add(&grid, "%.6f",
+				 (double)json_signed(event, "time_ns") / NSEC_PER_SEC);
 		grid_add(&grid, "%s", json_string(event, "cpu"));
 		grid_add(&grid, "%s", json_string(event, "name"));
 		add_fields(&grid, json_get(event, "fields"));
@@ -163,9 +169,75 @@ static int fetch_stored(const Arguments *args, json_object *result)
 	return 0;
 }
 
+/* The events to ask for, ending in NULL, so that others take none of the room for hits. */
+static int choose_recorded(const Arguments *args, const Excerpt *e, Arena *arena, Names *out)
+{
+	for (char **name = args->names; *name && excerpt_has_data(e); name++) {
+		const HistorySum *sum;
+		int r = excerpt_find_recorded(e, *name, &sum);
+
+		if (r < 0)
+			return r;
+	}
+
+	FOR_EACH(sum, e->answer.sums)
+		if (sum->event.flags & HISTORY_EVENT_RECORDED && is_wanted(args, sum->event.name))
+			list_add(arena, out, sum->event.name);
+	list_add(arena, out, NULL);
+	return arena->error ? log_oom() : 0;
+}
+
+static int add_span_hits(const Arguments *args, const Excerpt *e, json_object *result)
+{
+	CLEANUP(explanation_clear) Explanation explanation = {};
+
+	FOR_EACH(hit, e->answer.hits) {
+		json_object *item = json_append(json_get(result, "events"), json_of_hit(&hit->hit));
+
+		json_set_string(item, "boot_id", hit->boot_id);
+		json_set_amount(item, "realtime_ns", hit->wall);
+	}
+
+	excerpt_explain(e, &explanation);
+	FOR_EACH(sum, e->answer.sums)
+		if (sum->event.flags & HISTORY_EVENT_RECORDED && is_wanted(args, sum->event.name)) {
+			add_missing(args, result, sum->event.name,
+				    sum->tally.unlisted + sum->tally.lost);
+			excerpt_explain_event(e, sum, &explanation);
+		}
+
+	return span_note(e, &explanation, result);
+}
+
+static int fetch_span(const Arguments *args, json_object *result)
+{
+	CLEANUP(arena_clear) Arena arena = {};
+	CLEANUP(span_clear) Span span = {};
+	CLEANUP(excerpt_clear) Excerpt survey = {};
+	CLEANUP(excerpt_clear) Excerpt e = {};
+	HistoryQuestion question;
+	Names names = {};
+	int r = span_open(&span, args);
+
+	if (r < 0)
+		return r;
+
+	question = history_question(span.window.span);
+	r = excerpt_init(&survey, &span.window, &question) ?:
+		    choose_recorded(args, &survey, &arena, &names);
+	if (r < 0)
+		return r;
+
+	question.wants_hits = true;
+	question.hit_events = names.items;
+	return excerpt_init(&e, &span.window, &question) ?: add_span_hits(args, &e, result);
+}
+
 static void explain_no_hits(const Arguments *args, json_object *result)
 {
-	const char *when = stored_is_wanted(args) ? "in that boot" : "since boot";
+	const char *when = args->given & ARG_SPAN ? "in that span" :
+			   stored_is_wanted(args) ? "in that boot" :
+						    "since boot";
 
 	if (json_length(json_get(result, "events")) > 0 || json_get(result, KEY_EMPTY))
 		return;
@@ -189,7 +261,10 @@ int command_events(const Arguments *args)
 	json_set(result, "events", json_object_new_array());
 	json_set(result, "missing", json_object_new_object());
 
-	r = stored_is_wanted(args) ? fetch_stored(args, result) : fetch_live(args, result);
+	if (args->given & ARG_SPAN)
+		r = fetch_span(args, result);
+	else
+		r = stored_is_wanted(args) ? fetch_stored(args, result) : fetch_live(args, result);
 	if (r < 0)
 		return r;
 
@@ -204,8 +279,9 @@ int command_events(const Arguments *args)
 	json_object_object_foreach(json_get(result, "missing"), name, n)
 		printf("%s more of %s were counted, but are lost or too old to be listed.\n",
 		       json_object_get_string(n), name);
+	explain_print_cover(result, stdout);
 	if (!args->names[0])
-		puts(stored_is_wanted(args) ?
+		puts(args->given & (ARG_STORED | ARG_SPAN) ?
 			     "For the initcalls, add initcall_start initcall_finish." :
 			     "For the initcalls: pevctl events initcall_start initcall_finish");
 

@@ -24,6 +24,9 @@ void explain_tell(json_object *notes, json_object *result)
 {
 	static const char *const keys[] = { KEY_EMPTY, KEY_SHORT };
 
+	if (result && result != notes)
+		json_share(result, KEY_SPAN, json_get(notes, KEY_SPAN));
+
 	for (size_t i = 0; i < ELEMENTSOF(keys); i++) {
 		if (!json_get(notes, keys[i]))
 			continue;
@@ -34,6 +37,14 @@ void explain_tell(json_object *notes, json_object *result)
 		if (result && result != notes)
 			json_share(result, keys[i], json_get(notes, keys[i]));
 	}
+}
+
+void explain_print_cover(json_object *notes, FILE *out)
+{
+	const char *cover = json_string(json_get(notes, KEY_SPAN), KEY_COVER);
+
+	if (cover[0])
+		fprintf(out, "This covers %s.\n", cover);
 }
 
 /* A unit that has not run yet exists all the same, and so does one if systemd cannot be asked. */

@@ -11,11 +11,16 @@
 
 #define KEY_EMPTY "empty_reason"
 #define KEY_SHORT "shortfall"
+/* An answer from the history also says what time it covers. The second is a key within the first. */
+#define KEY_SPAN "span"
+#define KEY_COVER "text"
 
 /* Sets one of the keys in `notes`. */
 void explain_set(json_object *notes, const char *key, const char *format, ...) PRINTF(3, 4);
 /* Logs those that `notes` has, and adds them to `result` if that is another object. */
 void explain_tell(json_object *notes, json_object *result);
+/* A line below a table, if `notes` has a span with data. */
+void explain_print_cover(json_object *notes, FILE *out);
 
 /* Asks pevd about the filters. It logs why it fails, as it does for a unit that does not exist. */
 int explain_filters(const Arguments *args, json_object *notes);

@@ -9,6 +9,8 @@
 #define GAP "  "
 /* A cell that is wider stands out of its column, and pads no other. */
 #define MAX_WIDTH 256
+/* Begins a cell that is a line of its own. No text has it. */
+#define LINE_MARK '\n'
 
 void grid_clear(Grid *grid)
 {
@@ -19,6 +21,17 @@ void grid_add(Grid *grid, const char *format, ...)
 {
 	va_list args;
 
+	va_start(args, format);
+	buffer_vprintf(&grid->cells, format, args);
+	va_end(args);
+	buffer_put(&grid->cells, "", 1);
+}
+
+void grid_add_line(Grid *grid, const char *format, ...)
+{
+	va_list args;
+
+	buffer_printf(&grid->cells, "%c", LINE_MARK);
 	va_start(args, format);
 	buffer_vprintf(&grid->cells, format, args);
 	va_end(args);
@@ -64,6 +77,8 @@ int grid_print(const Grid *grid)
 	for (const char *cell = first; cell < end; cell += strlen(cell) + 1) {
 		int width = width_of(cell);
 
+		if (*cell == LINE_MARK)
+			continue;
 		if (width <= MAX_WIDTH)
 			widths[column] = MAX(widths[column], width);
 		column = (column + 1) % grid->n_columns;
@@ -73,6 +88,11 @@ int grid_print(const Grid *grid)
 		bool left = column < 64 && grid->left_aligned >> column & 1;
 		bool last = column == grid->n_columns - 1;
 		int padding = MAX(widths[column] - width_of(cell), 0);
+
+		if (*cell == LINE_MARK) {
+			puts(cell + 1);
+			continue;
+		}
 
 		printf("%*s%s%*s%s", left ? 0 : padding, "", cell, left && !last ? padding : 0, "",
 		       last ? "\n" : GAP);

@@ -16,6 +16,8 @@ void grid_clear(Grid *grid);
 /* One cell for each word. */
 void grid_add_headings(Grid *grid, const char *words);
 void grid_add(Grid *grid, const char *format, ...) PRINTF(2, 3);
+/* Between two rows: a line that belongs to no column. */
+void grid_add_line(Grid *grid, const char *format, ...) PRINTF(2, 3);
 /* A count as it is, or nanoseconds in a unit that suits them. */
 void grid_add_amount(Grid *grid, uint64_t amount, bool is_ns);
 

@@ -14,12 +14,14 @@ static const struct {
 	unsigned int allowed;
 } commands[] = {
 	{ "status", command_status, 0 },
-	{ "counts", command_counts, ARG_NAMES | ARG_PER_CPU | ARG_PHASE | ARG_STORED },
-	{ "top", command_top, ARG_FILTERS | ARG_BY | ARG_LIMIT | ARG_STORED | ARG_DEBUGINFOD },
+	{ "counts", command_counts, ARG_NAMES | ARG_PER_CPU | ARG_PHASE | ARG_SPAN | ARG_STORED },
+	{ "top", command_top,
+	  ARG_FILTERS | ARG_SPAN | ARG_BY | ARG_LIMIT | ARG_STORED | ARG_DEBUGINFOD },
 	{ "profile", command_profile,
-	  ARG_FILTERS | ARG_FORMAT | ARG_OUTPUT | ARG_STORED | ARG_DEBUGINFOD },
+	  ARG_FILTERS | ARG_SPAN | ARG_FORMAT | ARG_OUTPUT | ARG_STORED | ARG_DEBUGINFOD },
 	{ "functions", command_functions, ARG_PHASE | ARG_STORED },
-	{ "events", command_events, ARG_NAMES | ARG_STORED },
+	{ "events", command_events, ARG_NAMES | ARG_SPAN | ARG_STORED },
+	{ "timeline", command_timeline, ARG_SPAN | ARG_SAMPLES | ARG_LIMIT | ARG_STORED },
 	{ "metrics", command_metrics, ARG_OUTPUT },
 	{ "record", command_record, ARG_OUTPUT | ARG_DIRECTORY | ARG_NOW | ARG_ONCE | ARG_FOLLOW },
 	{ "boots", command_boots, ARG_DIRECTORY },
@@ -27,10 +29,11 @@ static const struct {
 	{ "why", command_why, ARG_NAMES | ARG_STORED | ARG_UNTIL | ARG_LIMIT | ARG_STEPS },
 	{ "trace", command_trace, ARG_NAMES | ARG_STORED | ARG_UNTIL | ARG_OUTPUT },
 	{ "blame", command_blame, ARG_NAMES | ARG_DIRECTORY | ARG_PHASE | ARG_LIMIT },
-	{ "diff", command_diff, ARG_NAMES | ARG_DIRECTORY | ARG_LIMIT },
+	{ "diff", command_diff, ARG_NAMES | ARG_DIRECTORY | ARG_LIMIT | ARG_SPAN | ARG_SAMPLES },
 	{ "check", command_check, ARG_COMPARISON | ARG_FORMAT | ARG_LOG | ARG_BUDGETS_ONLY },
 	{ "accept", command_accept, ARG_NAMES | ARG_DIRECTORY },
-	{ "report", command_report, ARG_COMPARISON | ARG_OUTPUT },
+	{ "report", command_report,
+	  ARG_COMPARISON | ARG_OUTPUT | ARG_SPAN | ARG_SAMPLES | ARG_BOOT },
 	{ "check-config", command_check_config, ARG_NAMES },
 	{ "cmdline", command_cmdline, ARG_CONFIG },
 };
@@ -52,6 +55,17 @@ static const char help[] =
 	"  functions [--phase P]     Times of the functions in perf_persistent_graph=\n"
 	"  events [NAME...]          The recorded rare events\n"
 	"  metrics [-o FILE]         Counts, losses and this boot's verdict, for Prometheus\n"
+	"\n"
+	"By time:\n"
+	"  timeline [SPAN] [--event NAME] [--unit UNIT] [--cpu N] [--limit N]\n"
+	"                            Rates and the heaviest units; of the last hour by default\n"
+	"  diff TIME..TIME TIME..TIME, diff SPAN\n"
+	"                            Rates in two spans, or in one and the time before it\n"
+	"  report SPAN -o FILE.html  A page with a time axis and a flame graph\n"
+	"\n"
+	"A SPAN is --since TIME, --until TIME or both, with times as for journalctl, or --last\n"
+	"LENGTH. counts, top, profile and events take one too. --boot BOOT narrows it to that\n"
+	"boot. -D DIR reads a copy of /var/lib/pevd.\n"
 	"\n"
 	"Boot history:\n"
 	"  record [-o FILE] [--now] [--once] [--follow]\n"
@@ -84,7 +98,7 @@ static const char help[] =
 	"Filters:\n"
 	"  --event NAME              A sampled event; cpu_clock by default, off_cpu for time asleep\n"
 	"  --phase P                 kernel, initrd, userspace, boot (those three) or runtime\n"
-	"  --last SPAN               As in 5min; up to an hour, by whole minutes\n"
+	"  --last LENGTH             As in 5min or 2d, by whole minutes\n"
 	"  --unit UNIT, --cpu N      Only this unit (or glob), or this CPU\n"
 	"\n"
 	"Every command takes --json. The exit status is 0, or 2 after an error; check adds\n"
@@ -95,6 +109,8 @@ static const char help[] =
 	"  pevctl counts sched_switch --per-cpu\n"
 	"  pevctl profile --phase boot --format svg -o boot.svg\n"
 	"  pevctl top --last 5min --by unit\n"
+	"  pevctl timeline --since 03:00 --until 03:30\n"
+	"  pevctl top --boot -1 --last 2min\n"
 	"  pevctl blame -1\n"
 	"  pevctl check -2 -1 0\n"
 	"  pevctl check /srv/boots";

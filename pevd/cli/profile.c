@@ -6,6 +6,7 @@
 #include "cli/ask.h"
 #include "cli/commands.h"
 #include "cli/explain.h"
+#include "cli/span.h"
 #include "cli/stored-profile.h"
 #include "cli/stored.h"
 #include "system/bus-names.h"
@@ -93,6 +94,66 @@ static int fetch_live(const Arguments *args, Buffer *profile, uint64_t *lost, js
 	return 0;
 }
 
+/* A week's stacks are too many to hold as text, so they are written as they are made. */
+typedef struct Stream {
+	const Excerpt *excerpt;
+	Exporter *exporter;
+	json_object *head; /* with --json, the keys that come before the stacks */
+} Stream;
+
+static ssize_t spill(void *userdata, const char *data, size_t size)
+{
+	Buffer *out = userdata;
+
+	buffer_put(out, data, size);
+	buffer_spill(out);
+	return out->error ? 0 : (ssize_t)size;
+}
+
+static int make_stream(Buffer *out, void *userdata)
+{
+	FILE *file = fopencookie(out, "w", (cookie_io_functions_t){ .write = spill });
+	const Stream *s = userdata;
+	int r;
+
+	if (!file)
+		return -ENOMEM;
+
+	if (s->head) {
+		const char *head =
+			json_object_to_json_string_ext(s->head, JSON_C_TO_STRING_NOSLASHESCAPE);
+
+		fprintf(file, "%.*s,\"stacks\":", (int)strlen(head) - 1, head);
+	}
+	r = excerpt_export(s->excerpt, s->head ? export_json : s->exporter, file);
+	if (s->head)
+		fputs("}\n", file);
+
+	fclose(file);
+	return r;
+}
+
+static int profile_span(const Arguments *args, const char *path, const char *format,
+			json_object *notes)
+{
+	CLEANUP(span_clear) Span span = {};
+	CLEANUP(excerpt_clear) Excerpt excerpt = {};
+	Stream stream = { &excerpt, exporter_of(format), args->given & ARG_JSON ? notes : NULL };
+	int r;
+
+	if (!stream.exporter)
+		return log_error(-EINVAL, FORMAT_REFUSAL, format);
+
+	r = span_ask_samples(&span, &excerpt, args, HISTORY_STACKS, notes);
+	if (r < 0)
+		return r;
+
+	if (!stream.head)
+		explain_print_cover(notes, stderr);
+	explain_tell(notes, NULL);
+	return file_stream_over(path ?: "-", make_stream, &stream);
+}
+
 int command_profile(const Arguments *args)
 {
 	CLEANUP(json_object_putp) json_object *notes = json_object_new_object();
@@ -107,6 +168,8 @@ int command_profile(const Arguments *args)
 	if (!path && isatty(STDOUT_FILENO) && (streq(format, "pprof") || streq(format, "perf")))
 		return log_error(-EINVAL, "The %s format is binary; give it a file with -o.",
 				 format);
+	if (span_is_wanted(args))
+		return profile_span(args, path, format, notes);
 
 	r = stored_is_wanted(args) ? stored_profile_export(args, &profile, &lost, notes) :
 				     fetch_live(args, &profile, &lost, notes);

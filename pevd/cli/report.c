@@ -4,9 +4,14 @@
 #include "base/text.h"
 #include "cli/checking.h"
 #include "cli/commands.h"
+#include "cli/explain.h"
 #include "cli/json.h"
+#include "cli/span.h"
 #include "cli/stored.h"
 #include "render/report.h"
+
+/* A week has one for each hour, and a day one for each ten minutes. */
+#define MAX_INTERVALS 180
 
 static int write_page(const char *path, Check *check)
 {
@@ -35,10 +40,58 @@ static int print_outcome(const Arguments *args, const Verdict *verdict)
 	return 0;
 }
 
+static int report_span(const Arguments *args)
+{
+	CLEANUP(json_object_putp) json_object *outcome = json_object_new_object();
+	CLEANUP(buffer_clear) Buffer page = {};
+	CLEANUP(span_clear) Span s = {};
+	CLEANUP(intervals_clear) Intervals t = {};
+	HistoryQuestion question;
+	const HistorySum *sum;
+	int r;
+
+	if (args->given & (ARG_NAMES | ARG_BASELINE | ARG_CONFIG))
+		return log_error(
+			-EINVAL,
+			"The report of a span judges no boots, so it takes no BOOT, --baseline or --config.");
+
+	r = span_open(&s, args);
+	if (r < 0)
+		return r;
+
+	question = span_question(&s.window, args, HISTORY_STACKS);
+	r = intervals_init(&t, &s.window, &question, MAX_INTERVALS);
+	if (r == 0 && (args->event || args->unit) && excerpt_has_data(&t.excerpt))
+		r = excerpt_find_sampled(&t.excerpt, question.event, &sum);
+	r = r ?: span_note_plainly(&t.excerpt, outcome) ?: report_put_span(&t, &page);
+	r = r ?: file_write_output(args->output, &page);
+	if (r < 0)
+		return r;
+
+	explain_set(outcome, "path", "%s", args->output);
+	if (args->given & ARG_JSON) {
+		json_print(outcome);
+	} else if (isatty(STDOUT_FILENO) && !streq(args->output, "-")) {
+		explain_print_cover(outcome, stdout);
+		printf("Wrote %s.\n", json_string(outcome, "path"));
+	}
+
+	explain_tell(outcome, NULL);
+	return 0;
+}
+
 int command_report(const Arguments *args)
 {
 	CLEANUP(checking_clear) Checking c = {};
-	int r = stored_check_output(args, "FILE.html") ?: checking_run(&c, args);
+	int r = stored_check_output(args, "FILE.html");
 
+	if (r < 0 || args->given & ARG_SPAN)
+		return r ?: report_span(args);
+	if (args->given & (ARG_SAMPLES | ARG_BOOT))
+		return log_error(
+			-EINVAL,
+			"--boot, --event, --unit and --cpu are for the report of a span; add --since or --last.");
+
+	r = checking_run(&c, args);
 	return r ?: write_page(args->output, &c.check) ?: print_outcome(args, &c.check.verdict);
 }

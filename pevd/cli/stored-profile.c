@@ -166,11 +166,6 @@ static int question_init(Question *q, const Arguments *args, Shown shown, json_o
 	PhaseRange phases;
 	int r;
 
-	if (args->given & ARG_LAST)
-		return log_error(
-			-EINVAL,
-			"A record keeps its samples by phase, so --last does not apply; use --phase.");
-
 	r = stored_open(args, args->boot, WITH_PROFILE, &q->boot, &phases) ?:
 		    check_sampled(q->boot, name);
 	if (r != 0)
@@ -213,10 +208,7 @@ int stored_profile_export(const Arguments *args, Buffer *out, uint64_t *lost, js
 	int r;
 
 	if (!exporter)
-		return log_error(
-			-EINVAL,
-			"There is no format called \"%s\"; use folded, pprof, perf or svg.",
-			args->format);
+		return log_error(-EINVAL, FORMAT_REFUSAL, args->format);
 
 	r = question_init(&q, args, SHOWN_ALL, notes);
 	if (r != 0)

@@ -7,6 +7,7 @@
 #include "cli/explain.h"
 #include "cli/grid.h"
 #include "cli/screen.h"
+#include "cli/span.h"
 #include "cli/stored-profile.h"
 #include "cli/stored.h"
 #include "system/bus-names.h"
@@ -19,6 +20,7 @@
 typedef struct Top {
 	Arguments args; /* asks for every row, so that shares are of the whole */
 	bool is_ns;
+	bool lacks_data; /* so `lost` is not known */
 	uint64_t lost;
 	uint64_t total; /* of a record's rows, listed or not */
 	json_object *notes;
@@ -154,10 +156,20 @@ static void print_json(const Top *top, json_object *rows, size_t limit)
 	json_object_object_add(result, "event", json_object_new_string(top->args.event));
 	json_object_object_add(result, "by", json_object_new_string(top->args.by));
 	json_object_object_add(result, "unit", json_object_new_string(top->is_ns ? "ns" : "hits"));
-	json_object_object_add(result, "lost", json_object_new_uint64(top->lost));
+	json_set(result, "lost", top->lacks_data ? NULL : json_object_new_uint64(top->lost));
 	json_share(result, "top", rows);
 	explain_tell(top->notes, result);
 	json_print(result);
+}
+
+static int rank_span(Top *top, Ranking *ranking)
+{
+	int64_t lost = UNKNOWN;
+	int r = span_rank(&top->args, ranking, &top->is_ns, &lost, top->notes);
+
+	top->lacks_data = !known(lost);
+	top->lost = or_zero(lost);
+	return r;
 }
 
 static int open_stored(Top *top, json_object **rows)
@@ -166,7 +178,9 @@ static int open_stored(Top *top, json_object **rows)
 	int r;
 
 	ranking_init(&ranking);
-	r = stored_profile_rank(&top->args, &ranking, &top->is_ns, &top->lost, top->notes);
+	r = span_is_wanted(&top->args) ?
+		    rank_span(top, &ranking) :
+		    stored_profile_rank(&top->args, &ranking, &top->is_ns, &top->lost, top->notes);
 	if (r != 0)
 		return r;
 
@@ -211,7 +225,7 @@ int command_top(const Arguments *args)
 {
 	/* A phase, a span or a record is a question about the past, and gets one answer. */
 	bool live = isatty(STDOUT_FILENO) &&
-		    !(args->given & (ARG_JSON | ARG_PHASE | ARG_LAST | ARG_STORED));
+		    !(args->given & (ARG_JSON | ARG_PHASE | ARG_SPAN | ARG_STORED));
 	CLEANUP(json_object_putp) json_object *notes = json_object_new_object();
 	CLEANUP(json_object_putp) json_object *rows = NULL;
 	Top top = { .args = *args, .notes = notes };
@@ -223,7 +237,8 @@ int command_top(const Arguments *args)
 	top.args.given |= ARG_LIMIT;
 	top.args.limit = PEVD_TOP_MAX_ROWS;
 
-	r = stored_is_wanted(args) ? open_stored(&top, &rows) : open_running(&top, &rows, &live);
+	r = span_is_wanted(args) || stored_is_wanted(args) ? open_stored(&top, &rows) :
+							     open_running(&top, &rows, &live);
 	if (r != 0)
 		return r;
 
@@ -236,7 +251,8 @@ int command_top(const Arguments *args)
 	}
 
 	r = print_rows(&top, rows, limit);
-	if (top.lost > 0)
+	explain_print_cover(notes, stdout);
+	if (top.lost > 0 && !span_is_wanted(args))
 		printf("%" PRIu64 " samples were lost %s, and are not in this.\n", top.lost,
 		       stored_is_wanted(args) ? "in that boot" : "since boot");
 	explain_tell(notes, NULL);

@@ -20,6 +20,9 @@ static const struct Key {
 	{ "By", OPTION_BY, true, offsetof(Options, by) },
 	{ "Boot", OPTION_BOOT, true, offsetof(Options, boot) },
 	{ "Until", OPTION_UNTIL, true, offsetof(Options, until) },
+	{ "Since", OPTION_SINCE, true, offsetof(Options, since) },
+	{ "SinceNs", OPTION_SINCE_NS, false, offsetof(Options, since_ns) },
+	{ "UntilNs", OPTION_UNTIL_NS, false, offsetof(Options, until_ns) },
 };
 
 /* Any of the usual integer types, since each binding has its own favourite. */
@@ -96,8 +99,11 @@ int options_begin_call(BusObject *o, sd_bus_message *call, unsigned int allowed,
 {
 	int r = options_read(call, allowed, options, error);
 
-	if (r < 0)
-		return r;
+	return r < 0 ? r : options_drain(o, options, error);
+}
+
+int options_drain(BusObject *o, const Options *options, sd_bus_error *error)
+{
 	if (o->core->mode == MODE_STOCK && options->phases.last == PHASE_KERNEL)
 		return sd_bus_error_set(
 			error, PEVD_ERROR_UNAVAILABLE,
@@ -108,6 +114,20 @@ int options_begin_call(BusObject *o, sd_bus_message *call, unsigned int allowed,
 			"Nothing is collected: the kernel was booted with perf_persistent=off.");
 
 	return drain_now(o->drain);
+}
+
+/* A path would have us read any file for the caller. */
+int options_check_boot(const Options *options, sd_bus_error *error)
+{
+	if (!options->boot[0] || options->boot[strspn(options->boot, "0123456789abcdefABCDEF+-")])
+		return bus_invalid_args(error, "Boot takes an offset or a boot ID.");
+
+	return 0;
+}
+
+uint32_t options_rows(const Options *options)
+{
+	return options->limit == 0 ? PEVD_TOP_MAX_ROWS : MIN(options->limit, PEVD_TOP_MAX_ROWS);
 }
 
 Query options_query_of(const PmuEvent *event)

@@ -17,12 +17,15 @@ typedef enum OptionKey {
 	OPTION_BY = 1 << 7,
 	OPTION_BOOT = 1 << 8,
 	OPTION_UNTIL = 1 << 9,
+	OPTION_SINCE = 1 << 10,
+	OPTION_SINCE_NS = 1 << 11,
+	OPTION_UNTIL_NS = 1 << 12,
 } OptionKey;
 
 typedef struct Options {
 	unsigned int given; /* OptionKeys */
-	const char *event, *format, *phase, *unit, *by, *boot, *until;
-	uint64_t last_ns, cpu, limit;
+	const char *event, *format, *phase, *unit, *by, *boot, *since, *until;
+	uint64_t since_ns, until_ns, last_ns, cpu, limit;
 	PhaseRange phases; /* all, unless `phase` is given */
 } Options;
 
@@ -31,6 +34,13 @@ int options_read(sd_bus_message *call, unsigned int allowed, Options *options, s
 /* The same, for an answer from what is collected. It drains, and fails if those phases have nothing. */
 int options_begin_call(BusObject *o, sd_bus_message *call, unsigned int allowed, Options *options,
 		       sd_bus_error *error);
+/* Its second half. */
+int options_drain(BusObject *o, const Options *options, sd_bus_error *error);
+
+/* Fails unless `boot` is an offset or an ID. */
+int options_check_boot(const Options *options, sd_bus_error *error);
+/* How many rows Top returns. */
+uint32_t options_rows(const Options *options);
 
 #define bus_invalid_args(error, ...) \
 	sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS, __VA_ARGS__)

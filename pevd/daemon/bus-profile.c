@@ -6,8 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "daemon/bus-methods.h"
-#include "daemon/bus-options.h"
+#include "daemon/bus-history.h"
 #include "daemon/bus-values.h"
 #include "model/explanation.h"
 #include "system/bus-names.h"
@@ -31,11 +30,6 @@ static int select_last(const PmuStatus *status, uint64_t span, Query *query, sd_
 {
 	if (span == 0)
 		return bus_invalid_args(error, "LastNs must be more than 0.");
-	if (span > PROFILE_RECENT_MINUTES * NSEC_PER_MINUTE)
-		return bus_invalid_args(
-			error,
-			"Only the last %d minutes are kept by time. Ask for less, or give no span to get all since boot.",
-			PROFILE_RECENT_MINUTES);
 	if (span >= status->boottime)
 		return 0;
 
@@ -131,7 +125,7 @@ int method_profile(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	const PmuEvent *event;
 	int r;
 
-	r = options_begin_call(o, call, FILTERS | OPTION_FORMAT, &options, error) ?:
+	r = bus_history_begin_call(o, call, FILTERS | OPTION_FORMAT, &options, error) ?:
 		    make_query(o, &options, &event, &request.query, error);
 	if (r != 0)
 		return r;
@@ -175,13 +169,12 @@ int method_top(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	RankBy by;
 	int r;
 
-	r = options_begin_call(o, call, FILTERS | OPTION_LIMIT | OPTION_BY, &options, error) ?:
+	r = bus_history_begin_call(o, call, FILTERS | OPTION_LIMIT | OPTION_BY, &options, error) ?:
 		    make_query(o, &options, &event, &request.query, error);
 	if (r != 0)
 		return r;
 
-	request.limit = options.limit == 0 ? PEVD_TOP_MAX_ROWS :
-					     MIN(options.limit, PEVD_TOP_MAX_ROWS);
+	request.limit = options_rows(&options);
 
 	if (rank_by_parse(options.by, &by) < 0)
 		return bus_invalid_args(error, RANK_BY_REFUSAL, options.by);
@@ -263,7 +256,7 @@ int method_explain(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	Values v;
 	int r;
 
-	r = options_begin_call(o, call, FILTERS, &options, error) ?:
+	r = bus_history_begin_call(o, call, FILTERS, &options, error) ?:
 		    make_query(o, &options, &event, &query, error);
 	if (r != 0)
 		return r;

@@ -3,19 +3,18 @@
 /* The methods that return a table as it stands: Counts, Functions and Events. */
 
 #include "base/text.h"
-#include "daemon/bus-methods.h"
-#include "daemon/bus-options.h"
+#include "daemon/bus-history.h"
 #include "daemon/bus-values.h"
 #include "daemon/hits.h"
 #include "system/bus-names.h"
 
-/* `only` stays NULL if the caller named no event. */
+/* `only` stays NULL if the caller named no event. Returns 1 if the history will answer. */
 static int begin(BusObject *o, sd_bus_message *call, unsigned int allowed, Options *options,
 		 const PmuEvent **only, sd_bus_error *error)
 {
-	int r = options_begin_call(o, call, allowed | OPTION_EVENT, options, error);
+	int r = bus_history_begin_call(o, call, allowed | OPTION_EVENT, options, error);
 
-	return r < 0 || !options->event ? r : options_find_event(o, options->event, only, error);
+	return r != 0 || !options->event ? r : options_find_event(o, options->event, only, error);
 }
 
 int method_counts(sd_bus_message *call, void *userdata, sd_bus_error *error)
@@ -27,7 +26,7 @@ int method_counts(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	Values v;
 	int r = begin(o, call, OPTION_PHASE, &options, &only, error);
 
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	v = values_new_reply(call);
@@ -115,7 +114,7 @@ int method_events(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	Values v;
 	int r = begin(o, call, 0, &options, &only, error);
 
-	if (r < 0)
+	if (r != 0)
 		return r;
 	if (only && only->flags & PMU_EVENT_WITHHELD)
 		return sd_bus_error_setf(error, PEVD_ERROR_UNAVAILABLE, "%s has no records: %s.",

@@ -16,12 +16,9 @@ int method_why(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	BusObject *o = userdata;
 	int r = options_read(call, OPTION_BOOT | OPTION_UNTIL | OPTION_LIMIT, &options, error);
 
+	r = r ?: options_check_boot(&options, error);
 	if (r < 0)
 		return r;
-
-	/* A path would have us read any file for the caller. */
-	if (!options.boot[0] || options.boot[strspn(options.boot, "0123456789abcdefABCDEF+-")])
-		return bus_invalid_args(error, "Boot takes an offset or a boot ID.");
 
 	WORD(&words, PEVD_BINDIR "/pevctl");
 	WORD(&words, "why");

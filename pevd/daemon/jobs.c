@@ -8,7 +8,7 @@
 
 #define MAX_RUNNING 2
 #define MAX_JOBS 64
-#define MAX_WORDS 8
+#define MAX_WORDS 16
 #define MAX_WARNINGS_SIZE (12 << 10)
 /* Frees the turn of a worker that hangs, as on a dead network file system. */
 #define DEADLINE_USEC (600 * USEC_PER_SEC)
@@ -60,9 +60,11 @@ static int reply_failure(const Job *job, const siginfo_t *info)
 		return negative_errno();
 
 	said[strcspn(said, "\n")] = '\0';
-	return sd_bus_reply_method_errorf(job->request.call, SD_BUS_ERROR_FAILED, "%s",
-					  said[0] ? text_escape_into(text, said) :
-						    "pevd-worker failed.");
+	return sd_bus_reply_method_errorf(
+		job->request.call,
+		job->request.name_error ? job->request.name_error(info->si_status) :
+					  SD_BUS_ERROR_FAILED,
+		"%s", said[0] ? text_escape_into(text, said) : "pevd-worker failed.");
 }
 
 /* A worker that succeeds tells of the files that it has refused. `pevctl top` would repeat that. */

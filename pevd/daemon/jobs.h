@@ -24,6 +24,8 @@ typedef struct JobRequest {
 	const void *userdata;
 	/* Reply with what the worker wrote, which is sealed. An error is sent for it. */
 	int (*reply)(const struct JobRequest *request, int fd);
+	/* May be NULL. The name of the error for an exit status. */
+	const char *(*name_error)(int status);
 } JobRequest;
 
 int jobs_new(const Core *core, Jobs **out);

@@ -6,6 +6,7 @@ executable(
   'boot.c',
   'bus-backlog.c',
   'bus-boot.c',
+  'bus-history.c',
   'bus-object.c',
   'bus-options.c',
   'bus-profile.c',

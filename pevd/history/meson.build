@@ -16,6 +16,7 @@ minutes_sources = files(
   'running.c',
   'samples.c',
   'stacks.c',
+  'steps.c',
   'thin.c',
   'tidy.c',
   'writer.c',

@@ -72,12 +72,14 @@ static bool can_have_tasks(const char *unit)
 
 static void explain_empty(Explanation *e, const Query *q, const Survey *s)
 {
-	const char *when = q->first_minute > 0 ? " in that time" : phase_range_words(q->phases);
+	const char *when = q->when || q->first_minute > 0 ? " in that time" :
+							    phase_range_words(q->phases);
 	const char *unit = q->full_unit[0] ? q->full_unit : q->unit;
 	const char *from = is_glob(unit) ? "a unit that matches " : "";
 
 	if (!s->event)
-		explanation_add(e, "%s has no samples at all.", q->event_name);
+		explanation_add(e, "%s has no samples%s.", q->event_name,
+				q->when ? when : " at all");
 	else if (!s->in_time)
 		explanation_add(e, "%s has no samples%s, only at other times.", q->event_name,
 				when);

@@ -82,6 +82,7 @@ int query_decode(Reader *in, Query *out)
 	out->is_tracepoint = reader_u64(in);
 	out->from_ns = reader_u64(in);
 	out->to_ns = reader_u64(in);
+	out->when = NULL;
 	out->event = reader_u64(in);
 	reader_get(in, &out->phases, sizeof(out->phases));
 	out->first_minute = reader_u64(in);

@@ -11,6 +11,8 @@ typedef struct Query {
 	const char *event_name;
 	bool counts_ns, is_tracepoint;
 	uint64_t from_ns, to_ns; /* CLOCK_BOOTTIME */
+	/* Only of the history: its span in words. Then `from_ns` is the wall clock's, or 0. */
+	const char *when;
 
 	/* Which entries it selects. */
 	uint16_t event;

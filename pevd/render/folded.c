@@ -51,3 +51,43 @@ int export_folded(const Selection *s, FILE *out)
 
 	return path.error;
 }
+
+/* Text has no control characters, so only these two need an escape. */
+static void put_quoted(const char *text, FILE *out)
+{
+	putc_unlocked('"', out);
+	for (size_t n; text[n = strcspn(text, "\"\\")]; text += n + 1)
+		fprintf(out, "%.*s\\%c", (int)n, text, text[n]);
+	fputs_unlocked(text, out);
+	putc_unlocked('"', out);
+}
+
+int export_json(const Selection *s, FILE *out)
+{
+	CLEANUP(table_clear) Table totals = TABLE_OF(Total);
+	CLEANUP(buffer_clear) Buffer path = {};
+	int r = selection_totals(s, &totals);
+
+	if (r < 0)
+		return r;
+
+	putc_unlocked('[', out);
+	for (uint32_t i = 0; i < totals.n; i++) {
+		const Total *total = table_at(&totals, i);
+
+		fprintf(out, "%s{\"weight\":%" PRIu64 ",\"task\":", i > 0 ? "," : "",
+			total->weight);
+		put_quoted(pool_get(&s->tasks, total->key.task), out);
+		fputs_unlocked(",\"frames\":[", out);
+		for (size_t n = selection_path(s, total->key.call, &path); n-- > 0;) {
+			const Call *call = selection_call(s, ((uint32_t *)path.data)[n]);
+
+			put_quoted(pool_get(s->names, call->key.name), out);
+			fputs_unlocked(n > 0 ? "," : "", out);
+		}
+		fputs_unlocked("]}", out);
+	}
+	putc_unlocked(']', out);
+
+	return path.error;
+}

@@ -15,6 +15,48 @@ char *format_ns(char out[AMOUNT_SIZE], uint64_t ns)
 	return out;
 }
 
+char *format_length(char out[AMOUNT_SIZE], uint64_t ns)
+{
+	static const struct {
+		const char *name;
+		uint64_t seconds;
+	} units[] = { { "d", 86400 }, { "h", 3600 }, { "min", 60 }, { "s", 1 } };
+	uint64_t seconds = (ns + NSEC_PER_SEC / 2) / NSEC_PER_SEC, small, ratio;
+	size_t i = 0;
+
+	if (seconds == 0)
+		return format_ns(out, ns);
+
+	while (i + 2 < ELEMENTSOF(units) && seconds < units[i].seconds)
+		i++;
+
+	small = (seconds + units[i + 1].seconds / 2) / units[i + 1].seconds;
+	ratio = units[i].seconds / units[i + 1].seconds;
+	if (small < ratio)
+		snprintf(out, AMOUNT_SIZE, "%u %s", (unsigned int)small, units[i + 1].name);
+	else if (small % ratio == 0)
+		snprintf(out, AMOUNT_SIZE, "%u %s", (unsigned int)(small / ratio), units[i].name);
+	else
+		snprintf(out, AMOUNT_SIZE, "%u %s %u %s", (unsigned int)(small / ratio),
+			 units[i].name, (unsigned int)(small % ratio), units[i + 1].name);
+
+	return out;
+}
+
+char *format_rate(char out[AMOUNT_SIZE], double rate, bool is_ns)
+{
+	double value = is_ns ? 100 * rate : rate;
+
+	/* What happened at all never reads as none. */
+	if (value > 0 && value < 0.05)
+		snprintf(out, AMOUNT_SIZE, "<0.1%s", is_ns ? "%" : "");
+	else
+		snprintf(out, AMOUNT_SIZE, "%.*f%s", value > 0 && value < 9.95, value,
+			 is_ns ? "%" : "");
+
+	return out;
+}
+
 char *format_bytes(char out[AMOUNT_SIZE], uint64_t bytes)
 {
 	snprintf(out, AMOUNT_SIZE, "%.1f MiB", (double)bytes / (1 << 20));

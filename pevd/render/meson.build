@@ -5,7 +5,8 @@ page_files = {
   'PAGE_STYLES': ['page.css', 'charts.css'],
   'PAGE_SCRIPTS': ['dom.js', 'format.js', 'chart.js', 'summary.js', 'time-chart.js',
                    'path-chart.js', 'path.js', 'timeline.js', 'blame.js', 'trend.js',
-                   'flame-tree.js', 'flame.js', 'fleet.js', 'main.js'],
+                   'flame-tree.js', 'flame-graph.js', 'flame.js', 'fleet.js', 'span-axis.js',
+                   'span.js', 'main.js'],
 }
 
 page_assets = configuration_data()
@@ -32,10 +33,13 @@ endforeach
 
 render_sources = files(
   'boot-profile.c',
+  'excerpt-samples.c',
+  'excerpt-words.c',
   'flame.c',
   'folded.c',
   'format.c',
   'json-boot.c',
+  'json-excerpt.c',
   'json-path.c',
   'json-values.c',
   'json-verdict.c',
@@ -53,6 +57,7 @@ render_sources = files(
   'report-owners.c',
   'report-page.c',
   'report-path.c',
+  'report-span.c',
   'report.c',
   'svg.c',
   'top.c',

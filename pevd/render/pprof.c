@@ -16,6 +16,7 @@ enum {
 	PROFILE_LOCATION = 4,
 	PROFILE_FUNCTION = 5,
 	PROFILE_STRING_TABLE = 6,
+	PROFILE_TIME_NANOS = 9,
 	PROFILE_DURATION_NANOS = 10,
 	PROFILE_PERIOD_TYPE = 11,
 
@@ -287,6 +288,8 @@ int export_pprof(const Selection *s, FILE *out)
 	put_value_type(&w, PROFILE_SAMPLE_TYPE, "samples", "count");
 	put_value_type(&w, PROFILE_SAMPLE_TYPE, "weight", unit);
 	put_value_type(&w, PROFILE_PERIOD_TYPE, q->event_name, unit);
+	if (q->when && q->from_ns > 0)
+		protobuf_put_number(&w.profile, PROFILE_TIME_NANOS, q->from_ns);
 	if (q->to_ns > q->from_ns)
 		protobuf_put_number(&w.profile, PROFILE_DURATION_NANOS, q->to_ns - q->from_ns);
 

@@ -75,15 +75,19 @@ static const char *put_until(const char *html, const char *marker, Buffer *out)
 	return at + strlen(marker);
 }
 
-void report_put_page(const Buffer *groups, const char *text, Buffer *out)
+void report_put_page(const Buffer *groups, const char *title, const char *text, Buffer *out)
 {
 	const char *html = put_until(PAGE_HTML, "{style hashes}", out);
 
 	put_hashes(styles, out);
 	html = put_until(html, "{script hashes}", out);
 	put_hashes(scripts, out);
+	html = put_until(html, "{title}", out);
+	put_text(title, out);
 	html = put_until(html, "{styles}\n", out);
 	put_assets(styles, "style", out);
+	html = put_until(html, "{title}", out);
+	put_text(title, out);
 	html = put_until(html, "{text}", out);
 	put_text(text, out);
 	html = put_until(html, "{version}", out);

@@ -77,7 +77,7 @@ int report_add_path(json_object *item, Boot *boot);
 int report_put_flames(ReportGroup *g, Buffer *out);
 
 /* report-page.c. `text` is what a browser without scripts shows in place of the groups. */
-void report_put_page(const Buffer *groups, const char *text, Buffer *out);
+void report_put_page(const Buffer *groups, const char *title, const char *text, Buffer *out);
 
 /* Appends it as text, and takes it over. */
 void report_put_json(json_object *value, Buffer *out);

@@ -174,6 +174,6 @@ int report_put(Check *check, Buffer *out)
 	if (p.groups.error || p.text.error)
 		return log_oom();
 
-	report_put_page(&p.groups, (const char *)p.text.data, out);
+	report_put_page(&p.groups, "Boot report", (const char *)p.text.data, out);
 	return out->error ? log_oom() : 0;
 }

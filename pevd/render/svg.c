@@ -89,7 +89,9 @@ static void put_box(const Selection *s, const Flame *f, const Box *box, FILE *ou
 
 static void put_filters(const Query *q, const char *unit, FILE *out)
 {
-	if (q->phases.first == PHASE_KERNEL && q->phases.last == PHASE_RUNTIME)
+	if (q->when)
+		put_xml(q->when, out);
+	else if (q->phases.first == PHASE_KERNEL && q->phases.last == PHASE_RUNTIME)
 		fputs("all phases", out);
 	else if (q->phases.first == q->phases.last)
 		fprintf(out, "phase %s", phase_name(q->phases.first));
@@ -97,7 +99,7 @@ static void put_filters(const Query *q, const char *unit, FILE *out)
 		fprintf(out, "phases %s to %s", phase_name(q->phases.first),
 			phase_name(q->phases.last));
 
-	if (q->to_ns > q->from_ns)
+	if (!q->when && q->to_ns > q->from_ns)
 		fprintf(out, " · uptime %.1f s to %.1f s", q->from_ns / 1e9, q->to_ns / 1e9);
 	if (unit[0]) {
 		fputs(" · unit ", out);
@@ -118,7 +120,10 @@ static int put_header(const Selection *s, const Flame *f, FILE *out)
 	fputs("<text id=\"title\" x=\"1%\" y=\"28\">", out);
 	put_xml(event, out);
 	fputs(": ", out);
-	put_weight(s->query, s->weight, out);
+	if (s->query->when && s->query->to_ns == s->query->from_ns)
+		fputs("unknown", out);
+	else
+		put_weight(s->query, s->weight, out);
 
 	fputs("</text>\n<text id=\"filters\" x=\"1%\" y=\"48\">", out);
 	put_filters(s->query, unit, out);

@@ -73,8 +73,7 @@ static bool parse_offset(const char *text, long *out)
 	return isdigit((unsigned char)text[is_sign(text[0])]) && !*end;
 }
 
-/* False for a path. `boot_id` is empty if there is only an offset. */
-static bool parse_boot(const char *text, char boot_id[BOOT_ID_SIZE], long *offset)
+bool boots_parse_name(const char *text, char boot_id[BOOT_ID_SIZE], long *offset)
 {
 	const char *rest = parse_id(text, boot_id);
 
@@ -149,7 +148,7 @@ int boots_resolve(Catalog *catalog, const char *directory, const char *boot, Cat
 	int r;
 
 	*out = NULL;
-	if (!parse_boot(boot, boot_id, &offset))
+	if (!boots_parse_name(boot, boot_id, &offset))
 		return check_path(boot);
 
 	r = catalog_open(catalog, directory);

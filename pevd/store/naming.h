@@ -16,6 +16,9 @@ int boots_read(Catalog *catalog, const char *directory, const char *boot, BootPa
 /* For a stub, which has nothing that a command could work on. It evaluates to the error. */
 int boots_refuse_stub(const char *boot_id);
 
+/* False for a path. `boot_id` is empty if there is only an offset. It logs nothing. */
+bool boots_parse_name(const char *text, char boot_id[BOOT_ID_SIZE], long *offset);
+
 /* As journald writes it. Returns a negative errno, and logs nothing, if it cannot be told. */
 int boots_running_id(char out[BOOT_ID_SIZE]);
 

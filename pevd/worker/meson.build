@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-executable('pevd-worker', 'worker.c', 'privileges.c', dependencies: render_dep,
+executable('pevd-worker', 'worker.c', 'privileges.c', 'recall.c', dependencies: render_dep,
            install: true, install_dir: libexecdir)
 
 executable('pevd-keep', 'keep.c', 'privileges.c', dependencies: store_dep,

@@ -2,7 +2,7 @@
 /*
  * pevd-worker names and exports a profile. It reads files that any user may have written, which is
  * why it is not part of the daemon. Its stdin is a query followed by a profile, and for
- * `boot` what model/boot-request.h says.
+ * `boot` what model/boot-request.h says. model/recall.h has its other use, for the history.
  */
 #include "base/file.h"
 #include "base/log.h"
@@ -13,6 +13,7 @@
 #include "render/top.h"
 #include "symbols/namer.h"
 #include "worker/privileges.h"
+#include "worker/recall.h"
 
 #define USAGE \
 	"Usage: pevd-worker boot json|tar | top [symbol|object] | profile folded|pprof|perf|svg"
@@ -138,6 +139,8 @@ int main(int argc, char **argv)
 {
 	if (usage_answer(argc, argv, help))
 		return EXIT_SUCCESS;
+	if (argc == 2 + N_RECALL_WORDS && streq(argv[1], "recall"))
+		return recall_run(argv + 2);
 
 	return run(argc, argv) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -111,8 +111,7 @@ def test_an_older_record_says_that_it_has_no_objects(pevd):
 
 
 @pytest.mark.parametrize("arguments, cause", [
-    (["--by", "address"], "no addresses"), (["--by", "file"], 'Cannot rank by "file"'),
-    (["--last", "5min"], "--last does not apply")])
+    (["--by", "address"], "no addresses"), (["--by", "file"], 'Cannot rank by "file"')])
 def test_what_a_record_cannot_answer_is_an_error(pevd, arguments, cause):
     done = pevd.ctl("top", "-b", FIXTURES / "waits/ordinary.tar", *arguments, status=2)
     assert cause in done.stderr and done.stdout == ""

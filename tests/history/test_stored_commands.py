@@ -111,7 +111,6 @@ def test_waits_from_before_the_daemon_are_unknown_and_not_none(pevctl, boot):
 @pytest.mark.parametrize("words, reason", [
     *[([command, "--phase", "runtime"], "no runtime phase")
       for command in ("counts", "profile", "functions")],
-    (["profile", "--last", "5min"], "--last does not apply"),
     (["profile", "--format", "png"], "no format called"),
     (["profile", "--cpu", 2], "no CPU 2"),
     (["profile", "--event", "sched_switch"], "only counted"),

@@ -48,11 +48,17 @@ def test_off_cpu_says_when_it_stopped_and_top_does_not_wait_for_more(plain):
 @pytest.mark.parametrize("arguments, cause", [
     ("top --unit dbuss", "no unit called dbuss.service"),
     ("profile --unit /no/where", "no unit called no-where.mount"),
-    ("top --last 2h", "Only the last 60 minutes"),
-    ("profile --last 61min", "Only the last 60 minutes")])
+    ("top --since now --until today", "is after its end")])
 def test_a_filter_that_cannot_be_met_is_an_error(plain, arguments, cause):
     result = plain.run(f"pevctl {arguments}", check=False)
     assert (result.returncode, result.stdout) == (2, "") and cause in result.stderr
+
+
+def test_more_than_an_hour_comes_from_the_history(plain):
+    answer = pevctl(plain, "top --last 2h --by unit")
+    assert "init.scope" in [row["name"] for row in answer["top"]]
+    assert answer["span"]["boots"] == [snapshot(plain)["BootId"]]
+    assert "of the span has no data" in answer["shortfall"]
 
 
 def test_a_full_disk_leaves_the_old_profile(plain):

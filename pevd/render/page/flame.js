@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-// The flame graph, with its root at the top so that it stays by the controls.
+// The flame graph of a group's boots.
 "use strict";
 
-const FLAME_ROW = 17;
 const SHOWN_VANISHED = 5;
 const SIDES = [["candidate", "candidates"], ["baseline", "baseline"]];
 
@@ -11,8 +10,10 @@ function scopeOf(view) {
   return view.finding ?? view.phase ?? "boot";
 }
 
-class Flame {
+class Flame extends FlameGraph {
   constructor(group) {
+    super();
+
     const { findings } = group.check;
     const label = (scope) => findings[scope] ?
       `culprit: ${culpritName(hostOf(findings[scope]))}` :
@@ -26,16 +27,6 @@ class Flame {
         (scope) => this.open({ scope })),
       side: menu("Width by", SIDES, (side) => this.open({ side })),
     };
-    this.reset = button("Reset zoom", () => {
-      this.draw({ zoomed: this.nodes[0] });
-      this.items.focus(this.zoomed);
-    });
-    this.chart = html("div.chart");
-    this.items = new Items(this.chart, {
-      describe: (node) => this.describe(node),
-      activate: (zoomed) => this.draw({ zoomed }),
-      neighbour: (node, key) => this.neighbour(node, key),
-    });
     this.parts = { sum: html("p.sum"), matched: html("span.note.matched", { role: "status" }),
       key: html("div"), notes: html("p.note.notes"), vanished: html("div.vanished") };
 
@@ -96,11 +87,9 @@ class Flame {
   }
 
   describe(node) {
-    const kind = node.isRest ? "the sum of those that are not in this page" :
-      ["", "task"][node.depth] ?? (node.kernel ? "in the kernel" : "in user space");
     const { baseline, candidate } = node;
 
-    return [html("strong", {}, literal(node.name)), html("p.note", {}, kind), facts([
+    return [this.drawName(node), facts([
       [this.view.boots[1] > 1 ? "Candidates' mean" : this.isCompared ? "Candidate" : "Time",
         time(candidate)],
       this.isCompared && [this.view.boots[0] > 1 ? "Baseline's mean" : "Baseline", time(baseline)],
@@ -108,17 +97,6 @@ class Flame {
         ` (${candidate > baseline ? "+" : ""}${percent(candidate - baseline, baseline)})`]],
       ["Of the whole", shareOf(node[this.side], this.nodes[0][this.side])],
     ])];
-  }
-
-  neighbour(node, key) {
-    const row = (depth) => this.boxes.map((box) => box.node).filter((n) => n.depth === depth);
-
-    if (key === "ArrowUp")
-      return node.parent;
-    if (key === "ArrowDown")
-      return row(node.depth + 1).filter((child) => child.parent === node)
-        .sort((a, b) => b[this.side] - a[this.side])[0];
-    return row(node.depth)[row(node.depth).indexOf(node) + (key === "ArrowLeft" ? -1 : 1)];
   }
 
   // Why there is no figure to give, or null.
@@ -156,28 +134,6 @@ class Flame {
         html("strong", {}, difference(candidate, baseline)), "."] :
         sides[0].length > 0 ? `. The baseline has ${count(sides[0].length, "boot")}, but no ` +
           "such stacks to compare with." : ". There is no baseline to compare with."];
-  }
-
-  drawMatched() {
-    const share = (node) => {
-      const [part, whole] = [matchedWeight(node, this.side, this.matches), node[this.side]];
-      const text = shareOf(part, whole);
-
-      // The frames that were left out may match too.
-      return this.view.left_out > 0 && part < whole ?
-        (text.startsWith("under") ? "more than 0%" : `at least ${text}`) : text;
-    };
-
-    return ["Matched ", share(this.zoomed),
-      this.zoomed.parent && ` of this zoom, and ${share(this.nodes[0])} of the whole`];
-  }
-
-  drawKey() {
-    return legend([
-      ...(this.isCompared ? STEPS.map(([, name, label]) => [name, label]) :
-        [["task", "task"], ["in-user", "user space"], ["in-kernel", "kernel"]]),
-      this.marked.size > 0 && ["marked", "the finding's stack"],
-    ]);
   }
 
   drawNotes() {
@@ -219,21 +175,6 @@ class Flame {
     ];
   }
 
-  drawBox({ node, x, width }) {
-    const colour = this.isCompared ? stepOf(node, this.zoomed[this.side]) :
-      node.depth < 2 || node.isRest ? "task" : node.kernel ? "in-kernel" : "in-user";
-    const classes = [colour, node.depth < this.zoomed.depth && "caller",
-      node.isRest && "rest", this.marked.has(node) && "marked",
-      this.matches && isMatch(node, this.matches) && "match"];
-    const [y, label] = [node.depth * FLAME_ROW, fit(node.name, width - 7)];
-
-    return this.items.add(node, node.name, svg(`g.${classes.filter(Boolean).join(".")}`, {},
-      svg("rect", { x, y, width: width > 3 ? width - 1 : width, height: FLAME_ROW - 1 }),
-      this.marked.has(node) && svg("rect.tag", { x, y, width: Math.min(width, 3),
-        height: FLAME_ROW }),
-      label && svg("text", { x: x + 6, y: y + 12 }, label)));
-  }
-
   draw(changes) {
     Object.assign(this, changes);
 
@@ -252,21 +193,5 @@ class Flame {
     fill(parts.vanished, !why && this.isCompared && this.drawVanished());
     fill(parts.matched, !isEmpty && this.matches && this.drawMatched());
     this.drawGraph(isEmpty, why);
-  }
-
-  drawGraph(isEmpty, why) {
-    const layout = (width) => (isEmpty ? [] : flameLayout(this.zoomed, this.side, width));
-
-    // A scroll bar takes some of the width.
-    this.chart.classList.toggle("long",
-      layout(this.element.clientWidth).at(-1)?.node.depth >= LONG_CHART);
-
-    const width = chartWidth(this.chart);
-
-    this.boxes = layout(width);
-    this.items.redraw(() => fill(this.chart, isEmpty ?
-      !why && html("p.note", {}, "No sample fell here.") :
-      svg("svg", { width, height: (this.boxes.at(-1).node.depth + 1) * FLAME_ROW },
-        this.boxes.map((box) => this.drawBox(box)))));
   }
 }

@@ -30,6 +30,27 @@ function time(ns) {
   return `${(ns / size).toFixed(3)} ${unit}`;
 }
 
+// Of a long time, in its two largest units.
+function longTime(ns) {
+  const units = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+  const first = units.findIndex(([, size], i) => ns / 1e9 + 0.5 >= size || i === 2);
+  const [[large, size], [small, step]] = units.slice(first);
+  const n = Math.round(ns / 1e9 / step);
+
+  return [[Math.floor(n / (size / step)), large], [n % (size / step), small]]
+    .filter(([part]) => part > 0).map((pair) => pair.join(" ")).join(" ") || time(ns);
+}
+
+// So many a second. A rate of time is a percentage, of one CPU or one task.
+function rate(value, unit) {
+  const [n, suffix] = unit === "ns" ? [100 * value, "%"] : [value, "/s"];
+
+  if (!known(value))
+    return null;
+  return (n > 0 && n < 0.05 ? "<0.1" : n > 0 && n < 9.95 ? n.toFixed(1) : count(Math.round(n))) +
+    suffix;
+}
+
 function difference(after, before) {
   if (!known(after) || !known(before))
     return null;

@@ -28,15 +28,23 @@ function drawGroup(group, parent) {
   onResize(article, draw);
 }
 
-const groups = JSON.parse(document.getElementById("groups").textContent);
-const worst = WORST_FIRST.find((verdict) => groups.some(({ check }) => check.verdict === verdict));
+function drawGroups(groups, parent) {
+  const worst = WORST_FIRST.find((verdict) => groups.some((g) => g.check.verdict === verdict));
 
-document.title = `Boot report: ${worst}`;
-for (const group of groups)
-  if (group.check.groups)
-    drawFleet(group, groups.slice(1), document.querySelector("main"));
-  else
-    drawGroup(group, document.querySelector("main"));
+  document.title = `Boot report: ${worst}`;
+  for (const group of groups)
+    if (group.check.groups)
+      drawFleet(group, groups.slice(1), parent);
+    else
+      drawGroup(group, parent);
+}
+
+const groups = JSON.parse(document.getElementById("groups").textContent);
+
+if (groups[0].head)
+  drawSpan(groups[0], document.querySelector("main"));
+else
+  drawGroups(groups, document.querySelector("main"));
 
 onEscape(window, () => tip.hide());
 addEventListener("pointerdown", (event) => event.pointerType !== "mouse" && tip.hide());

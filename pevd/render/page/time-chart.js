@@ -1,33 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-// What the charts along one boot's time share: the scale, the phases, and zooming.
+// What the charts along time share: the scale, the phases, and zooming.
 "use strict";
 
 const MIN_DRAG = 6; // pixels
 
-// A chart has draw(changes), which calls scaleTo(). A `range` has `start_ns` and `end_ns`.
-class TimeChart {
-  constructor(phases) {
-    this.phases = phases;
-    this.whole = { start_ns: phases[0]?.start_ns ?? 0, end_ns: phases.at(-1)?.end_ns ?? 0 };
-    this.range = this.whole;
-    this.zooms = choice("Zoom", [[this.whole, "whole boot"], ...phases.map((p) => [p, p.name])],
-      (range) => this.draw({ range }));
+// A chart has dragged(range), and draw(changes), which calls scaleTo(). It shows its `range`, which
+// has `start_ns` and `end_ns`.
+class TimeScale {
+  constructor() {
     this.chart = html("div.chart.of-time", { pointerdown: (event) => this.drag(event) });
   }
 
-  // Lays the range between these two edges, and returns its ticks.
   scaleTo(left, right) {
     const { start_ns: from, end_ns: to } = this.range;
 
     Object.assign(this, { left, right, scale: (right - left) / Math.max(to - from, 1) });
-    this.zooms.show(this.range);
-    return ticks(from, to, (right - left) / 80);
-  }
-
-  zoomAround(from, to) {
-    const margin = Math.max(to - from, 1e4) / 2;
-
-    this.draw({ range: { start_ns: from - margin, end_ns: to + margin } });
   }
 
   drag(down) {
@@ -53,7 +40,7 @@ class TimeChart {
 
       done.abort();
       if (to - from >= MIN_DRAG && timeAt(to) - timeAt(from) >= 1e3)
-        this.draw({ range: { start_ns: timeAt(from), end_ns: timeAt(to) } });
+        this.dragged({ start_ns: timeAt(from), end_ns: timeAt(to) });
       else
         marks.forEach((mark) => mark.setAttribute("width", 0));
     });
@@ -62,6 +49,46 @@ class TimeChart {
   x(ns) {
     const x = this.left + (ns - this.range.start_ns) * this.scale;
     return Math.min(Math.max(x, this.left), this.right);
+  }
+
+  drawAxis(marks, width, y) {
+    return marks.map(({ at, label }) => {
+      const half = (label.length * CHARACTER_WIDTH) / 2;
+
+      return this.x(at) >= half && this.x(at) + half <= width &&
+        svg("text.axis", { x: this.x(at), y, "text-anchor": "middle" }, label);
+    });
+  }
+}
+
+// Along one boot, where a drag zooms.
+class TimeChart extends TimeScale {
+  constructor(phases) {
+    super();
+    this.phases = phases;
+    this.whole = { start_ns: phases[0]?.start_ns ?? 0, end_ns: phases.at(-1)?.end_ns ?? 0 };
+    this.range = this.whole;
+    this.zooms = choice("Zoom", [[this.whole, "whole boot"], ...phases.map((p) => [p, p.name])],
+      (range) => this.draw({ range }));
+  }
+
+  // Lays the range between these two edges, and returns its ticks.
+  scaleTo(left, right) {
+    const { start_ns: from, end_ns: to } = this.range;
+
+    super.scaleTo(left, right);
+    this.zooms.show(this.range);
+    return ticks(from, to, (right - left) / 80);
+  }
+
+  dragged(range) {
+    this.draw({ range });
+  }
+
+  zoomAround(from, to) {
+    const margin = Math.max(to - from, 1e4) / 2;
+
+    this.draw({ range: { start_ns: from - margin, end_ns: to + margin } });
   }
 
   drawBand(selector, from, to, y, labels) {
@@ -75,15 +102,6 @@ class TimeChart {
   drawPhases() {
     return this.phases.map(({ name, start_ns, end_ns }) => this.drawBand(name, start_ns, end_ns, 3,
       [`${name} ${time(end_ns - start_ns)}`, name]));
-  }
-
-  drawAxis(marks, width, y) {
-    return marks.map(({ at, label }) => {
-      const half = (label.length * CHARACTER_WIDTH) / 2;
-
-      return this.x(at) >= half && this.x(at) + half <= width &&
-        svg("text.axis", { x: this.x(at), y, "text-anchor": "middle" }, label);
-    });
   }
 
   drawGrid(marks, y1, y2) {

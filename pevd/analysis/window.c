@@ -1,0 +1,281 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#include "analysis/window.h"
+
+#include <libgen.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/timestamp.h"
+#include "store/naming.h"
+
+#define DOTS ".."
+
+static bool join_folder(char out[PATH_MAX], const char *from, const char *up, const char *name)
+{
+	struct stat st;
+
+	return snprintf(out, PATH_MAX, "%s/%s%s", from, up, name) < PATH_MAX &&
+	       stat(out, &st) == 0 && S_ISDIR(st.st_mode);
+}
+
+/* In a copy of /var/lib/pevd, -D may name the whole, or either of its two folders. */
+static const char *find_folder(char out[PATH_MAX], const char *directory, const char *name)
+{
+	char copy[PATH_MAX];
+	const char *last;
+
+	if (join_folder(out, directory, "", name))
+		return out;
+
+	snprintf(copy, sizeof(copy), "%s", directory);
+	last = basename(copy);
+	if ((streq(last, "boots") || streq(last, "history")) &&
+	    join_folder(out, directory, "../", name))
+		return out;
+
+	return directory;
+}
+
+int window_open_history(const char *directory, History **out)
+{
+	char path[PATH_MAX];
+	const char *folder = directory ? find_folder(path, directory, "history") : HISTORY_FOLDER;
+	int r = directory ? history_open(folder, out) : history_open_running(out);
+
+	if (r == -EACCES || r == -EPERM)
+		return log_error(
+			r,
+			"You may not read %s. The history shows what every user did, so it is for root, and for whoever root gives a copy.",
+			folder);
+
+	return r < 0 ? log_error_errno(r, "Cannot read the history in %s", folder) : 0;
+}
+
+/* Of a time that came twice, a span takes in both. */
+static int parse_time(const char *text, bool is_end, int64_t now, int64_t *out)
+{
+	const char *why;
+	Timestamp time;
+
+	if (timestamp_parse(text, now, &time, &why) < 0)
+		return log_error(-EINVAL, "Cannot %s a span at \"%s\": %s.",
+				 is_end ? "end" : "begin", text, why);
+
+	if (time.first != time.last)
+		log_warning(
+			"\"%s\" came twice, because daylight saving ended. This takes the %s; to choose, add an offset such as +01:00.",
+			text, is_end ? "second" : "first");
+
+	*out = is_end ? time.last : time.first;
+	return 0;
+}
+
+static int check_order(HistorySpan span, const char *since, const char *until)
+{
+	if (span.from < span.to || !since || !until)
+		return 0;
+
+	return log_error(-EINVAL,
+			 "The span is empty: its beginning, \"%s\", is %s its end, \"%s\".", since,
+			 span.from == span.to ? "the same as" : "after", until);
+}
+
+static int set_boot(Window *w, const char *boot_id)
+{
+	const HistoryBoot *boot = history_boot(w->history, boot_id);
+
+	snprintf(w->boot_id, sizeof(w->boot_id), "%s", boot_id);
+	w->span = (HistorySpan){ w->boot_id, INT64_MIN, INT64_MAX };
+	w->horizon = boot ? boot->end : 0;
+	return 0;
+}
+
+/* Where there are no records to count, an offset counts the history's own boots. */
+static int count_boots(Window *w, const char *name, const char *from_id, long offset)
+{
+	size_t n;
+	const HistoryBoot *boots = history_boots(w->history, &n);
+	const HistoryBoot *from = from_id[0] ? history_boot(w->history, from_id) : NULL;
+	long at = from ? from - boots : offset > 0 ? -1 : (long)n - !from_id[0];
+
+	if (offset < -at || offset >= (long)n - at)
+		return log_error(-ENOENT, "The history has no boot %s; it has %zu in all.", name,
+				 n);
+
+	return set_boot(w, boots[at + offset].id);
+}
+
+static int find_boot(Window *w, const char *directory, const char *name)
+{
+	CLEANUP(catalog_clear) Catalog catalog = {};
+	CLEANUP(boot_freep) Boot *boot = NULL;
+	char path[PATH_MAX], id[BOOT_ID_SIZE];
+	const char *records = directory ? find_folder(path, directory, "boots") : NULL;
+	long offset;
+	int r;
+
+	if (boots_parse_name(name, id, &offset)) {
+		if (!id[0] && offset <= 0 && !directory && (r = boots_running_id(id)) < 0)
+			return log_error_errno(r, "Cannot tell the running boot's ID from /proc");
+		if (id[0] && offset == 0)
+			return set_boot(w, id);
+
+		r = access(records ?: BOOTS_DIR, F_OK) == 0 ? catalog_open(&catalog, records) : 0;
+		if (r < 0 || catalog.entries.n == 0)
+			return r ?: count_boots(w, name, id, offset);
+	}
+
+	r = boots_read(&catalog, records, name, WITH_SUMMARY, &boot);
+	return r ?: set_boot(w, boot->id);
+}
+
+/* Narrows a whole boot to the part from its first moment in a span of the wall clock to its last. */
+static int narrow_boot(Window *w, HistorySpan wall)
+{
+	CLEANUP(history_answer_clear) HistoryAnswer answer = {};
+	HistoryQuestion question = history_question(w->span);
+	int64_t from = INT64_MAX, to = 0;
+	int r = history_ask(w->history, &question, &answer);
+
+	if (r < 0)
+		return log_error_errno(r, "Cannot read the history");
+
+	FOR_EACH(s, answer.stretches) {
+		if (!known(s->offset) || s->end + s->offset <= wall.from ||
+		    s->start + s->offset >= wall.to)
+			continue;
+
+		from = MIN(from, MAX(s->start + s->offset, wall.from) - s->offset);
+		to = MAX(to, MIN(s->end + s->offset, wall.to) - s->offset);
+	}
+
+	w->span.from = MIN(from, to);
+	w->span.to = to;
+	return 0;
+}
+
+/* A copy ends with its data. */
+static int64_t find_horizon(const History *history, const char *directory, int64_t now)
+{
+	size_t n;
+	const HistoryBoot *boots = history_boots(history, &n);
+	int64_t last = UNKNOWN;
+
+	for (size_t i = 0; i < n; i++)
+		last = MAX(last, boots[i].wall_end);
+
+	return directory && known(last) ? last : MAX(last, now);
+}
+
+/* Within the latest boot it goes by uptime, which no step of the wall clock can shift. */
+static void take_last(Window *w, int64_t length, const char *directory, int64_t now)
+{
+	char id[BOOT_ID_SIZE];
+	size_t n;
+	const HistoryBoot *boots = history_boots(w->history, &n), *latest = NULL;
+
+	if (w->span.boot_id || w->span.to != INT64_MAX) {
+		w->span.from = MIN(w->span.to, w->span.boot_id ? w->horizon : INT64_MAX) - length;
+		return;
+	}
+
+	if (directory && n > 0)
+		latest = &boots[n - 1];
+	else if (!directory && boots_running_id(id) == 0)
+		latest = history_boot(w->history, id);
+
+	if (latest) {
+		int64_t end = directory ? latest->end : (int64_t)clock_now(CLOCK_BOOTTIME);
+
+		if (end >= length || !known(latest->wall_end)) {
+			set_boot(w, latest->id);
+			w->horizon = MAX(w->horizon, end);
+			w->span.from = end - length;
+			return;
+		}
+	}
+
+	w->span.from = MAX((directory && latest ? latest->wall_end : now) - length, 0);
+}
+
+int window_init(Window *w, History *history, const WindowRequest *request, int64_t now)
+{
+	HistorySpan wall = { NULL, INT64_MIN, INT64_MAX };
+	int r = 0;
+
+	if (request->since)
+		r = parse_time(request->since, false, now, &wall.from);
+	if (request->until && r == 0)
+		r = parse_time(request->until, true, now, &wall.to);
+	r = r ?: check_order(wall, request->since, request->until);
+	if (r < 0)
+		return r;
+
+	*w = (Window){ history, wall, .horizon = find_horizon(history, request->directory, now) };
+	if (request->boot)
+		r = find_boot(w, request->directory, request->boot);
+	if (request->boot && (request->since || request->until) && r == 0)
+		r = narrow_boot(w, wall);
+	if (r == 0 && request->last_ns > 0)
+		take_last(w, (int64_t)MIN(request->last_ns, (uint64_t)HISTORY_MAX_NUMBER),
+			  request->directory, now);
+
+	return r;
+}
+
+bool window_is_range(const char *word)
+{
+	const char *dots = strstr(word, DOTS);
+
+	return dots && dots[strlen(DOTS)] != '/' && (dots == word || dots[-1] != '/') &&
+	       access(word, F_OK) < 0;
+}
+
+/* As in "yesterday 03:00..04:00" and "03:00..+10min". */
+static bool follows_on(const char *until)
+{
+	until += strspn(until, " ");
+	return *until == '+' || until[strspn(until, "0123456789")] == ':';
+}
+
+int window_init_range(Window *w, History *history, const char *directory, const char *range,
+		      int64_t now)
+{
+	const char *until = strstr(range, DOTS) + strlen(DOTS);
+	CLEANUP(freep) char *since = strndup(range, until - strlen(DOTS) - range);
+	int r = 0;
+
+	if (!since)
+		return log_oom();
+
+	*w = (Window){ history,
+		       { NULL, INT64_MIN, INT64_MAX },
+		       .horizon = find_horizon(history, directory, now) };
+	if (since[0])
+		r = parse_time(since, false, now, &w->span.from);
+	if (until[0] && r == 0)
+		r = parse_time(until, true, since[0] && follows_on(until) ? w->span.from : now,
+			       &w->span.to);
+
+	return r ?: check_order(w->span, since, until);
+}
+
+bool window_reach(const Window *w, HistorySpan *out)
+{
+	size_t n;
+	const HistoryBoot *boots = history_boots(w->history, &n);
+
+	*out = (HistorySpan){ w->span.boot_id, INT64_MAX, INT64_MIN };
+	for (const HistoryBoot *b = boots; b < boots + n; b++) {
+		int64_t from = MAX(w->span.boot_id ? b->start : b->wall_start, w->span.from);
+		int64_t to = MIN(w->span.boot_id ? b->end : b->wall_end, w->span.to);
+
+		if (from < to && (!w->span.boot_id || streq(b->id, w->span.boot_id))) {
+			out->from = MIN(out->from, from);
+			out->to = MAX(out->to, to);
+		}
+	}
+
+	return out->from < out->to;
+}
