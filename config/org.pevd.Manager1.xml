@@ -5,6 +5,9 @@
   <!--
     Every time is CLOCK_BOOTTIME in nanoseconds. Each method drains the kernel's rings before it
     answers. docs/dbus.md in pevd's source has the keys, the options and the errors.
+
+    For root, Counts, Profile, Top, Explain and Events also answer for a span of the history. Its
+    options are Since, Until, SinceNs, UntilNs, Boot and LastNs, and its times are the wall clock's.
   -->
   <interface name="org.pevd.Manager1">
     <!-- Every event's counts, losses and heaviest tasks, and the state of the daemon. -->

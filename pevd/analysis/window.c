@@ -81,14 +81,13 @@ static int check_order(HistorySpan span, const char *since, const char *until)
 			 span.from == span.to ? "the same as" : "after", until);
 }
 
-static int set_boot(Window *w, const char *boot_id)
+static void set_boot(Window *w, const char *boot_id)
 {
 	const HistoryBoot *boot = history_boot(w->history, boot_id);
 
 	snprintf(w->boot_id, sizeof(w->boot_id), "%s", boot_id);
 	w->span = (HistorySpan){ w->boot_id, INT64_MIN, INT64_MAX };
 	w->horizon = boot ? boot->end : 0;
-	return 0;
 }
 
 /* Where there are no records to count, an offset counts the history's own boots. */
@@ -103,31 +102,53 @@ static int count_boots(Window *w, const char *name, const char *from_id, long of
 		return log_error(-ENOENT, "The history has no boot %s; it has %zu in all.", name,
 				 n);
 
-	return set_boot(w, boots[at + offset].id);
+	set_boot(w, boots[at + offset].id);
+	return 0;
+}
+
+/* `records` is NULL for the running system's. `record` stays NULL if the boot has none. */
+static int name_boot(Window *w, const char *records, const char *name, Boot **record)
+{
+	CLEANUP(catalog_clear) Catalog catalog = {};
+	bool has_records = access(records ?: BOOTS_DIR, F_OK) == 0;
+	char id[BOOT_ID_SIZE];
+	long offset;
+	int r;
+
+	if (!boots_parse_name(name, id, &offset))
+		return boots_read(&catalog, records, name, WITH_SUMMARY, record);
+
+	r = !id[0] && offset <= 0 && !records ? boots_running_id(id) : 0;
+	if (r < 0)
+		return log_error_errno(r, "Cannot tell the running boot's ID from /proc");
+
+	if (id[0] && offset == 0) {
+		set_boot(w, id);
+		if (has_records)
+			(void)boots_find(records, id, WITH_SUMMARY, record);
+		return 0;
+	}
+
+	r = has_records ? catalog_open(&catalog, records) : 0;
+	if (r < 0 || catalog.entries.n == 0)
+		return r ?: count_boots(w, name, id, offset);
+
+	return boots_read(&catalog, records, name, WITH_SUMMARY, record);
 }
 
 static int find_boot(Window *w, const char *directory, const char *name)
 {
-	CLEANUP(catalog_clear) Catalog catalog = {};
-	CLEANUP(boot_freep) Boot *boot = NULL;
-	char path[PATH_MAX], id[BOOT_ID_SIZE];
-	const char *records = directory ? find_folder(path, directory, "boots") : NULL;
-	long offset;
-	int r;
+	CLEANUP(boot_freep) Boot *record = NULL;
+	char path[PATH_MAX];
+	int r = name_boot(w, directory ? find_folder(path, directory, "boots") : NULL, name,
+			  &record);
 
-	if (boots_parse_name(name, id, &offset)) {
-		if (!id[0] && offset <= 0 && !directory && (r = boots_running_id(id)) < 0)
-			return log_error_errno(r, "Cannot tell the running boot's ID from /proc");
-		if (id[0] && offset == 0)
-			return set_boot(w, id);
-
-		r = access(records ?: BOOTS_DIR, F_OK) == 0 ? catalog_open(&catalog, records) : 0;
-		if (r < 0 || catalog.entries.n == 0)
-			return r ?: count_boots(w, name, id, offset);
+	if (record) {
+		set_boot(w, record->id);
+		w->has_died = record->stopped == STOP_PANIC || record->stopped == STOP_UNCLEAN;
 	}
 
-	r = boots_read(&catalog, records, name, WITH_SUMMARY, &boot);
-	return r ?: set_boot(w, boot->id);
+	return r;
 }
 
 /* Narrows a whole boot to the part from its first moment in a span of the wall clock to its last. */

@@ -104,7 +104,7 @@ static void explain_reach(const Excerpt *e, Explanation *out)
 				join_dates(range, format_date(from, reach.from),
 					   format_date(to, reach.to)));
 	else
-		explanation_add(out, "It is empty; see History= in pevd.conf(5).");
+		explanation_add(out, "It is empty; see [History] in pevd.conf(5).");
 }
 
 static void explain_no_data(const Excerpt *e, Explanation *out)
@@ -156,8 +156,16 @@ static void explain_time(const Excerpt *e, Explanation *out)
 	const Coverage *c = &e->coverage;
 	char length[AMOUNT_SIZE];
 
-	if (excerpt_has_data(e) && c->gaps.n > 0)
+	/* Intervals are shown with their gaps. */
+	if (excerpt_has_data(e) && c->gaps.n > 0 && e->question.bucket_ns > 0)
+		explanation_add(out, "%s of the span has no data.",
+				format_length(length, c->missing));
+	else if (excerpt_has_data(e) && c->gaps.n > 0)
 		explain_gaps(c, out);
+	if (e->window->has_died && c->to >= e->window->horizon)
+		explanation_add(
+			out,
+			"That boot ended without a shutdown, so this ends with what was last saved, which may be minutes earlier.");
 	if (c->repeated > 0)
 		explanation_add(
 			out,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "render/format.h"
 
+#include <math.h>
 #include <time.h>
 
 char *format_ns(char out[AMOUNT_SIZE], uint64_t ns)
@@ -46,14 +47,13 @@ char *format_length(char out[AMOUNT_SIZE], uint64_t ns)
 char *format_rate(char out[AMOUNT_SIZE], double rate, bool is_ns)
 {
 	double value = is_ns ? 100 * rate : rate;
+	int digits = value > 0 && value < 9.95;
 
 	/* What happened at all never reads as none. */
-	if (value > 0 && value < 0.05)
-		snprintf(out, AMOUNT_SIZE, "<0.1%s", is_ns ? "%" : "");
-	else
-		snprintf(out, AMOUNT_SIZE, "%.*f%s", value > 0 && value < 9.95, value,
-			 is_ns ? "%" : "");
+	while (digits > 0 && digits < 9 && value * pow(10, digits) < 0.95)
+		digits++;
 
+	snprintf(out, AMOUNT_SIZE, "%.*f%s", digits, value, is_ns ? "%" : "");
 	return out;
 }
 

@@ -4,7 +4,7 @@
  *
  *   head       what `pevctl timeline --json` has, the `cover` and the `note` in words, and the filters
  *              `only_unit` and `only_cpu`. Each interval, gap and mark also has a `label`, and its
- *              `start_ns` and `end_ns` on the axis
+ *              `start_ns` and `end_ns` on the axis, which begins with the data
  *   flame      `names`; `nodes`, each [parent, name, kernel] and after its parent; how many are
  *              `left_out`; and `weights`: for each interval, pairs of a node and its own weight. The
  *              node ~N stands for those callees of N that were left out
@@ -276,10 +276,8 @@ static int put_flame(const Intervals *intervals, Buffer *out)
 
 static void place(json_object *item, const Coverage *c, int64_t from, int64_t to, const char *label)
 {
-	int64_t start = MIN(c->since, c->from);
-
-	json_set_signed(item, "start_ns", from - start);
-	json_set_signed(item, "end_ns", to - start);
+	json_set_signed(item, "start_ns", from - c->from);
+	json_set_signed(item, "end_ns", to - c->from);
 	json_set_string(item, "label", label);
 }
 

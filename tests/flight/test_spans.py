@@ -26,7 +26,8 @@ def burn(guest, name):
             sh -c 'sh -c "while :; do :; done" || :'
         systemctl show --value -p CPUUsageNSec {unit}
         tr -d - </proc/sys/kernel/random/boot_id
-        journalctl --sync; journalctl -b -o short-unix UNIT={unit} | cut -d' ' -f1""").stdout.split()
+        journalctl --sync; journalctl -b -o short-unix UNIT={unit} | cut -d' ' -f1
+        """).stdout.split()
     return SimpleNamespace(unit=unit, used=int(used), boot=boot, start=stamps[0], end=stamps[-1],
                            span=f"--since @{stamps[0]} --until @{stamps[-1]}",
                            range=f"@{stamps[0]}..@{stamps[-1]}")

@@ -72,10 +72,11 @@ def night():
     for minute in first[70:75]:
         minute.work, minute.switches = [WEB, BACKUP, DISK], 6000
     first[72].victims = 1
-    return (first + minutes(SECOND_BOOT, 0, 10, at("04:10")) + minutes(SECOND_BOOT, 10, 5, at("05:20"))
-            + minutes(SECOND_BOOT, 15, 5, at("05:25"), is_suspended=True)
-            + minutes(SECOND_BOOT, 20, 5, at("05:30"), work=[WEB, DISK])
-            + minutes(THIRD, 0, 10, at("05:40")) + minutes(THIRD, 10, 10, at("05:45"), work=[BACKUP]))
+    second = (minutes(SECOND_BOOT, 0, 10, at("04:10")) + minutes(SECOND_BOOT, 10, 5, at("05:20"))
+              + minutes(SECOND_BOOT, 15, 5, at("05:25"), is_suspended=True)
+              + minutes(SECOND_BOOT, 20, 5, at("05:30"), work=[WEB, DISK]))
+    third = minutes(THIRD, 0, 10, at("05:40")) + minutes(THIRD, 10, 10, at("05:45"), work=[BACKUP])
+    return first + second + third
 
 
 def describe(history):

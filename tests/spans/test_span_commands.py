@@ -57,7 +57,8 @@ def test_each_gap_and_each_break_is_named(pevctl):
 
     assert gaps == [(at(start), at(end), reason) for start, end, reason in [
         ("01:00", "02:00:20", "unknown"), ("04:00:20", "04:10", "reboot"),
-        ("04:20", "05:20", "clock_step"), ("05:25", "05:30", "suspend"), ("05:35", "05:40", "reboot")]]
+        ("04:20", "05:20", "clock_step"), ("05:25", "05:30", "suspend"),
+        ("05:35", "05:40", "reboot")]]
     assert marks == [(at("02:00:20"), FIRST, None), (at("04:10"), SECOND_BOOT, None),
                      (at("04:20"), SECOND_BOOT, 60 * MINUTE), (at("05:40"), THIRD, None),
                      (at("05:50"), THIRD, -5 * MINUTE)]
@@ -142,7 +143,8 @@ def test_counts_have_their_rates_and_their_cpus(pevctl):
     answer = ask(pevctl, "counts", "sched_switch", "cpu_clock", "page_faults", "--per-cpu",
                  *BACKUP_TIME)
 
-    assert answer["counts"] == {"sched_switch": 30600, "cpu_clock": 306 * SECOND, "page_faults": 720}
+    assert answer["counts"] == {"sched_switch": 30600, "cpu_clock": 306 * SECOND,
+                                "page_faults": 720}
     assert answer["rates"] == {"sched_switch": 85, "cpu_clock": 0.85, "page_faults": 2}
     assert answer["per_cpu"] == {"sched_switch": [30240, 360],
                                  "cpu_clock": [36 * SECOND, 270 * SECOND]}
@@ -156,7 +158,8 @@ def test_an_event_that_began_late_or_lost_samples_says_so(pevctl, store):
     counts = ask(pevctl, "counts", "sched_switch", *span("03:00", "03:04", "own"))
     top = ask(pevctl, "top", *span("03:00", "03:04", "own"))
 
-    assert (counts["rates"], counts["covered_ns"]) == ({"sched_switch": 10}, {"sched_switch": MINUTE})
+    assert counts["rates"] == {"sched_switch": 10}
+    assert counts["covered_ns"] == {"sched_switch": MINUTE}
     assert counts["shortfall"] == "sched_switch ran for only 1 min of the time that has data."
     assert top["lost"] == 21 and "21 samples of cpu_clock were lost" in top["shortfall"]
 
@@ -199,6 +202,18 @@ def test_an_offset_counts_the_records_where_a_copy_has_them(pevctl, home, folder
         save(home / "copy/boots" / stored_name(n), record(n, boot_id=boot))
 
     assert ask(pevctl, "top", "-D", folder, "-b", -1, "--last", "1min")["span"]["boots"] == [FIRST]
+
+
+@pytest.mark.parametrize("boot", ["1", FIRST])
+@pytest.mark.parametrize("stopped", ["panic", "unclean", "shutdown"])
+def test_the_end_of_a_boot_that_died_is_not_passed_off_as_whole(pevctl, home, boot, stopped):
+    save(home / "copy/boots/boot.json.gz", record(boot_id=FIRST, stopped=stopped))
+
+    end, middle = (ask(pevctl, "top", "-D", "copy", "-b", boot, "--last", "1min", *more)
+                   for more in ([], ["--until", "2026-12-30 03:00"]))
+
+    assert ("without a shutdown" in end.get("shortfall", "")) == (stopped != "shutdown")
+    assert "shortfall" not in middle
 
 
 def test_a_boot_that_the_history_lacks_has_no_data(pevctl, home):

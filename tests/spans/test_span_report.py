@@ -85,7 +85,7 @@ def test_the_keyboard_selects_too(page):
 
 
 def test_breaks_are_drawn_and_listed(show):
-    page = show(*span("03:55", "05:30"))
+    page = show(*span("03:55", "05:32"))
 
     assert page.each(".when .mark-line", "e.classList[1]") == ["boot", "clock_step"]
     assert len(page.texts(".when rect.no-data")) == 3
@@ -104,7 +104,8 @@ def test_a_span_without_samples_has_only_its_rates(show, store):
     store(minutes(FIRST, 0, 2, at("03:00"), events=("page_faults",)))
     page = show("-D", "own", "--last", "2min")
 
-    assert page.texts(".when text.name") == ["page_faults, up to 2.0/s"] and not page.texts(".flame")
+    assert page.texts(".when text.name") == ["page_faults, up to 2.0/s"]
+    assert not page.texts(".flame")
 
 
 def test_no_name_is_markup(show, store):

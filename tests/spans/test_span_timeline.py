@@ -19,7 +19,8 @@ def test_the_timeline_shows_who_was_busy_when(pevctl):
         "2026-12-30 UTC",
         "03:08:20 2 min 10% 10 2.0 # web.service 10%",
         "03:10:20 2 min 100% 100 2.0 ########## backup.service 90%, web.service 10%",
-        "03:12:20 2 min 100% 100 2.0 ########## backup.service 90%, web.service 10% ! 1 mark_victim",
+        "03:12:20 2 min 100% 100 2.0 ########## backup.service 90%, web.service 10% "
+        "! 1 mark_victim",
         "03:14:20 2 min 55% 55 2.0 ###### backup.service 45%, web.service 10%",
         "03:16:20 2 min 10% 10 2.0 # web.service 10%"]
 
@@ -65,7 +66,8 @@ def test_without_a_span_it_is_the_last_hour_or_the_whole_boot(pevctl):
     (["--unit", "web"], "CPU SWITCH/s FAULT/s HEAVIEST UNITS",
      "100% 100 2.0 ########## web.service 10%"),
     (["--event", "sched_switch"], "sched_switch/s", "100 ##########"),
-    (["--cpu", 1], "CPU SWITCH/s FAULT/s HEAVIEST UNITS", "90% 1.0 - ########## backup.service 90%")])
+    (["--cpu", 1], "CPU SWITCH/s FAULT/s HEAVIEST UNITS",
+     "90% 1.0 - ########## backup.service 90%")])
 def test_the_timeline_takes_filters(pevctl, words, heading, row):
     shown = lines(pevctl("timeline", *span("03:10:20", "03:11:20"), *words))
 
@@ -77,7 +79,8 @@ def test_an_event_that_did_not_run_yet_has_no_rate(pevctl, store):
           + minutes(FIRST, 1, 1, at("03:01")))
     early, late = ask(pevctl, "timeline", "-D", "own")["intervals"]
 
-    assert (early["rates"], early["weight"], late["weight"]) == ({"page_faults": 2}, None, 6 * SECOND)
+    assert early["rates"] == {"page_faults": 2}
+    assert (early["weight"], late["weight"]) == (None, 6 * SECOND)
     assert "03:00:00 1 min - - 2.0" in lines(pevctl.run("timeline", "-D", "own").stdout)
 
 

@@ -2,6 +2,7 @@
 """The times of --since and --until, against systemd's own parser."""
 
 import os
+import random
 import re
 import subprocess
 import time
@@ -77,7 +78,8 @@ def test_today_is_that_of_the_zone_that_is_named(parse):
 def test_the_forms_of_rfc_3339_mean_what_they_mean_to_date(parse):
     """systemd has these since version 255."""
     texts = ["2026-12-30T03:10", "2026-12-30T03:10:01", "2026-12-30T03:10:01Z",
-             "2026-12-30t03:10:01z", "2026-12-30T03:10:01.123456789+05:45", "2026-12-30T03:10-08:00",
+             "2026-12-30t03:10:01z", "2026-12-30T03:10:01.123456789+05:45",
+             "2026-12-30T03:10-08:00",
              "2026-12-30 03:10:01 +0200", "2026-12-30 03:10 -03", "2026-12-30 03:10:01 Z",
              "2026-12-30T03:10:01+0100", "Wed 2026-12-30T03:10:01+01:00"]
     theirs = subprocess.check_output(["date", "--file=-", "+%s%N"], input="\n".join(texts),
@@ -119,3 +121,17 @@ def test_a_time_past_either_end_is_that_end(parse):
 def test_what_is_no_time_is_refused_with_its_cause(parse, cause, texts):
     assert [text for text, why in zip(texts, parse("UTC", *texts), strict=True)
             if cause not in why] == []
+
+
+def test_any_text_is_a_time_or_has_a_reason(parse):
+    """The program runs under the sanitizers."""
+    pieces = [*"-+@:.TZ 09", "2026", "12", "30", "99999999999999999999", "Wed", "UTC", "CET", "ago",
+              "today", "Asia/Tokyo", "2026-12-30", "03:10", "min", "y", "µ", "\t"]
+    draw = random.Random(1)
+    texts = ["".join(draw.choices(pieces, k=draw.randint(1, 7))) for _ in range(10_000)]
+
+    results = parse("Europe/Berlin", *texts)
+    times = [result for result in results if isinstance(result, tuple)]
+
+    assert len(results) == len(texts) and len(times) > 100
+    assert all(0 <= first <= last for first, last in times)

@@ -4,8 +4,8 @@
 
 const FLAME_ROW = 17;
 
-// A graph has describe(node) and draw(changes). It keeps its `element`, its `nodes`, the `zoomed` one,
-// those that are `marked`, the `side` that gives the widths, whether it `isCompared`, and its `view`.
+// A graph has describe(node) and draw(changes). It keeps its `element`, its `view`, its `nodes`,
+// the `zoomed` one, the `marked` ones, the `side` that gives the widths, and `isCompared`.
 class FlameGraph {
   constructor() {
     this.reset = button("Reset zoom", () => {

@@ -47,8 +47,9 @@ function rate(value, unit) {
 
   if (!known(value))
     return null;
-  return (n > 0 && n < 0.05 ? "<0.1" : n > 0 && n < 9.95 ? n.toFixed(1) : count(Math.round(n))) +
-    suffix;
+  // What happened at all never reads as none.
+  return (n > 0 && n < 9.95 ? n.toFixed(Math.max(1, Math.ceil(Math.log10(0.95 / n)))) :
+    count(Math.round(n))) + suffix;
 }
 
 function difference(after, before) {

@@ -8,7 +8,7 @@ const RATE_LANE = 40;
 const AXIS_LANE = 36;
 const MAX_RATE_LANES = 6;
 const SHOWN_BREAKS = 5;
-// As in `pevctl timeline`. Others follow if there is room, and every event is in the tooltip.
+// As in `pevctl timeline`. Rare events and the user's own follow. The tooltip has every event.
 const USUAL_RATES = ["sched_switch", "page_faults", "block_rq_complete"];
 
 // The rate of some of an interval's samples.
@@ -27,9 +27,10 @@ function colouredUnits(head) {
 }
 
 function rateLanes({ event, units, intervals }) {
-  const isOwn = (name) => !/^(sched_|initcall_|module_load$|irq_handler_entry$|softirq_)/.test(name);
+  const isWorthALane = (name) =>
+    !/^(sched_|initcall_|module_load$|irq_handler_entry$|softirq_)/.test(name);
 
-  return [...new Set([...USUAL_RATES, ...Object.keys(units).filter(isOwn)])]
+  return [...new Set([...USUAL_RATES, ...Object.keys(units).filter(isWorthALane)])]
     .filter((name) => name !== event && intervals.some(({ rates }) => rates[name] > 0))
     .slice(0, MAX_RATE_LANES);
 }
@@ -39,11 +40,10 @@ class SpanAxis extends TimeScale {
   constructor(head, onChoice) {
     super();
 
-    const { intervals, span } = head;
-    const all = [...intervals, ...span.gaps];
+    const { intervals } = head;
 
     Object.assign(this, { head, onChoice, units: colouredUnits(head), lanes: rateLanes(head) });
-    this.range = { start_ns: 0, end_ns: largest(all.map((part) => part.end_ns)) };
+    this.range = { start_ns: 0, end_ns: largest(intervals.map((one) => one.end_ns)) };
     this.chosen = [0, intervals.length - 1];
     this.reset = button("Whole span", () => this.choose(0, intervals.length - 1));
     this.items = new Items(this.chart, {
@@ -119,7 +119,8 @@ class SpanAxis extends TimeScale {
 
     return legend([...this.units.map((name, i) => [`unit${i}`, literal(name)]),
       ["usual", "others"], gaps.length > 0 && ["no-data", "no data"],
-      has("boot") && ["boot", "a boot"], has("clock_step") && ["clock_step", "a step of the clock"]]);
+      has("boot") && ["boot", "a boot"],
+      has("clock_step") && ["clock_step", "a step of the clock"]]);
   }
 
   drawBreaks() {
@@ -131,14 +132,16 @@ class SpanAxis extends TimeScale {
       [...marks, ...gaps].sort((a, b) => a.start_ns - b.start_ns).map(words), SHOWN_BREAKS));
   }
 
-  // Each lane's `name`, `unit`, `top` and `height`, and `parts(interval)`: pairs of a class and a rate.
+  // Each has a `name`, `top`, `height`, `peak`, and `parts(interval)`: pairs of a class and a rate.
   layLanes() {
     const { head } = this;
     const ofUnits = (interval) => {
-      const weights = this.units.map((name) => interval.top.find((u) => u.name === name)?.weight ?? 0);
+      const weightOf = (name) => interval.top.find((unit) => unit.name === name)?.weight ?? 0;
+      const weights = this.units.map(weightOf);
 
-      return !known(interval.weight) ? [] : [...weights, interval.weight - sum(weights)].map(
-        (weight, i) => [i < weights.length ? `unit${i}` : "usual", sampleRate(head, interval, weight)]);
+      return !known(interval.weight) ? [] : [...weights, interval.weight - sum(weights)]
+        .map((weight, i) =>
+          [i < weights.length ? `unit${i}` : "usual", sampleRate(head, interval, weight)]);
     };
     let top = 0;
 
@@ -201,8 +204,9 @@ class SpanAxis extends TimeScale {
     this.items.redraw(() => fill(this.chart, svg("svg", { width, height: height + AXIS_LANE },
       this.drawTimes(width, height),
       intervals.map((interval, i) => this.drawInterval(interval, i, lanes, height)),
-      span.gaps.map(({ start_ns, end_ns }) => svg("rect.no-data", { x: this.x(start_ns), height,
-        width: Math.max(this.x(end_ns) - this.x(start_ns), 1) })),
+      span.gaps.filter((gap) => gap.end_ns > 0 && gap.start_ns < this.range.end_ns)
+        .map(({ start_ns, end_ns }) => svg("rect.no-data", { x: this.x(start_ns), height,
+          width: Math.max(this.x(end_ns) - this.x(start_ns), 1) })),
       span.marks.map(({ kind, start_ns }) => svg(`line.mark-line.${kind}`,
         { x1: this.x(start_ns), x2: this.x(start_ns), y1: 0, y2: height })),
       lanes.map(({ name, top, height: own, peak }) => [
