@@ -217,7 +217,9 @@ static void take_last(Window *w, int64_t length, const char *directory, int64_t 
 		}
 	}
 
-	w->span.from = MAX((directory && latest ? latest->wall_end : now) - length, 0);
+	/* An earlier boot's clock may have been ahead, and its data is not recent for that. */
+	w->span.to = MAX(directory && latest ? UNKNOWN : now, latest ? latest->wall_end : UNKNOWN);
+	w->span.from = MAX((directory ? w->span.to : now) - length, 0);
 }
 
 int window_init(Window *w, History *history, const WindowRequest *request, int64_t now)

@@ -50,26 +50,17 @@ static void add_fields(Grid *grid, json_object *fields)
 	grid_add(grid, "%s", line.size > 0 ? (const char *)line.data : "");
 }
 
-static int print_events(json_object *events)
+static void add_row(Grid *grid, json_object *event)
 {
-	CLEANUP(grid_clear) Grid grid = { .n_columns = 4, .left_aligned = 1 << 2 | 1 << 3 };
+	char date[DATE_SIZE];
 
-	grid_add_headings(&grid, "TIME CPU EVENT FIELDS");
-	for (size_t i = 0; i < json_length(events); i++) {
-		json_object *event = json_at(events, i);
-		char date[DATE_SIZE];
-
-		if (json_get(event, "realtime_ns"))
-			grid_add(&grid, "%s", format_date(date, json_signed(event, "realtime_ns")));
-		else
-			grid_add(&grid, "%.6f",
-				 (double)json_signed(event, "time_ns") / NSEC_PER_SEC);
-		grid_add(&grid, "%s", json_string(event, "cpu"));
-		grid_add(&grid, "%s", json_string(event, "name"));
-		add_fields(&grid, json_get(event, "fields"));
-	}
-
-	return grid_print(&grid);
+	if (json_get(event, "realtime_ns"))
+		grid_add(grid, "%s", format_date(date, json_signed(event, "realtime_ns")));
+	else
+		grid_add(grid, "%.6f", (double)json_signed(event, "time_ns") / NSEC_PER_SEC);
+	grid_add(grid, "%s", json_string(event, "cpu"));
+	grid_add(grid, "%s", json_string(event, "name"));
+	add_fields(grid, json_get(event, "fields"));
 }
 
 /* The hundreds of initcalls would bury the rest of a table, so there they have to be asked for. */
@@ -187,15 +178,20 @@ static int choose_recorded(const Arguments *args, const Excerpt *e, Arena *arena
 	return arena->error ? log_oom() : 0;
 }
 
-static int add_span_hits(const Arguments *args, const Excerpt *e, json_object *result)
+/* They can be too many to hold as objects, so for a table they go straight to the grid. */
+static int add_span_hits(const Arguments *args, const Excerpt *e, json_object *result, Grid *grid)
 {
 	CLEANUP(explanation_clear) Explanation explanation = {};
 
 	FOR_EACH(hit, e->answer.hits) {
-		json_object *item = json_append(json_get(result, "events"), json_of_hit(&hit->hit));
+		CLEANUP(json_object_putp) json_object *item = json_of_hit(&hit->hit);
 
 		json_set_string(item, "boot_id", hit->boot_id);
 		json_set_amount(item, "realtime_ns", hit->wall);
+		if (args->given & ARG_JSON)
+			json_append(json_get(result, "events"), json_as_printed(TAKE_PTR(item)));
+		else
+			add_row(grid, item);
 	}
 
 	excerpt_explain(e, &explanation);
@@ -209,7 +205,7 @@ static int add_span_hits(const Arguments *args, const Excerpt *e, json_object *r
 	return span_note(e, &explanation, result);
 }
 
-static int fetch_span(const Arguments *args, json_object *result)
+static int fetch_span(const Arguments *args, json_object *result, Grid *grid)
 {
 	CLEANUP(arena_clear) Arena arena = {};
 	CLEANUP(span_clear) Span span = {};
@@ -230,7 +226,7 @@ static int fetch_span(const Arguments *args, json_object *result)
 
 	question.wants_hits = true;
 	question.hit_events = names.items;
-	return excerpt_init(&e, &span.window, &question) ?: add_span_hits(args, &e, result);
+	return excerpt_init(&e, &span.window, &question) ?: add_span_hits(args, &e, result, grid);
 }
 
 static void explain_no_hits(const Arguments *args, json_object *result)
@@ -256,26 +252,33 @@ static void explain_no_hits(const Arguments *args, json_object *result)
 int command_events(const Arguments *args)
 {
 	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
+	CLEANUP(grid_clear) Grid grid = { .n_columns = 4, .left_aligned = 1 << 2 | 1 << 3 };
+	size_t headings;
 	int r;
 
+	grid_add_headings(&grid, "TIME CPU EVENT FIELDS");
+	headings = grid.cells.size;
 	json_set(result, "events", json_object_new_array());
 	json_set(result, "missing", json_object_new_object());
 
 	if (args->given & ARG_SPAN)
-		r = fetch_span(args, result);
+		r = fetch_span(args, result, &grid);
 	else
 		r = stored_is_wanted(args) ? fetch_stored(args, result) : fetch_live(args, result);
 	if (r < 0)
 		return r;
 
-	explain_no_hits(args, result);
+	if (grid.cells.size == headings)
+		explain_no_hits(args, result);
 	if (args->given & ARG_JSON) {
 		json_print(result);
 		explain_tell(result, NULL);
 		return 0;
 	}
 
-	r = print_events(json_get(result, "events"));
+	for (size_t i = 0; i < json_length(json_get(result, "events")); i++)
+		add_row(&grid, json_at(json_get(result, "events"), i));
+	r = grid_print(&grid);
 	json_object_object_foreach(json_get(result, "missing"), name, n)
 		printf("%s more of %s were counted, but are lost or too old to be listed.\n",
 		       json_object_get_string(n), name);

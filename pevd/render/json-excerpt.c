@@ -95,10 +95,11 @@ static void add_interval(json_object *list, const Intervals *t, const Interval *
 	json_set_amount(item, "weight", sampled > 0 ? (int64_t)interval->weight : UNKNOWN);
 	units = json_set_list(item, "top");
 	for (size_t i = 0; i < MIN(interval->units.n, n_units); i++) {
-		json_object *unit = json_append_object(units);
+		json_object *unit = json_object_new_object();
 
 		json_set_string(unit, "name", interval->units.items[i].name);
 		json_set_number(unit, "weight", interval->units.items[i].weight);
+		json_append(units, json_as_printed(unit));
 	}
 }
 
@@ -122,13 +123,14 @@ json_object *json_of_span_rows(const SpanRows *rows, size_t limit)
 
 	for (size_t i = 0; i < MIN(rows->n, limit); i++) {
 		const SpanRow *row = &rows->items[i];
-		json_object *item = json_append_object(list);
+		json_object *item = json_object_new_object();
 
 		json_set_string(item, "name", row->name);
 		json_set_string(item, "unit", row->is_ns ? "ns" : "hits");
 		json_set_rate(item, "before", row->rates[BEFORE]);
 		json_set_rate(item, "after", row->rates[AFTER]);
 		json_set_rate(item, "change", span_row_change(row));
+		json_append(list, json_as_printed(item));
 	}
 
 	return list;

@@ -56,3 +56,17 @@ json_object *json_of_scalar(Scalar scalar)
 	return scalar.text[0] == '-' ? json_object_new_int64(strtoll(scalar.text, NULL, 10)) :
 				       json_object_new_uint64(strtoull(scalar.text, NULL, 10));
 }
+
+json_object *json_as_printed(json_object *value)
+{
+	const char *text = json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
+	json_object *printed = text ? json_object_new_string(text) : NULL;
+
+	if (!printed)
+		return value;
+
+	json_object_set_serializer(printed, json_object_userdata_to_json_string,
+				   (char *)json_object_get_string(printed), NULL);
+	json_object_put(value);
+	return printed;
+}

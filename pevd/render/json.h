@@ -19,6 +19,8 @@ void json_set_bool(json_object *to, const char *key, bool value);
 json_object *json_of_names(Names names);
 json_object *json_of_numbers(Numbers numbers);
 json_object *json_of_scalar(Scalar scalar);
+/* For the items of a long list: it prints as the value does, in a tenth of the memory. Takes it over. */
+json_object *json_as_printed(json_object *value);
 
 /* A new object, as the last item of a list. */
 static inline json_object *json_append_object(json_object *list)

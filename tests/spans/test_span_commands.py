@@ -216,6 +216,12 @@ def test_the_end_of_a_boot_that_died_is_not_passed_off_as_whole(pevctl, home, bo
     assert "shortfall" not in middle
 
 
+def test_a_boot_whose_clock_was_far_ahead_is_not_the_recent_past(pevctl, store):
+    store(minutes(FIRST, 0, 2, at("03:00", "2031-01-01")) + minutes(THIRD, 0, 2, at("03:00")))
+
+    assert ask(pevctl, "timeline", "-D", "own")["span"]["boots"] == [THIRD]
+
+
 def test_a_boot_that_the_history_lacks_has_no_data(pevctl, home):
     save(home / "boot.tar", record(boot_id="d" * 32))
 
