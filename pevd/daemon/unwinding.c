@@ -62,6 +62,16 @@ static int unwind(void *userdata, const UnwindQuestion *question, Buffer *result
 	return call(userdata, (UnwindRequest){}, question, results);
 }
 
+/* A ring that is half full refuses most copies, so then it is better to lose the one. */
+static bool awaits_sample(const Unwinding *u)
+{
+	const CopyRing *ring = unwinding_ring(u, COPIES_SAMPLER);
+	unsigned long unread = ring->id ? u->marks[COPIES_SAMPLER].head - copy_ring_tail(ring) : 0;
+
+	return unread > 0 && unread < ring->size / 2 &&
+	       sampler_is_writing(u->core->sources->own->pinned.sampler);
+}
+
 static void mark_rings(void *userdata)
 {
 	Unwinding *u = userdata;
@@ -72,6 +82,9 @@ static void mark_rings(void *userdata)
 		u->marks[source].id = ring->id;
 		u->marks[source].head = ring->id ? copy_ring_head(ring) : 0;
 	}
+
+	if (awaits_sample(u))
+		u->marks[COPIES_SAMPLER].id = 0;
 }
 
 static bool has_marked(const Unwinding *u, CopySource source)

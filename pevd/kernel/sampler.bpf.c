@@ -56,6 +56,14 @@ struct {
 	__type(value, Scratch);
 } scratch SEC(".maps");
 
+/* How many CPUs may have put out the copy of a stack, and not yet its sample. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} writers SEC(".maps");
+
 /* The loader sizes the rest. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
@@ -252,19 +260,22 @@ static __always_inline __u64 room_for_samples(void)
 
 static __always_inline long write_sample(void *ctx, const Hit *hit, int is_tracepoint)
 {
+	__u64 size, *n_writers;
 	Scratch *record;
-	__u64 size;
+	long r;
 
 	/* Once pevd has been stopped for long, a hit is to cost no more than its count. */
 	if (hit->config->ring == SAMPLER_SAMPLES && room_for_samples() < SAMPLES_WATERMARK)
 		return -1;
 
 	record = begin_record(hit);
-	if (!record)
+	n_writers = bpf_map_lookup_elem(&writers, &(__u32){ 0 });
+	if (!record || !n_writers)
 		return -1;
 
 	if (hit->config->depth > 0)
 		take_stacks(ctx, hit, record);
+	__sync_fetch_and_add(n_writers, 1);
 	take_copy(hit, &record->header);
 	if (is_tracepoint && hit->config->raw_size > 0)
 		take_raw(ctx, hit, record);
@@ -272,10 +283,14 @@ static __always_inline long write_sample(void *ctx, const Hit *hit, int is_trace
 	       ((*(volatile __u16 *)&record->header.raw_size + 7) & ~7ULL);
 
 	if (hit->config->ring == SAMPLER_SAMPLES)
-		return output(&samples, SAMPLES_WATERMARK, record, size);
-	if (hit->config->ring == SAMPLER_RARE)
-		return output(&rare, 1, record, size);
-	return output(&notes, NOTES_WATERMARK, record, size);
+		r = output(&samples, SAMPLES_WATERMARK, record, size);
+	else if (hit->config->ring == SAMPLER_RARE)
+		r = output(&rare, 1, record, size);
+	else
+		r = output(&notes, NOTES_WATERMARK, record, size);
+
+	__sync_fetch_and_add(n_writers, -1);
+	return r;
 }
 
 static __always_inline void sample(void *ctx, const Hit *hit, int is_tracepoint)

@@ -81,6 +81,7 @@ static int open_pins(Sampler *s)
 	s->configs_fd = bpf_obj_get(PINS "/configs");
 	s->slots_fd = bpf_obj_get(PINS "/slots");
 	s->witnesses_fd = bpf_obj_get(PINS "/witnesses");
+	s->writers_fd = bpf_obj_get(PINS "/writers");
 	s->overflow_fd = bpf_obj_get(PINS "/pevd_overflow");
 	s->trace_fd = bpf_obj_get(PINS "/pevd_trace");
 	s->witness_fd = bpf_obj_get(PINS "/pevd_witness");
@@ -129,6 +130,7 @@ Sampler *sampler_free(Sampler *s)
 	closep(&s->configs_fd);
 	closep(&s->slots_fd);
 	closep(&s->witnesses_fd);
+	closep(&s->writers_fd);
 	closep(&s->overflow_fd);
 	closep(&s->trace_fd);
 	closep(&s->witness_fd);
@@ -189,6 +191,14 @@ int sampler_set_interval(Sampler *s, uint32_t position, uint64_t interval)
 int sampler_read(const Sampler *s, uint32_t position, SamplerSlot *slots)
 {
 	return bpf_map_lookup_elem(s->slots_fd, &position, slots);
+}
+
+bool sampler_is_writing(const Sampler *s)
+{
+	uint64_t n = 0;
+
+	(void)bpf_map_lookup_elem(s->writers_fd, &(uint32_t){ 0 }, &n);
+	return n > 0;
 }
 
 static const char *link_name(char out[NAME_MAX], uint32_t position, uint32_t cpu)

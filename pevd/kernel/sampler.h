@@ -14,7 +14,7 @@ typedef struct Sampler {
 	BpfRing rings[N_SAMPLER_RINGS];
 	CopyRing copies;
 	int dir_fd; /* of the pins, to which no path leads once switch-root has begun */
-	int configs_fd, slots_fd, witnesses_fd;
+	int configs_fd, slots_fd, witnesses_fd, writers_fd;
 	int overflow_fd, trace_fd, witness_fd; /* the second is missing under lockdown */
 	SamplerConfig configs[SAMPLER_POSITIONS];
 } Sampler;
@@ -39,6 +39,9 @@ int sampler_set_interval(Sampler *s, uint32_t position, uint64_t interval);
 
 /* One slot for each possible CPU, with no room left for a number that is not possible. */
 int sampler_read(const Sampler *s, uint32_t position, SamplerSlot *slots);
+
+/* A copy comes before its sample. This says whether one that is in its ring may still lack that. */
+bool sampler_is_writing(const Sampler *s);
 
 /* Links the perf event, which should be disabled still, in place of any that was linked there. */
 int sampler_attach(Sampler *s, uint32_t position, uint32_t cpu, int perf_fd, bool timed);
