@@ -51,10 +51,10 @@ static int add_ranking(Comparison *c, int side, const Excerpt *e, int table, Ran
 
 	ranking_init(&ranking);
 	r = excerpt_rank(e, by, &ranking);
-	return r ?:
-		       span_table_add_ranking(&c->tables[table], side, e, &ranking) < 0 ?
-		       log_oom() :
-		       0;
+	if (r == 0 && span_table_add_ranking(&c->tables[table], side, e, &ranking) < 0)
+		return log_oom();
+
+	return r;
 }
 
 static int note_side(Comparison *c, int side, const Excerpt *e)

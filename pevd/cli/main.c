@@ -16,9 +16,10 @@ static const struct {
 	{ "status", command_status, 0 },
 	{ "counts", command_counts, ARG_NAMES | ARG_PER_CPU | ARG_PHASE | ARG_SPAN | ARG_STORED },
 	{ "top", command_top,
-	  ARG_FILTERS | ARG_SPAN | ARG_BY | ARG_LIMIT | ARG_STORED | ARG_DEBUGINFOD },
+	  ARG_SAMPLES | ARG_PHASE | ARG_SPAN | ARG_BY | ARG_LIMIT | ARG_STORED | ARG_DEBUGINFOD },
 	{ "profile", command_profile,
-	  ARG_FILTERS | ARG_SPAN | ARG_FORMAT | ARG_OUTPUT | ARG_STORED | ARG_DEBUGINFOD },
+	  ARG_SAMPLES | ARG_PHASE | ARG_SPAN | ARG_FORMAT | ARG_OUTPUT | ARG_STORED |
+		  ARG_DEBUGINFOD },
 	{ "functions", command_functions, ARG_PHASE | ARG_STORED },
 	{ "events", command_events, ARG_NAMES | ARG_SPAN | ARG_STORED },
 	{ "timeline", command_timeline, ARG_SPAN | ARG_SAMPLES | ARG_LIMIT | ARG_STORED },

@@ -229,34 +229,34 @@ static int check_filters(const Excerpt *e, const Arguments *args)
 	return args->event ? excerpt_find(e, args->event, &sum) : 0;
 }
 
-int command_timeline(const Arguments *given)
+int command_timeline(const Arguments *args)
 {
 	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
 	CLEANUP(span_clear) Span s = {};
 	CLEANUP(intervals_clear) Intervals t = {};
-	Arguments args = *given;
+	Arguments asked = *args;
 	HistoryQuestion question;
 	int r;
 
-	if (!(args.given & (ARG_SINCE | ARG_LAST | ARG_BOOT)))
-		args.last_ns = DEFAULT_SPAN_NS;
+	if (!(args->given & (ARG_SINCE | ARG_LAST | ARG_BOOT)))
+		asked.last_ns = DEFAULT_SPAN_NS;
 
-	r = span_open(&s, &args);
+	r = span_open(&s, &asked);
 	if (r < 0)
 		return r;
 
-	question = span_question(&s.window, &args, HISTORY_TASKS);
+	question = span_question(&s.window, args, HISTORY_TASKS);
 	r = intervals_init(&t, &s.window, &question,
-			   args.given & ARG_LIMIT ? args.limit ?: SIZE_MAX : DEFAULT_ROWS);
-	r = r ?: check_filters(&t.excerpt, &args) ?: span_note_plainly(&t.excerpt, result);
+			   args->given & ARG_LIMIT ? args->limit ?: SIZE_MAX : DEFAULT_ROWS);
+	r = r ?: check_filters(&t.excerpt, args) ?: span_note_plainly(&t.excerpt, result);
 	if (r < 0)
 		return r;
 
-	if (args.given & ARG_JSON) {
+	if (args->given & ARG_JSON) {
 		json_add_intervals(result, &t, JSON_UNITS);
 		json_print(result);
 	} else {
-		r = print_timeline(&t, &args);
+		r = print_timeline(&t, args);
 		explain_print_cover(result, stdout);
 	}
 

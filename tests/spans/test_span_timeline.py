@@ -40,6 +40,22 @@ def test_boots_steps_and_gaps_are_marked_in_their_places(pevctl):
     assert shown == sorted(shown, key=lambda line: line[:8])
 
 
+def test_a_step_within_a_minute_that_was_written_twice_is_marked_once(pevctl, home, minutes_tool):
+    def chunk(*slices, end=""):
+        return (f"chunk {FIRST}\nclock 0 {at('03:00')}\nclock 70 {at('05:00')}\nevent faults - x\n"
+                + "".join(f"slice {times}\ncount faults =1\n" for times in slices)
+                + f"{end}\nappend\n")
+
+    minutes_tool("write", home / "own", input=chunk("0 60", "60 80", end="open")
+                 + chunk("60 120", "120 180"))
+
+    for words in (["--since", "2026-12-30 03:00"], ["--boot", 0]):
+        found = ask(pevctl, "timeline", "-D", "own", *words)["span"]
+        assert [(mark["realtime_ns"], mark["step_ns"]) for mark in found["marks"][1:]] == [
+            (at("03:01:10") * SECOND, (at("05:00") - at("03:01:10")) * SECOND)]
+        assert {gap["reason"] for gap in found["gaps"]} <= {"clock_step"}
+
+
 @pytest.mark.parametrize("limit", [1, 7, 30, 0])
 def test_the_intervals_add_up_to_the_span_however_many_they_are(pevctl, limit):
     intervals = ask(pevctl, "timeline", "-D", "copy", "--since", "epoch", "--limit", limit)[
