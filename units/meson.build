@@ -11,5 +11,8 @@ endforeach
 install_data('pevd-metrics.timer', install_dir: unitdir)
 install_data('sandbox.conf', install_dir: unitdir / 'pevd.service.d')
 
-install_symlink('pevd.service', pointing_to: '../pevd.service',
-                install_dir: unitdir / 'sysinit.target.wants')
+# emergency.target is the one way to boot that leaves sysinit.target out.
+foreach target : ['sysinit', 'emergency']
+  install_symlink('pevd.service', pointing_to: '../pevd.service',
+                  install_dir: unitdir / target + '.target.wants')
+endforeach

@@ -5,7 +5,10 @@
 
 #include "model/boot.h"
 
-/* Calls to pevd, on one connection. Each logs why it fails. */
+/*
+ * Calls to pevd, on one connection. Root takes pevd's private socket where there is one, and so needs
+ * no system bus. Each logs why it fails.
+ */
 
 /* Those of docs/dbus.md. What is NULL is not sent. */
 typedef struct ClientOptions {
@@ -14,7 +17,9 @@ typedef struct ClientOptions {
 	const uint32_t *cpu, *limit;
 } ClientOptions;
 
-/* From now on root calls pevd without the bus. It waits so long for pevd to be there. */
+/* Each call does this. It leads to the start of a pevd that is stopped. */
+int client_connect(void);
+/* In place of that, root waits so long for pevd to be there. */
 int client_connect_private(uint64_t patience_ns);
 void client_disconnect(void);
 
@@ -23,7 +28,7 @@ int client_call(const char *method, const ClientOptions *options, sd_bus_message
 /* Tells pevd that the finished boot has been stored. The causes are the first few. */
 int client_report_record(const BootCause *causes, size_t n);
 /*
- * Snapshot, on the system bus. Unlike the other calls it does not start a pevd that was stopped on
- * purpose, and it soon gives up on one that hangs.
+ * Snapshot. Unlike the other calls it does not start a pevd that was stopped on purpose, and it soon
+ * gives up on one that hangs.
  */
 int client_probe(sd_bus_message **reply);

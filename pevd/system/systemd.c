@@ -5,10 +5,8 @@
 
 int systemd_connect(sd_bus **out)
 {
-	int r = geteuid() == 0 ? peer_connect("/run/systemd/private", out) :
-				 sd_bus_open_system(out);
-
-	return MIN(r, 0);
+	return geteuid() == 0 ? peer_connect("/run/systemd/private", out) :
+				peer_connect_system_bus(out);
 }
 
 static int ask_mark(sd_bus *bus, const char *name, uint64_t *out)
