@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
+#include "symbols/eh-entry.h"
 #include "symbols/elffile.h"
-
-/* The code that one entry of .eh_frame describes. It is empty where there is none. */
-typedef struct CodeRange {
-	uint64_t start, size;
-} CodeRange;
 
 /*
  * Finds the function that holds each of the addresses, which are the file's own, and in ascending

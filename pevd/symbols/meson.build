@@ -3,6 +3,7 @@
 store_sources = files(
   'debugfile.c',
   'early-copies.c',
+  'eh-entry.c',
   'elffile.c',
   'find.c',
   'found.c',
@@ -21,7 +22,9 @@ store_sources = files(
   'sysroot.c',
 )
 
-store_uses = [base_dep, dependency('libelf')]
+# Of libdw, only the constants in <dwarf.h>.
+store_uses = [base_dep, dependency('libelf'),
+              dependency('libdw').partial_dependency(compile_args: true)]
 store_dep = declare_dependency(
   link_with: static_library('store', store_sources, include_directories: includes,
                             dependencies: store_uses),
@@ -55,7 +58,6 @@ symbols_uses = [
   model_dep,
   store_dep,
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
-  dependency('libdw'),
   dependency('liblzma'),
   dependency('libzstd'),
   dependency('zlib'),

@@ -26,7 +26,7 @@ void code_file_adopt(CodeFile *f, Elf *elf)
 	}
 
 	f->elf = elf;
-	f->table = dwarf_getcfi_elf(elf);
+	frame_table_init(&f->table, elf);
 }
 
 /* Every process of our own kind has the same. */
@@ -95,8 +95,7 @@ int code_file_open(CodeFile *f, const char *key, uint32_t pid)
 
 void code_file_close(CodeFile *f)
 {
-	if (f->table)
-		dwarf_cfi_end(f->table);
+	frame_table_clear(&f->table);
 	elf_end(f->elf);
 	free(f->vdso);
 	*f = (CodeFile){};
@@ -125,11 +124,11 @@ static bool find_address(Elf *elf, uint64_t offset, uint64_t *out)
 	return false;
 }
 
-static bool is_in_table(const CodeFile *f, uint64_t address)
+static bool is_in_table(CodeFile *f, uint64_t address)
 {
-	CLEANUP(freep) Dwarf_Frame *frame = NULL;
+	FrameRow row;
 
-	return dwarf_cfi_addrframe(f->table, address, &frame) == 0;
+	return frame_table_find(&f->table, address, &row);
 }
 
 static bool needs_libraries(Elf *elf, const GElf_Phdr *dynamic)
@@ -164,11 +163,11 @@ static bool can_be_run(Elf *elf)
 }
 
 /* Whether it lies in a run of code that begins at the file's entry, and that the table leaves out. */
-static bool is_bare_entry(const CodeFile *f, uint64_t address)
+static bool is_bare_entry(CodeFile *f, uint64_t address)
 {
 	uint64_t entry = elf64_getehdr(f->elf)->e_entry;
 
-	if (!f->table || entry == 0 || address - entry >= MAX_ENTRY_SIZE)
+	if (!f->table.elf || entry == 0 || address - entry >= MAX_ENTRY_SIZE)
 		return false;
 
 	for (uint64_t at = entry; at < address; at += 4)
@@ -231,7 +230,7 @@ void code_file_find_rule(CodeFile *f, uint64_t offset, Rule *out)
 	if (f->vdso && rule_from_vdso(f->vdso, f->vdso_size, offset, out))
 		return;
 
-	rule_from_table(is_code ? f->table : NULL, address, out);
+	rule_from_table(is_code ? &f->table : NULL, address, out);
 	if (out->kind == RULE_NONE && is_code && find_go_rule(f, address, out))
 		return;
 

@@ -6,7 +6,7 @@
 /* A mapped file, opened for its unwind table. */
 typedef struct CodeFile {
 	Elf *elf; /* NULL if it has no table that this machine could use */
-	Dwarf_CFI *table;
+	FrameTable table;
 	GoTable go;
 	bool has_sought_go;
 	void *vdso; /* a copy of its image, if it is that */

@@ -3,6 +3,8 @@ unwind_sources = files(
   'arm64-code.c',
   'code-file.c',
   'copies.c',
+  'frame-row.c',
+  'frame-table.c',
   'go-table.c',
   'machine.c',
   'rule.c',
@@ -13,7 +15,7 @@ unwind_sources = files(
   'walk.c',
 )
 
-unwind_uses = [model_dep, store_dep, dependency('libdw')]
+unwind_uses = [model_dep, store_dep]
 unwind_dep = declare_dependency(
   link_with: static_library('unwind', unwind_sources, include_directories: includes,
                             dependencies: unwind_uses),

@@ -10,17 +10,22 @@ typedef enum Fate {
 	FATE_TERM,
 } Fate;
 
-static Fate read_register(Dwarf_Frame *frame, int number, uint64_t address, Term *out)
+_Static_assert(N_REGISTERS <= N_COLUMNS, "a row has a column for each register");
+
+static Fate read_register(const FrameRow *row, int number, uint64_t address, Term *out)
 {
-	Dwarf_Op room[3], *ops;
-	size_t n;
+	const Column *column = &row->columns.registers[number];
 
-	if (dwarf_frame_register(frame, number, room, &ops, &n) < 0)
-		return FATE_UNKNOWN;
-	if (n == 0)
-		return ops ? FATE_UNDEFINED : FATE_KEPT;
+	if (column->kind == COLUMN_UNSAID && number == REG_SP) {
+		*out = (Term){ .base = BASE_CFA };
+		return FATE_TERM;
+	}
+	if (column->kind == COLUMN_UNSAID || column->kind == COLUMN_SAME)
+		return FATE_KEPT;
+	if (column->kind == COLUMN_UNDEFINED)
+		return FATE_UNDEFINED;
 
-	return term_from_expression(ops, n, true, address, out) ? FATE_TERM : FATE_UNKNOWN;
+	return term_from_column(row, column, address, out) ? FATE_TERM : FATE_UNKNOWN;
 }
 
 static void add_term(Rule *rule, int target, Term term)
@@ -39,28 +44,24 @@ static bool is_above_frame(const Term *address)
 	       address->offset == 8;
 }
 
-static RuleKind read_frame(Dwarf_Frame *frame, uint64_t address, Rule *rule)
+static RuleKind read_row(const FrameRow *row, uint64_t address, Rule *rule)
 {
-	bool is_signal = false;
-	int column = dwarf_frame_info(frame, NULL, NULL, &is_signal);
+	bool is_signal = row->cie.is_signal;
+	uint64_t column = row->cie.return_column;
 	Term term = { .base = column };
-	Fate fate = column < 0 || column >= N_REGISTERS ?
-			    FATE_UNKNOWN :
-			    read_register(frame, column, address, &term);
-	Dwarf_Op *ops;
-	size_t n;
+	Fate fate = column < N_REGISTERS ? read_register(row, (int)column, address, &term) :
+					   FATE_UNKNOWN;
 
 	if (fate == FATE_UNDEFINED)
 		return RULE_ENTRY;
 	if (fate == FATE_UNKNOWN || (fate == FATE_KEPT && column == REG_PC) ||
-	    dwarf_frame_cfa(frame, &ops, &n) < 0 ||
-	    !term_from_expression(ops, n, false, address, &rule->cfa))
+	    !term_from_column(row, &row->columns.cfa, address, &rule->cfa))
 		return RULE_NONE;
 
 	add_term(rule, REG_PC, term);
 
 	/* It is the CFA, except in the likes of longjmp() and setcontext(). */
-	if (!is_signal && read_register(frame, REG_SP, address, &term) == FATE_TERM &&
+	if (!is_signal && read_register(row, REG_SP, address, &term) == FATE_TERM &&
 	    (term.base != BASE_CFA || term.offset != 0 || term.loads))
 		add_term(rule, REG_SP, term);
 	else if (!is_signal && is_above_frame(rule->terms))
@@ -70,12 +71,10 @@ static RuleKind read_frame(Dwarf_Frame *frame, uint64_t address, Rule *rule)
 	     left; left &= left - 1) {
 		int number = __builtin_ctzll(left);
 
-		/* libdw calls rbx undefined where the table does not mention it. */
-		fate = read_register(frame, number, address, &term);
+		fate = read_register(row, number, address, &term);
 		if (fate == FATE_TERM)
 			add_term(rule, number, term);
-		else if (!is_signal &&
-			 (fate == FATE_KEPT || (fate == FATE_UNDEFINED && number != REG_FP)))
+		else if (!is_signal && fate == FATE_KEPT)
 			rule->kept |= REGISTER_BIT(number);
 	}
 
@@ -115,13 +114,13 @@ static bool is_plain(const Rule *rule)
 	return rule->kind == RULE_CALL && !rule->cfa.loads && rule->cfa.base != BASE_CFA;
 }
 
-void rule_from_table(Dwarf_CFI *table, uint64_t address, Rule *out)
+void rule_from_table(FrameTable *table, uint64_t address, Rule *out)
 {
-	CLEANUP(freep) Dwarf_Frame *frame = NULL;
+	FrameRow row;
 
 	begin(out, RULE_NONE);
-	if (table && dwarf_cfi_addrframe(table, address, &frame) == 0)
-		out->kind = read_frame(frame, address, out);
+	if (table && frame_table_find(table, address, &row))
+		out->kind = read_row(&row, address, out);
 	out->is_plain = is_plain(out);
 	out->has_frame_pointer = has_frame_pointer(out);
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
+#include "unwind/frame-table.h"
 #include "unwind/term.h"
 
 typedef enum RuleKind {
@@ -30,7 +31,7 @@ static inline size_t rule_size(const Rule *rule)
 }
 
 /* For an address as the file has it. */
-void rule_from_table(Dwarf_CFI *table, uint64_t address, Rule *out);
+void rule_from_table(FrameTable *table, uint64_t address, Rule *out);
 /* For what the vDSO has at this offset, if that is code that needs no table. Returns whether it is. */
 bool rule_from_vdso(const uint8_t *image, size_t size, uint64_t offset, Rule *out);
 /* Likewise for what a file has there, if that is the system call of clone(). */

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "unwind/term.h"
 
-#include <dwarf.h>
-
 #define MAX_DEPTH 8
 #define MAX_OPS 32
 
@@ -82,32 +80,55 @@ static bool combine(Machine *m, uint8_t atom)
 	return true;
 }
 
-static bool run(Machine *m, const Dwarf_Op *op)
+/* They come in pairs, for 1, 2, 4 and 8 bytes, of which the second is signed. */
+static uint64_t read_constant(Cursor *code, uint8_t atom)
 {
-	switch (op->atom) {
-	case DW_OP_call_frame_cfa:
-		return push(m, BASE_CFA, 0);
+	unsigned int n = atom - DW_OP_const1u, bits = 8U << n / 2;
+	uint64_t value = cursor_unsigned(code, bits / 8), sign = (uint64_t)(n % 2) << (bits - 1);
+
+	return (value ^ sign) - sign;
+}
+
+static bool step(Machine *m, Cursor *code)
+{
+	uint8_t atom = cursor_unsigned(code, 1);
+	uint64_t number;
+
+	switch (atom) {
 	case DW_OP_lit0 ... DW_OP_lit31:
-		return push(m, NO_BASE, op->atom - DW_OP_lit0);
-	case DW_OP_const1u ... DW_OP_consts:
-		return push(m, NO_BASE, op->number);
+		return push(m, NO_BASE, atom - DW_OP_lit0);
+	case DW_OP_const1u ... DW_OP_const8s:
+		return push(m, NO_BASE, read_constant(code, atom));
+	case DW_OP_constu:
+		return push(m, NO_BASE, cursor_uleb128(code));
+	case DW_OP_consts:
+		return push(m, NO_BASE, cursor_sleb128(code));
 	case DW_OP_breg0 ... DW_OP_breg31:
-		return push_register(m, op->atom - DW_OP_breg0, op->number);
 	case DW_OP_bregx:
-		return push_register(m, op->number, op->number2);
+		number = atom == DW_OP_bregx ? cursor_uleb128(code) : (uint64_t)atom - DW_OP_breg0;
+		return push_register(m, number, cursor_sleb128(code));
 	case DW_OP_deref:
 		return load(m);
 	case DW_OP_plus_uconst:
-		return push(m, NO_BASE, op->number) && combine(m, DW_OP_plus);
+		return push(m, NO_BASE, cursor_uleb128(code)) && combine(m, DW_OP_plus);
 	case DW_OP_plus:
 	case DW_OP_minus:
 	case DW_OP_and:
 	case DW_OP_ge:
 	case DW_OP_shl:
-		return combine(m, op->atom);
+		return combine(m, atom);
 	default:
 		return false;
 	}
+}
+
+static bool run(Machine *m, Cursor code)
+{
+	for (int n = 0; code.in.left > 0; n++)
+		if (n == MAX_OPS || !step(m, &code) || code.in.error)
+			return false;
+
+	return true;
 }
 
 static bool finish(const Machine *m, Term *out)
@@ -127,32 +148,29 @@ static bool finish(const Machine *m, Term *out)
 	return true;
 }
 
-bool term_from_expression(const Dwarf_Op *ops, size_t n, bool is_location, uint64_t pc, Term *out)
+static bool evaluate(Machine *m, const FrameRow *row, const Column *column)
 {
+	switch (column->kind) {
+	case COLUMN_AT_OFFSET:
+	case COLUMN_IS_OFFSET:
+		return push(m, BASE_CFA, column->offset);
+	case COLUMN_IS_REGISTER:
+		return push_register(m, column->number, column->offset);
+	case COLUMN_AT_EXPRESSION:
+	case COLUMN_IS_EXPRESSION:
+		return (column == &row->columns.cfa || push(m, BASE_CFA, 0)) &&
+		       run(m, frame_row_expression(row, column));
+	default:
+		return false;
+	}
+}
+
+bool term_from_column(const FrameRow *row, const Column *column, uint64_t pc, Term *out)
+{
+	bool is_location = column->kind == COLUMN_AT_OFFSET || column->kind == COLUMN_AT_EXPRESSION;
 	Machine m;
 
 	m.n = 0;
 	m.pc = pc;
-	if (n == 0 || n > MAX_OPS)
-		return false;
-	/* Nearly all are one of these two. */
-	if (n == 1 && ops[0].atom == DW_OP_bregx && !is_location)
-		return push_register(&m, ops[0].number, ops[0].number2) && finish(&m, out);
-	if (n == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst)
-		return push(&m, BASE_CFA, ops[1].number) && (!is_location || load(&m)) &&
-		       finish(&m, out);
-
-	if (n == 1 && ops[0].atom == DW_OP_regx)
-		return push_register(&m, ops[0].number, 0) && finish(&m, out);
-
-	if (ops[n - 1].atom == DW_OP_stack_value) {
-		is_location = false;
-		n--;
-	}
-
-	for (size_t i = 0; i < n; i++)
-		if (!run(&m, &ops[i]))
-			return false;
-
-	return (!is_location || load(&m)) && finish(&m, out);
+	return evaluate(&m, row, column) && (!is_location || load(&m)) && finish(&m, out);
 }

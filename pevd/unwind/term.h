@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include <elfutils/libdw.h>
-
+#include "unwind/frame-row.h"
 #include "unwind/machine.h"
 
 /* As a Term's base: the canonical frame address, which is the caller's stack pointer. */
@@ -17,8 +16,7 @@ typedef struct Term {
 } Term;
 
 /*
- * Work a DWARF expression out as far as can be without the registers. Returns false unless it comes to
- * a Term. With `is_location` the expression says where the value is. `pc` need only be right within its
- * page.
+ * Works one of the row's columns out as far as can be without the registers. Returns false unless it
+ * comes to a Term. `pc` need only be right within its page.
  */
-bool term_from_expression(const Dwarf_Op *ops, size_t n, bool is_location, uint64_t pc, Term *out);
+bool term_from_column(const FrameRow *row, const Column *column, uint64_t pc, Term *out);

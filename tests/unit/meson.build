@@ -57,7 +57,14 @@ sanitized_unwind = static_library(
   override_options: ['optimization=0'],
   include_directories: includes,
 )
-unwinder_uses = [cmocka, dependency('libdw'), dependency('libelf')]
+unwinder_uses = [cmocka, dependency('libelf')]
+
+without_index = executable('without-index', 'read-summary.c', link_with: sanitized,
+                           link_args: sanitize + '-Wl,--no-eh-frame-hdr',
+                           include_directories: includes, dependencies: unit_uses)
+executable('test-frame-table', 'test-frame-table.c', 'harness.c',
+           c_args: '-DPROGRAM_WITHOUT_INDEX="@0@"'.format(without_index.full_path()),
+           link_depends: without_index, dependencies: [cmocka, unwind_dep, dependency('libdw')])
 
 if host_machine.cpu_family() == 'x86_64'
   subjects = static_library('subjects', 'shots.c', 'subjects.c', 'subjects-x86.S',

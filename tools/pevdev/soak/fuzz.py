@@ -25,8 +25,6 @@ FLAGS = ["-timeout=120", "-rss_limit_mb=2048", "-malloc_limit_mb=256", "-print_f
 # Memory that is used again costs no page faults.
 SANITIZERS = {"ASAN_OPTIONS": "quarantine_size_mb=16:allocator_release_to_os_interval_ms=-1",
               "UBSAN_OPTIONS": "print_stacktrace=1"}
-# libdw takes memory for as many registers as a table claims, until it meets pevd-unwind's limit.
-LIMITED = {"tables": ":allocator_may_return_null=1:max_allocation_size_mb=24"}
 
 
 def build() -> Path:
@@ -61,9 +59,8 @@ def run_target(programs: Path, target: str, folder: Path, cpu_seconds: float, se
         command: proc.Command = [
             programs / f"fuzz-{target}", *FLAGS, f"-max_len={MAX_LENGTHS.get(target, 4096)}",
             f"-seed={seed}", f"-artifact_prefix={failed}/{target}-", corpus, "seeds"]
-        env = {**SANITIZERS, "ASAN_OPTIONS": SANITIZERS["ASAN_OPTIONS"] + LIMITED.get(target, "")}
         with subprocess.Popen(command, cwd=home, stdout=log, stderr=log,
-                              env=proc.environment(env)) as child:
+                              env=proc.environment(SANITIZERS)) as child:
             try:
                 used = _stop_after(child, cpu_seconds)
             finally:
