@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "system/sandbox.h"
+#include "worker/worker.h"
 
 #define EXIT_ERROR 2
 
@@ -149,6 +150,9 @@ static bool reader_has_left(void)
 int main(int argc, char *argv[])
 {
 	int r;
+
+	if (streq(program_invocation_short_name, "pevd-worker"))
+		return worker_main(argc, argv);
 
 #ifdef M_TRIM_THRESHOLD
 	/* Records are read and freed in turn, and each would otherwise fault its memory in anew. */

@@ -34,6 +34,6 @@ pevctl = executable(
   'top.c',
   'trace.c',
   'why.c',
-  dependencies: render_dep,
+  dependencies: worker_dep,
   install: true,
 )

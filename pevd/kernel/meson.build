@@ -4,6 +4,7 @@ multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout
 
 registers_size = cc.sizeof('bpf_user_pt_regs_t', prefix: '#include <linux/bpf_perf_event.h>')
 
+# libbpf needs the BTF that -g makes. Most of the DWARF goes to a file that nothing uses.
 bpf_headers = []
 foreach name : ['counter', 'execs', 'off-cpu', 'peek', 'sampler', 'suspends', 'waits']
   object = custom_target(
@@ -12,7 +13,7 @@ foreach name : ['counter', 'execs', 'off-cpu', 'peek', 'sampler', 'suspends', 'w
     depfile: name + '.bpf.d',
     command: [
       find_program('clang'), '-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpfel',
-      '-mcpu=v3', '-O2', '-g', '-Wall', '-Wextra', '-Wno-unused-parameter',
+      '-mcpu=v3', '-O2', '-g', '-gsplit-dwarf', '-Wall', '-Wextra', '-Wno-unused-parameter',
       get_option('werror') ? ['-Werror'] : [],
       '-fdebug-compilation-dir=.', '-DREGISTERS_SIZE=@0@'.format(registers_size),
       '-I', meson.current_source_dir() / '..', '-idirafter', '/usr/include' / multiarch,

@@ -27,7 +27,7 @@ static int read_folder(Store *s, const char *path)
 	return r;
 }
 
-int store_open(Store *s)
+int store_open_for_writing(Store *s)
 {
 	char path[PATH_MAX];
 

@@ -37,7 +37,7 @@ typedef struct Store {
 #define STORE_NONE ((Store){ .fd = -1 })
 
 /* For writing. Makes the folder if need be, and waits for any other writer. */
-int store_open(Store *s);
+int store_open_for_writing(Store *s);
 void store_close(Store *s);
 
 /* Returns whether there is a copy, and notes that the profile needs it for that process. */

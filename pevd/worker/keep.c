@@ -105,7 +105,7 @@ static int run(int argc, char **argv)
 	if (find)
 		return find_files();
 
-	r = store_open(&store);
+	r = store_open_for_writing(&store);
 	if (r < 0)
 		return log_error_errno(r, "Cannot open " STORE_DIR);
 

@@ -1,5 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
-executable('pevd-worker', 'worker.c', 'privileges.c', 'recall.c', dependencies: render_dep,
+worker_dep = declare_dependency(
+  link_with: static_library('worker', 'privileges.c', 'recall.c', 'worker.c',
+                            dependencies: render_dep),
+  dependencies: render_dep,
+)
+
+executable('pevd-worker', 'worker-main.c', dependencies: worker_dep,
            install: true, install_dir: libexecdir)
 
 executable('pevd-keep', 'keep.c', 'privileges.c', dependencies: store_dep,

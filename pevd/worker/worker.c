@@ -4,6 +4,8 @@
  * why it is not part of the daemon. Its stdin is a query followed by a profile, and for
  * `boot` what model/boot-request.h says. model/recall.h has its other use, for the history.
  */
+#include "worker/worker.h"
+
 #include "base/file.h"
 #include "base/log.h"
 #include "base/usage.h"
@@ -135,7 +137,7 @@ static const char help[] = USAGE
 	"Example:\n"
 	"  pevd-worker profile svg <request";
 
-int main(int argc, char **argv)
+int worker_main(int argc, char **argv)
 {
 	if (usage_answer(argc, argv, help))
 		return EXIT_SUCCESS;

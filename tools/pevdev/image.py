@@ -191,11 +191,16 @@ def _make_initramfs(root: Path, kind: str, release: str, tree: Path) -> None:
             say(line)
 
 
+def programs_in(initrd: Path) -> list[Path]:
+    """Those of pevd's that are compiled."""
+    return [path for path in [*initrd.glob("usr/libexec/pevd/*"), *initrd.glob("usr/bin/pevctl")]
+            if not path.is_symlink() and path.read_bytes().startswith(b"\x7fELF")]
+
+
 def _drop_debug_info(initrd: Path) -> None:
     """No real initramfs has it, and unpacking it would count towards what pevd costs a boot."""
-    for program in (initrd / "usr/libexec/pevd").glob("*"):
-        if program.read_bytes().startswith(b"\x7fELF"):
-            proc.output(["strip", "--strip-debug", program])
+    for program in programs_in(initrd):
+        proc.output(["strip", "--strip-debug", program])
 
 
 def _pack_initrd(tree: Path, archive: Path) -> Path:
