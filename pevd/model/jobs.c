@@ -29,6 +29,12 @@ bool job_is_after(const BootJob *job, const char *unit)
 	return false;
 }
 
+bool job_wants_root(const char *name)
+{
+	return streq(name, "sysroot.mount") || startswith(name, "initrd-root-") ||
+	       startswith(name, "systemd-fsck-root") || streq(name, JOB_INIT);
+}
+
 static uint64_t first_time(const BootJob *job)
 {
 	return (uint64_t)(known(job->start) ? job->start : job->end);

@@ -12,6 +12,8 @@
 
 /* The name of the job in which systemd reads its units again. */
 #define JOB_RELOAD "daemon-reload"
+/* Of the one that waits for a missing root device, where no unit is known to. */
+#define JOB_INIT "init"
 
 typedef struct BootJob {
 	const char *name; /* a unit, a generator's path, or JOB_RELOAD */
@@ -34,6 +36,8 @@ typedef struct BootSource {
 bool job_has_result(const BootJob *job, const char *result);
 bool job_is_unit(const BootJob *job);
 bool job_is_after(const BootJob *job, const char *unit);
+/* Whether the device that a job of this name is ordered after is that of the root. */
+bool job_wants_root(const char *name);
 /* By their first times, those without any last. */
 void jobs_sort(BootJobs *jobs);
 

@@ -11,6 +11,7 @@ model_sources = files(
   'profile.c',
   'query.c',
   'ranking.c',
+  'root-device.c',
   'selection.c',
   'slices.c',
   'space.c',

@@ -71,7 +71,9 @@ BootSource path_cause_source(const Path *p, const Cause *cause)
 		source.name = path_cause_name(p, cause);
 		break;
 	case CAUSE_DEVICE:
-		source.name = graph_name(g, cause->wanted_by);
+		/* The root's units are made from the kernel's command line. */
+		if (!job_wants_root(graph_name(g, cause->wanted_by) ?: ""))
+			source.name = graph_name(g, cause->wanted_by);
 		break;
 	case CAUSE_SYSTEMD:
 		source.name = path_cause_unit(p, cause);
@@ -224,10 +226,7 @@ static const char *find_hint(Path *p, const Cause *cause)
 			       "pevctl top --phase kernel" :
 			       NULL;
 	case CAUSE_DEVICE:
-		return streq(wanting, "sysroot.mount") || startswith(wanting, "initrd-root-") ||
-				       startswith(wanting, "systemd-fsck-root") ?
-			       "root=" :
-			       NULL;
+		return job_wants_root(wanting) ? "root=" : NULL;
 	default:
 		return NULL;
 	}

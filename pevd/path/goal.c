@@ -7,6 +7,9 @@
 
 #include "base/log.h"
 
+/* Each costs a search of all jobs. */
+#define MAX_MISSING_DEVICES 64
+
 /* How likely a task is to be the one that the others wait for. */
 typedef enum Rank {
 	RANK_NONE,
@@ -113,19 +116,61 @@ static uint32_t age_of(const Graph *g, const Job *job)
 	return g->until - MIN(since.time, g->until);
 }
 
+/* Until udev has been told of them, no device can come. */
+static bool devices_can_come(const Graph *g)
+{
+	FOR_EACH(job, g->jobs)
+		if (streq(job->is.name, "systemd-udev-trigger.service") && !known(job->is.end))
+			return false;
+
+	return true;
+}
+
+/* The device of a root that has not come. It keeps the boot also once its job has timed out. */
+static const Job *find_missing_root(const Graph *g)
+{
+	int n_tries = 0;
+
+	if (boot_phase(g->boot, PHASE_USERSPACE) || !devices_can_come(g))
+		return NULL;
+
+	FOR_EACH(job, g->jobs)
+		if (job_is_device(job) &&
+		    (!known(job->is.end) || job_has_result(&job->is, "timeout")) &&
+		    n_tries++ < MAX_MISSING_DEVICES &&
+		    job_wants_root(graph_name(g, graph_find_wanting(g, job)) ?: ""))
+			return job;
+
+	return NULL;
+}
+
+/* Without systemd, the wait for devices is counted from the start of init, or else of the log. */
+static Point devices_awaited_since(const Graph *g)
+{
+	if (g->managers.n > 0)
+		return graph_jobs_began(g, g->n_nodes);
+
+	for (uint32_t n = 1; n < g->n_nodes; n++)
+		if (graph_actor(g, n)->tid == 1 && graph_actor(g, n)->kind == ACTOR_PROGRAM)
+			return graph_end_of(g, n);
+
+	return g->n_nodes > 1 ? graph_end_of(g, 1) : (Point){};
+}
+
 /* One that has only just begun has not been what kept the boot. */
 static const Job *choose_pending(const Path *p, const Leaf *leaves)
 {
 	const Graph *g = &p->graph;
 	const Job *best = NULL;
 	Rank best_rank = RANK_NONE;
+	Rank of_devices = devices_can_come(g) ? RANK_ORIGIN : RANK_NONE;
 	uint32_t oldest = 0;
 
 	FOR_EACH(job, p->pending)
 		oldest = MAX(oldest, age_of(g, *job));
 
 	FOR_EACH(job, p->pending) {
-		Rank rank = job_is_device(*job) ? RANK_ORIGIN : leaves[(*job)->unit].rank;
+		Rank rank = job_is_device(*job) ? of_devices : leaves[(*job)->unit].rank;
 
 		if (age_of(g, *job) >= oldest / 2 &&
 		    (!best || rank > best_rank ||
@@ -152,10 +197,10 @@ static void aim_at_pending(Path *p, const Job *goal)
 		return;
 	}
 
-	job = p->goal.job = choose_pending(p, leaves);
+	job = p->goal.job = (goal ? NULL : find_missing_root(g)) ?: choose_pending(p, leaves);
 	leaf = leaves[job ? job->unit : 0];
 	if (job && job_is_device(job)) {
-		p->goal.point = graph_jobs_began(g, g->n_nodes);
+		p->goal.point = devices_awaited_since(g);
 		p->goal.cause = graph_device_cause(g, job);
 		return;
 	}

@@ -283,6 +283,9 @@ Job *graph_find_job(const Graph *g, uint32_t unit, int64_t time);
 /* Walks over the job's `after`: returns a unit's ID, or 0 after the last. `*at` begins as NULL. */
 uint32_t graph_next_order(Graph *g, const Job *job, const char **at);
 
+/* The job that did not get to run for want of this device, by its unit; 0 if none is known. */
+uint32_t graph_find_wanting(const Graph *g, const Job *device);
+
 static inline bool job_is_device(const Job *job)
 {
 	return endswith(job->is.name, ".device");

@@ -103,6 +103,23 @@ uint32_t graph_next_order(Graph *g, const Job *job, const char **at)
 	return n > 0 ? graph_add_name(g, name) : 0;
 }
 
+uint32_t graph_find_wanting(const Graph *g, const Job *device)
+{
+	uint32_t first = 0;
+
+	FOR_EACH(job, g->jobs) {
+		if ((known(job->is.end) && !job_has_result(&job->is, "dependency")) ||
+		    !job_is_after(&job->is, device->is.name))
+			continue;
+		if (job_wants_root(job->is.name))
+			return job->unit;
+
+		first = first ?: job->unit;
+	}
+
+	return first;
+}
+
 static bool is_running_at(const Job *job, int64_t time)
 {
 	return job && known(job->is.start) && (!known(job->is.end) || job->is.end >= time);

@@ -334,16 +334,6 @@ static void link_cpus(Walk *w)
 	w->cpu_prevs = g->scratch;
 }
 
-/* The job that is ordered after a device which has not come. */
-static uint32_t find_wanting(const Graph *g, const Job *device)
-{
-	FOR_EACH(job, g->jobs)
-		if (!known(job->is.end) && job_is_after(&job->is, device->is.name))
-			return job->unit;
-
-	return 0;
-}
-
 void path_walk(Path *p)
 {
 	Graph *g = &p->graph;
@@ -361,7 +351,7 @@ void path_walk(Path *p)
 		     (Step){ .state = STEP_SLEEPING, .node = at.node, .cause = p->goal.cause });
 		if (p->goal.job)
 			tally_cause(&w.tally, p->goal.cause)->wanted_by =
-				find_wanting(g, p->goal.job);
+				graph_find_wanting(g, p->goal.job);
 	}
 
 	while (w.visits-- > 0 && !g->arena.error && w.cursor > p->start) {

@@ -13,6 +13,7 @@ record_sources = files(
   'record.c',
   'recorder-jobs.c',
   'recorder-machine.c',
+  'recorder-root.c',
   'recorder-sources.c',
   'recorder-units.c',
   'recorder.c',

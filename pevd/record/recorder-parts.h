@@ -9,3 +9,5 @@ void recorder_add_machine(Boot *boot);
 int recorder_add_units(const Recorder *rec, const Boot *earlier, Boot *boot);
 /* The watch has loaded the units. */
 int recorder_add_jobs(const Recorder *rec, UnitWatch *watch, Boot *boot);
+/* In an initramfs, after the other jobs. */
+int recorder_add_missing_root(Boot *boot);

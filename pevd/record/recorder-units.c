@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "system/boot-watch.h"
 #include "system/unit-watch.h"
 
 /* Its position is that among the boot's units. */
@@ -140,7 +141,7 @@ static int add_current(UnitList *list, const Recorder *rec, bool with_chain)
 	unit_watch_init(&watch, rec->wait.systemd);
 	r = unit_watch_load(&watch);
 	if (r == 0 && with_chain)
-		r = unit_watch_mark_critical(&watch, NULL, list->userspace_start, list->end);
+		r = unit_watch_mark_critical(&watch, NULL, rec->wait.marks.userspace, list->end);
 
 	r = r ?: add_starts(list, &watch.units);
 	return r ?: list->boot->wait_span.is_known ? recorder_add_jobs(rec, &watch, list->boot) : 0;
@@ -178,7 +179,8 @@ int recorder_add_units(const Recorder *rec, const Boot *earlier, Boot *boot)
 		.boot = boot,
 		.arena = &boot->arenas[PART_OWNERS],
 		.listed = TABLE_OF(Listed),
-		.userspace_start = (int64_t)rec->wait.marks.userspace,
+		/* There systemd has its own start in that mark. */
+		.userspace_start = in_initrd() ? INT64_MAX : (int64_t)rec->wait.marks.userspace,
 		.end = boot_end_time(boot),
 	};
 	/* One that was cut short has another critical chain. */
@@ -187,10 +189,12 @@ int recorder_add_units(const Recorder *rec, const Boot *earlier, Boot *boot)
 
 	pool_init(&list.names);
 	r = has_chain ? add_earlier(&list, earlier) : 0;
-	if (r == 0 && rec->wait.marks.initrd != 0)
+	if (r == 0 && rec->wait.marks.initrd != 0 && !in_initrd())
 		r = add_initrd(&list);
 	if (r == 0 && rec->wait.systemd)
 		r = add_current(&list, rec, !has_chain);
+	if (r == 0 && in_initrd() && boot->wait_span.is_known)
+		r = recorder_add_missing_root(boot);
 	if (r == 0 && rec->collected)
 		r = add_task_times(&list, rec->collected);
 	if (r < 0)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/ranking.h"
+#include "model/root-device.h"
 #include "records.h"
 
 static uint64_t rise(const char *name, Phase current)
@@ -216,4 +217,33 @@ TEST(mappings_and_units_keep_their_names_through_a_fold)
 	assert_int_equal(state->profile->objects.n, N_FIXED_OBJECTS + 1);
 	assert_string_equal(stack_text(state->profile, last_entry(state)), "/stays+0x10");
 	assert_ranking(state->profile, query_of_event(CLOCK), RANK_BY_UNIT, "a.service=1 ");
+}
+
+TEST(the_root_device_is_the_link_that_udev_makes_for_the_last_root_parameter)
+{
+	static const char *const cases[][2] = {
+		{ "ro root=/dev/sda2 quiet", "/dev/sda2" },
+		{ "root=/dev/sda2 root=UUID=0a-1b", "/dev/disk/by-uuid/0a-1b" },
+		{ "root=PARTUUID=0a1b-02", "/dev/disk/by-partuuid/0a1b-02" },
+		{ "root=\"LABEL=my disk\" ro", "/dev/disk/by-label/my\\x20disk" },
+		{ "\"root=PARTLABEL=a/b\"", "/dev/disk/by-partlabel/a\\x2fb" },
+		{ "root=LABEL=my\\x20disk", "/dev/disk/by-label/my\\x20disk" },
+		{ "root=block:/dev/md0", "/dev/md0" },
+		{ "nfsroot=/dev/x x=\"a root=/dev/y\"", NULL },
+		{ "root=/dev/sda2 root=/dev/nfs", NULL },
+		{ "root=ZFS=pool/root", NULL },
+		{ "root=PARTUUID=0a1b-02/PARTNROFF=1", NULL },
+		{ "root=LABEL= ", NULL },
+		{ "", NULL },
+	};
+	char path[PATH_MAX], longest[2 * PATH_MAX] = "root=PARTLABEL=";
+
+	for (size_t i = 0; i < ELEMENTSOF(cases); i++) {
+		assert_int_equal(root_device_path(cases[i][0], path), cases[i][1] != NULL);
+		if (cases[i][1])
+			assert_string_equal(path, cases[i][1]);
+	}
+
+	memset(longest + strlen(longest), '%', PATH_MAX);
+	assert_true(root_device_path(longest, path));
 }
