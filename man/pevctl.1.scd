@@ -14,6 +14,9 @@ pevctl - show the kernel's counts and samples, and what made a boot slow
 *pevctl* asks *pevd*(8) over D-Bus, which needs root or a granted group. Commands
 that are given files need neither the daemon nor root.
 
+Root needs no system bus, so *pevctl* also works in rescue and emergency mode,
+and in the emergency shell of the initramfs.
+
 A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
 
 A _SPAN_ is *--since*, *--until* or both, or *--last*. *counts*, *top*, *profile*,
@@ -48,7 +51,8 @@ only root may read. The answer says what time it covers, and what part has no da
 	The counts as Prometheus text.
 
 *record*
-	Wait for the boot to finish, and store its record.
+	Wait for the boot to finish, and store its record. In the initramfs it needs
+	*-o*, and does not wait.
 
 *boots*
 	List the recorded boots.
@@ -166,8 +170,9 @@ only root may read. The answer says what time it covers, and what part has no da
 	For *record*: store none if the finished boot has its record.
 
 *--follow*
-	For *record*: check a record that was cut at the deadline, wait for the boot
-	to finish, and replace the record. Try three times to make each record.
+	For *record*: also record a boot that is overdue, once there is a writable
+	disk, and again at doubling intervals until it has finished. Check the record
+	that is made at the deadline. Try three times to make each record.
 
 *--baseline* _PATH_
 	For *check* and *report*: compare with this record, or folder of them.

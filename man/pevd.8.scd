@@ -39,8 +39,8 @@ pevd, and stops it before the switch to the real root.
 
 *pevd-record.service*, *pevd-check.service*
 	Store a record of each boot, and compare it with the last ones. pevd starts
-	the first when the boot has finished or is overdue. They do not fail, whatever
-	the verdict.
+	the first when the boot has finished or is overdue, which is at twice its
+	usual time. They do not fail, whatever the verdict.
 
 *pevd-units.service*
 	In the initramfs, saves when its units started.

@@ -38,7 +38,8 @@ rebuild it too. Ready drop-ins are in _/usr/share/pevd/profiles_.
 
 *DeadlineSec=*
 	How long after the real root has started an unfinished boot is recorded as it
-	stands; *10min*. If it finishes later, it is recorded again.
+	stands, and checked; *10min*. If it finishes later, it is recorded again. A
+	boot that takes twice its usual time is recorded sooner, but not checked.
 
 *MaxRecords=*, *MaxSize=*
 	How many records are kept, and their total size; *100* and *64M*.

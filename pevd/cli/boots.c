@@ -6,6 +6,7 @@
 #include "cli/json.h"
 #include "cli/stored.h"
 #include "render/json.h"
+#include "store/naming.h"
 
 /* A folder can hold thousands, so only what is shown is kept of each boot. */
 typedef struct Row {
@@ -134,7 +135,7 @@ int command_boots(const Arguments *args)
 {
 	CLEANUP(overview_clear) Overview o = {};
 	Arena *arena = &o.catalog.arena;
-	int r = catalog_open(&o.catalog, args->directory);
+	int r = boots_check_store(args->directory) ?: catalog_open(&o.catalog, args->directory);
 
 	if (r < 0)
 		return r;

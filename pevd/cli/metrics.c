@@ -62,9 +62,13 @@ static void add_boot(Exposition *e, const Snapshot *snapshot)
 	CLEANUP(boot_freep) Boot *boot = NULL;
 	Brief brief;
 
-	/* A group that may ask pevd still may not read the records. */
+	/*
+	 * A group that may ask pevd still may not read the records. And a boot that is only overdue gets
+	 * no verdict.
+	 */
 	if ((access(BOOTS_DIR, R_OK) < 0 && errno == EACCES) ||
-	    boots_find(NULL, snapshot->boot->id, WITH_SUMMARY, &boot) != 0 || boot_is_stub(boot)) {
+	    boots_find(NULL, snapshot->boot->id, WITH_SUMMARY, &boot) != 0 || boot_is_stub(boot) ||
+	    boot->end == END_EARLY) {
 		exposition_add_live_phases(e, snapshot);
 		return;
 	}

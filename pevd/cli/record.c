@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include <malloc.h>
+#include <poll.h>
 #include <signal.h>
 
 #include "analysis/retention.h"
@@ -9,8 +10,12 @@
 #include "cli/json.h"
 #include "record/recorder.h"
 #include "store/naming.h"
+#include "store/usual.h"
 #include "symbols/module-table.h"
+#include "system/boot-watch.h"
 #include "system/client.h"
+#include "system/late-mounts.h"
+#include "system/overdue.h"
 
 #define MAX_TRIES 3
 #define RETRY_SECONDS 2
@@ -18,6 +23,19 @@
 /* The journal's entry names so many, and the record has their savings. */
 #define FIRST_CAUSES 3
 #define CAUSES_WITH_SOURCES 8
+/* Of the names in BOOTS_DIR. If /var/lib is missing too, something is yet to mount it. */
+#define OWN_FOLDERS 2
+
+/* One try to record the boot. */
+typedef struct Attempt {
+	/* Both are counted from the start of the real root. At 0 it does not wait. */
+	uint64_t due, deadline;
+
+	/* How it went, also after a failure. */
+	bool has_waited, lacks_disk;
+	BootEnd end;
+	uint64_t passed;
+} Attempt;
 
 static int report(const Arguments *args, const Boot *boot)
 {
@@ -69,36 +87,69 @@ static int store(const Arguments *args, const Settings *settings, Recorder *rec,
 	if (r < 0)
 		return r;
 
-	if (!args->output && !args->directory && boot->end == END_FINISHED)
+	if (!args->output && !args->directory && boot->end == END_FINISHED) {
 		tell_pevd(path);
+		usual_save_overdue(boot);
+	}
 
 	r = args->output || args->directory ? 0 : module_tables_adopt();
 	if (r < 0)
 		log_warning_errno(r, "Cannot save the modules' symbols for the next boot");
 	if (boot->end == END_DEADLINE)
 		log_warning("The boot has not finished in time, and is recorded as it stands.");
+	else if (boot->end == END_EARLY && !(args->given & ARG_NOW))
+		log_info("The boot %s, and is recorded as it stands.",
+			 in_initrd() ? "is still in the initramfs" : "is overdue");
 
 	return report(args, boot);
 }
 
-/* `is_cut` says whether the boot was still going on, also after a failure. */
-static int record_boot(const Arguments *args, const Settings *settings, uint64_t deadline,
-		       bool *is_cut)
+/* A boot that has finished does not wait for a disk that is read-only, for that may be for good. */
+static int check_disk(const Arguments *args, const Recorder *rec, Attempt *a)
+{
+	static bool has_told;
+	char mount[PATH_MAX];
+	bool is_unmounted = rec->wait.systemd &&
+			    late_mount_find(rec->wait.systemd, BOOTS_DIR, mount);
+
+	if (!(args->given & ARG_FOLLOW))
+		return is_unmounted ?
+			       log_error(-ENOMEDIUM,
+					 "%s is not mounted, so there is no store; use -o FILE.",
+					 mount) :
+			       0;
+
+	a->lacks_disk = is_unmounted || (rec->end != END_FINISHED &&
+					 !late_mount_is_writable(BOOTS_DIR, OWN_FOLDERS));
+	if (a->lacks_disk && !has_told)
+		log_info("The boot will be recorded once %s is %s.",
+			 is_unmounted ? mount : BOOTS_DIR, is_unmounted ? "mounted" : "writable");
+	has_told |= a->lacks_disk;
+	return 0;
+}
+
+static int record_boot(const Arguments *args, const Settings *settings, Attempt *a)
 {
 	CLEANUP(recorder_clear) Recorder rec = {};
 	CLEANUP(boot_freep) Boot *earlier = NULL;
 	CLEANUP(path_clear) Path path = {};
 	const char *directory = args->directory ?: BOOTS_DIR;
-	int r = recorder_wait(&rec, deadline);
+	int r = recorder_wait(&rec, a->due);
 
-	*is_cut = rec.has_waited && rec.end != END_FINISHED;
+	if (rec.end == END_DEADLINE && rec.wait.passed_ns < a->deadline)
+		rec.end = END_EARLY;
+	*a = (Attempt){ a->due, a->deadline, rec.has_waited, false, rec.end, rec.wait.passed_ns };
 	if (r < 0)
 		return r;
 	if (recorder_sees_soft_reboot(&rec)) {
-		*is_cut = false;
+		a->end = END_FINISHED;
 		return log_error(args->output ? -EALREADY : 0,
 				 "This is a soft reboot, and only a full one has a record.");
 	}
+
+	r = args->output || args->directory ? 0 : check_disk(args, &rec, a);
+	if (r < 0 || a->lacks_disk)
+		return r;
 
 	if (access(directory, R_OK) == 0)
 		(void)boots_find(directory, rec.snapshot.boot->id, WITH_OWNERS, &earlier);
@@ -114,11 +165,10 @@ static int record_boot(const Arguments *args, const Settings *settings, uint64_t
 }
 
 /* pevd may be restarted in the middle of a call. */
-static int record_patiently(const Arguments *args, const Settings *settings, uint64_t deadline,
-			    bool *is_cut)
+static int record_patiently(const Arguments *args, const Settings *settings, Attempt *a)
 {
 	for (int n = 1;; n++) {
-		int r = record_boot(args, settings, deadline, is_cut);
+		int r = record_boot(args, settings, a);
 
 		client_disconnect();
 		if (r == 0 || n == MAX_TRIES)
@@ -144,41 +194,67 @@ static void check_in_background(const Arguments *args)
 	signal(SIGCHLD, SIG_IGN);
 }
 
-/* This may be for as long as the machine runs. */
-static void wait_for_late_boot(void)
+/* The end of the boot also ends the wait for a disk that is only read-only. */
+static void wait_for_disk(int mounts, bool has_finished)
 {
-#ifdef __GLIBC__
-	malloc_trim(0);
-#endif
-	for (;; sleep(LATE_RETRY_SECONDS)) {
-		CLEANUP(recorder_clear) Recorder rec = {};
+	struct pollfd change = { .fd = mounts, .events = POLLPRI };
 
-		(void)recorder_wait(&rec, BOOT_WAIT_FOREVER);
-		client_disconnect();
-		if (rec.has_waited)
-			return;
-	}
+	for (int n = 0; n < LATE_RETRY_SECONDS / RETRY_SECONDS; n++)
+		if (poll(&change, 1, RETRY_SECONDS * 1000) > 0 ||
+		    (!has_finished && boot_wait_has_news()))
+			break;
+
+	/* Mounts come in bursts, and each try costs systemd a connection. */
+	sleep(1);
 }
 
+/* `last` is when the boot was last recorded, or 0. It gets a record at the deadline in any case. */
+static uint64_t next_due(const Arguments *args, uint64_t last, uint64_t deadline)
+{
+	uint64_t overdue = (args->directory ? 0 : overdue_read()) ?: OVERDUE_WITHOUT_HISTORY_NS;
+	uint64_t due = MAX(overdue, 2 * last);
+
+	return last < deadline ? MIN(due, deadline) : due;
+}
+
+/* This may go on for as long as the machine runs. */
 static int follow(const Arguments *args, const Settings *settings, uint64_t deadline)
 {
-	bool is_cut;
-	int r = record_patiently(args, settings, deadline, &is_cut);
+	CLEANUP(closep) int mounts = late_mount_watch();
+	bool is_at_once = args->given & ARG_NOW, is_checked = false;
 
-	if (!is_cut)
-		return r;
-	if (r == 0)
-		check_in_background(args);
+	for (uint64_t last = 0;;) {
+		Attempt a = { .due = is_at_once ? 0 : next_due(args, last, deadline), deadline };
+		int r = record_patiently(args, settings, &a);
 
-	wait_for_late_boot();
-	return record_patiently(args, settings, deadline, &is_cut);
+		if (a.lacks_disk) {
+			wait_for_disk(mounts, a.end == END_FINISHED);
+			continue;
+		}
+		if (a.has_waited ? a.end == END_FINISHED : last == 0)
+			return r;
+
+		/* A boot that is only overdue may yet finish, and raises no alarm. */
+		if (r == 0 && !is_checked && (is_at_once || a.end == END_DEADLINE)) {
+			check_in_background(args);
+			is_checked = true;
+		}
+
+#ifdef __GLIBC__
+		malloc_trim(0);
+#endif
+		is_at_once = false;
+		if (a.has_waited)
+			last = MAX(a.passed, 1U);
+		else
+			sleep(LATE_RETRY_SECONDS);
+	}
 }
 
 int command_record(const Arguments *args)
 {
 	CLEANUP(settings_clear) Settings settings = {};
 	uint64_t deadline;
-	bool is_cut;
 	int r;
 
 	if (args->output && streq(args->output, "-") &&
@@ -190,12 +266,19 @@ int command_record(const Arguments *args)
 				 args->given & ARG_ONCE ? "--once" : "--follow");
 	if (!args->output && !args->directory && geteuid() != 0)
 		return log_error(-EACCES, "Only root can add to " BOOTS_DIR "; use -o FILE.");
+	if (in_initrd() && (args->given & ARG_FOLLOW || (!args->output && !args->directory)))
+		return log_error(-ENOENT, "The initramfs has no store of records; use -o FILE.");
 
 	r = settings_load(&settings);
 	if (r < 0)
 		return log_error_errno(r, "Cannot read the settings");
 
-	deadline = args->given & ARG_NOW ? 0 : MAX(settings.deadline_ns, 1U);
-	return args->given & ARG_FOLLOW ? follow(args, &settings, deadline) :
-					  record_boot(args, &settings, deadline, &is_cut);
+	deadline = MAX(settings.deadline_ns, 1U);
+	if (args->given & ARG_FOLLOW)
+		return follow(args, &settings, deadline);
+
+	/* Whoever has a shell in the initramfs would wait in vain. */
+	return record_boot(args, &settings,
+			   &(Attempt){ .due = args->given & ARG_NOW || in_initrd() ? 0 : deadline,
+				       deadline });
 }

@@ -54,6 +54,11 @@ static void print_pending(Path *p)
 {
 	const Step *last = list_last(p->steps);
 
+	/* The log of waits can have ended long before. */
+	if (p->steps.n > 1 && last->state == STEP_UNKNOWN &&
+	    last->start >= p->graph.boot->wait_span.until - 1000)
+		last--;
+
 	FOR_EACH(cause, p->causes)
 		if (last && cause->id == last->cause) {
 			printf("The boot is waiting for ");

@@ -39,7 +39,8 @@ int recorder_wait(Recorder *rec, uint64_t deadline_ns)
 	int r;
 
 	rec->wait = (BootWait){ .ask_pevd = ask_pevd, .userdata = &rec->snapshot };
-	r = boot_wait(&rec->wait, deadline_ns);
+	/* Others than root need the bus for systemd too, and are told so at once. */
+	r = (geteuid() != 0 ? client_connect() : 0) ?: boot_wait(&rec->wait, deadline_ns);
 	if (r < 0)
 		return r;
 

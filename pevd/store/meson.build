@@ -9,6 +9,7 @@ history_sources = files(
   'listing.c',
   'naming.c',
   'store.c',
+  'usual.c',
 )
 
 history_uses = [record_dep, symbols_dep]

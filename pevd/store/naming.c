@@ -10,6 +10,9 @@
 #include "base/log.h"
 #include "store/naming.h"
 #include "symbols/sysroot.h"
+#include "system/boot-watch.h"
+#include "system/late-mounts.h"
+#include "system/systemd.h"
 
 #define ID_LENGTH (BOOT_ID_SIZE - 1)
 
@@ -139,6 +142,24 @@ static int check_path(const char *path)
 			 path);
 }
 
+int boots_check_store(const char *directory)
+{
+	CLEANUP(sd_bus_close_unrefp) sd_bus *systemd = NULL;
+	char path[PATH_MAX];
+
+	if (directory || geteuid() != 0 || access(listing_folder(NULL, path), F_OK) == 0)
+		return 0;
+	if (in_initrd())
+		return log_error(
+			-ENOENT,
+			"The initramfs has no store of records. Save this boot's with pevctl record -o FILE, or name a folder with -D.");
+	if (systemd_connect(&systemd) == 0 && late_mount_find(systemd, BOOTS_DIR, path))
+		return log_error(-ENOMEDIUM, "%s is not mounted, so there is no store of records.",
+				 path);
+
+	return 0;
+}
+
 int boots_resolve(Catalog *catalog, const char *directory, const char *boot, CatalogEntry **out)
 {
 	const char *folder = directory ?: BOOTS_DIR;
@@ -151,7 +172,7 @@ int boots_resolve(Catalog *catalog, const char *directory, const char *boot, Cat
 	if (!boots_parse_name(boot, boot_id, &offset))
 		return check_path(boot);
 
-	r = catalog_open(catalog, directory);
+	r = boots_check_store(directory) ?: catalog_open(catalog, directory);
 	if (r < 0)
 		return r;
 

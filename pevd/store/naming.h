@@ -24,3 +24,6 @@ int boots_running_id(char out[BOOT_ID_SIZE]);
 
 /* The stored record of this boot ID. Returns -ENOENT, and logs nothing, if there is none. */
 int boots_find(const char *directory, const char *boot_id, BootParts parts, Boot **out);
+
+/* Fails if `directory` is NULL, and the machine's store is out of reach, as in the initramfs. */
+int boots_check_store(const char *directory);

@@ -61,7 +61,7 @@ static int watch_for_news(void)
 	return TAKE_FD(fd);
 }
 
-static bool has_news(void)
+bool boot_wait_has_news(void)
 {
 	return access(BOOT_ENDED_PATH, F_OK) == 0;
 }
@@ -74,13 +74,13 @@ static void sleep_until_news(int fd, uint64_t span)
 	for (; now < end; now = clock_now(CLOCK_MONOTONIC))
 		if (poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, (int)((end - now) / 1000000) + 1) >
 			    0 &&
-		    read(fd, events, sizeof(events)) > 0 && has_news())
+		    read(fd, events, sizeof(events)) > 0 && boot_wait_has_news())
 			return;
 }
 
 int boot_wait(BootWait *w, uint64_t deadline_ns)
 {
-	CLEANUP(closep) int fd = has_news() ? -1 : watch_for_news();
+	CLEANUP(closep) int fd = boot_wait_has_news() ? -1 : watch_for_news();
 	bool say = isatty(STDERR_FILENO);
 	uint64_t root_started;
 	int r;
@@ -89,6 +89,7 @@ int boot_wait(BootWait *w, uint64_t deadline_ns)
 	while ((r = has_finished(w, &root_started)) == 0) {
 		uint64_t now = clock_now(CLOCK_MONOTONIC), passed = now - MIN(now, root_started);
 
+		w->passed_ns = passed;
 		if (passed >= deadline_ns)
 			break;
 		if (say)
@@ -97,8 +98,9 @@ int boot_wait(BootWait *w, uint64_t deadline_ns)
 
 		/* On an open connection, systemd would signal every change of every unit. */
 		w->systemd = sd_bus_close_unref(w->systemd);
-		sleep_until_news(fd, MIN(deadline_ns - passed,
-					 fd < 0 || has_news() ? UNTOLD_SLEEP_NS : TOLD_SLEEP_NS));
+		sleep_until_news(fd, MIN(deadline_ns - passed, fd < 0 || boot_wait_has_news() ?
+								       UNTOLD_SLEEP_NS :
+								       TOLD_SLEEP_NS));
 	}
 
 	return r;

@@ -23,6 +23,8 @@ typedef struct BootWait {
 	/* Filled in; the caller closes it. Under another init these stay NULL and 0. */
 	sd_bus *systemd;
 	BootMarks marks;
+
+	uint64_t passed_ns; /* since the real root started, if the boot has not finished */
 } BootWait;
 
 /*
@@ -30,6 +32,9 @@ typedef struct BootWait {
  * With a deadline of 0 it does not wait. It logs why it fails.
  */
 int boot_wait(BootWait *w, uint64_t deadline_ns);
+
+/* Whether pevd has heard of the end of the boot. That costs systemd nothing. */
+bool boot_wait_has_news(void);
 
 /* Asks pevd one last time. After a boot that has finished, it gives pevd a moment to hear of that. */
 int boot_wait_for_pevd(BootWait *w);

@@ -17,6 +17,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "system/overdue.h"
 #include "system/systemd.h"
 
 #define DBUS "org.freedesktop.DBus"
@@ -25,13 +26,17 @@
 /* How long after our start the system bus must be there, and must have brought the news. */
 #define BUS_PATIENCE_NS (5 * NSEC_PER_SEC)
 #define NEWS_PATIENCE_NS (30 * NSEC_PER_SEC)
+/* Between looks for the usual time, while /var may be yet to come. */
+#define LOOK_UP_NS (5 * NSEC_PER_SEC)
 #define RETRY_NS (2 * NSEC_PER_SEC)
 #define ACCURACY_USEC (50 * USEC_PER_MSEC)
 
 struct BootWatch {
 	BootHandlers handlers;
 	uint64_t began_ns, deadline_ns;
+	uint64_t overdue_ns; /* 0 while it is not known */
 	sd_event_source *timer; /* for connecting to systemd's own socket */
+	sd_event_source *look_up;
 
 	sd_bus *direct;
 	sd_bus_slot *bus_finished, *bus_appeared; /* NULL while there is no system bus */
@@ -50,6 +55,12 @@ static int wake_at(BootWatch *w, uint64_t ns)
 static int retry(BootWatch *w)
 {
 	return w->is_done ? 0 : wake_at(w, clock_now(CLOCK_MONOTONIC) + RETRY_NS);
+}
+
+/* How long after the real root's start the recorder is first needed. */
+static uint64_t first_due(const BootWatch *w)
+{
+	return MIN(w->overdue_ns ?: OVERDUE_WITHOUT_HISTORY_NS, w->deadline_ns);
 }
 
 static int call_manager(sd_bus *bus, const char *method)
@@ -80,6 +91,7 @@ static void finish(BootWatch *w, bool is_recording)
 	boot_watch_disconnect(w);
 	w->direct = sd_bus_close_unref(w->direct);
 	(void)sd_event_source_set_enabled(w->timer, SD_EVENT_OFF);
+	(void)sd_event_source_set_enabled(w->look_up, SD_EVENT_OFF);
 
 	w->is_done = true;
 	w->handlers.done(is_recording, w->handlers.userdata);
@@ -130,14 +142,19 @@ static int start_recorder(BootWatch *w, sd_bus *bus, sd_bus_slot **slot,
 static int on_userspace_time(sd_bus_message *reply, void *userdata, sd_bus_error *error)
 {
 	BootWatch *w = userdata;
-	uint64_t ns = 0;
+	uint64_t ns = 0, passed;
 
 	if (w->has_finished)
 		return 0;
 	if (read_time(reply, &ns) < 0)
 		return retry(w);
-	if (clock_now(CLOCK_MONOTONIC) - ns < w->deadline_ns)
-		return wake_at(w, ns + MIN(w->deadline_ns, INT64_MAX) + 1000);
+
+	passed = clock_now(CLOCK_MONOTONIC) - ns;
+	if (passed < first_due(w))
+		return wake_at(w, ns + MIN(first_due(w), INT64_MAX) + 1000);
+	/* In case the recorder has gone by then. */
+	if (passed < w->deadline_ns)
+		(void)wake_at(w, ns + MIN(w->deadline_ns, INT64_MAX) + 1000);
 
 	return start_recorder(w, sd_bus_message_get_bus(reply), NULL, on_started_early);
 }
@@ -267,8 +284,10 @@ static int connect_directly(BootWatch *w, sd_event *loop)
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 {
 	BootWatch *w = userdata;
-	uint64_t news_due = w->began_ns + MIN(NEWS_PATIENCE_NS, w->deadline_ns);
+	uint64_t news_due;
 
+	w->overdue_ns = w->overdue_ns ?: overdue_read();
+	news_due = w->began_ns + MIN(NEWS_PATIENCE_NS, first_due(w));
 	if (w->bus_finished && !w->has_finished && clock_now(CLOCK_MONOTONIC) < news_due)
 		return wake_at(w, news_due);
 
@@ -277,6 +296,21 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 		return retry(w);
 
 	return ask_if_finished(w, w->direct);
+}
+
+static int on_look_up(sd_event_source *source, uint64_t usec, void *userdata)
+{
+	BootWatch *w = userdata;
+
+	if (w->overdue_ns || usec * 1000 > w->began_ns + OVERDUE_WITHOUT_HISTORY_NS)
+		return 0;
+
+	w->overdue_ns = overdue_read();
+	if (w->overdue_ns)
+		return retry(w);
+
+	return sd_event_source_set_time_relative(source, LOOK_UP_NS / 1000) ?:
+		       sd_event_source_set_enabled(source, SD_EVENT_ONESHOT);
 }
 
 int boot_watch_set_deadline(BootWatch *w, uint64_t deadline_ns)
@@ -291,7 +325,7 @@ int boot_watch_set_deadline(BootWatch *w, uint64_t deadline_ns)
 int boot_watch_new(sd_event *loop, uint64_t deadline_ns, const BootHandlers *handlers,
 		   BootWatch **out)
 {
-	CLEANUP(freep) BootWatch *w = malloc(sizeof(*w));
+	CLEANUP(boot_watch_freep) BootWatch *w = malloc(sizeof(*w));
 	int r;
 
 	if (!w)
@@ -305,6 +339,10 @@ int boot_watch_new(sd_event *loop, uint64_t deadline_ns, const BootHandlers *han
 	r = sd_event_add_time(loop, &w->timer, CLOCK_MONOTONIC,
 			      (w->began_ns + MIN(BUS_PATIENCE_NS, deadline_ns)) / 1000,
 			      ACCURACY_USEC, on_timer, w);
+	if (r >= 0)
+		r = sd_event_add_time_relative(loop, &w->look_up, CLOCK_MONOTONIC,
+					       (BUS_PATIENCE_NS + LOOK_UP_NS) / 1000, 0, on_look_up,
+					       w);
 	if (r < 0)
 		return r;
 
@@ -320,12 +358,14 @@ BootWatch *boot_watch_free(BootWatch *w)
 	boot_watch_disconnect(w);
 	sd_bus_close_unref(w->direct);
 	sd_event_source_disable_unref(w->timer);
+	sd_event_source_disable_unref(w->look_up);
 	free(w);
 	return NULL;
 }
 
 bool in_initrd(void)
 {
-	/* initramfs-tools has no such file, so pevd-initrd sets the variable. */
-	return access("/etc/initrd-release", F_OK) == 0 || getenv("PEVD_IN_INITRD");
+	/* initramfs-tools has no such file. pevd-initrd sets the variable, and then makes the other. */
+	return access("/etc/initrd-release", F_OK) == 0 || getenv("PEVD_IN_INITRD") ||
+	       access("/pevd-initrd.pid", F_OK) == 0;
 }

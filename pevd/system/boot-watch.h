@@ -11,7 +11,8 @@
 
 /*
  * Finds out from systemd that the boot has finished, whether that is past or still to come, and then
- * starts the recorder. It also starts it when the boot is overdue. It never blocks, and never polls.
+ * starts the recorder. It also starts it when the boot is overdue, and at the deadline. It never waits
+ * for systemd, and never polls it.
  */
 typedef struct BootWatch BootWatch;
 
@@ -27,6 +28,7 @@ typedef struct BootHandlers {
 int boot_watch_new(sd_event *loop, uint64_t deadline_ns, const BootHandlers *handlers,
 		   BootWatch **out);
 BootWatch *boot_watch_free(BootWatch *w);
+DEFINE_CLEANUP(BootWatch *, boot_watch_free)
 
 int boot_watch_set_deadline(BootWatch *w, uint64_t deadline_ns);
 

@@ -16,6 +16,8 @@ system_sources = files(
   'cpus.c',
   'job-failures.c',
   'journal.c',
+  'late-mounts.c',
+  'overdue.c',
   'peer.c',
   'sandbox.c',
   'shutdown.c',

@@ -15,6 +15,9 @@ HANG = f"""
     cp {BOOTS}/*.tar /run/cut.tar; ls {BOOTS} >/run/cut.name
     until journalctl -b PEVD_KIND=regression | grep -q hang.service; do sleep 2; done
 
+    test ! -e /run/dbus/system_bus_socket
+    pevctl status --json >/run/status.json; pevctl top --json --limit 0 >/run/top.json
+
     # A deadline that has passed if it is counted from power-on, and has not from the real root.
     seconds=$(( $(cut -d. -f1 /proc/uptime) + 4 -
                 $(systemctl show -P UserspaceTimestampMonotonic) / 1000000 ))
@@ -31,6 +34,8 @@ HANG = f"""
 def late(boot, tmp_path_factory):
     root = write(tmp_path_factory.mktemp("late"), {
         "etc/pevd/pevd.conf": "[History]\nDeadlineSec=1s",
+        # No record is renewed while the test looks.
+        f"{BOOTS[1:]}/.pevd/overdue-after": str(3_600_000 * MS),
         "etc/hang.sh": HANG,
         "etc/systemd/system/hang.service": """
             [Unit]
@@ -62,6 +67,15 @@ def test_a_boot_that_hangs_before_the_bus_is_recorded_at_the_deadline(late):
     assert record["phases"][-1]["end_ns"] < bus_started["InactiveExitTimestampMonotonic"] * 1000
     assert (check.returncode, first["culprit"], first["unfinished"]) == (1, "hang.service", True)
     assert "do_nanosleep" in first["stack"]["frames"]
+
+
+@pytest.mark.background
+def test_root_can_ask_pevd_before_there_is_a_bus(late):
+    status, top = (json.loads(late.run(f"cat /run/{name}.json").stdout)
+                   for name in ("status", "top"))
+
+    assert status["phase"] == "userspace"
+    assert "do_syscall_64" in {row["name"] for row in top["top"]}
 
 
 @pytest.mark.background

@@ -105,10 +105,14 @@ class Guest:
             raise self._lost("the guest hangs")
         raise self._error(f"the script did not finish in {timeout:g} s")
 
-    def wait_for_boot(self) -> None:
+    def wait_for_agent(self) -> None:
+        """It also answers in a boot that hangs."""
         seconds = BOOT_SECONDS * self.slowness
         if not self._receive(time.monotonic() + seconds):
             raise self._lost(f"the guest did not boot in {seconds} s")
+
+    def wait_for_boot(self) -> None:
+        self.wait_for_agent()
         try:
             self.run("set +e +o pipefail"
                      + WAIT_FOR_BOOT.format(seconds=RECORD_SECONDS * self.slowness),
