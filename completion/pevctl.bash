@@ -30,7 +30,7 @@ _pevctl() {
 		[accept]="--directory"
 		[report]="--baseline --config --output $span $samples $stored"
 		["check-config"]=""
-		[cmdline]="--config"
+		[cmdline]="--config --flight"
 	)
 	local cur=$2 prev=$3 command="" words="" word
 

@@ -92,7 +92,7 @@ check) own=('--format=[what to print]:format:(text junit tap)' '--log[tell the j
 accept) own=(':boot:_files' $directory) ;;
 report) own=($comparison $output $span $samples $boot) ;;
 check-config) own=('*:settings:_files') ;;
-cmdline) own=($config) ;;
+cmdline) own=($config '--flight[also reserve memory for the flight recorder]') ;;
 esac
 
 _arguments $common $own

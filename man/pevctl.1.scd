@@ -180,6 +180,11 @@ only root may read. The answer says what time it covers, and what part has no da
 *--config* _FILE_
 	For *check*, *report* and *cmdline*: read these settings, not the usual ones.
 
+*--flight*
+	Let *cmdline* add the parameters that reserve memory for the flight recorder. After
+	a panic or a reset, *why* then says how that boot died, and *--boot* with *--last*
+	gives its last seconds. In GRUB, their *$* needs a backslash.
+
 *--budgets-only*
 	Let *check* judge nothing but the budgets.
 

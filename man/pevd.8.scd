@@ -42,6 +42,10 @@ pevd, and stops it before the switch to the real root.
 	the first when the boot has finished or is overdue, which is at twice its
 	usual time. They do not fail, whatever the verdict.
 
+*pevd-recover.service*
+	Records the last boot from the flight recorder, if that boot died. pevd starts
+	it. With *-D* _DIR_ _FILE_, its program *pevd-recover* reads a saved region.
+
 *pevd-units.service*
 	In the initramfs, saves when its units started.
 
@@ -81,6 +85,10 @@ from the settings.
 *perf_persistent_graph=*_GLOB_[,_GLOB_...]
 	Time these kernel functions.
 
+*perf_persistent_flight=*_SIZE_@_ADDRESS_, *perf_persistent_flight=*_NAME_
+	Keep the last seconds before a panic or a reset in this region, which *memmap=*
+	or *reserve_mem=* has reserved. See *pevctl cmdline --flight*.
+
 # FILES
 
 _/run/pevd/_
@@ -88,6 +96,9 @@ _/run/pevd/_
 
 _/var/lib/pevd/boots/_
 	A record of each boot.
+
+_/var/lib/pevd/flight_
+	Tells which region has been recorded, so that none is recorded twice.
 
 _/var/lib/pevd/modules/_
 	The symbols of kernel modules, saved so that each is unpacked only once. It

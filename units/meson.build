@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-foreach name : ['pevd', 'pevd-check', 'pevd-gate', 'pevd-metrics', 'pevd-record', 'pevd-units']
+foreach name : ['pevd', 'pevd-check', 'pevd-gate', 'pevd-metrics', 'pevd-record',
+                'pevd-recover', 'pevd-units']
   configure_file(
     input: name + '.service.in',
     output: name + '.service',

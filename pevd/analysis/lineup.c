@@ -109,9 +109,11 @@ static int add_name(Lineup *l, const char *name, Naming *naming)
 		r = catalog_add_file(&l->named, name);
 	if (r < 0 || l->named.arena.error)
 		return r ?: log_oom();
-	if (l->named.entries.items[first].is_stub)
+	if (!l->named.entries.items[first].has_times)
 		return boots_refuse_stub(l->named.entries.items[first].boot_id);
 
+	/* A boot that died is judged only when it is asked for. */
+	l->named.entries.items[first].is_stub = false;
 	naming->has_boots |= entry || !l->named.entries.items[first].stamp;
 	return 0;
 }
@@ -141,14 +143,18 @@ static int add_latest(Lineup *l, Subject *s)
 			return r;
 
 		entry = l->directory ? last_recorded(&l->earlier, entry) : entry;
-		if (entry->is_stub)
+		if (!entry->has_times)
 			return boots_refuse_stub(entry->boot_id);
 		if (l->directory && catalog_read_or_skip(entry, WITH_OWNERS, &boot) < 0)
 			continue;
 
 		s->has_lost_latest |= catalog_has_lost_later(&l->earlier, entry);
 		list_add(&l->named.arena, &l->named.entries, *entry);
-		return l->named.arena.error ? log_oom() : 0;
+		if (l->named.arena.error)
+			return log_oom();
+
+		list_last(l->named.entries)->is_stub = false;
+		return 0;
 	}
 }
 

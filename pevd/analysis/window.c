@@ -10,6 +10,8 @@
 #include "store/naming.h"
 
 #define DOTS ".."
+/* A boot that dies can take so much of its history with it. */
+#define UNWRITTEN_NS (5 * NSEC_PER_MINUTE)
 
 static bool join_folder(char out[PATH_MAX], const char *from, const char *up, const char *name)
 {
@@ -148,6 +150,59 @@ static int find_boot(Window *w, const char *directory, const char *name)
 		w->has_died = record->stopped == STOP_PANIC || record->stopped == STOP_UNCLEAN;
 	}
 
+	return r;
+}
+
+/* As name_boot(), but only for an earlier boot, and a file that can be read again. */
+static int find_record(const char *records, const char *name, Boot **out)
+{
+	CLEANUP(catalog_clear) Catalog catalog = {};
+	char id[BOOT_ID_SIZE];
+	struct stat st;
+	long offset;
+	int r;
+
+	if (!boots_parse_name(name, id, &offset))
+		return stat(name, &st) == 0 && S_ISREG(st.st_mode) ?
+			       boot_read(name, WITH_SUMMARY, out) :
+			       0;
+	if (access(records ?: BOOTS_DIR, R_OK) < 0 || (!id[0] && offset == 0 && !records))
+		return 0;
+	if (id[0] && offset == 0) {
+		(void)boots_find(records, id, WITH_SUMMARY, out);
+		return 0;
+	}
+
+	r = catalog_open(&catalog, records);
+	return r < 0 || catalog.entries.n == 0 ?
+		       r :
+		       boots_read(&catalog, records, name, WITH_SUMMARY, out);
+}
+
+static bool is_in_history(const char *directory, const char *boot_id)
+{
+	CLEANUP(history_freep) History *history = NULL;
+	char path[PATH_MAX];
+
+	return history_open(directory ? find_folder(path, directory, "history") : HISTORY_FOLDER,
+			    &history) == 0 &&
+	       history_boot(history, boot_id);
+}
+
+int window_find_last_seconds(const WindowRequest *request, char out[PATH_MAX])
+{
+	const char *directory = request->directory;
+	CLEANUP(boot_freep) Boot *record = NULL;
+	char path[PATH_MAX];
+	int r = 0;
+
+	out[0] = '\0';
+	if (request->boot && request->last_ns > 0 && !request->until)
+		r = find_record(directory ? find_folder(path, directory, "boots") : NULL,
+				request->boot, &record);
+	if (record && record->death.is_known &&
+	    (request->last_ns <= UNWRITTEN_NS || !is_in_history(directory, record->id)))
+		snprintf(out, PATH_MAX, "%s", record->path);
 	return r;
 }
 

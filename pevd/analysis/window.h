@@ -28,7 +28,12 @@ int window_open_history(const char *directory, History **out);
 
 /* `now` is the wall clock from before the history was opened. */
 int window_init(Window *w, History *history, const WindowRequest *request, int64_t now);
-/* Likewise for "SINCE..UNTIL". */
+/*
+ * The last seconds of a boot that died are in its record, to the sample. This gives that record's path if it
+ * is what answers the request, and otherwise "".
+ */
+int window_find_last_seconds(const WindowRequest *request, char out[PATH_MAX]);
+/* Like window_init(), for "SINCE..UNTIL". */
 int window_init_range(Window *w, History *history, const char *directory, const char *range,
 		      int64_t now);
 /* Whether a word is meant as such a range, and not as a path. */

@@ -32,6 +32,7 @@ static const struct option options[] = {
 	{ "until", required_argument, NULL, ARG_UNTIL },
 	{ "steps", no_argument, NULL, ARG_STEPS },
 	{ "debuginfod", no_argument, NULL, ARG_DEBUGINFOD },
+	{ "flight", no_argument, NULL, ARG_FLIGHT },
 	{ "help", no_argument, NULL, ARG_HELP },
 	{ "version", no_argument, NULL, ARG_VERSION },
 	{},

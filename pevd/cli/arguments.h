@@ -31,6 +31,7 @@ typedef enum Argument {
 	ARG_STEPS = 1 << 24,
 	ARG_DEBUGINFOD = 1 << 25,
 	ARG_SINCE = 1 << 26,
+	ARG_FLIGHT = 1 << 30,
 } Argument;
 
 #define ARG_FILTERS (ARG_EVENT | ARG_PHASE | ARG_LAST | ARG_UNIT | ARG_CPU)
@@ -47,6 +48,7 @@ typedef struct Arguments {
 	const char *phase, *event, *by, *unit, *format, *output;
 	const char *boot, *directory, *baseline, *config, *since, *until;
 	uint64_t last_ns;
+	bool wants_last_seconds; /* of the record `boot`; see stored-last.h */
 	uint32_t cpu, limit;
 } Arguments;
 

@@ -5,6 +5,7 @@
 #include "cli/explain.h"
 #include "cli/grid.h"
 #include "cli/span.h"
+#include "cli/stored-last.h"
 #include "cli/stored.h"
 #include "render/json.h"
 
@@ -189,6 +190,8 @@ static int fetch_stored(const Arguments *args, json_object *result)
 			r = log_error(-ENODATA,
 				      "%s was not counted in that phase; try a later one.", *name);
 	}
+	if (r == 0)
+		stored_last_note_counts(boot, phases, result);
 	if (r != 0 || args->names[0])
 		return r;
 

@@ -8,6 +8,7 @@
 #include "cli/explain.h"
 #include "cli/grid.h"
 #include "cli/span.h"
+#include "cli/stored-last.h"
 #include "cli/stored.h"
 #include "render/json.h"
 #include "symbols/kallsyms.h"
@@ -134,11 +135,21 @@ static int fetch_live(const Arguments *args, json_object *result)
 	return 0;
 }
 
+static void add_last_hits(const Arguments *args, const Boot *boot, json_object *result)
+{
+	int64_t since = stored_last_since(args, boot, boot->death.recorded_since, result);
+
+	FOR_EACH(hit, boot->last.recorded)
+		if (hit->time >= since && is_wanted(args, hit->name))
+			json_append(json_get(result, "events"), json_of_hit(hit));
+}
+
 /* Its initcalls have their symbols already; this kernel's would be the wrong ones. */
 static int fetch_stored(const Arguments *args, json_object *result)
 {
 	CLEANUP(boot_freep) Boot *boot = NULL;
-	int r = stored_open(args, args->boot, WITH_RECORDED, &boot, NULL);
+	int r = stored_open(args, args->boot, args->wants_last_seconds ? WITH_LAST : WITH_RECORDED,
+			    &boot, NULL);
 
 	for (char **name = args->names; *name && r == 0; name++) {
 		r = stored_check_event(boot, *name);
@@ -147,6 +158,11 @@ static int fetch_stored(const Arguments *args, json_object *result)
 	}
 	if (r != 0)
 		return r;
+
+	if (args->wants_last_seconds) {
+		add_last_hits(args, boot, result);
+		return 0;
+	}
 
 	FOR_EACH(hit, boot->recorded)
 		if (is_wanted(args, hit->name))
@@ -261,7 +277,7 @@ int command_events(const Arguments *args)
 	json_set(result, "events", json_object_new_array());
 	json_set(result, "missing", json_object_new_object());
 
-	if (args->given & ARG_SPAN)
+	if (args->given & ARG_SPAN && !args->wants_last_seconds)
 		r = fetch_span(args, result, &grid);
 	else
 		r = stored_is_wanted(args) ? fetch_stored(args, result) : fetch_live(args, result);

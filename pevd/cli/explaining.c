@@ -57,7 +57,8 @@ static bool has_finished_record(void)
 
 static bool goes_without_path(const Explained *e)
 {
-	return e->may_lack_waits && !path_can_be_found(e->boot);
+	return (e->may_lack_waits || (e->tells_death && e->boot->death.is_known)) &&
+	       !path_can_be_found(e->boot);
 }
 
 /* Returns 1 if the recorder has stored the boot meanwhile, and the log has been freed. */
@@ -95,7 +96,8 @@ int explained_open(Explained *e, const Arguments *args)
 	if (r <= 0)
 		return r;
 
-	r = stored_open(args, name, WITH_WAITS, &e->stored, NULL);
+	r = stored_open(args, name, WITH_WAITS | (e->tells_death ? WITH_LAST : 0), &e->stored,
+			NULL);
 	e->boot = e->stored;
 	return r != 0 || goes_without_path(e) ? r : path_find(&e->path, e->boot, until);
 }

@@ -12,6 +12,7 @@ int explain_running(const Recorder *rec, const char *until, size_t n_sources, Pa
 
 typedef struct Explained {
 	bool may_lack_waits; /* set by the caller; the boot then has no path */
+	bool tells_death; /* likewise, but only for a boot that died, which gets WITH_LAST */
 	Boot *stored;
 	Recorder running;
 	Boot *boot; /* one of those two */

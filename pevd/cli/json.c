@@ -8,10 +8,11 @@ static int read_basic(sd_bus_message *message, char type, json_object **out)
 		uint32_t u;
 		uint64_t t;
 		int64_t x;
+		int b;
 	} value;
 	int r;
 
-	if (!strchr("sutx", type)) {
+	if (!strchr("sutxb", type)) {
 		/* A newer daemon's; leave it out. */
 		*out = NULL;
 		return sd_bus_message_skip(message, (char[]){ type, '\0' });
@@ -23,6 +24,8 @@ static int read_basic(sd_bus_message *message, char type, json_object **out)
 
 	if (type == 's')
 		*out = json_object_new_string(value.s);
+	else if (type == 'b')
+		*out = json_object_new_boolean(value.b);
 	else if (type == 'x')
 		*out = json_object_new_int64(value.x);
 	else

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/stored-last.h"
 #include "system/sandbox.h"
 #include "worker/worker.h"
 
@@ -37,7 +38,7 @@ static const struct {
 	{ "report", command_report,
 	  ARG_COMPARISON | ARG_OUTPUT | ARG_SPAN | ARG_SAMPLES | ARG_BOOT },
 	{ "check-config", command_check_config, ARG_NAMES },
-	{ "cmdline", command_cmdline, ARG_CONFIG },
+	{ "cmdline", command_cmdline, ARG_CONFIG | ARG_FLIGHT },
 };
 
 static const char help[] =
@@ -90,7 +91,9 @@ static const char help[] =
 	"\n"
 	"Settings:\n"
 	"  check-config [FILE...]    Check them strictly\n"
-	"  cmdline [--config FILE]   The boot parameters for the configured events\n"
+	"  cmdline [--config FILE] [--flight]\n"
+	"                            The boot parameters for the configured events, and for\n"
+	"                            the memory in which a panic or a hang leaves its traces\n"
 	"\n"
 	"A BOOT is an offset or ID as for journalctl -b, or a record's path. --boot BOOT points\n"
 	"counts, top, profile, functions and events at it. -D DIR takes records from that folder.\n"
@@ -119,6 +122,7 @@ static const char help[] =
 
 static int run(int argc, char *argv[])
 {
+	char record[PATH_MAX];
 	Arguments args;
 	int r = arguments_parse(argc, argv, &args);
 
@@ -133,6 +137,7 @@ static int run(int argc, char *argv[])
 	for (size_t i = 0; i < ELEMENTSOF(commands); i++)
 		if (streq(commands[i].name, args.command))
 			return arguments_check(&args, commands[i].allowed | ARG_JSON) ?:
+				       stored_last_choose(&args, record)	      ?:
 				       commands[i].run(&args);
 
 	return log_error(-EINVAL, "There is no command called \"%s\". See pevctl --help.",

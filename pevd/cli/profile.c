@@ -176,6 +176,8 @@ int command_profile(const Arguments *args)
 	if (r < 0)
 		return r;
 
+	if (!(args->given & ARG_JSON))
+		explain_print_cover(notes, stderr);
 	explain_tell(notes, NULL);
 	if (args->given & ARG_JSON && convert_to_json(&profile, notes) < 0)
 		return log_oom();

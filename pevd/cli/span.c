@@ -9,7 +9,7 @@
 bool span_is_wanted(const Arguments *args)
 {
 	return args->given & (ARG_SINCE | ARG_UNTIL) ||
-	       (args->given & ARG_LAST &&
+	       (args->given & ARG_LAST && !args->wants_last_seconds &&
 		(args->given & ARG_STORED ||
 		 args->last_ns > PROFILE_RECENT_MINUTES * NSEC_PER_MINUTE));
 }

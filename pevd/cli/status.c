@@ -27,6 +27,7 @@ static KeyMap top_keys = {
 	{ "Folded", "folded" },
 	{ "CallsMissed", "calls_missed" },
 	{ "CheckpointError", "checkpoint_error" },
+	{ "FlightRecorder", "flight_recorder" },
 	{ "Cost", "cost" },
 };
 
@@ -133,6 +134,36 @@ static void print_user_stacks(json_object *tally)
 		print_whole(" in ", whole, cut, "samples");
 	if (slept + lost > 0)
 		print_whole(whole + cut > 0 ? " and " : " in ", slept, lost, "sleeps");
+	putchar('\n');
+}
+
+static void print_flight(json_object *flight)
+{
+	static KeyMap findings = {
+		{ "nothing", "it held no earlier boot" },
+		{ "shutdown", "the last boot in it was shut down" },
+		{ "pending", "pevd-recover.service has yet to read what it held" },
+		{ "unsaved", "it held a boot that died, whose record cannot be written yet: " },
+		{ "recorded", "it held a boot that died; see pevctl why " },
+		{ "unreadable", "what it held cannot be used: " },
+	};
+	char size[AMOUNT_SIZE];
+
+	if (!flight) {
+		puts("Flight:  no region, so a panic leaves nothing; see pevctl cmdline --flight");
+		return;
+	}
+
+	printf("Flight:  %s at %#" PRIx64 ", %s",
+	       format_bytes(size, json_number(flight, "size_bytes")),
+	       json_number(flight, "address"),
+	       json_object_get_boolean(json_get(flight, "recording")) ?
+		       "recording" :
+		       "which this kernel does not record in");
+	for (size_t i = 0; i < ELEMENTSOF(findings); i++)
+		if (streq(json_string(flight, "found"), findings[i][0]))
+			printf("; %s%s%s", findings[i][1], json_string(flight, "boot_id"),
+			       json_string(flight, "reason"));
 	putchar('\n');
 }
 
@@ -272,6 +303,7 @@ int command_status(const Arguments *args)
 	print_cpus(json_get(status, "online_cpus"));
 	print_off_cpu(json_get(status, "off_cpu"));
 	print_user_stacks(json_get(status, "user_stacks"));
+	print_flight(json_get(status, "flight_recorder"));
 	print_cost(json_get(status, "cost"));
 	print_warnings(status);
 

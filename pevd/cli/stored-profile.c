@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/explain.h"
+#include "cli/stored-last.h"
 #include "cli/stored.h"
 #include "model/explanation.h"
 #include "render/boot-profile.h"
@@ -150,7 +151,7 @@ typedef struct Question {
 	BootStacks stacks;
 	Query query;
 	char *unit;
-	bool has_places;
+	bool has_places, is_last;
 } Question;
 
 static void question_clear(Question *q)
@@ -160,20 +161,44 @@ static void question_clear(Question *q)
 	free(q->unit);
 }
 
-static int question_init(Question *q, const Arguments *args, Shown shown, json_object *notes)
+static int open_phases(Question *q, const Arguments *args, const char *name)
 {
-	const char *name = args->event ?: PEVD_DEFAULT_EVENT;
 	PhaseRange phases;
-	int r;
+	int r = stored_open(args, args->boot, WITH_PROFILE, &q->boot, &phases) ?:
+			check_sampled(q->boot, name);
 
-	r = stored_open(args, args->boot, WITH_PROFILE, &q->boot, &phases) ?:
-		    check_sampled(q->boot, name);
 	if (r != 0)
 		return r;
 
 	q->query = query_of_boot(q->boot, name, phases);
-	r = check_filters(args, q->boot, &q->query);
-	if (r < 0)
+	return check_filters(args, q->boot, &q->query);
+}
+
+static int open_last(Question *q, const Arguments *args, const char *name, json_object *notes)
+{
+	int64_t since;
+	int r = stored_open(args, args->boot, WITH_LAST, &q->boot, NULL) ?:
+			stored_last_take_profile(args, q->boot, name, &since, notes);
+
+	if (r != 0)
+		return r;
+
+	q->is_last = true;
+	q->query = query_of_boot(q->boot, name, PHASE_RANGE_ALL);
+	q->query.from_ns = MAX(since, 0);
+	q->query.to_ns = MAX(q->boot->death.time, 0);
+	/* Other units may have been started since the boot. */
+	q->boot->units.n = 0;
+	return 0;
+}
+
+static int question_init(Question *q, const Arguments *args, Shown shown, json_object *notes)
+{
+	const char *name = args->event ?: PEVD_DEFAULT_EVENT;
+	int r = args->wants_last_seconds ? open_last(q, args, name, notes) :
+					   open_phases(q, args, name);
+
+	if (r != 0)
 		return r;
 
 	q->unit = text_escape(args->unit ?: "");
@@ -190,12 +215,19 @@ static int question_init(Question *q, const Arguments *args, Shown shown, json_o
 
 	q->has_places = q->boot->profile.places.n > 0;
 	boot_forget(q->boot, WITH_OWNERS);
-	return explain(q->boot, q->stacks.profile, &q->query, notes);
+	r = explain(q->boot, q->stacks.profile, &q->query, notes);
+	if (!q->is_last)
+		stored_last_note_samples(q->boot, (int64_t)q->query.from_ns, notes);
+	return r;
 }
 
 static uint64_t count_lost(const Question *q)
 {
 	const char *name = q->query.event_name;
+
+	/* The flight recorder gets a sample whether or not pevd's ring has room. */
+	if (q->is_last)
+		return 0;
 
 	return or_zero(is_off_cpu(q->boot, name) ? q->boot->off_cpu.lost :
 						   boot_event(q->boot, name)->lost);

@@ -6,6 +6,7 @@
 #include "cli/explaining.h"
 #include "cli/json.h"
 #include "cli/stored.h"
+#include "render/death.h"
 #include "render/json.h"
 
 #define DEFAULT_CAUSES 8
@@ -134,9 +135,41 @@ static int print_steps(Path *p)
 	return grid_print(&grid);
 }
 
+static int print_death(const Boot *boot)
+{
+	CLEANUP(buffer_clear) Buffer text = {};
+
+	death_put_text(boot, &text);
+	if (text.error)
+		return log_oom();
+
+	printf("%s%s", (const char *)text.data, path_can_be_found(boot) ? "\n" : "");
+	return 0;
+}
+
+/* The log of waits has died with it. */
+static int print_only_death(const Arguments *args, const Boot *boot)
+{
+	json_object *result;
+
+	if (!(args->given & ARG_JSON))
+		return print_death(boot);
+
+	result = json_object_new_object();
+	json_set_text(result, "boot_id", boot->id);
+	json_set_bool(result, "finished", boot->end == END_FINISHED);
+	json_set_amount(result, "duration_ns", boot->phases.n > 0 ? boot_duration(boot) : UNKNOWN);
+	json_set_amount(result, "unexplained_ns",
+			boot->phases.n > 0 ? boot_duration(boot) : UNKNOWN);
+	json_set(result, "death", json_of_death(boot));
+	json_set_list(result, "causes");
+	json_set_list(result, "steps");
+	return json_print_new(result);
+}
+
 int command_why(const Arguments *args)
 {
-	CLEANUP(explained_clear) Explained e = {};
+	CLEANUP(explained_clear) Explained e = { .tells_death = !args->until };
 	size_t limit = args->given & ARG_LIMIT ? args->limit ?: SIZE_MAX :
 		       args->given & ARG_JSON  ? SIZE_MAX :
 						 DEFAULT_CAUSES;
@@ -144,10 +177,16 @@ int command_why(const Arguments *args)
 
 	if (r < 0)
 		return r;
+	if (!path_can_be_found(e.boot))
+		return print_only_death(args, e.boot);
 	if (path_find_savings(&e.path, limit) < 0)
 		return log_oom();
 	if (args->given & ARG_JSON)
 		return json_print_path(&e.path, limit, stdout) < 0 ? log_oom() : 0;
+
+	r = e.tells_death && e.boot->death.is_known ? print_death(e.boot) : 0;
+	if (r < 0)
+		return r;
 
 	if (!e.path.is_reached)
 		print_pending(&e.path);

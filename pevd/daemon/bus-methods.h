@@ -4,6 +4,7 @@
 #include <systemd/sd-bus.h>
 
 #include "daemon/boot.h"
+#include "daemon/flight.h"
 #include "daemon/jobs.h"
 
 /* What the methods answer from, and so their userdata. All of it is borrowed. */
@@ -18,6 +19,7 @@ typedef struct BusObject {
 	OffCpuSwitch *off_cpu;
 	Waits *waits;
 	Boot *boot;
+	const Recovery *recovery;
 } BusObject;
 
 /* bus-snapshot.c */

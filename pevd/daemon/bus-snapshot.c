@@ -422,6 +422,7 @@ int method_snapshot(sd_bus_message *call, void *userdata, sd_bus_error *error)
 		add_user_stacks(o, &s.v);
 		add_faults(o, &s.v);
 	}
+	recovery_describe(o->recovery, &s.v);
 	add_cost(o, &s.v);
 	values_add_entry(&s.v, "Version", "s", PEVD_VERSION);
 	values_close(&s.v);

@@ -9,6 +9,7 @@
 
 struct Manager {
 	Core *core;
+	Recovery *recovery;
 	Announcer *announcer;
 	Finder *finder;
 	Keeper *keeper;
@@ -51,6 +52,7 @@ static int make_parts(Manager *m)
 		.off_cpu = m->off_cpu,
 		.waits = m->waits,
 		.boot = m->boot,
+		.recovery = m->recovery,
 	};
 	return r;
 }
@@ -100,7 +102,7 @@ int manager_new(sd_event *loop, int dir_fd, Manager **out)
 	r = core_new(loop, dir_fd, &m->core);
 	if (r < 0)
 		return r;
-	if (make_parts(m) < 0)
+	if (recovery_new(m->core, &m->recovery) < 0 || make_parts(m) < 0)
 		return log_error(-ENOMEM, "Out of memory.");
 
 	r = start(m);
@@ -130,6 +132,7 @@ Manager *manager_free(Manager *m)
 	keeper_free(m->keeper);
 	finder_free(m->finder);
 	announcer_free(m->announcer);
+	recovery_free(m->recovery);
 	core_free(m->core);
 	free(m);
 	return NULL;

@@ -18,6 +18,7 @@ executable(
   'core.c',
   'drain.c',
   'finder.c',
+  'flight.c',
   'helpers.c',
   'hits.c',
   'hotplug.c',

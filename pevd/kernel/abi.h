@@ -24,6 +24,8 @@ typedef enum PmuView {
 	PMU_VIEW_TIMES,
 	PMU_VIEW_WAITS,
 	PMU_VIEW_STACKS,
+	PMU_VIEW_FLIGHT,
+	PMU_VIEW_LAST_FLIGHT,
 } PmuView;
 
 typedef enum RingKind {

@@ -37,6 +37,7 @@ kernel_sources = files(
   'counter.c',
   'decoder.c',
   'execs.c',
+  'flight.c',
   'lockdown.c',
   'off-cpu.c',
   'pmu.c',

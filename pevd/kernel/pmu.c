@@ -31,11 +31,11 @@ int pmu_open_view(const Pmu *pmu, PmuView view, uint32_t event)
 	return fd < 0 ? negative_errno() : (int)fd;
 }
 
-int pmu_open_waits(void)
+int pmu_open_alone(PmuView view)
 {
 	Pmu pmu = {};
 
-	return read_type(&pmu.type) ?: pmu_open_view(&pmu, PMU_VIEW_WAITS, 0);
+	return read_type(&pmu.type) ?: pmu_open_view(&pmu, view, 0);
 }
 
 static int read_view(int fd, void *out, size_t size)

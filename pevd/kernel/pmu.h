@@ -33,8 +33,8 @@ DEFINE_CLEANUP(Pmu *, pmu_free)
 /* Returns a descriptor. `event` is 0 for all but PMU_VIEW_COUNTS and PMU_VIEW_TIMES. */
 int pmu_open_view(const Pmu *pmu, PmuView view, uint32_t event);
 
-/* The log of waits, for a process that wants nothing else of the PMU. */
-int pmu_open_waits(void);
+/* The same, for a process that wants nothing else of the PMU. */
+int pmu_open_alone(PmuView view);
 
 int pmu_update(Pmu *pmu);
 

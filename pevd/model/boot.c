@@ -5,10 +5,8 @@
 #define MAX_BUILD_ID 128
 
 const char *const boot_end_names[] = {
-	[END_FINISHED] = "finished",
-	[END_DEADLINE] = "deadline",
-	[END_EARLY] = "early",
-	[END_UNKNOWN] = "unknown",
+	[END_FINISHED] = "finished", [END_DEADLINE] = "deadline", [END_EARLY] = "early",
+	[END_UNKNOWN] = "unknown",   [END_DIED] = "died",
 };
 
 const char *const boot_stop_names[] = {
@@ -43,6 +41,7 @@ Boot *boot_new(void)
 			.firmware = UNKNOWN,
 			.loader = UNKNOWN,
 			.shutdown = { .start = UNKNOWN, .end = UNKNOWN },
+			.death = DEATH_NONE,
 			.system = { .cpus = UNKNOWN, .memory_bytes = UNKNOWN },
 			.off_cpu = { false, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN },
 			.wait_span = { false, UNKNOWN, UNKNOWN, UNKNOWN },
@@ -67,6 +66,18 @@ int boot_error(const Boot *boot)
 			return boot->arenas[part].error;
 
 	return 0;
+}
+
+BootProfile boot_last_profile(const Boot *boot, int64_t since, Arena *arena)
+{
+	BootProfile profile = boot->last.profile;
+
+	FOR_EACH(s, boot->last.samples)
+		if (s->time >= since)
+			list_add(arena, &profile.samples,
+				 { s->event, s->phase, s->call, s->task, s->unit, s->cpu, -1,
+				   s->weight, 1 });
+	return profile;
 }
 
 const BootPhase *boot_phase(const Boot *boot, Phase phase)

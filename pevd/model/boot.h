@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "model/death.h"
 #include "model/jobs.h"
 #include "model/phase.h"
 #include "model/share.h"
@@ -43,6 +44,7 @@ typedef enum BootPart {
 	PART_JOBS,
 	PART_WAITS,
 	PART_SHUTDOWN, /* only if its shutdown was watched */
+	PART_LAST, /* only if it died with a flight recorder */
 	N_PARTS,
 } BootPart;
 
@@ -55,6 +57,7 @@ typedef enum BootParts {
 	WITH_PROFILE = 1 << PART_PROFILE | WITH_OWNERS,
 	WITH_WAITS = 1 << PART_WAITS | 1 << PART_JOBS | WITH_OWNERS,
 	WITH_SHUTDOWN = 1 << PART_SHUTDOWN | WITH_SUMMARY,
+	WITH_LAST = 1 << PART_LAST | WITH_SUMMARY,
 	WITH_ALL = (1 << N_PARTS) - 1,
 } BootParts;
 
@@ -63,6 +66,7 @@ typedef enum BootEnd {
 	END_DEADLINE,
 	END_EARLY,
 	END_UNKNOWN, /* a stub: the boot was never recorded, and has no phases */
+	END_DIED, /* it died before it was recorded, and this is what the flight recorder had */
 } BootEnd;
 
 /* How the machine stopped. */
@@ -236,6 +240,17 @@ typedef struct BootProfile {
 	LIST(BootPlace) places;
 } BootProfile;
 
+/* The last seconds of a boot that died. */
+typedef struct BootLast {
+	LIST(LastCpu) cpus;
+	LIST(LastCount) counts;
+	LIST(LastWake) wakes;
+	BootHits recorded;
+	Names log;
+	LIST(LastSample) samples;
+	BootProfile profile; /* what they refer to; it has no samples of its own */
+} BootLast;
+
 typedef struct Boot {
 	/* The summary. */
 	const char *id, *machine_id, *hostname, *pevd_version, *mode;
@@ -246,6 +261,7 @@ typedef struct Boot {
 	LIST(BootPhase) phases; /* each begins where the last ended */
 	int64_t firmware, loader; /* how long each took, before the time 0 */
 	BootShutdown shutdown;
+	BootDeath death;
 	LIST(BootEvent) events;
 	BootOffCpu off_cpu;
 	BootWaitSpan wait_span;
@@ -267,6 +283,7 @@ typedef struct Boot {
 	BootWaits waits;
 
 	BootStops stops;
+	BootLast last;
 
 	BootParts parts; /* the others are empty */
 	Arena arenas[N_PARTS];
@@ -291,6 +308,15 @@ static inline bool boot_is_stub(const Boot *boot)
 {
 	return boot->end == END_UNKNOWN;
 }
+
+/* Whether the boot itself has recorded it. Only such a record is judged, or compared with. */
+static inline bool boot_was_recorded(const Boot *boot)
+{
+	return boot->end != END_UNKNOWN && boot->end != END_DIED;
+}
+
+/* The last seconds' profile, with its samples from that time on, whose list is in the arena. */
+BootProfile boot_last_profile(const Boot *boot, int64_t since, Arena *arena);
 
 /* These give NULL if the boot has none. */
 const BootPhase *boot_phase(const Boot *boot, Phase phase);

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 model_sources = files(
   'boot.c',
+  'cgroup.c',
   'chain.c',
   'explanation.c',
   'fold-finish.c',

@@ -13,6 +13,9 @@ typedef enum Phase {
 
 #define N_BOOT_PHASES PHASE_RUNTIME
 
+/* Without an initramfs the kernel ends two phases, one straight after the other. */
+#define MIN_INITRD_NS 20000000
+
 /* A run of phases, both ends included. */
 typedef struct PhaseRange {
 	uint32_t first, last;

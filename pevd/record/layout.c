@@ -342,14 +342,79 @@ static const Layout stop_stage = OBJECT(
 	COLUMN("stack", task.stack, OPTIONAL, TEXT));
 #undef T
 
+#define T BootDeath
+static const Layout death = OBJECT(
+	COLUMN("time_ns", time, OPTIONAL, INSTANT),
+	COLUMN("phase", phase, OPTIONAL, TEXT),
+	COLUMN("message", message, OPTIONAL, TEXT),
+	COLUMN("cpu", cpu, OPTIONAL, COUNT),
+	COLUMN("samples_since_ns", samples_since, OPTIONAL, INSTANT),
+	COLUMN("recorded_since_ns", recorded_since, OPTIONAL, INSTANT),
+	COLUMN("damaged_bytes", damaged, OPTIONAL, COUNT),
+	COLUMN("unread", unread, OPTIONAL, COUNT),
+	COLUMN("cpus_missed", cpus_missed, OPTIONAL, COUNT),
+	COLUMN("modules_missed", modules_missed, OPTIONAL, COUNT));
+#undef T
+
+#define T LastCpu
+static const Layout last_cpu = OBJECT(
+	COLUMN("cpu", cpu, REQUIRED, COUNT),
+	COLUMN("time_ns", time, ALWAYS, INSTANT),
+	COLUMN("task", task, ALWAYS, TEXT),
+	COLUMN("pid", pid, ALWAYS, COUNT),
+	COLUMN("tid", tid, ALWAYS, COUNT),
+	COLUMN("unit", unit, ALWAYS, TEXT),
+	COLUMN("initcall", initcall, ALWAYS, TEXT),
+	COLUMN("task_since_ns", task_since, ALWAYS, INSTANT),
+	COLUMN("stack", stack, ALWAYS, TEXT),
+	COLUMN("stack_ns", stack_time, ALWAYS, INSTANT),
+	COLUMN("clock_since_ns", clock_since, ALWAYS, INSTANT),
+	COLUMN("samples_since_ns", samples_since, ALWAYS, INSTANT),
+	COLUMN("wakes_since_ns", wakes_since, ALWAYS, INSTANT));
+#undef T
+
+#define T LastCount
+static const Layout last_count = OBJECT(
+	COLUMN("name", name, REQUIRED, TEXT),
+	COLUMN("cpu", cpu, REQUIRED, COUNT),
+	COLUMN("time_ns", time, REQUIRED, INSTANT),
+	COLUMN("count", count, REQUIRED, COUNT),
+	COLUMN("lost", lost, OPTIONAL, COUNT));
+#undef T
+
+#define T LastWake
+static const Layout last_wake = OBJECT(
+	COLUMN("time_ns", time, REQUIRED, INSTANT),
+	COLUMN("cpu", cpu, REQUIRED, COUNT),
+	COLUMN("tid", tid, REQUIRED, COUNT),
+	COLUMN("task", task, REQUIRED, TEXT),
+	COLUMN("waker_tid", waker_tid, ALWAYS, COUNT),
+	COLUMN("waker", waker, ALWAYS, TEXT),
+	COLUMN("interrupt", in_interrupt, ALWAYS, BOOL));
+#undef T
+
+#define T LastSample
+static const Layout last_sample = TUPLE(
+	COLUMN("time_ns", time, REQUIRED, INSTANT),
+	COLUMN("event", event, REQUIRED, POSITION(0)),
+	COLUMN("phase", phase, REQUIRED, NUMBER(0, PHASE_RUNTIME)),
+	COLUMN("call", call, REQUIRED, POSITION(0)),
+	COLUMN("task", task, REQUIRED, POSITION(0)),
+	COLUMN("unit", unit, REQUIRED, POSITION(0)),
+	COLUMN("cpu", cpu, REQUIRED, NUMBER(0, CPU_FOLDED - 1)),
+	COLUMN("weight", weight, REQUIRED, COUNT));
+#undef T
+
 #define T Boot
+#define LAST(name, member, of, most) \
+	COLUMN("last_" name, last.member, OPTIONAL, ROWS(of, most), .part = PART_LAST)
 const Layout boot_layout = OBJECT(
 	COLUMN("boot_id", id, REQUIRED, ID),
 	COLUMN("number", number, OPTIONAL, COUNT),
 	COLUMN("machine_id", machine_id, OPTIONAL, ID),
 	COLUMN("hostname", hostname, OPTIONAL, TEXT),
 	COLUMN("realtime_ns", realtime, OPTIONAL, INTEGER),
-	COLUMN("end", end, REQUIRED, CHOICE(boot_end_names, END_FINISHED, END_UNKNOWN)),
+	COLUMN("end", end, REQUIRED, CHOICE(boot_end_names, END_FINISHED, END_DIED)),
 	COLUMN("stopped", stopped, OPTIONAL, CHOICE(boot_stop_names, STOP_UNKNOWN, STOP_UNCLEAN)),
 	COLUMN("pevd_version", pevd_version, OPTIONAL, TEXT),
 	COLUMN("mode", mode, OPTIONAL, TEXT),
@@ -358,6 +423,7 @@ const Layout boot_layout = OBJECT(
 	COLUMN("firmware_ns", firmware, OPTIONAL, SHORT_SPAN),
 	COLUMN("loader_ns", loader, OPTIONAL, SHORT_SPAN),
 	COLUMN("shutdown", shutdown, OPTIONAL, ROW(shutdown_span)),
+	COLUMN("death", death, OPTIONAL, ROW(death)),
 	COLUMN("off_cpu", off_cpu, OPTIONAL, ROW(off_cpu)),
 	COLUMN("waits", wait_span, OPTIONAL, ROW(wait_span)),
 	COLUMN("faults", faults, ALWAYS, ROW(faults)),
@@ -381,7 +447,18 @@ const Layout boot_layout = OBJECT(
 	COLUMN("stop_jobs", stops.jobs, OPTIONAL, ROWS(stop_job, SHUTDOWN_MAX_JOBS),
 	       .part = PART_SHUTDOWN),
 	COLUMN("stop_stages", stops.stages, OPTIONAL, ROWS(stop_stage, SHUTDOWN_MAX_STAGES),
-	       .part = PART_SHUTDOWN));
+	       .part = PART_SHUTDOWN),
+	LAST("cpus", cpus, last_cpu, MAX_CPUS),
+	LAST("counts", counts, last_count, MAX_ROWS),
+	LAST("wakes", wakes, last_wake, MAX_ROWS),
+	LAST("recorded", recorded, hit, MAX_ROWS),
+	LAST("log", log, string, MAX_ROWS),
+	LAST("samples", samples, last_sample, MAX_ROWS),
+	LAST("events", profile.events, string, MAX_NAMED),
+	LAST("names", profile.names, string, MAX_ROWS),
+	LAST("calls", profile.calls, call, MAX_ROWS),
+	LAST("mappings", profile.mappings, mapping, MAX_ROWS),
+	LAST("places", profile.places, place, MAX_ROWS));
 #undef T
 
 /* clang-format on */

@@ -10,9 +10,6 @@
 #include "system/boot-watch.h"
 #include "system/client.h"
 
-/* Without an initramfs the kernel ends two phases, one straight after the other. */
-#define MIN_INITRD_NS 20000000
-
 void recorder_clear(Recorder *rec)
 {
 	sd_bus_close_unref(rec->wait.systemd);

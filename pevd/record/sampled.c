@@ -5,9 +5,10 @@
 
 typedef struct Row {
 	struct RowKey {
-		int32_t event, phase, call, task, unit, cpu, initcall, padding;
+		int32_t event, phase, call, task, unit, cpu, initcall;
+		uint32_t serial; /* keeps the last samples apart */
 	} key;
-	uint64_t weight, samples;
+	uint64_t weight, samples, time;
 } Row;
 
 /* A call and its place. Where a place keeps no offset, the calls in one function are one. */
@@ -19,6 +20,7 @@ typedef struct Site {
 } Site;
 
 typedef struct Writer {
+	bool is_last;
 	Pool names;
 	Table sites, rows;
 	uint32_t *copies; /* by stack: the position of its site plus 1, or 0 */
@@ -118,6 +120,7 @@ static int add_sample(Writer *w, const Selection *s, const Sample *sample, int e
 		.unit = copy_name(w, &w->strings, strings, entry->unit),
 		.cpu = entry->cpu == CPU_FOLDED ? -1 : entry->cpu,
 		.initcall = (int32_t)entry->initcall - 1,
+		.serial = w->is_last ? w->rows.n : 0,
 	};
 	int position = key.call < 0 || key.task < 0 || key.unit < 0 ?
 			       -ENOMEM :
@@ -130,6 +133,7 @@ static int add_sample(Writer *w, const Selection *s, const Sample *sample, int e
 	row = table_at(&w->rows, position);
 	row->weight += sample->entry->weight;
 	row->samples += sample->entry->samples;
+	row->time = entry->address;
 	return 0;
 }
 
@@ -138,7 +142,7 @@ static int add_event(Writer *w, const Profile *p, Query query, int event, const 
 	CLEANUP(selection_clear) Selection s = {};
 	int r;
 
-	query.phases.last = PHASE_USERSPACE;
+	query.phases.last = w->is_last ? PHASE_RUNTIME : PHASE_USERSPACE;
 	r = selection_init_stacks(&s, p, &query, namer);
 	for (uint32_t i = 0; i < s.n_samples && r == 0; i++)
 		r = add_sample(w, &s, &s.samples[i], event);
@@ -149,6 +153,8 @@ static int add_event(Writer *w, const Profile *p, Query query, int event, const 
 static void hand_over_calls(const Writer *w, const BootMappings *mappings, Arena *arena,
 			    BootProfile *out)
 {
+	for (uint32_t i = 0; i < pool_size(&w->names); i++)
+		list_add(arena, &out->names, arena_copy(arena, pool_get(&w->names, i)));
 	FOR_EACH(mapping, *mappings)
 		list_add(arena, &out->mappings, mapping_copy(arena, mapping));
 
@@ -163,11 +169,8 @@ static void hand_over_calls(const Writer *w, const BootMappings *mappings, Arena
 	}
 }
 
-static void hand_over(const Writer *w, Arena *arena, BootProfile *out)
+static void hand_over_samples(const Writer *w, Arena *arena, BootProfile *out)
 {
-	for (uint32_t i = 0; i < pool_size(&w->names); i++)
-		list_add(arena, &out->names, arena_copy(arena, pool_get(&w->names, i)));
-
 	out->samples.items = arena_reserve(arena, NULL, w->rows.n, sizeof(BootSample));
 	for (; out->samples.items && out->samples.n < w->rows.n; out->samples.n++) {
 		const Row *row = table_at(&w->rows, out->samples.n);
@@ -185,26 +188,64 @@ static void hand_over(const Writer *w, Arena *arena, BootProfile *out)
 	}
 }
 
-int boot_add_samples(Boot *boot, const Profile *p, const Query *queries, size_t n,
-		     const FrameNamer *namer)
+/* It leaves the samples in the writer. */
+static int write_profile(Writer *w, const Profile *p, const Query *queries, size_t n,
+			 const FrameNamer *namer, Arena *arena, BootProfile *out)
 {
-	CLEANUP(writer_clear) Writer w = { .sites = TABLE_OF(Site), .rows = TABLE_OF(Row) };
-	Arena *arena = &boot->arenas[PART_PROFILE];
-
-	pool_init(&w.names);
-	w.copies = calloc(p->stacks.n, sizeof(*w.copies));
-	if (!w.copies || table_reserve(&w.sites, p->stacks.n) < 0)
+	w->sites = TABLE_OF(Site);
+	w->rows = TABLE_OF(Row);
+	pool_init(&w->names);
+	w->copies = calloc(p->stacks.n, sizeof(*w->copies));
+	if (!w->copies || table_reserve(&w->sites, p->stacks.n) < 0)
 		return -ENOMEM;
 
 	for (size_t i = 0; i < n; i++) {
-		int r = add_event(&w, p, queries[i], (int)i, namer);
+		int r = add_event(w, p, queries[i], (int)i, namer);
 
 		if (r < 0)
 			return r;
-		list_add(arena, &boot->profile.events, arena_escape(arena, queries[i].event_name));
+		list_add(arena, &out->events, arena_escape(arena, queries[i].event_name));
 	}
 
-	hand_over(&w, arena, &boot->profile);
-	hand_over_calls(&w, namer->mappings, arena, &boot->profile);
-	return arena->error;
+	hand_over_calls(w, namer->mappings, arena, out);
+	return 0;
+}
+
+int boot_add_samples(Boot *boot, const Profile *p, const Query *queries, size_t n,
+		     const FrameNamer *namer)
+{
+	CLEANUP(writer_clear) Writer w = {};
+	Arena *arena = &boot->arenas[PART_PROFILE];
+	int r = write_profile(&w, p, queries, n, namer, arena, &boot->profile);
+
+	if (r == 0)
+		hand_over_samples(&w, arena, &boot->profile);
+	return r ?: arena->error;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	const LastSample *x = a, *y = b;
+
+	return COMPARE(x->time, y->time) ?: COMPARE(x->cpu, y->cpu);
+}
+
+int boot_add_last_samples(Boot *boot, const Profile *p, const Query *queries, size_t n,
+			  const FrameNamer *namer)
+{
+	CLEANUP(writer_clear) Writer w = { .is_last = true };
+	Arena *arena = &boot->arenas[PART_LAST];
+	int r = write_profile(&w, p, queries, n, namer, arena, &boot->last.profile);
+
+	for (uint32_t i = 0; r == 0 && i < w.rows.n; i++) {
+		const Row *row = table_at(&w.rows, i);
+		const struct RowKey *key = &row->key;
+
+		list_add(arena, &boot->last.samples,
+			 { (int64_t)row->time, key->event, key->phase, key->call, key->task,
+			   key->unit, key->cpu, (int64_t)row->weight });
+	}
+
+	list_sort(boot->last.samples, compare_times);
+	return r ?: arena->error;
 }

@@ -7,7 +7,7 @@
 const char *const part_names[N_PARTS] = {
 	[PART_SUMMARY] = "summary",   [PART_OWNERS] = "owners",	    [PART_FUNCTIONS] = "functions",
 	[PART_RECORDED] = "recorded", [PART_PROFILE] = "profile",   [PART_JOBS] = "jobs",
-	[PART_WAITS] = "waits",	      [PART_SHUTDOWN] = "shutdown",
+	[PART_WAITS] = "waits",	      [PART_SHUTDOWN] = "shutdown", [PART_LAST] = "last",
 };
 
 size_t layout_leaves(const Layout *layout, BootPart part, Leaf out[MAX_LEAVES])

@@ -23,6 +23,8 @@ static int check_phases(const Boot *boot, Why *why)
 			return why_set(why, -EBADMSG, "phases[%zu] does not follow the last", i);
 	}
 
+	if (boot->death.is_known && !known(boot->death.time))
+		return why_set(why, -EBADMSG, "its death lacks a time");
 	if (boot->shutdown.is_known &&
 	    (!known(boot->shutdown.start) || boot->shutdown.end < boot->shutdown.start))
 		return why_set(why, -EBADMSG,
@@ -145,18 +147,15 @@ static int check_places(const BootProfile *p, Why *why)
 	return 0;
 }
 
-static bool refers_to_nothing(const Boot *boot, const BootSample *sample)
+static bool refers_to_nothing(const Boot *boot, const BootProfile *p, const BootSample *sample)
 {
-	const BootProfile *p = &boot->profile;
-
 	return (size_t)sample->event >= p->events.n || (size_t)sample->call >= p->calls.n ||
 	       (size_t)sample->task >= p->names.n || (size_t)sample->unit >= p->names.n ||
 	       sample->initcall >= (int64_t)boot->initcalls.n;
 }
 
-static int check_profile(const Boot *boot, Why *why)
+static int check_profile(const Boot *boot, const BootProfile *p, Why *why)
 {
-	const BootProfile *p = &boot->profile;
 	CLEANUP(freep) Extent *stacks = calloc(p->calls.n + 1, sizeof(*stacks));
 	CLEANUP(freep) uint32_t *lengths = calloc(p->names.n + 1, sizeof(*lengths));
 	uint64_t frames = 0, bytes = 0;
@@ -175,7 +174,7 @@ static int check_profile(const Boot *boot, Why *why)
 		return r;
 
 	FOR_EACH(sample, p->samples) {
-		if (refers_to_nothing(boot, sample))
+		if (refers_to_nothing(boot, p, sample))
 			return why_set(why, -EBADMSG, "profile.samples[%td] refers to nothing",
 				       sample - p->samples.items);
 		if (add_overflows(&weight, sample->weight) || add_overflows(&n, sample->samples))
@@ -190,6 +189,17 @@ static int check_profile(const Boot *boot, Why *why)
 		return why_set(why, -EFBIG, "its stacks add up to more than %d frames or %d MiB",
 			       MAX_SPELT_FRAMES, MAX_SPELT_BYTES >> 20);
 	return 0;
+}
+
+static int check_last(const Boot *boot, Why *why)
+{
+	CLEANUP(arena_clear) Arena arena = {};
+	BootProfile profile = boot_last_profile(boot, INT64_MIN, &arena);
+	Why inner;
+	int r = arena.error ? why_set_errno(&inner, arena.error) :
+			      check_profile(boot, &profile, &inner);
+
+	return r < 0 ? why_set(why, r, "in its last seconds, %.256s", inner.text) : 0;
 }
 
 static bool is_longer(const char *text, size_t limit)
@@ -278,13 +288,15 @@ int boot_validate(const Boot *boot, BootParts parts, Why *why)
 	if (r == 0 && parts & 1 << PART_OWNERS)
 		r = check_owners(boot, why);
 	if (r == 0 && parts & 1 << PART_PROFILE)
-		r = check_profile(boot, why);
+		r = check_profile(boot, &boot->profile, why);
 	if (r == 0 && parts & 1 << PART_JOBS)
 		r = check_jobs(&boot->jobs, why);
 	if (r == 0 && parts & 1 << PART_WAITS)
 		r = check_waits(&boot->waits, boot->wait_span.since, why);
 	if (r == 0 && parts & 1 << PART_SHUTDOWN)
 		r = check_stops(&boot->stops, why);
+	if (r == 0 && parts & 1 << PART_LAST)
+		r = check_last(boot, why);
 
 	return r;
 }

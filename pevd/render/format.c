@@ -81,6 +81,8 @@ const char *format_unfinished(BootEnd end)
 		return NULL;
 	if (end == END_UNKNOWN)
 		return "never recorded";
+	if (end == END_DIED)
+		return "died before it was recorded";
 
 	return end == END_DEADLINE ? "unfinished at the deadline" : "recorded before it finished";
 }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "render/json.h"
 
+#include "render/death.h"
+
 static void set_stack(json_object *to, const char *stack)
 {
 	json_object *frames = json_set(to, "stack", stack ? json_object_new_array() : NULL);
@@ -55,6 +57,9 @@ json_object *json_of_path(Path *p, size_t limit)
 	json_set_amount(to, "unexplained_ns", p->unexplained);
 	json_set_amount(to, "unrecorded_ns", path_time_before_log(p));
 	json_set_amount(to, "lost", boot->wait_span.lost);
+
+	if (boot->death.is_known && boot->parts & 1 << PART_LAST)
+		json_set(to, "death", json_of_death(boot));
 
 	list = json_set_list(to, "waiting_for");
 	FOR_EACH(job, p->pending)

@@ -33,6 +33,7 @@ endforeach
 
 render_sources = files(
   'boot-profile.c',
+  'death.c',
   'excerpt-samples.c',
   'excerpt-words.c',
   'flame.c',

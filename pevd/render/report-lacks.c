@@ -168,6 +168,7 @@ Lacks report_find_lacks(Arena *arena, const Boot *boot)
 		add_lack(&l, true,
 			 "It %s. Its record ends at %.3f s, so its times are lower bounds.",
 			 boot->end == END_DEADLINE ? "had not finished by the deadline" :
+			 boot->end == END_DIED	   ? "died before it was recorded" :
 						     "was recorded before it finished",
 			 seconds(boot_end_time(boot)));
 	add_faults(&l, &boot->faults);

@@ -126,7 +126,7 @@ static bool is_stub(const Store *s, const Stored *file)
 	Why why;
 
 	(void)boot_load(store_path(s, file, path), WITH_SUMMARY, &boot, &why);
-	return boot && boot_is_stub(boot);
+	return boot && !boot_was_recorded(boot);
 }
 
 /* After one has been added. The first of them stays, since it shows when the trouble began. */

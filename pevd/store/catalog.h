@@ -23,7 +23,8 @@ typedef struct CatalogEntry {
 	int64_t named_number; /* the other way round */
 	int64_t realtime; /* 0 if it is unknown */
 	bool finished;
-	bool is_stub; /* it has no times, so nothing that judges boots sees it */
+	bool is_stub; /* the boot never recorded itself, so nothing that judges boots sees it */
+	bool has_times; /* it is no stub, or one that a flight recorder has filled */
 	BootStop stopped;
 	bool is_accepted; /* the history begins anew with it */
 	bool is_kept; /* only the check sees it */

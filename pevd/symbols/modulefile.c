@@ -9,7 +9,7 @@
 #include "symbols/unpack.h"
 
 /* Not from modules.dep, which lists one file for each name, and only once depmod has run. */
-int module_files_list(Pool *paths)
+int module_files_list(const char *release, Pool *paths)
 {
 	char top[PATH_MAX];
 	struct utsname system;
@@ -19,7 +19,7 @@ int module_files_list(Pool *paths)
 	if (uname(&system) < 0)
 		return negative_errno();
 
-	sysroot_path(top, "/lib/modules/%s", system.release);
+	sysroot_path(top, "/lib/modules/%s", release ?: system.release);
 	walk = fts_open((char *[]){ top, NULL },
 			FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
 	if (!walk)

@@ -45,6 +45,7 @@ struct Namer {
 	Buffer stack_places; /* a uint32_t for each stack that has been seen */
 	Mappings mappings;
 
+	const OtherKernel *other;
 	KernelLookup *lookup;
 	Kallsyms *kallsyms;
 	Pool module_files;
@@ -99,6 +100,11 @@ void namer_set_kernel_lookup(Namer *n, KernelLookup *lookup)
 	n->lookup = lookup;
 }
 
+void namer_set_other_kernel(Namer *n, const OtherKernel *kernel)
+{
+	n->other = kernel;
+}
+
 void namer_save_module_tables(const Namer *n)
 {
 	for (uint32_t i = 0; i < n->sources.n; i++) {
@@ -142,6 +148,8 @@ static const char *kernel_symbol(Namer *n, uint64_t address)
 {
 	const char *name;
 
+	if (n->other)
+		return n->other->symbol(n->other->userdata, address);
 	if (n->lookup && kernel_lookup_name(n->lookup, address, &name) == 0)
 		return name;
 
@@ -257,7 +265,7 @@ static int read_module(Namer *n, const char *name, const char *identity, Source 
 		return 0;
 
 	if (first_time(&n->tried_module_files))
-		check(n, module_files_list(&n->module_files));
+		check(n, module_files_list(n->other ? n->other->release : NULL, &n->module_files));
 
 	r = module_file_open(&n->module_files, name, identity, &file) ?:
 		    module_load(&source->module, file.elf, name);
@@ -293,7 +301,7 @@ static const char *module_symbol(Namer *n, const struct ObjectKey *object, uint6
 	text = init ? &source->module.init : &source->module.core;
 	if (offset < text->size && module_text_fits(text, object->size))
 		return symtab_find(&text->symbols, offset);
-	if (init)
+	if (init || n->other)
 		return NULL;
 
 	if (first_time(&source->tried_loaded) &&

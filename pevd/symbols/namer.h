@@ -21,6 +21,18 @@ DEFINE_CLEANUP(Namer *, namer_free)
 
 /* It is borrowed, and may be NULL. Without one, the kernel's names come from /proc/kallsyms. */
 void namer_set_kernel_lookup(Namer *n, KernelLookup *lookup);
+
+/* A kernel that is not the running one. */
+typedef struct OtherKernel {
+	const char *release; /* safe as a file's name */
+	/* NULL if it is not known. The name lasts until the next call. */
+	const char *(*symbol)(void *userdata, uint64_t address);
+	void *userdata;
+} OtherKernel;
+
+/* For a profile of that kernel's. It is borrowed. */
+void namer_set_other_kernel(Namer *n, const OtherKernel *kernel);
+
 /* Of the modules whose files it has had to read; see module-table.h. A failure only costs time. */
 void namer_save_module_tables(const Namer *n);
 

@@ -16,6 +16,7 @@ static const struct {
 	[JOURNAL_SUMMARY] = { "summary", "5ff295a1ccaa479fa81e0995166329b4" },
 	[JOURNAL_REGRESSION] = { "regression", "bd1dff12c8a84c82a68a857a8927f11c" },
 	[JOURNAL_CHECK] = { "check", "ac3e9f1b65c74de9a1eb8d4b87222dbb" },
+	[JOURNAL_DEATH] = { "death", "6d0b5c1e8f7a4e0c9a3b52d7c41f86e9" },
 };
 
 void journal_entry_init(JournalEntry *entry, JournalKind kind, int priority)

@@ -16,6 +16,7 @@ typedef enum JournalKind {
 	JOURNAL_SUMMARY,
 	JOURNAL_REGRESSION,
 	JOURNAL_CHECK, /* any other verdict */
+	JOURNAL_DEATH,
 } JournalKind;
 
 void journal_entry_init(JournalEntry *entry, JournalKind kind, int priority);

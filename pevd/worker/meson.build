@@ -14,6 +14,9 @@ executable('pevd-keep', 'keep.c', 'privileges.c', dependencies: store_dep,
 executable('pevd-unwind', 'unwind.c', 'privileges.c', dependencies: unwind_dep,
            install: true, install_dir: libexecdir)
 
+executable('pevd-recover', 'recover.c', dependencies: [worker_dep, flight_dep],
+           install: true, install_dir: libexecdir)
+
 executable('pevd-units', 'units.c', dependencies: system_dep,
            install: true, install_dir: libexecdir)
 

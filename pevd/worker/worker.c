@@ -84,7 +84,7 @@ static int run(int argc, char **argv)
 	CLEANUP(profile_freep) Profile *profile = NULL;
 	CLEANUP(kernel_lookup_freep) KernelLookup *lookup = NULL;
 	CLEANUP(namer_freep) Namer *namer = NULL;
-	CLEANUP(closep) int waits = is_boot ? pmu_open_waits() : -ENODEV;
+	CLEANUP(closep) int waits = is_boot ? pmu_open_alone(PMU_VIEW_WAITS) : -ENODEV;
 	static char out_buffer[65536];
 	FrameNamer frames;
 	Query query;

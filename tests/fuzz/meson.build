@@ -49,7 +49,7 @@ targets = {
   'kallsyms': {'uses': symbols_dep},
   'minidebug': {'uses': symbols_dep},
   'parameters': {'uses': base_dep, 'code': kernel_side, 'sources': kernel_parser[1]},
-  'record': {'uses': render_dep, 'code': commands},
+  'record': {'uses': [render_dep, flight_dep], 'code': commands},
   'request': {'uses': unwind_dep, 'code': unwinder, 'sources': 'unwinding.c'},
   'ring': {'uses': collect_dep},
   'settings': {'uses': config_dep},
