@@ -22,7 +22,7 @@ _pevctl() {
 		[record]="--output --directory --now --once --follow"
 		[boots]="--directory"
 		[show]="--directory --output --debuginfod"
-		[why]="--boot --directory --until --limit --steps"
+		[why]="--boot --directory --until --limit --steps --shutdown"
 		[trace]="--until --output $stored"
 		[blame]="--directory --phase --limit"
 		[diff]="--directory --limit $span $samples"

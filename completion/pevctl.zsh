@@ -83,7 +83,7 @@ record) own=('--now[take the boot as it stands]' '--once[keep a record of the fi
 boots) own=($directory) ;;
 show) own=(':boot:_files' $directory $output $debuginfod) ;;
 why) own=(':boot:_files' '--until=[stop at this unit]:unit:_pevctl_units' '--steps[list the steps too]'
-	$stored $limit) ;;
+	'--shutdown[explain the shutdown]' $stored $limit) ;;
 trace) own=(':boot:_files' '--until=[end the path at this unit]:unit:_pevctl_units' $stored $output) ;;
 blame) own=(':boot:_files' $directory $phase $limit) ;;
 diff) own=('*:boot or span:_files' $directory $limit $span $samples) ;;

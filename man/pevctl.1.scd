@@ -62,7 +62,8 @@ only root may read. The answer says what time it covers, and what part has no da
 
 *why* [_BOOT_]
 	What the boot waited for, and what removing each cause would save. For a
-	boot that has not finished, also what it is waiting for now.
+	boot that has not finished, also what it is waiting for now. With
+	*--shutdown*, what held up that boot's shutdown.
 
 *trace* [_BOOT_] *-o* _FILE_
 	The boot as a trace for Perfetto: its tasks, units and initcalls, and its
@@ -135,6 +136,10 @@ only root may read. The answer says what time it covers, and what part has no da
 
 *--limit* _N_
 	For *top*, *timeline*, *why*, *blame* and *diff*: how many rows; *0* for all.
+
+*--shutdown*
+	For *why*: explain the shutdown in place of the boot. Without a _BOOT_ it is
+	the last one that was recorded.
 
 *--steps*
 	For *why*: also each step of the critical path.

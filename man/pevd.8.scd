@@ -46,6 +46,11 @@ pevd, and stops it before the switch to the real root.
 	Records the last boot from the flight recorder, if that boot died. pevd starts
 	it. With *-D* _DIR_ _FILE_, its program *pevd-recover* reads a saved region.
 
+*pevd-mark.service*, *pevd-shutdown.service*, *pevd-release.service*
+	Note on the disk that the boot is running, and record its shutdown. Their
+	helper is *pevd-cycle*. The last exists only where the records are not on the
+	root file system, and has the shutdown saved before that is unmounted.
+
 *pevd-units.service*
 	In the initramfs, saves when its units started.
 
@@ -99,6 +104,9 @@ _/var/lib/pevd/boots/_
 
 _/var/lib/pevd/flight_
 	Tells which region has been recorded, so that none is recorded twice.
+
+_/var/lib/pevd/marks/_
+	The running boot's mark, from which the next boot learns how it stopped.
 
 _/var/lib/pevd/modules/_
 	The symbols of kernel modules, saved so that each is unpacked only once. It

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-foreach name : ['pevd', 'pevd-check', 'pevd-gate', 'pevd-metrics', 'pevd-record',
-                'pevd-recover', 'pevd-units']
+foreach name : ['pevd', 'pevd-check', 'pevd-gate', 'pevd-mark', 'pevd-metrics', 'pevd-record',
+                'pevd-recover', 'pevd-shutdown', 'pevd-units']
   configure_file(
     input: name + '.service.in',
     output: name + '.service',
@@ -17,3 +17,5 @@ foreach target : ['sysinit', 'emergency']
   install_symlink('pevd.service', pointing_to: '../pevd.service',
                   install_dir: unitdir / target + '.target.wants')
 endforeach
+install_symlink('pevd-shutdown.service', pointing_to: '../pevd-shutdown.service',
+                install_dir: unitdir / 'shutdown.target.wants')

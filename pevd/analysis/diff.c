@@ -323,6 +323,9 @@ static int64_t length_of(const Boot *boot, const char *name)
 	FOR_EACH(phase, boot->phases)
 		if (streq(phase_name(phase->phase), name))
 			return phase->end - phase->start;
+	for (OuterPhase phase = 0; phase < N_OUTER_PHASES; phase++)
+		if (streq(outer_phase_names[phase], name))
+			return boot_outer_length(boot, phase);
 
 	return streq(name, "boot") ? boot_duration(boot) : UNKNOWN;
 }
@@ -362,6 +365,13 @@ static void diff_phases(Diff *d)
 	}
 
 	list_add(&d->arena, &d->phases, compare_totals(d, length_of, "boot", NULL));
+
+	for (OuterPhase phase = 0; phase < N_OUTER_PHASES; phase++) {
+		DiffRow row = compare_totals(d, length_of, outer_phase_names[phase], NULL);
+
+		if (known(row.before) || known(row.after))
+			list_add(&d->arena, &d->outer_phases, row);
+	}
 }
 
 static void diff_counts(Diff *d, const Boot *before, const Boot *after)

@@ -50,7 +50,7 @@ typedef struct Diff {
 	Shift shift; /* of the boot's length */
 	Arena arena;
 	Changes changes;
-	DiffRows phases, counts;
+	DiffRows phases, outer_phases, counts;
 	UnwatchedList gaps;
 	DiffOwners owners[N_DIFF_KINDS], causes;
 } Diff;

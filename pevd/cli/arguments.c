@@ -30,6 +30,7 @@ static const struct option options[] = {
 	{ "budgets-only", no_argument, NULL, ARG_BUDGETS_ONLY },
 	{ "since", required_argument, NULL, ARG_SINCE },
 	{ "until", required_argument, NULL, ARG_UNTIL },
+	{ "shutdown", no_argument, NULL, ARG_SHUTDOWN },
 	{ "steps", no_argument, NULL, ARG_STEPS },
 	{ "debuginfod", no_argument, NULL, ARG_DEBUGINFOD },
 	{ "flight", no_argument, NULL, ARG_FLIGHT },

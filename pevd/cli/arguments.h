@@ -31,6 +31,7 @@ typedef enum Argument {
 	ARG_STEPS = 1 << 24,
 	ARG_DEBUGINFOD = 1 << 25,
 	ARG_SINCE = 1 << 26,
+	ARG_SHUTDOWN = 1 << 27,
 	ARG_FLIGHT = 1 << 30,
 } Argument;
 

@@ -143,11 +143,17 @@ static void print_legend(const Blame *blame)
 static int print_blame(const Blame *blame)
 {
 	const BootFaults *faults = &blame->boot->faults;
+	int64_t shutdown = boot_outer_length(blame->boot, OUTER_SHUTDOWN);
+	char duration[AMOUNT_SIZE];
 	int r = 0;
 
 	stored_print_title("Boot", blame->boot);
+	stored_print_power_on(blame->boot);
 	FOR_EACH(phase, blame->phases)
 		r = r ?: print_phase(blame->boot, phase);
+	if (known(shutdown))
+		printf("\nshutdown: %s, which pevctl why --shutdown explains\n",
+		       format_ns(duration, shutdown));
 
 	print_legend(blame);
 	if (faults->initcalls_missed > 0)

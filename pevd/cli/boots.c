@@ -11,7 +11,7 @@
 /* A folder can hold thousands, so only what is shown is kept of each boot. */
 typedef struct Row {
 	const CatalogEntry *entry;
-	int64_t offset, realtime, duration, phases[N_BOOT_PHASES];
+	int64_t offset, realtime, duration, startup, phases[N_BOOT_PHASES], outer[N_OUTER_PHASES];
 	BootEnd end;
 	const char *stopped; /* NULL for the running boot */
 	const char *mode, *kernel;
@@ -21,6 +21,7 @@ typedef struct Overview {
 	Catalog catalog;
 	LIST(Row) rows;
 	Names skipped;
+	bool has_outer[N_OUTER_PHASES];
 	char running[BOOT_ID_SIZE]; /* empty if it is unknown */
 } Overview;
 
@@ -40,15 +41,21 @@ static void add_entry(Overview *o, CatalogEntry *entry)
 		return;
 	}
 
-	row = (Row){ entry,
-		     0,
-		     boot->realtime,
-		     boot_is_stub(boot) ? UNKNOWN : boot_duration(boot),
-		     { UNKNOWN, UNKNOWN, UNKNOWN },
-		     boot->end,
-		     streq(boot->id, o->running) ? NULL : boot_stop_names[boot->stopped],
-		     arena_copy(arena, boot->mode),
-		     arena_copy(arena, boot->system.kernel) };
+	row = (Row){
+		.entry = entry,
+		.realtime = boot->realtime,
+		.duration = boot_is_stub(boot) ? UNKNOWN : boot_duration(boot),
+		.startup = boot_startup_time(boot),
+		.phases = { UNKNOWN, UNKNOWN, UNKNOWN },
+		.end = boot->end,
+		.stopped = streq(boot->id, o->running) ? NULL : boot_stop_names[boot->stopped],
+		.mode = arena_copy(arena, boot->mode),
+		.kernel = arena_copy(arena, boot->system.kernel),
+	};
+	for (OuterPhase phase = 0; phase < N_OUTER_PHASES; phase++) {
+		row.outer[phase] = boot_outer_length(boot, phase);
+		o->has_outer[phase] |= known(row.outer[phase]);
+	}
 	FOR_EACH(phase, boot->phases)
 		row.phases[phase->phase] = phase->end - phase->start;
 	list_add(arena, &o->rows, row);
@@ -67,23 +74,46 @@ static void set_offsets(Overview *o, const char *directory)
 		o->rows.items[i].offset = i <= zero ? i - zero : i + 1;
 }
 
-static int print_table(const Overview *o)
+static bool has_many_hosts(const Overview *o)
 {
-	CLEANUP(grid_clear) Grid grid = { .left_aligned = 3 << 1 | 7 << 7 };
 	const char *host = NULL;
-	bool hosts = false;
 
 	FOR_EACH(row, o->rows) {
 		if (row->entry->is_stub && !row->entry->hostname)
 			continue;
 
 		host = host ?: row->entry->hostname ?: "";
-		hosts |= !streq(row->entry->hostname ?: "", host);
+		if (!streq(row->entry->hostname ?: "", host))
+			return true;
 	}
 
-	grid.n_columns = 9 + hosts;
-	grid_add_headings(&grid, "BOOT ID STARTED KERNEL INITRD USERSPACE TOTAL STOPPED");
-	grid_add_headings(&grid, hosts ? "HOST RELEASE" : "RELEASE");
+	return false;
+}
+
+/* The outer phases come after the total, for they are no part of it. */
+static Grid begin_table(const Overview *o, bool hosts)
+{
+	static const char *const headings[N_OUTER_PHASES] = { "FIRMWARE", "LOADER", "SHUTDOWN" };
+	Grid grid = { .n_columns = 7, .left_aligned = 3 << 1 };
+
+	grid_add_headings(&grid, "BOOT ID STARTED KERNEL INITRD USERSPACE TOTAL");
+	for (OuterPhase phase = 0; phase < N_OUTER_PHASES; phase++)
+		if (o->has_outer[phase]) {
+			grid_add_headings(&grid, headings[phase]);
+			grid.n_columns++;
+		}
+
+	grid_add_headings(&grid, hosts ? "STOPPED HOST RELEASE" : "STOPPED RELEASE");
+	grid.left_aligned |= UINT64_C(7) << grid.n_columns;
+	grid.n_columns += 2 + hosts;
+	return grid;
+}
+
+static int print_table(const Overview *o)
+{
+	bool hosts = has_many_hosts(o);
+	CLEANUP(grid_clear) Grid grid = begin_table(o, hosts);
+
 	FOR_EACH(row, o->rows) {
 		const char *unfinished = format_unfinished(row->end);
 		char date[DATE_SIZE];
@@ -94,6 +124,9 @@ static int print_table(const Overview *o)
 		for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
 			stored_add_amount(&grid, row->phases[phase], true);
 		stored_add_amount(&grid, row->duration, true);
+		for (OuterPhase phase = 0; phase < N_OUTER_PHASES; phase++)
+			if (o->has_outer[phase])
+				stored_add_amount(&grid, row->outer[phase], true);
 		grid_add(&grid, "%s", row->stopped ?: "-");
 		if (hosts)
 			grid_add(&grid, "%s", row->entry->hostname ?: "-");
@@ -122,9 +155,12 @@ static int print_json(Overview *o)
 		json_set_text(item, "kernel", row->kernel);
 		json_set_string(item, "path", arena_escape(&o->catalog.arena, row->entry->path));
 		json_set_amount(item, "duration_ns", row->duration);
+		json_set_amount(item, "startup_ns", row->startup);
 		phases = json_set(item, "phases_ns", json_object_new_object());
 		for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
 			json_add_amount(phases, phase_name(phase), row->phases[phase]);
+		for (OuterPhase phase = 0; phase < N_OUTER_PHASES; phase++)
+			json_add_amount(phases, outer_phase_names[phase], row->outer[phase]);
 	}
 
 	json_set(result, "skipped", json_of_names(o->skipped));

@@ -16,6 +16,7 @@ int command_record(const Arguments *args);
 int command_boots(const Arguments *args);
 int command_show(const Arguments *args);
 int command_why(const Arguments *args);
+int command_why_shutdown(const Arguments *args);
 int command_trace(const Arguments *args);
 int command_blame(const Arguments *args);
 int command_diff(const Arguments *args);

@@ -214,6 +214,7 @@ static int print_diff(const Diff *diff)
 		printf("  %s\n", change->text);
 
 	r = print_totals(diff->phases, "PHASE", true);
+	r = r ?: print_totals(diff->outer_phases, "PHASE OUTSIDE THE BOOT", true);
 	r = r ?: print_totals(diff->counts, "EVENT", false) ?: print_gaps(diff->gaps);
 	r = r ?: print_causes(&diff->causes);
 	for (OwnerKind kind = 0; kind < N_DIFF_KINDS && r == 0; kind++)

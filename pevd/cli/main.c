@@ -29,7 +29,8 @@ static const struct {
 	{ "record", command_record, ARG_OUTPUT | ARG_DIRECTORY | ARG_NOW | ARG_ONCE | ARG_FOLLOW },
 	{ "boots", command_boots, ARG_DIRECTORY },
 	{ "show", command_show, ARG_NAMES | ARG_DIRECTORY | ARG_OUTPUT | ARG_DEBUGINFOD },
-	{ "why", command_why, ARG_NAMES | ARG_STORED | ARG_UNTIL | ARG_LIMIT | ARG_STEPS },
+	{ "why", command_why,
+	  ARG_NAMES | ARG_STORED | ARG_UNTIL | ARG_LIMIT | ARG_STEPS | ARG_SHUTDOWN },
 	{ "trace", command_trace, ARG_NAMES | ARG_STORED | ARG_UNTIL | ARG_OUTPUT },
 	{ "blame", command_blame, ARG_NAMES | ARG_DIRECTORY | ARG_PHASE | ARG_LIMIT },
 	{ "diff", command_diff, ARG_NAMES | ARG_DIRECTORY | ARG_LIMIT | ARG_SPAN | ARG_SAMPLES },
@@ -77,6 +78,8 @@ static const char help[] =
 	"  show [BOOT] [-o FILE]     Its whole record, as JSON\n"
 	"  why [BOOT] [--until UNIT] [--limit N] [--steps]\n"
 	"                            What it waited for, and what to change\n"
+	"  why --shutdown [BOOT] [--limit N] [--steps]\n"
+	"                            What held up its shutdown; by default the last one\n"
 	"  trace [BOOT] [--until UNIT] -o FILE\n"
 	"                            Its tasks, units and critical path, for Perfetto\n"
 	"  blame [BOOT] [--phase P] [--limit N]\n"

@@ -34,6 +34,8 @@ pevctl = executable(
   'timeline.c',
   'top.c',
   'trace.c',
+  'why-rows.c',
+  'why-shutdown.c',
   'why.c',
   dependencies: [worker_dep, flight_dep],
   install: true,

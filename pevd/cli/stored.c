@@ -5,6 +5,14 @@
 
 static int parse_phases(const char *name, PhaseRange *out)
 {
+	for (OuterPhase phase = 0; phase < N_OUTER_PHASES; phase++)
+		if (streq(name, outer_phase_names[phase]))
+			return log_error(
+				-EINVAL,
+				"Nothing is counted in the %s phase. pevctl boots has its length%s.",
+				name,
+				phase == OUTER_SHUTDOWN ? ", and why --shutdown its causes" : "");
+
 	if (phase_range_parse(name, out) < 0)
 		return log_error(
 			-EINVAL,
@@ -92,4 +100,27 @@ void stored_print_title(const char *label, const Boot *boot)
 		printf(" of %s", format_date(date, boot->realtime));
 	printf(": %s%s%s\n", format_ns(duration, boot_duration(boot)), unfinished ? ", " : "",
 	       unfinished ?: "");
+}
+
+void stored_print_power_on(const Boot *boot)
+{
+	int64_t total = boot_startup_time(boot), start = boot_end_time(boot) - boot_duration(boot);
+	char firmware[AMOUNT_SIZE], loader[AMOUNT_SIZE], amount[AMOUNT_SIZE];
+
+	if (known(boot->firmware) && known(boot->loader))
+		printf("Before the boot, the firmware took %s and the loader %s.\n",
+		       format_ns(firmware, boot->firmware), format_ns(loader, boot->loader));
+	else if (known(boot->firmware) || known(boot->loader))
+		printf("Before the boot, the %s took %s.\n",
+		       known(boot->loader) ? "loader" : "firmware",
+		       format_ns(amount, MAX(boot->firmware, boot->loader)));
+	else
+		return;
+
+	if (known(total))
+		printf("With that, systemd-analyze has a total of %s.\n",
+		       format_ns(amount, MAX(total, 0)));
+	if (known(total) && start != 0)
+		printf("It counts the kernel from the clock's 0, and pevd from perf init, %s %s.\n",
+		       format_ns(amount, llabs(start)), start > 0 ? "later" : "earlier");
 }

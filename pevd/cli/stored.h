@@ -25,3 +25,5 @@ int stored_check_output(const Arguments *args, const char *example);
 void stored_add_amount(Grid *grid, int64_t amount, bool is_ns);
 /* One line that says which boot this is. */
 void stored_print_title(const char *label, const Boot *boot);
+/* What came before the kernel, and how that makes the total of systemd-analyze. Nothing if it is unknown. */
+void stored_print_power_on(const Boot *boot);

@@ -6,36 +6,11 @@
 #include "cli/explaining.h"
 #include "cli/json.h"
 #include "cli/stored.h"
+#include "cli/why-rows.h"
 #include "render/death.h"
 #include "render/json.h"
 
-#define DEFAULT_CAUSES 8
 #define MAX_PENDING 8
-#define LINE_WIDTH 100
-#define AMOUNT_WIDTH 10
-
-/* A name is never broken. */
-static void print_wrapped(const char *text, int indent)
-{
-	for (int column = indent; *text; text += strspn(text, " ")) {
-		int n = (int)strcspn(text, " ");
-
-		if (column > indent && column + 1 + n > LINE_WIDTH)
-			column = printf("\n%*s", indent, "") - 1;
-		column += printf("%s%.*s", column > indent ? " " : "", n, text);
-		text += n;
-	}
-
-	putchar('\n');
-}
-
-static void print_row(int64_t time, const char *saving, const char *text)
-{
-	char amount[AMOUNT_SIZE];
-
-	print_wrapped(text, printf("%*s %*s  ", AMOUNT_WIDTH, format_ns(amount, time), AMOUNT_WIDTH,
-				   saving));
-}
 
 static void print_title(const Path *p, const char *until)
 {
@@ -63,7 +38,7 @@ static void print_pending(Path *p)
 	FOR_EACH(cause, p->causes)
 		if (last && cause->id == last->cause) {
 			printf("The boot is waiting for ");
-			print_wrapped(path_cause_text(p, cause), 0);
+			why_print_wrapped(path_cause_text(p, cause), 0);
 		}
 
 	for (size_t i = 0; i < MIN(p->pending.n, MAX_PENDING); i++)
@@ -80,30 +55,21 @@ static void print_causes(Path *p, size_t limit)
 	int64_t rest = 0, early = path_time_before_log(p);
 	char saving[AMOUNT_SIZE];
 
-	printf("\n%*s %*s\n", AMOUNT_WIDTH, "TIME", AMOUNT_WIDTH, "SAVES");
+	why_print_headings();
 	for (size_t i = 0; i < p->causes.n; i++) {
 		const Cause *cause = &p->causes.items[i];
 
 		if (i >= limit)
 			rest += cause->time;
 		else
-			print_row(cause->time,
-				  !known(cause->saving) ? "-" :
-				  cause->saving == 0	? "nothing" :
-							  format_ns(saving, cause->saving),
-				  path_cause_text(p, cause));
+			why_print_cause(cause->time, cause->saving, path_cause_text(p, cause));
 	}
 
-	if (rest > 0)
-		print_row(rest, "",
-			  arena_printf(&p->graph.arena, "%zu smaller causes.",
-				       p->causes.n - limit));
-
-	if (early > 0)
-		print_row(early, "",
-			  "the time before pevd started, which only the patched kernel records.");
-	if (p->unexplained > early)
-		print_row(p->unexplained - early, "", "what is unexplained.");
+	why_print_rest(rest,
+		       arena_printf(&p->graph.arena, "%zu smaller causes.", p->causes.n - limit));
+	why_print_rest(early,
+		       "the time before pevd started, which only the patched kernel records.");
+	why_print_rest(p->unexplained - early, "what is unexplained.");
 
 	if (span->lost > 0)
 		printf("\n%" PRId64 " records of waits were lost.", span->lost);
@@ -116,20 +82,10 @@ static void print_causes(Path *p, size_t limit)
 
 static int print_steps(Path *p)
 {
-	CLEANUP(grid_clear) Grid grid = { .n_columns = 5, .left_aligned = 7 << 2 };
+	CLEANUP(grid_clear) Grid grid = why_begin_steps();
 
-	grid_add_headings(&grid, "START TIME TASK OWNER STATE");
-	FOR_EACH(step, p->steps) {
-		StepWords words = path_step_words(p, step);
-
-		grid_add(&grid, "%.6f", (double)step->start / NSEC_PER_SEC);
-		grid_add_amount(&grid, step->duration, true);
-		grid_add(&grid, "%s", words.task ?: "-");
-		grid_add(&grid, "%s", words.initcall ?: words.unit ?: "-");
-		grid_add(&grid, "%s%s %s%s", step_state_words[step->state],
-			 step->state == STEP_RUNNING || step->state == STEP_UNKNOWN ? ":" : "",
-			 words.reason, step->n_folded ? " (and shorter steps)" : "");
-	}
+	FOR_EACH(step, p->steps)
+		why_add_step(&grid, step, path_step_words(p, step));
 
 	putchar('\n');
 	return grid_print(&grid);
@@ -170,11 +126,13 @@ static int print_only_death(const Arguments *args, const Boot *boot)
 int command_why(const Arguments *args)
 {
 	CLEANUP(explained_clear) Explained e = { .tells_death = !args->until };
-	size_t limit = args->given & ARG_LIMIT ? args->limit ?: SIZE_MAX :
-		       args->given & ARG_JSON  ? SIZE_MAX :
-						 DEFAULT_CAUSES;
-	int r = explained_open(&e, args);
+	size_t limit = why_limit(args);
+	int r;
 
+	if (args->given & ARG_SHUTDOWN)
+		return command_why_shutdown(args);
+
+	r = explained_open(&e, args);
 	if (r < 0)
 		return r;
 	if (!path_can_be_found(e.boot))
@@ -190,6 +148,7 @@ int command_why(const Arguments *args)
 
 	if (!e.path.is_reached)
 		print_pending(&e.path);
+	stored_print_power_on(e.boot);
 	print_title(&e.path, args->until ? arena_escape(&e.path.graph.arena, args->until) : NULL);
 	print_causes(&e.path, limit);
 	r = args->given & ARG_STEPS ? print_steps(&e.path) : 0;

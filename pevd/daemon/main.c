@@ -10,6 +10,7 @@
 #include "daemon/backoff.h"
 #include "daemon/manager.h"
 #include "daemon/resident.h"
+#include "system/boot-mark.h"
 #include "system/sandbox.h"
 
 /* Returns 1 if the daemon is to run. */
@@ -116,6 +117,8 @@ static int run(void)
 	if (r >= 0)
 		r = sd_event_loop(loop);
 	manager_leave(m);
+	if (r == 0)
+		mark_leave();
 	return r < 0 ? log_error_errno(r, "The event loop failed") : r;
 }
 

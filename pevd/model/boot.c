@@ -173,6 +173,15 @@ BootSpan boot_outer_phase(const Boot *boot, OuterPhase phase)
 	return (BootSpan){ UNKNOWN, UNKNOWN };
 }
 
+int64_t boot_outer_length(const Boot *boot, OuterPhase phase)
+{
+	BootSpan span = boot_outer_phase(boot, phase);
+
+	return !known(span.start) || (phase == OUTER_SHUTDOWN && boot->shutdown.seen == SEEN_PART) ?
+		       UNKNOWN :
+		       span.end - span.start;
+}
+
 int64_t boot_end_time(const Boot *boot)
 {
 	return boot->phases.n > 0 ? boot->phases.items[boot->phases.n - 1].end : 0;
@@ -181,6 +190,13 @@ int64_t boot_end_time(const Boot *boot)
 int64_t boot_duration(const Boot *boot)
 {
 	return boot->phases.n > 0 ? boot_end_time(boot) - boot->phases.items->start : 0;
+}
+
+int64_t boot_startup_time(const Boot *boot)
+{
+	return boot->end == END_FINISHED ?
+		       or_zero(boot->firmware) + or_zero(boot->loader) + boot_end_time(boot) :
+		       UNKNOWN;
 }
 
 int64_t boot_event_count(const BootEvent *event, PhaseRange phases)

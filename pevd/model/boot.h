@@ -351,16 +351,15 @@ extern const char *const outer_phase_names[N_OUTER_PHASES];
 
 /* Both of its times are unknown if the record does not have it. */
 BootSpan boot_outer_phase(const Boot *boot, OuterPhase phase);
-
-static inline int64_t span_length(BootSpan span)
-{
-	return known(span.start) ? span.end - span.start : UNKNOWN;
-}
+/* It is unknown for a shutdown that had not finished, too. */
+int64_t boot_outer_length(const Boot *boot, OuterPhase phase);
 
 /* Of its last phase, or 0 if it has none. */
 int64_t boot_end_time(const Boot *boot);
 /* From perf init to then. */
 int64_t boot_duration(const Boot *boot);
+/* The total of systemd-analyze: from power-on, or else from the time 0. Unknown unless it finished. */
+int64_t boot_startup_time(const Boot *boot);
 
 /* These take NULL for an event that did not run. */
 

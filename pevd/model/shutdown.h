@@ -7,6 +7,8 @@
 
 /* The name of the job that stands for what PID 1 does once systemd's jobs are over. */
 #define JOB_FINAL "systemd-shutdown"
+/* The unit whose stop job is the last before the records' file system is unmounted. */
+#define JOB_RELEASE "pevd-release.service"
 /* Stages that are not systemd's states: two of JOB_FINAL, and the moment at which umount failed. */
 #define STAGE_SYNC "sync"
 #define STAGE_LAST_SIGTERM "last-sigterm"
@@ -36,15 +38,20 @@ typedef struct StopJob {
 	int64_t start, end;
 	const char *result; /* as in jobs.h */
 	const char *after; /* its manager's jobs that it waited for, with a space between them */
+	const char *file; /* the unit's; looked up only if the job was slow */
 } StopJob;
+
+#define TASK_RUNS "running"
+#define TASK_IS_STOPPED "stopped"
+#define TASK_IGNORES "ignored"
+#define TASK_HANDLES "handled"
 
 /* A process as /proc showed it. */
 typedef struct StopTask {
 	int64_t pid; /* unknown if there is no process */
 	const char *name, *file, *unit;
-	const char *state; /* "running", "sleeping", "blocked" or "stopped" */
-	const char
-		*sigterm; /* "ignored", "blocked" or "caught"; NULL if it would end the process */
+	const char *state; /* one of the first two above, "sleeping" or "blocked" */
+	const char *sigterm; /* one of the last two; NULL if it would end the process */
 	const char *stack; /* as in "inner;outer" */
 } StopTask;
 
@@ -54,10 +61,30 @@ typedef struct StopStage {
 	const char *state; /* systemd's SubState, as in "stop-sigterm" */
 	int64_t start; /* it lasts until the job's next stage, or its end */
 	bool has_timed_out;
-	StopTask task; /* what it was last seen to wait for */
+	StopTask task; /* the last that it was seen to wait for */
 } StopStage;
 
 typedef struct BootStops {
 	LIST(StopJob) jobs;
 	LIST(StopStage) stages; /* by job, and then in order */
 } BootStops;
+
+static inline bool stop_job_has_result(const StopJob *job, const char *result)
+{
+	return job->result && streq(job->result, result);
+}
+
+/* As "stop-sigterm" does: systemd has sent it, and waits for the processes to end. */
+static inline bool stage_sends_signal(const char *state)
+{
+	return strstr(state, "-sig") || endswith(state, "-watchdog");
+}
+
+/* Whether systemd has given up on the SIGTERM of the stage before, as from "stop-sigterm" to "stop-sigkill". */
+static inline bool stage_is_kill_of(const char *state, const char *before)
+{
+	size_t n = strcspn(state, "-");
+
+	return endswith(before, "-sigterm") && strncmp(state, before, n + 1) == 0 &&
+	       (streq(state + n, "-sigkill") || streq(state + n, "-watchdog"));
+}

@@ -14,6 +14,9 @@ path_sources = files(
   'savings.c',
   'sleeps.c',
   'step-words.c',
+  'stop-graph.c',
+  'stop-words.c',
+  'stops.c',
   'tally.c',
   'walk.c',
 )

@@ -324,6 +324,7 @@ static const Layout stop_job = OBJECT(
 	COLUMN("end_ns", end, ALWAYS, SPAN),
 	COLUMN("result", result, ALWAYS, TEXT),
 	COLUMN("manager", manager, OPTIONAL, TEXT),
+	COLUMN("file", file, OPTIONAL, TEXT),
 	COLUMN("after", after, OPTIONAL, TEXT));
 #undef T
 

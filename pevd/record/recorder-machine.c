@@ -7,6 +7,12 @@
 
 #include "base/clock.h"
 
+/* In x86's boot parameters: who has loaded the kernel. */
+#define LOADER_TYPE_OFFSET 0x210
+#define LOADER_TYPE_KEXEC 0xd
+/* More than a day is no time that a firmware has measured. */
+#define MAX_POWER_ON_NS (86400 * NSEC_PER_SEC)
+
 static const char *text_of(Arena *arena, const char *bytes)
 {
 	return bytes[0] ? arena_escape(arena, bytes) : NULL;
@@ -71,4 +77,28 @@ void recorder_add_machine(Boot *boot)
 	boot->hostname = text_of(arena, names.nodename);
 	boot->realtime = (int64_t)(date - MIN(date, uptime));
 	boot->system = describe_system(arena, &names);
+}
+
+static bool came_by_kexec(void)
+{
+	CLEANUP(closep) int fd = open("/sys/kernel/boot_params/data", O_RDONLY | O_CLOEXEC);
+	uint8_t type;
+
+	return fd >= 0 && pread(fd, &type, 1, LOADER_TYPE_OFFSET) == 1 &&
+	       type >> 4 == LOADER_TYPE_KEXEC;
+}
+
+/* After kexec, systemd finds the times of an earlier boot. */
+void recorder_add_power_on(const Recorder *rec, Boot *boot)
+{
+	uint64_t firmware, loader;
+
+	if (!rec->wait.systemd || systemd_power_on(rec->wait.systemd, &firmware, &loader) < 0 ||
+	    MAX(firmware, loader) > MAX_POWER_ON_NS || came_by_kexec())
+		return;
+
+	if (firmware > loader)
+		boot->firmware = (int64_t)(firmware - loader);
+	if (loader > 0)
+		boot->loader = (int64_t)loader;
 }

@@ -4,7 +4,8 @@
 #include "record/recorder.h"
 #include "system/unit-watch.h"
 
-void recorder_add_machine(Boot *boot);
+/* The times of the firmware and the loader, if systemd knows them. */
+void recorder_add_power_on(const Recorder *rec, Boot *boot);
 /* It needs the phases, and logs why it fails. */
 int recorder_add_units(const Recorder *rec, const Boot *earlier, Boot *boot);
 /* The watch has loaded the units. */

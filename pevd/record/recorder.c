@@ -191,6 +191,7 @@ int recorder_make(Recorder *rec, const Boot *earlier)
 	boot->parts = WITH_ALL;
 	boot->end = rec->end;
 	recorder_add_machine(boot);
+	recorder_add_power_on(rec, boot);
 	add_phases(rec);
 	if (rec->collected)
 		boot->wait_span = rec->collected->wait_span;

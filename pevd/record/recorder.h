@@ -30,3 +30,6 @@ int recorder_load_waits(Recorder *rec, Boot *earlier);
 /* Fills in what it can find of a source that has its name and its `pid`. */
 void recorder_find_source(const Recorder *rec, Arena *arena, BootSource *source);
 void recorder_clear(Recorder *rec);
+
+/* What can be told of the running boot without pevd or systemd: the machine, and when it started. */
+void recorder_add_machine(Boot *boot);

@@ -3,6 +3,25 @@
 
 #include "model/task-times.h"
 
+void json_add_outer_phases(json_object *to, const Boot *boot)
+{
+	json_object *list = NULL;
+
+	for (OuterPhase phase = 0; phase < N_OUTER_PHASES; phase++) {
+		BootSpan span = boot_outer_phase(boot, phase);
+		json_object *item;
+
+		if (!known(span.start))
+			continue;
+
+		list = list ?: json_set_list(to, "outer_phases");
+		item = json_append_object(list);
+		json_set_string(item, "name", outer_phase_names[phase]);
+		json_set_signed(item, "start_ns", span.start);
+		json_set_amount(item, "duration_ns", boot_outer_length(boot, phase));
+	}
+}
+
 json_object *json_of_hit(const BootHit *hit)
 {
 	json_object *item = json_object_new_object(), *fields;
@@ -110,6 +129,7 @@ json_object *json_of_blame(const Blame *blame)
 
 	FOR_EACH(phase, blame->phases)
 		json_append(phases, json_of_phase_blame(blame->boot, phase));
+	json_add_outer_phases(result, blame->boot);
 	return result;
 }
 
@@ -265,6 +285,9 @@ json_object *json_of_diff(const Diff *diff)
 
 	list = json_set_list(result, "phases");
 	FOR_EACH(row, diff->phases)
+		add_row(list, row, true);
+	list = diff->outer_phases.n > 0 ? json_set_list(result, "outer_phases") : NULL;
+	FOR_EACH(row, diff->outer_phases)
 		add_row(list, row, true);
 	list = json_set_list(result, "counts");
 	FOR_EACH(row, diff->counts)

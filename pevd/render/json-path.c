@@ -11,9 +11,8 @@ static void set_stack(json_object *to, const char *stack)
 		json_append(frames, json_object_new_string_len(stack, (int)strcspn(stack, ";")));
 }
 
-json_object *json_of_step(Path *p, const Step *step)
+static json_object *describe_step(const Step *step, StepWords words)
 {
-	StepWords words = path_step_words(p, step);
 	json_object *to = json_object_new_object();
 
 	json_set_amount(to, "start_ns", step->start);
@@ -29,6 +28,11 @@ json_object *json_of_step(Path *p, const Step *step)
 	if (step->n_folded > 0)
 		json_set_number(to, "folded", step->n_folded);
 	return to;
+}
+
+json_object *json_of_step(Path *p, const Step *step)
+{
+	return describe_step(step, path_step_words(p, step));
 }
 
 static json_object *json_of_cause(Path *p, const Cause *cause)
@@ -57,6 +61,7 @@ json_object *json_of_path(Path *p, size_t limit)
 	json_set_amount(to, "unexplained_ns", p->unexplained);
 	json_set_amount(to, "unrecorded_ns", path_time_before_log(p));
 	json_set_amount(to, "lost", boot->wait_span.lost);
+	json_add_outer_phases(to, boot);
 
 	if (boot->death.is_known && boot->parts & 1 << PART_LAST)
 		json_set(to, "death", json_of_death(boot));
@@ -96,4 +101,59 @@ int json_print_path(Path *p, size_t limit, FILE *out)
 
 	fputs("]}\n", out);
 	return is_whole ? p->graph.arena.error : -ENOMEM;
+}
+
+static json_object *json_of_stop_cause(StopPath *p, const StopCause *cause)
+{
+	StopWords words = stop_node_words(p, cause->node);
+	json_object *to = json_object_new_object();
+
+	json_set_text(to, "name", words.name);
+	json_set_text(to, "kind", words.kind);
+	json_set_text(to, "unit", words.unit);
+	json_set_text(to, "manager", cause->node ? cause->node->job->manager : NULL);
+	json_set_amount(to, "time_ns", cause->time);
+	json_set_amount(to, "saving_ns", cause->saving);
+	json_set_text(to, "text", words.text);
+	set_stack(to, words.stack);
+	return to;
+}
+
+json_object *json_of_stop_path(StopPath *p, size_t limit)
+{
+	const Boot *boot = p->graph.boot;
+	json_object *to = json_object_new_object(), *list;
+
+	json_set_text(to, "boot_id", boot->id);
+	json_set_text(to, "action", boot->shutdown.action);
+	json_set_bool(to, "finished", boot->shutdown.seen != SEEN_PART);
+	json_set_text(to, "seen", shutdown_seen_names[boot->shutdown.seen]);
+	json_set_amount(to, "start_ns", boot->shutdown.start);
+	json_set_amount(to, "duration_ns", boot->shutdown.end - boot->shutdown.start);
+	json_set_amount(to, "unexplained_ns", p->unexplained);
+
+	list = json_set_list(to, "waiting_for");
+	FOR_EACH(job, p->pending)
+		json_append(list, json_object_new_string((*job)->name));
+
+	list = json_set_list(to, "causes");
+	for (size_t i = 0; i < MIN(p->causes.n, limit); i++)
+		json_append(list, json_of_stop_cause(p, &p->causes.items[i]));
+
+	list = json_set_list(to, "troubles");
+	FOR_EACH(node, p->troubles) {
+		json_object *item = json_append_object(list);
+
+		json_set_text(item, "unit", (*node)->job->name);
+		json_set_text(item, "text", stop_node_words(p, *node).text);
+	}
+
+	list = json_set_list(to, "steps");
+	FOR_EACH(step, p->steps) {
+		Step plain = stop_step_plain(step);
+
+		json_append(list, describe_step(&plain, stop_step_words(p, step)));
+	}
+
+	return to;
 }

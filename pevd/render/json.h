@@ -5,7 +5,7 @@
 #include "analysis/diff.h"
 #include "analysis/verdict.h"
 #include "base/json.h"
-#include "path/path.h"
+#include "path/stops.h"
 
 /* The model and the analyses' results, as `--json` prints them. Each returns a new value. */
 
@@ -34,6 +34,8 @@ static inline json_object *json_set_list(json_object *to, const char *key)
 }
 
 /* json-boot.c */
+/* Adds "outer_phases", if the boot has any. */
+void json_add_outer_phases(json_object *to, const Boot *boot);
 json_object *json_of_hit(const BootHit *hit);
 json_object *json_of_functions(BootFunctions functions);
 /* Its "owners" are in the order of the phase's, and then comes the row for the rest. */
@@ -51,6 +53,8 @@ json_object *json_of_step(Path *p, const Step *step);
 json_object *json_of_path(Path *p, size_t limit);
 /* With them. */
 int json_print_path(Path *p, size_t limit, FILE *out);
+/* With its steps, which are few. */
+json_object *json_of_stop_path(StopPath *p, size_t limit);
 
 /* json-verdict.c. For the page, each finding also has its "headline" and "host_kind". */
 json_object *json_of_findings(Findings findings, bool for_page);

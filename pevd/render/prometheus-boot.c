@@ -4,6 +4,7 @@
 /* clang-format off */
 static const Family
 	phase_time = { "boot_phase_duration_seconds", "How long a phase of this boot took." },
+	outer_time = { "boot_outer_phase_duration_seconds", "How long the firmware or the loader took before this boot." },
 	finished = { "boot_finished", "Whether this boot had finished when it was recorded." },
 	verdict = { "check_verdict", "Whether this is the verdict of pevctl check on this boot." },
 	findings = { "check_findings", "The findings of that check." },
@@ -29,6 +30,11 @@ void exposition_add_boot(Exposition *e, const Boot *boot)
 		if (boot->end == END_FINISHED || phase != list_last(boot->phases))
 			exposition_add(e, &phase_time, LABELS("phase", phase_name(phase->phase)),
 				       phase->end - phase->start);
+
+	for (OuterPhase phase = 0; phase <= OUTER_LOADER; phase++)
+		if (known(boot_outer_length(boot, phase)))
+			exposition_add(e, &outer_time, LABELS("phase", outer_phase_names[phase]),
+				       boot_outer_length(boot, phase));
 
 	exposition_add(e, &finished, NULL, boot->end == END_FINISHED);
 }

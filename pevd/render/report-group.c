@@ -25,6 +25,7 @@ static json_object *describe_boot(const Boot *boot)
 	json_add_text(item, "hostname", boot->hostname);
 	json_add_amount(item, "realtime_ns", boot->realtime);
 	json_set_string(item, "end", boot_end_names[boot->end]);
+	json_add_outer_phases(item, boot);
 
 	FOR_EACH(phase, boot->phases) {
 		json_object *row = json_append_object(phases);

@@ -69,6 +69,7 @@ static int add_entry(Catalog *c, const Listed *file, const Boot *boot)
 		.finished = boot->end == END_FINISHED,
 		.is_stub = !boot_was_recorded(boot),
 		.has_times = !boot_is_stub(boot),
+		.has_shutdown = boot->shutdown.is_known,
 		.stopped = boot->stopped,
 		.is_accepted = file->is_kept && startswith(basename(file->path), ACCEPTED_PREFIX),
 		.is_kept = file->is_kept,

@@ -25,6 +25,7 @@ typedef struct CatalogEntry {
 	bool finished;
 	bool is_stub; /* the boot never recorded itself, so nothing that judges boots sees it */
 	bool has_times; /* it is no stub, or one that a flight recorder has filled */
+	bool has_shutdown;
 	BootStop stopped;
 	bool is_accepted; /* the history begins anew with it */
 	bool is_kept; /* only the check sees it */

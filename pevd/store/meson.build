@@ -7,6 +7,7 @@ history_sources = files(
   'kept.c',
   'kind.c',
   'listing.c',
+  'marks.c',
   'naming.c',
   'store.c',
   'usual.c',

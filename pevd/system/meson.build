@@ -8,6 +8,7 @@ denied_calls = custom_target(
 )
 
 system_sources = files(
+  'boot-mark.c',
   'boot-wait.c',
   'boot-watch.c',
   'call-filter.c',
@@ -21,6 +22,9 @@ system_sources = files(
   'peer.c',
   'sandbox.c',
   'shutdown.c',
+  'stop-jobs.c',
+  'stop-tasks.c',
+  'stop-watch.c',
   'systemd.c',
   'unit-jobs.c',
   'unit-watch.c',

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "system/shutdown.h"
 
+#include <fcntl.h>
 #include <systemd/sd-bus.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 
 /* As systemctl does for root. The system bus is being stopped at the same moment. */
 #define SYSTEMD_ADDRESS "unix:path=/run/systemd/private"
@@ -47,4 +49,12 @@ int shutdown_is_under_way(uint64_t usec)
 	}
 
 	return r < 0 ? r : answer;
+}
+
+bool shutdown_is_final(void)
+{
+	CLEANUP(buffer_clear) Buffer name = {};
+
+	return file_read(AT_FDCWD, "/proc/1/comm", &name) == 0 &&
+	       streq((const char *)name.data, "systemd-shutdow\n");
 }

@@ -8,3 +8,6 @@
  * 0, or -ETIMEDOUT after `usec`.
  */
 int shutdown_is_under_way(uint64_t usec);
+
+/* Whether PID 1 is past all jobs, and is ending the last processes. */
+bool shutdown_is_final(void);

@@ -35,6 +35,11 @@ int systemd_boot_marks(sd_bus *bus, BootMarks *out)
 	return r ?: ask_mark(bus, "Finish", &out->finish);
 }
 
+int systemd_power_on(sd_bus *bus, uint64_t *firmware, uint64_t *loader)
+{
+	return ask_mark(bus, "Firmware", firmware) ?: ask_mark(bus, "Loader", loader);
+}
+
 int systemd_version(sd_bus *bus)
 {
 	CLEANUP(freep) char *text = NULL;

@@ -25,6 +25,8 @@ typedef struct BootMarks {
 } BootMarks;
 
 int systemd_boot_marks(sd_bus *bus, BootMarks *out);
+/* How long before the time 0 the firmware and the loader began. Each is 0 if it is unknown. */
+int systemd_power_on(sd_bus *bus, uint64_t *firmware, uint64_t *loader);
 /* Returns its major version, or 0 if that is no number. */
 int systemd_version(sd_bus *bus);
 /* 0 before systemd 256, which does not count them. */

@@ -22,3 +22,6 @@ executable('pevd-units', 'units.c', dependencies: system_dep,
 
 executable('pevd-settle', 'settle.c', dependencies: [config_dep, system_dep],
            install: true, install_dir: libexecdir)
+
+executable('pevd-cycle', 'cycle.c', 'cycle-mark.c', 'cycle-watch.c', dependencies: history_dep,
+           install: true, install_dir: libexecdir)

@@ -17,6 +17,7 @@
 #include "record/recorder-parts.h"
 #include "render/death.h"
 #include "store/amend.h"
+#include "store/marks.h"
 #include "store/listing.h"
 #include "system/late-mounts.h"
 #include "system/sandbox.h"
@@ -87,6 +88,8 @@ static int store(Rescue *r)
 	if (r->unmounted.text[0])
 		return -ENOMEDIUM;
 
+	if (!r->directory)
+		(void)marks_settle();
 	return MIN(boots_amend(r->directory, r->flight.boot_id, WITH_ALL, amend, r), 0);
 }
 

@@ -25,7 +25,7 @@
 static const struct {
 	int (*run)(const Arguments *args);
 	const char *words;
-} rows[][7] = {
+} rows[][8] = {
 	{ { command_counts, "--per-cpu -b " INPUT },
 	  { command_events, "-b " INPUT },
 	  { command_functions, "-b " INPUT },
@@ -49,7 +49,9 @@ static const struct {
 	  { command_why, "--json " INPUT },
 	  { command_why, "--until " GOAL " " INPUT },
 	  { command_trace, "--json -o binary " INPUT },
-	  { command_report, "-o - " INPUT } },
+	  { command_report, "-o - " INPUT },
+	  { command_why, "--shutdown --steps " INPUT },
+	  { command_why, "--shutdown --json " INPUT } },
 };
 
 static int log_fd;
@@ -145,6 +147,8 @@ static void require_sound_paths(void)
 			    0)
 				require_sound_path(&path);
 		}
+	if (boot && boot_need(boot, WITH_SHUTDOWN) == 0 && boot->shutdown.is_known)
+		require_sound_shutdown(boot);
 
 	take_output(stderr, &log);
 	require_lines(&log);

@@ -52,3 +52,25 @@ void require_sound_path(Path *p)
 
 	require(total == p->end - p->start);
 }
+
+void require_sound_shutdown(const Boot *boot)
+{
+	CLEANUP(stop_path_clear) StopPath p = {};
+	int64_t time = boot->shutdown.start, length = boot->shutdown.end - time;
+
+	require(stop_path_find(&p, boot, SIZE_MAX) == 0);
+	FOR_EACH(step, p.steps) {
+		require(step->start == time && step->duration > 0);
+		require(step->position < (int64_t)p.causes.n);
+		time += step->duration;
+	}
+	require(time == boot->shutdown.end);
+
+	time = p.unexplained;
+	FOR_EACH(cause, p.causes) {
+		require(!known(cause->saving) || (cause->saving >= 0 && cause->saving <= length));
+		require_text(stop_node_words(&p, cause->node).text);
+		time += cause->time;
+	}
+	require(time == length);
+}

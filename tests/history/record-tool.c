@@ -4,6 +4,7 @@
  *
  *   record-tool store RECORD DIR MAX_RECORDS MAX_BYTES [BOOT_ID]
  *   record-tool stop DIR BOOT_ID STOPPED       sets how that boot stopped
+ *   record-tool mark                           settles the earlier boots' marks, and adds one
  *   record-tool write RECORD PATH
  *   record-tool read summary|owners|all PATH   prints a line of JSON for each record
  *   record-tool judge DIR                      prints each one's shares, and diffs it with the last
@@ -19,6 +20,7 @@
 #include "render/boot-profile.h"
 #include "store/amend.h"
 #include "store/listing.h"
+#include "store/marks.h"
 
 typedef int Visitor(Boot *boot, const Boot *last, BootParts parts);
 
@@ -102,6 +104,8 @@ static int run(int argc, char **argv)
 	CLEANUP(boot_freep) Boot *boot = NULL;
 	int r;
 
+	if (argc == 2 && streq(argv[1], "mark"))
+		return marks_settle() ?: marks_add((char[PATH_MAX]){});
 	if (argc == 5 && streq(argv[1], "stop"))
 		return boots_amend(argv[2], argv[3], WITH_SUMMARY, set_stopped, argv[4]);
 	if (argc == 3 && streq(argv[1], "judge"))

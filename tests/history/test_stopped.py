@@ -125,3 +125,29 @@ def test_a_machine_that_dies_again_and_again_keeps_its_first_and_last_stubs(pevc
     for n in range(2, 42):
         tool("stop", store, boot_id(n), "unclean")
     assert [name for name, _ in listed(pevctl)] == list(map(boot_id, [1, 2, *range(11, 42)]))
+
+
+@pytest.fixture
+def marks(home, store):
+    store.parent.chmod(0o777)
+    home.chmod(0o777)
+    return store.parent / "marks"
+
+
+def test_the_next_boot_turns_a_mark_into_how_its_boot_stopped(pevctl, tool, home, store, marks):
+    for n, state in enumerate(["running", "left", "shutdown", "running", "running", "running"], 1):
+        now_running(home, n)
+        tool("mark")
+        tool("mark")
+        assert os.listdir(marks) == [f"{boot_id(n)}.running"]
+        (marks / f"{boot_id(n)}.running").rename(marks / f"{boot_id(n)}.{state}")
+        if n == 4:
+            save(store / stored_name(n), record(n))
+        if n == 5:
+            tool("stop", store, boot_id(n), "panic")
+
+    assert listed(pevctl) == list(zip(map(boot_id, range(1, 6)),
+                                      ["unclean", "unknown", "shutdown", "unclean", "panic"]))
+    here = os.uname().release
+    assert [boot["kernel"] for boot in pevctl.json("boots")["boots"]] == [
+        here, here, here, "6.12.1", here]

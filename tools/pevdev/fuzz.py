@@ -31,7 +31,8 @@ WHY_ROW = 8
 # The real records that are cut down have none.
 MAPPINGS = [{"name": "[kernel]"}, {"name": "gone", "build_id": "ab" * 16 + "0" * 8},
             {"name": "read", "build_id": "cd" * 20, "offset": 4096, "address": 8192, "size": 4096}]
-RECORD_PARTS = ["summary", "owners", "functions", "recorded", "profile", "jobs", "waits"]
+RECORD_PARTS = ["summary", "owners", "functions", "recorded", "profile", "jobs", "waits",
+                "shutdown"]
 # Records with waits, and the jobs that a seed keeps of each.
 WAITS = {
     "socket": ["lookup.socket", "lookup.service", "asker.service"],
@@ -197,6 +198,19 @@ def _cut_waits(programs: Path) -> Iterator[Record]:
                **fuzzwaits.cut(record, [*units, "multi-user.target"])}
 
 
+def _cut_shutdown(programs: Path) -> Record:
+    """The slow jobs of a real one."""
+    record = json.loads(proc.output([programs / "../../pevd/cli/pevctl", "show",
+                                     FIXTURES / "shutdowns/slow.tar"]))
+    slow = sorted({stage["job"] for stage in record["stop_stages"] if "pid" in stage})
+    return {**{key: record[key] for key in ["format", "version", "boot_id", "end", "phases",
+                                            "stopped", "shutdown"]},
+            "firmware_ns": 3 * 10**9, "loader_ns": 10**8,
+            "stop_jobs": [record["stop_jobs"][job] for job in slow],
+            "stop_stages": [{**stage, "job": slow.index(stage["job"])}
+                            for stage in record["stop_stages"] if stage["job"] in slow]}
+
+
 def _waits_seeds(programs: Path) -> list[bytes]:
     return [fuzzwaits.log(record, in_blocks, with_loss=n == in_blocks)
             for n, record in enumerate(_cut_waits(programs)) for in_blocks in (False, True)]
@@ -205,11 +219,11 @@ def _waits_seeds(programs: Path) -> list[bytes]:
 def _record_seeds(programs: Path) -> list[bytes]:
     texts = [_text(_cut(_real(case)[-1])) for case in ("sleeping-unit", "slow-module")]
     forms = [texts[0], _tables(programs, texts[1])]
-    waits = [form for text in map(_text, _cut_waits(programs))
+    waits = [form for text in map(_text, [_cut_shutdown(programs), *_cut_waits(programs)])
              for form in (text, _tables(programs, text))]
     return [*(b"%d%s" % (row, form) for row in range(RECORD_ROWS)
               for form in (waits if row == WHY_ROW else forms)),
-            *(b"%d%s" % (RECORD_ROWS - 1, form) for form in waits[:2]),
+            *(b"%d%s" % (RECORD_ROWS - 1, form) for form in waits[:4]),
             b"%d%s" % (RECORD_ROWS - 1, gzip.compress(texts[1], mtime=0))]
 
 

@@ -39,6 +39,7 @@ TEST = [
 # Unpacked into the cache, because installing them would start servers.
 TEST_SERVERS = ["prometheus", "prometheus-node-exporter"]
 PERFETTO_TEST = ["nodejs"]
+EFI_TEST = ["ovmf", "systemd-boot-efi"]
 INSTALL_TEST = ["lintian"]
 DEBUGGER = ["gdb"]
 BENCH = ["binutils", "time", "valgrind"]

@@ -23,6 +23,21 @@ function drawTotals({ boots }) {
   }));
 }
 
+// The check does not judge these, and the whole boot is without them.
+function drawOuterPhases({ boots }) {
+  const middle = (candidate, name) => median(boots.filter((boot) => boot.candidate === candidate)
+    .map((boot) => boot.outer_phases?.find((phase) => phase.name === name)?.duration_ns));
+  const parts = ["firmware", "loader", "shutdown"].flatMap((name) => {
+    const [before, after] = [middle(false, name), middle(true, name)];
+
+    return known(after) ?
+      `${name} ${time(after)}${known(before) ? ` (baseline ${time(before)})` : ""}` : [];
+  });
+
+  return parts.length > 0 &&
+    html("p.note.outer", {}, `Outside the boot, and not judged: ${parts.join(", ")}.`);
+}
+
 function drawSystem({ latest }) {
   const { system } = latest;
   const memory = known(system.memory_bytes) ?
@@ -55,7 +70,7 @@ function drawVerdict(group) {
       candidates + baseline > 1 && " The phases' times are medians.",
       leftOut.length > 0 && html("strong", {}, " Records left out: ",
         leftOut.map(([why, n]) => `${count(n)} ${why}`).join(", "), ".")),
-    drawTotals(group));
+    drawTotals(group), drawOuterPhases(group));
 }
 
 function drawGaps({ boots }) {
