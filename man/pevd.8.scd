@@ -51,6 +51,10 @@ pevd, and stops it before the switch to the real root.
 	helper is *pevd-cycle*. The last exists only where the records are not on the
 	root file system, and has the shutdown saved before that is unmounted.
 
+*pevd-history.service*
+	Stores counts, profiles and rare events by the minute. pevd reloads it for each
+	write, and its stop writes the last minutes.
+
 *pevd-units.service*
 	In the initramfs, saves when its units started.
 
@@ -107,6 +111,9 @@ _/var/lib/pevd/flight_
 
 _/var/lib/pevd/marks/_
 	The running boot's mark, from which the next boot learns how it stopped.
+
+_/var/lib/pevd/history/_
+	The last week, by the minute. Its files can be deleted at any time.
 
 _/var/lib/pevd/modules/_
 	The symbols of kernel modules, saved so that each is unpacked only once. It

@@ -44,6 +44,13 @@ rebuild it too. Ready drop-ins are in _/usr/share/pevd/profiles_.
 *MaxRecords=*, *MaxSize=*
 	How many records are kept, and their total size; *100* and *64M*.
 
+*Minutes=*
+	Whether to keep counts, profiles and rare events by the minute, in
+	_/var/lib/pevd/history_; *yes*. With *no*, what is there already stays.
+
+*MinutesMaxAgeSec=*, *MinutesMaxSize=*
+	For how long they are kept, and in how much room; *7d* and *128M*.
+
 # [Check]
 
 *BaselineBoots=*

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-foreach name : ['pevd', 'pevd-check', 'pevd-gate', 'pevd-mark', 'pevd-metrics', 'pevd-record',
-                'pevd-recover', 'pevd-shutdown', 'pevd-units']
+foreach name : ['pevd', 'pevd-check', 'pevd-gate', 'pevd-history', 'pevd-mark', 'pevd-metrics',
+                'pevd-record', 'pevd-recover', 'pevd-shutdown', 'pevd-units']
   configure_file(
     input: name + '.service.in',
     output: name + '.service',

@@ -61,6 +61,9 @@ static int add_settings(json_object *object, const Settings *s)
 	json_set_number(object, "deadline_ns", s->deadline_ns);
 	json_set_number(object, "max_records", s->max_records);
 	json_set_number(object, "max_size_bytes", s->max_history_bytes);
+	json_set(object, "minutes", json_object_new_boolean(s->keeps_minutes));
+	json_set_number(object, "minutes_max_age_ns", s->minutes_max_age_ns);
+	json_set_number(object, "minutes_max_size_bytes", s->minutes_max_bytes);
 	json_set_number(object, "baseline_boots", s->baseline_boots);
 	json_set(object, "default_events", json_object_new_boolean(s->default_events));
 	json_set(object, "ring_bytes",

@@ -28,6 +28,7 @@ static KeyMap top_keys = {
 	{ "CallsMissed", "calls_missed" },
 	{ "CheckpointError", "checkpoint_error" },
 	{ "FlightRecorder", "flight_recorder" },
+	{ "HistoryError", "history_error" },
 	{ "Cost", "cost" },
 };
 
@@ -211,6 +212,9 @@ static void print_warnings(json_object *status)
 	if (json_string(status, "checkpoint_error")[0])
 		printf("Note:    the checkpoint cannot be written: %s\n",
 		       json_string(status, "checkpoint_error"));
+	if (json_string(status, "history_error")[0])
+		printf("Note:    the history is not being stored: %s\n",
+		       json_string(status, "history_error"));
 }
 
 static int print_events(json_object *events)

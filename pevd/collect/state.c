@@ -122,6 +122,14 @@ static bool strings_are_due(const State *state, uint64_t boottime)
 	       (size > CROWDED_STRING_BYTES && boottime > state->trimmed + NSEC_PER_MINUTE);
 }
 
+/* A fold forgets in which minute the older entries were, as all are after a long suspend. */
+static uint32_t fold_minute(const State *state, uint64_t boottime)
+{
+	return state->unstored_minute == 0 ? profile_minute(boottime) :
+					     MIN(profile_minute(boottime),
+						 state->unstored_minute + PROFILE_RECENT_MINUTES);
+}
+
 int state_trim(State *state, uint64_t boottime)
 {
 	CLEANUP(profile_freep) Profile *smaller = NULL;
@@ -139,7 +147,7 @@ int state_trim(State *state, uint64_t boottime)
 
 	/* First, so that its memory serves the fold. */
 	memo_clear(&state->memo);
-	r = fold_profile(state->profile, &state->limits, profile_minute(boottime), &smaller) ?:
+	r = fold_profile(state->profile, &state->limits, fold_minute(state, boottime), &smaller) ?:
 		    move_names(state, smaller);
 	if (r < 0)
 		return r;

@@ -82,6 +82,7 @@ typedef struct State {
 	/* Not stored. */
 	Memo memo;
 	FoldLimits limits;
+	uint32_t unstored_minute; /* the first that the history still needs, or 0 */
 	size_t max_string_bytes;
 	uint64_t trimmed; /* CLOCK_BOOTTIME */
 	uint64_t n_trims;

@@ -16,6 +16,9 @@ const Settings settings_defaults = {
 	.deadline_ns = 600 * NSEC_PER_SEC,
 	.max_records = 100,
 	.max_history_bytes = 64 << 20,
+	.keeps_minutes = true,
+	.minutes_max_age_ns = NSEC_PER_SEC * 86400 * 7,
+	.minutes_max_bytes = 128 << 20,
 	.baseline_boots = 20,
 	.default_events = true,
 };
@@ -105,6 +108,34 @@ static int set_max_size(Loader *l, char *value)
 	return 0;
 }
 
+static int set_minutes(Loader *l, char *value)
+{
+	return value_boolean(l, *value ? value : "yes", &l->settings->keeps_minutes);
+}
+
+static int set_minutes_max_age(Loader *l, char *value)
+{
+	uint64_t ns = settings_defaults.minutes_max_age_ns;
+
+	if (*value && value_span(l, value, &ns) < 0)
+		return -EINVAL;
+	if (ns < 3600 * NSEC_PER_SEC)
+		return loader_problem(l, "%s= takes at least 1h. To keep nothing, say Minutes=no.",
+				      l->key);
+
+	l->settings->minutes_max_age_ns = ns;
+	return 0;
+}
+
+static int set_minutes_max_size(Loader *l, char *value)
+{
+	if (*value)
+		return value_size(l, value, 1 << 20, 1 << 30, &l->settings->minutes_max_bytes);
+
+	l->settings->minutes_max_bytes = settings_defaults.minutes_max_bytes;
+	return 0;
+}
+
 const Section history_section = {
 	.name = "History",
 	.keys =
@@ -112,6 +143,9 @@ const Section history_section = {
 			{ .name = "DeadlineSec", .set = set_deadline },
 			{ .name = "MaxRecords", .set = set_max_records },
 			{ .name = "MaxSize", .set = set_max_size },
+			{ .name = "Minutes", .set = set_minutes },
+			{ .name = "MinutesMaxAgeSec", .set = set_minutes_max_age },
+			{ .name = "MinutesMaxSize", .set = set_minutes_max_size },
 			{},
 		},
 };

@@ -53,6 +53,8 @@ typedef struct Settings {
 	uint64_t deadline_ns; /* of uptime, after which a boot is recorded unfinished */
 	uint32_t max_records;
 	uint64_t max_history_bytes;
+	bool keeps_minutes;
+	uint64_t minutes_max_age_ns, minutes_max_bytes;
 
 	uint32_t baseline_boots;
 	Budget *budgets; /* of several that match a name, the last one holds */

@@ -7,41 +7,20 @@
 #include "daemon/hits.h"
 #include "model/boot-request.h"
 
-static int put_field(const Field *field, void *userdata)
-{
-	Buffer *out = userdata;
-
-	buffer_put_u64(out, field->kind == FIELD_TEXT	? HIT_FIELD_TEXT :
-			    field->kind == FIELD_SIGNED ? HIT_FIELD_SIGNED :
-							  HIT_FIELD_UNSIGNED);
-	buffer_put_string(out, field->name);
-	if (field->kind == FIELD_TEXT)
-		buffer_put_string(out, field->text);
-	else
-		buffer_put_u64(out, field->number);
-
-	return out->error;
-}
-
 static void put_hits(const BusObject *o, Buffer *out)
 {
 	CLEANUP(buffer_clear) Buffer list = {}, hits = {};
 	size_t n = hits_list(o->core, NULL, &list);
-	int r = list.error;
 
-	for (size_t i = 0; i < n && r >= 0; i++) {
+	for (size_t i = 0; i < n; i++) {
 		const ListedHit *item = (const ListedHit *)list.data + i;
 
 		buffer_put_string(&hits, item->event->name);
-		buffer_put_u64(&hits, item->hit.time);
-		buffer_put_u64(&hits, item->hit.cpu);
-		r = decoder_walk(announcer_decoder(o->announcer, item->event), item->hit.raw.data,
-				 item->hit.raw.left, put_field, &hits);
-		buffer_put_u64(&hits, HIT_FIELD_END);
+		hits_put(announcer_decoder(o->announcer, item->event), &item->hit, &hits);
 	}
 
 	buffer_put_blob(out, hits.data, hits.size);
-	out->error = out->error ?: hits.error ?: MIN(r, 0);
+	out->error = out->error ?: hits.error ?: list.error;
 }
 
 static void put_request(const void *userdata, Buffer *out)
@@ -108,4 +87,11 @@ int method_recorded(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	BusObject *o = userdata;
 
 	return boot_recorded(o->boot, call) ?: sd_bus_reply_method_return(call, "");
+}
+
+int method_last_minutes(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	BusObject *o = userdata;
+
+	return minutes_reply_last(o->minutes, call, error);
 }

@@ -6,6 +6,7 @@
 #include "daemon/boot.h"
 #include "daemon/flight.h"
 #include "daemon/jobs.h"
+#include "daemon/minutes.h"
 
 /* What the methods answer from, and so their userdata. All of it is borrowed. */
 typedef struct BusObject {
@@ -20,6 +21,7 @@ typedef struct BusObject {
 	Waits *waits;
 	Boot *boot;
 	const Recovery *recovery;
+	Minutes *minutes;
 } BusObject;
 
 /* bus-snapshot.c */
@@ -27,6 +29,7 @@ int method_snapshot(sd_bus_message *call, void *userdata, sd_bus_error *error);
 
 /* bus-boot.c */
 int method_boot(sd_bus_message *call, void *userdata, sd_bus_error *error);
+int method_last_minutes(sd_bus_message *call, void *userdata, sd_bus_error *error);
 int method_recorded(sd_bus_message *call, void *userdata, sd_bus_error *error);
 
 /* bus-why.c */

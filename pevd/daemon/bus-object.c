@@ -43,6 +43,7 @@ int bus_object_serve_recorder(BusObject *object, sd_bus *bus)
 {
 	static const sd_bus_vtable recorder[] = {
 		SD_BUS_VTABLE_START(0),
+		SD_BUS_METHOD("LastMinutes", "", "h", method_last_minutes, BY_POLICY),
 		SD_BUS_METHOD("Recorded", PEVD_CAUSES_TYPE, "", method_recorded, BY_POLICY),
 		SD_BUS_VTABLE_END,
 	};

@@ -360,6 +360,16 @@ static void add_faults(const BusObject *o, Values *v)
 				 "");
 }
 
+static void add_history_error(const BusObject *o, Values *v)
+{
+	CLEANUP(buffer_clear) Buffer error = {};
+	CLEANUP(freep) char *text = NULL;
+
+	minutes_put_error(o->minutes, &error);
+	text = text_escape(error.size > 0 ? (const char *)error.data : "");
+	values_add_entry(v, "HistoryError", "s", text ?: "");
+}
+
 static void add_cost(const BusObject *o, Values *v)
 {
 	CLEANUP(buffer_clear) Buffer statm = {};
@@ -421,6 +431,7 @@ int method_snapshot(sd_bus_message *call, void *userdata, sd_bus_error *error)
 		add_off_cpu(o, &s.v);
 		add_user_stacks(o, &s.v);
 		add_faults(o, &s.v);
+		add_history_error(o, &s.v);
 	}
 	recovery_describe(o->recovery, &s.v);
 	add_cost(o, &s.v);

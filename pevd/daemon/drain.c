@@ -24,6 +24,8 @@ struct Drain {
 	Keeper *keeper;
 	Unwinding *unwinding;
 	Helpers helpers;
+	void (*listener)(void *userdata);
+	void *userdata;
 
 	sd_event_source *ring_sources[N_RING_KINDS], *own_sources[N_RING_KINDS];
 	sd_event_source *sampler_sources[N_SAMPLER_RINGS], *resume_source, *timer;
@@ -102,6 +104,8 @@ static ssize_t drain(Drain *d, bool sync)
 	keeper_run(d->keeper);
 	announcer_run(d->announcer);
 	settle(d);
+	if (d->listener && !d->core->failed)
+		d->listener(d->userdata);
 	return d->core->failed ? -ESHUTDOWN : bytes;
 }
 
@@ -186,6 +190,12 @@ static int watch_resumes(Drain *d)
 
 	fd = -1;
 	return sd_event_source_set_io_fd_own(d->resume_source, true);
+}
+
+void drain_set_listener(Drain *d, void (*listener)(void *userdata), void *userdata)
+{
+	d->listener = listener;
+	d->userdata = userdata;
 }
 
 int drain_start(Drain *d)

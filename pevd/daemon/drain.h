@@ -20,6 +20,9 @@ int drain_new(Core *core, Announcer *announcer, Finder *finder, Keeper *keeper,
 	      Unwinding *unwinding, Drain **out);
 Drain *drain_free(Drain *d);
 
+/* It is called after each drain, and must not drain itself. */
+void drain_set_listener(Drain *d, void (*listener)(void *userdata), void *userdata);
+
 /* Drains, and watches the rings from then on. Does nothing without a collector. */
 int drain_start(Drain *d);
 /* Also drain when this ring fills up, for as long as the caller keeps the source. */

@@ -89,13 +89,18 @@ static int on_done(sd_event_source *source, const siginfo_t *info, void *userdat
 	Jobs *jobs = job->jobs;
 	int r;
 
-	if (info->si_code == CLD_EXITED && info->si_status == 0) {
+	if (!job->request.call) {
+		log_warnings(job);
+		r = info->si_code == CLD_EXITED && info->si_status == 0 ? memfd_seal(job->output) :
+									  -EIO;
+		r = job->request.reply(&job->request, r ?: job->output);
+	} else if (info->si_code == CLD_EXITED && info->si_status == 0) {
 		log_warnings(job);
 		r = memfd_seal(job->output) ?: job->request.reply(&job->request, job->output);
 	} else {
 		r = reply_failure(job, info);
 	}
-	if (r < 0)
+	if (r < 0 && job->request.call)
 		(void)sd_bus_reply_method_errno(job->request.call, r, NULL);
 
 	job_free(job);
@@ -173,8 +178,11 @@ static void start_jobs(Jobs *jobs)
 			continue;
 		}
 
-		(void)sd_bus_reply_method_errnof(job->request.call, r,
-						 "Cannot run pevd-worker: %m");
+		if (!job->request.call)
+			(void)job->request.reply(&job->request, r);
+		else
+			(void)sd_bus_reply_method_errnof(job->request.call, r,
+							 "Cannot run pevd-worker: %m");
 		job_free(job);
 	}
 }

@@ -13,7 +13,7 @@
 typedef struct Jobs Jobs;
 
 typedef struct JobRequest {
-	sd_bus_message *call; /* which owns the strings in here */
+	sd_bus_message *call; /* which owns the strings in here; NULL for the daemon's own job */
 	Query query;
 	const char *command, *argument; /* the second may be NULL */
 	/* Or, for another program that takes no input, its arguments, each with its NUL. Copied. */
@@ -22,7 +22,10 @@ typedef struct JobRequest {
 	/* May be NULL. Adds to the worker's input, after the profile. */
 	void (*put_more)(const void *userdata, Buffer *out);
 	const void *userdata;
-	/* Reply with what the worker wrote, which is sealed. An error is sent for it. */
+	/*
+	 * Reply with what the worker wrote, which is sealed. An error is sent for it. Without a
+	 * call, it is also given any error, in place of the descriptor.
+	 */
 	int (*reply)(const struct JobRequest *request, int fd);
 	/* May be NULL. The name of the error for an exit status. */
 	const char *(*name_error)(int status);

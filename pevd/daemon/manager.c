@@ -21,6 +21,7 @@ struct Manager {
 	Summary *summary;
 	Hotplug *hotplug;
 	Boot *boot;
+	Minutes *minutes;
 	BusObject object;
 	Bus *bus;
 	Private *private;
@@ -40,6 +41,7 @@ static int make_parts(Manager *m)
 	r = r ?: drain_new(m->core, m->announcer, m->finder, m->keeper, m->unwinding, &m->drain);
 	r = r ?: off_cpu_switch_new(m->core, m->drain, &m->off_cpu);
 	r = r ?: boot_new(m->core, m->off_cpu, m->waits, &m->boot);
+	r = r ?: minutes_new(m->core, m->announcer, m->drain, m->off_cpu, m->jobs, &m->minutes);
 
 	m->object = (BusObject){
 		.core = m->core,
@@ -53,6 +55,7 @@ static int make_parts(Manager *m)
 		.waits = m->waits,
 		.boot = m->boot,
 		.recovery = m->recovery,
+		.minutes = m->minutes,
 	};
 	return r;
 }
@@ -64,6 +67,7 @@ static int start(Manager *m)
 	if (r < 0)
 		return log_error_errno(r, "Cannot watch for the end of the boot");
 
+	minutes_configure(m->minutes);
 	waits_update(m->waits);
 	off_cpu_switch_update(m->off_cpu);
 
@@ -120,6 +124,7 @@ Manager *manager_free(Manager *m)
 
 	private_free(m->private);
 	bus_free(m->bus);
+	minutes_free(m->minutes);
 	boot_free(m->boot);
 	hotplug_free(m->hotplug);
 	summary_free(m->summary);
@@ -146,6 +151,7 @@ void manager_reload(Manager *m)
 	waits_update(m->waits);
 	off_cpu_switch_update(m->off_cpu);
 	boot_reload(m->boot);
+	minutes_configure(m->minutes);
 	if (m->summary)
 		summary_reschedule(m->summary);
 	log_info("The settings have been read again.");

@@ -14,7 +14,7 @@
  *   announce, finder, keeper, jobs    who is told of what has been collected
  *   drain                             when to collect
  *   off-cpu, summary, hotplug         what else makes it drain
- *   boot, bus-object                  the phases; the methods
+ *   boot, minutes, bus-object         the phases; the history; the methods
  *   bus, private                      the connections
  */
 typedef struct Manager Manager;

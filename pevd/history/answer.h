@@ -2,7 +2,7 @@
 #pragma once
 
 #include "history/index.h"
-#include "history/samples.h"
+#include "history/sums.h"
 
 /* Builds all of an answer but its samples, from the chunks of the blocks that ask.c reads. */
 typedef struct Answerer {

@@ -7,12 +7,14 @@
 #include "history/columns.h"
 
 #define MAGIC "PEVH"
+#define FLAG_COARSE 1
+#define FLAG_LACKS_RTC 2
 
 /* Little-endian. Later versions keep the places of the first four members and of the last. */
 typedef struct Stored {
 	char magic[4];
 	uint16_t version;
-	uint8_t is_coarse, n_clocks;
+	uint8_t flags, n_clocks;
 	char boot_id[BOOT_ID_SIZE - 1];
 	uint64_t start, firm_end, end;
 	uint32_t sizes[N_BLOCK_PARTS];
@@ -62,7 +64,7 @@ void block_put(Buffer *out, const HistoryChunk *c, bool is_coarse,
 	BlockHeader h = block_header_of(c);
 	Stored s = {
 		.version = htole16(BLOCK_VERSION),
-		.is_coarse = is_coarse,
+		.flags = (is_coarse ? FLAG_COARSE : 0) | (c->lacks_rtc ? FLAG_LACKS_RTC : 0),
 		.n_clocks = h.n_clocks,
 		.start = htole64(h.start),
 		.firm_end = htole64(h.firm_end),
@@ -122,7 +124,8 @@ int block_parse_header(Reader in, const char *boot_id, BlockHeader *out,
 		.end = (int64_t)le64toh(s.end),
 		.checksum = le32toh(s.parts_checksum),
 		.n_clocks = s.n_clocks,
-		.is_coarse = s.is_coarse,
+		.is_coarse = s.flags & FLAG_COARSE,
+		.lacks_rtc = s.flags & FLAG_LACKS_RTC,
 	};
 	for (BlockPart part = 0; part < N_BLOCK_PARTS; part++) {
 		out->sizes[part] = le32toh(s.sizes[part]);

@@ -27,7 +27,7 @@ typedef struct BlockHeader {
 	uint32_t sizes[N_BLOCK_PARTS];
 	uint32_t checksum; /* of the parts */
 	uint8_t n_clocks;
-	bool is_coarse;
+	bool is_coarse, lacks_rtc;
 } BlockHeader;
 
 /* Of a chunk that has slices. */

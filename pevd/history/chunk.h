@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
+#include "model/history-request.h"
 #include "model/selection.h"
 
 /*
@@ -14,8 +15,6 @@
 #define HISTORY_MAX_CLOCKS 64
 /* More are counted as unlisted when it is written. */
 #define HISTORY_MAX_CHUNK_HITS 16384
-/* With more CPUs than this, a count has only its sum. */
-#define HISTORY_MAX_COUNTED_CPUS 256
 /* Of a time, a count or a weight. */
 #define HISTORY_MAX_NUMBER (INT64_C(1) << 60)
 
@@ -24,16 +23,9 @@ typedef struct HistoryClock {
 	int64_t since, offset;
 } HistoryClock;
 
-typedef enum HistoryEventFlags {
-	HISTORY_EVENT_NS = 1 << 0, /* its counts and weights are nanoseconds */
-	HISTORY_EVENT_SAMPLED = 1 << 1,
-	HISTORY_EVENT_RECORDED = 1 << 2, /* its hits are listed */
-	HISTORY_EVENT_TRACEPOINT = 1 << 3,
-} HistoryEventFlags;
-
 typedef struct HistoryEvent {
 	const char *name, *definition;
-	uint32_t flags;
+	uint32_t flags; /* HistoryEventFlags */
 	int64_t total; /* its count from the boot's start to the chunk's end; may be UNKNOWN */
 } HistoryEvent;
 
@@ -68,6 +60,7 @@ typedef struct HistoryChunkHit {
 typedef struct HistoryChunk {
 	char boot_id[BOOT_ID_SIZE];
 	LIST(HistoryClock) clocks; /* in order; without any, no wall-clock span finds the chunk */
+	bool lacks_rtc; /* so the boot's first clock is only a guess */
 	HistoryEvents events;
 	LIST(HistorySlice) slices; /* in order, and none overlaps the next */
 	/* Its last slice is a minute that has not ended, and gives way to a later one that has all of it. */

@@ -8,7 +8,7 @@
  * together, since they then pack far better.
  */
 
-#define N_COLUMNS 6
+#define N_COLUMNS 8
 #define COLUMNS_MAX_SIZE (2 << 20)
 /* Room for a path that is escaped throughout. */
 #define COLUMN_MAX_TEXT 16384

@@ -138,6 +138,7 @@ static int get_slices(Reader *lists, const BlockHeader *header, HistoryChunk *c)
 		list_add(&c->arena, &c->slices, slice);
 	}
 
+	c->lacks_rtc = header->lacks_rtc;
 	c->is_open = header->firm_end < header->end;
 	return c->arena.error ?: time == header->end ? 0 : -EBADMSG;
 }

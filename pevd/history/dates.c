@@ -2,11 +2,19 @@
 #include "history/dates.h"
 
 /*
- * A machine without a real-time clock starts in 1970, or on the day when its systemd was built. A clock
- * counts as not set if it is before 2026, when there was no pevd, and later leaps by over a month.
+ * A machine without a real-time clock starts in 1970, on the day when its systemd was built, or where it
+ * last stopped. On such a machine, a step forward sets the clock if it comes soon or is a leap. A leap
+ * from a date when there was no pevd does so on any.
  */
-#define EARLIEST (INT64_C(1767225600) * (int64_t)NSEC_PER_SEC)
+#define SOON (60 * (int64_t)NSEC_PER_MINUTE)
 #define LEAP (INT64_C(31) * 86400 * (int64_t)NSEC_PER_SEC)
+
+/* Of the clocks that follow in a boot. */
+typedef struct Later {
+	bool is_known;
+	HistoryClock next;
+	int64_t lowest; /* offset; a step that is taken back has set nothing */
+} Later;
 
 /* The part of a time in which the block's clock at this position held. It may be empty. */
 static HistorySpan under_clock(const History *h, const Block *b, uint32_t i, int64_t start,
@@ -66,29 +74,38 @@ int64_t dates_offset_in(const History *h, const Block *b, const HistorySlice *sl
 	return best;
 }
 
-/* `later` has, by boot, the offset that follows. */
-static void correct_block(History *h, const Block *b, int64_t *later)
+static bool was_unset(const Block *b, HistoryClock clock, const Later *later)
+{
+	int64_t step = later->lowest - clock.offset;
+
+	if (step > LEAP)
+		return b->header.lacks_rtc || clock.since + clock.offset < HISTORY_EARLIEST;
+
+	return step > (int64_t)NSEC_PER_SEC && b->header.lacks_rtc && later->next.since < SOON;
+}
+
+static void correct_block(History *h, const Block *b, Later *later)
 {
 	for (uint32_t i = b->header.n_clocks; i-- > 0;) {
 		HistoryClock *clock = &h->clocks.items[b->first_clock + i];
+		HistoryClock shown = { MAX(clock->since, b->header.start), clock->offset };
 
-		if (known(*later) &&
-		    MAX(clock->since, b->header.start) +
-			    clock->offset<EARLIEST && * later - clock->offset> LEAP)
-			clock->offset = *later;
-		*later = clock->offset;
+		if (later->is_known && was_unset(b, shown, later))
+			clock->offset = later->next.offset;
+		else
+			*later = (Later){ true, shown,
+					  later->is_known ? MIN(later->lowest, shown.offset) :
+							    shown.offset };
 	}
 }
 
 int dates_settle(History *h)
 {
-	CLEANUP(freep) int64_t *later = calloc(h->boots.n + 1, sizeof(*later));
+	CLEANUP(freep) Later *later = calloc(h->boots.n + 1, sizeof(*later));
 
 	if (!later)
 		return -ENOMEM;
 
-	for (size_t i = 0; i < h->boots.n; i++)
-		later[i] = UNKNOWN;
 	for (size_t i = h->blocks.n; i-- > 0;)
 		correct_block(h, &h->blocks.items[i], &later[h->blocks.items[i].boot]);
 

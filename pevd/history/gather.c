@@ -10,6 +10,7 @@
 void gatherer_clear(Gatherer *g)
 {
 	named_copier_clear(&g->copier);
+	sample_sums_clear(&g->sums);
 	stacks_clear(&g->stacks);
 }
 
@@ -17,8 +18,9 @@ static int move(Gatherer *g)
 {
 	size_t left = ROOM - MIN(thin_size(g->result), ROOM);
 	double share = (double)g->bytes_held / (double)MAX(g->bytes_held + g->bytes_left, 1U);
-	int r = thin_copy(&g->copier,
-			  g->is_thrifty ? (size_t)((double)left * share) : THIN_NO_LIMIT);
+	int r = sample_sums_flush(&g->sums) ?:
+					      thin_copy(&g->copier,
+					g->is_thrifty ? (size_t)((double)left * share) : THIN_NO_LIMIT);
 
 	profile_drop_entries(g->stacks.profile);
 	g->bytes_held = 0;
@@ -35,17 +37,18 @@ int gatherer_next_file(Gatherer *g)
 
 	gatherer_clear(g);
 	r = r ?: stacks_init(&g->stacks);
+	sample_sums_init(&g->sums, &g->stacks, g->sums.total);
 	g->copier = (NamedCopier){ .from = g->stacks.profile, .to = g->result };
 	return r;
 }
 
 int gatherer_add(Gatherer *g, Reader samples, const SampleChoice *choice)
 {
-	int r = samples_unpack(samples, choice, &g->stacks, &g->total);
+	int r = sample_sums_add(&g->sums, samples, choice);
 
 	g->bytes_left -= MIN(g->bytes_left, samples.left);
 	g->bytes_held += samples.left;
-	if (r != -ENOMEM && g->stacks.profile->entries.n > MAX_HELD_ENTRIES)
+	if (r != -ENOMEM && sample_sums_size(&g->sums) > MAX_HELD_ENTRIES)
 		return move(g) ?: r;
 
 	return r;

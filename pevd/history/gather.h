@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include "history/samples.h"
+#include "history/sums.h"
 
 /*
  * Adds the samples of many blocks up in bounded memory. They are first added up under their own file's
@@ -18,7 +18,7 @@ typedef struct Gatherer {
 
 	Stacks stacks;
 	NamedCopier copier;
-	uint64_t total;
+	SampleSums sums;
 } Gatherer;
 
 void gatherer_clear(Gatherer *g);

@@ -114,6 +114,7 @@ int merger_add(Merger *m, const HistoryChunk *from, const uint8_t *uses)
 		m->events[i] = position + 1;
 	}
 
+	c->lacks_rtc |= from->lacks_rtc;
 	add_clocks(c, from);
 	for (size_t i = 0; i < from->slices.n; i++)
 		fates[i] = add_slice(m, &from->slices.items[i], uses[i]);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include "history/samples.h"
+#include "history/sums.h"
 
 /* Gathers slices of chunks in one chunk, and joins some of them. */
 

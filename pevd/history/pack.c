@@ -3,6 +3,7 @@
 
 #include "history/counts.h"
 #include "history/samples.h"
+#include "history/stacks.h"
 #include "history/thin.h"
 
 /* Of the search for the thinning that just fits. Where nothing has fitted by then, it goes on. */

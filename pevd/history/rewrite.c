@@ -22,13 +22,14 @@ typedef struct Walker {
 
 	Stacks stacks; /* its entries are those of the merger's chunk */
 	Merger merger;
-	uint64_t total;
+	SampleSums sums;
 	size_t bytes; /* of the blocks in that chunk */
 	Buffer block;
 } Walker;
 
 static void walker_clear(Walker *w)
 {
+	sample_sums_clear(&w->sums);
 	stacks_clear(&w->stacks);
 	merger_clear(&w->merger);
 	buffer_clear(&w->block);
@@ -37,9 +38,9 @@ static void walker_clear(Walker *w)
 static int hand_over(Walker *w)
 {
 	HistoryChunk *c = w->merger.chunk;
-	int r = 0;
+	int r = sample_sums_flush(&w->sums);
 
-	if (c && c->slices.n > 0) {
+	if (r == 0 && c && c->slices.n > 0) {
 		Profile *own = c->profile;
 
 		c->profile = w->stacks.profile;
@@ -60,7 +61,7 @@ static bool is_full(const Walker *w, const HistoryChunk *next)
 	return c->slices.n > 0 &&
 	       (!w->joins || !merger_has_room(&w->merger, next) ||
 		c->hits.n > HISTORY_MAX_CHUNK_HITS ||
-		w->stacks.profile->entries.n > COARSE_CHUNK_ENTRIES ||
+		sample_sums_size(&w->sums) > COARSE_CHUNK_ENTRIES ||
 		(next->slices.items[0].start - c->slices.items[0].start >= COARSE_CHUNK_TIME &&
 		 w->bytes >= (size_t)COARSE_MIN_BUDGET * COARSE_PART));
 }
@@ -91,14 +92,16 @@ static int add_block(Walker *w, int fd, const Block *b)
 	w->merger.chunk->is_open = !w->joins && c->is_open && uses[c->slices.n - 1] != SLICE_SKIP;
 	w->bytes += block_parts_size(&b->header);
 	choice = merger_choice(&w->merger, c);
-	return samples_unpack(parts[BLOCK_SAMPLES], &choice, &w->stacks, &w->total);
+	return sample_sums_add(&w->sums, parts[BLOCK_SAMPLES], &choice);
 }
 
 static int walk(Walker *w)
 {
 	CLEANUP(closep) int fd = index_open(w->history, w->segment);
-	int r = fd < 0 ? fd : stacks_init(&w->stacks) ?: hand_over(w);
+	int r = fd < 0 ? fd : stacks_init(&w->stacks);
 
+	sample_sums_init(&w->sums, &w->stacks, 0);
+	r = r ?: hand_over(w);
 	for (uint32_t i = 0; i < w->segment->n_blocks && r == 0; i++) {
 		r = add_block(w, fd, &w->history->blocks.items[w->segment->first_block + i]);
 		r = r == -EBADMSG ? 0 : r;

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "model/boot.h"
+#include "base/macro.h"
 
 /* Where the history by the minute is; see docs/history-format.md. */
 
@@ -17,12 +17,11 @@
 /* A file's name: a number that gives their order, and the boot's ID. */
 #define HISTORY_SUFFIX ".pevh"
 #define HISTORY_NAME_FORMAT "%010" PRIu64 "-%s" HISTORY_SUFFIX
-#define HISTORY_NAME_SIZE (10 + BOOT_ID_SIZE + sizeof(HISTORY_SUFFIX))
+#define HISTORY_NAME_SIZE (10 + 1 + 32 + sizeof(HISTORY_SUFFIX))
 #define HISTORY_MAX_FILE_NUMBER UINT64_C(9999999999)
 
 static inline bool history_name_is_valid(const char *name)
 {
 	return strspn(name, "0123456789") == 10 && name[10] == '-' &&
-	       strspn(name + 11, "0123456789abcdef") == BOOT_ID_SIZE - 1 &&
-	       streq(name + 10 + BOOT_ID_SIZE, HISTORY_SUFFIX);
+	       strspn(name + 11, "0123456789abcdef") == 32 && streq(name + 11 + 32, HISTORY_SUFFIX);
 }

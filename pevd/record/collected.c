@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "record/collected.h"
 
-#include <inttypes.h>
-
 #include "base/log.h"
 #include "model/boot-request.h"
+#include "model/hit-fields.h"
 #include "model/timeline.h"
 #include "record/file.h"
 #include "record/json.h"
@@ -114,24 +113,13 @@ static void read_fields(Collector *c, Reader *in, BootHit *hit)
 {
 	Arena *arena = &c->boot->arenas[PART_RECORDED];
 	const Symbol *symbol = NULL;
+	const BootField *func;
 
-	hit->fields.items = arena_reserve(arena, NULL, 3, sizeof(BootField));
-	for (uint64_t kind; (kind = reader_u64(in)) != HIT_FIELD_END;) {
-		BootField field = { reader_string(in), { NULL, kind != HIT_FIELD_TEXT } };
-		uint64_t number = field.value.is_number ? reader_u64(in) : 0;
-		char digits[24];
-
-		if (field.value.is_number)
-			snprintf(digits, sizeof(digits),
-				 kind == HIT_FIELD_SIGNED ? "%" PRId64 : "%" PRIu64, number);
-		if (field.value.is_number && streq(field.name, "func"))
-			symbol = table_find(&c->symbols, &number);
-
-		field.value.text = field.value.is_number ? arena_copy(arena, digits) :
-							   reader_string(in);
-		list_add(arena, &hit->fields, field);
-	}
-
+	hit_read_fields(in, arena, hit);
+	func = boot_hit_field(hit, "func");
+	if (func && func->value.is_number)
+		symbol = table_find(&c->symbols,
+				    &(uint64_t){ strtoull(func->value.text, NULL, 10) });
 	if (symbol)
 		list_add(arena, &hit->fields, { "symbol", { symbol->name, false } });
 }

@@ -25,3 +25,6 @@ executable('pevd-settle', 'settle.c', dependencies: [config_dep, system_dep],
 
 executable('pevd-cycle', 'cycle.c', 'cycle-mark.c', 'cycle-watch.c', dependencies: history_dep,
            install: true, install_dir: libexecdir)
+
+executable('pevd-history', 'history.c', dependencies: [config_dep, minutes_dep],
+           install: true, install_dir: libexecdir)

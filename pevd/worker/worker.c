@@ -2,13 +2,15 @@
 /*
  * pevd-worker names and exports a profile. It reads files that any user may have written, which is
  * why it is not part of the daemon. Its stdin is a query followed by a profile, and for
- * `boot` what model/boot-request.h says. model/recall.h has its other use, for the history.
+ * `boot` and `history` what model/boot-request.h and model/history-request.h say. model/recall.h has
+ * its other use, for questions about the history.
  */
 #include "worker/worker.h"
 
 #include "base/file.h"
 #include "base/log.h"
 #include "base/usage.h"
+#include "history/collect.h"
 #include "kernel/pmu.h"
 #include "record/collected.h"
 #include "render/profile.h"
@@ -17,8 +19,9 @@
 #include "worker/privileges.h"
 #include "worker/recall.h"
 
-#define USAGE \
-	"Usage: pevd-worker boot json|tar | top [symbol|object] | profile folded|pprof|perf|svg"
+#define USAGE                                                                 \
+	"Usage: pevd-worker boot json|tar | history | top [symbol|object] | " \
+	"profile folded|pprof|perf|svg"
 
 static int write_profile(const Profile *p, const Query *q, const FrameNamer *namer,
 			 Exporter *exporter)
@@ -55,6 +58,14 @@ static int write_boot(Profile *p, Reader *in, const FrameNamer *namer, int waits
 	return r < 0 ? r : file_write_fd(STDOUT_FILENO, out.data, out.size);
 }
 
+static int write_history(Profile *p, Reader *in, const FrameNamer *namer)
+{
+	CLEANUP(buffer_clear) Buffer out = {};
+
+	return history_collect(p, in, namer, &out) ?:
+						     file_write_fd(STDOUT_FILENO, out.data, out.size);
+}
+
 /* The query's strings stay in `input`, and `in` is left after the profile. */
 static int read_request(Buffer *input, Reader *in, Query *query, Profile **profile)
 {
@@ -77,6 +88,7 @@ static int run(int argc, char **argv)
 	Exporter *exporter = argc == 3 && streq(argv[1], "profile") ? exporter_of(argv[2]) : NULL;
 	bool is_boot = argc == 3 && streq(argv[1], "boot") &&
 		       (streq(argv[2], "json") || streq(argv[2], "tar"));
+	bool is_history = argc == 2 && streq(argv[1], "history");
 	RankBy by = RANK_BY_SYMBOL;
 	bool is_top = argc >= 2 && streq(argv[1], "top") &&
 		      (argc == 2 || (argc == 3 && rank_by_parse(argv[2], &by) == 0));
@@ -91,7 +103,7 @@ static int run(int argc, char **argv)
 	Reader rest;
 	int r;
 
-	if (!exporter && !is_boot && !is_top)
+	if (!exporter && !is_boot && !is_history && !is_top)
 		return log_error(-EINVAL, USAGE);
 
 	/* Before any input is read. Without it, naming is only slower. */
@@ -117,6 +129,8 @@ static int run(int argc, char **argv)
 		r = write_profile(profile, &query, &frames, exporter);
 	else if (is_boot)
 		r = write_boot(profile, &rest, &frames, waits, streq(argv[2], "tar"));
+	else if (is_history)
+		r = write_history(profile, &rest, &frames);
 	else
 		r = write_top(profile, &query, &frames, by);
 	if (is_boot)

@@ -7,12 +7,14 @@ if '-fsanitize=fuzzer-no-link' in get_option('c_args')
   parsers = static_library('reading', '../../pevd/daemon/reading-format.c',
                            include_directories: includes)
   driver = []
+  minutes = []
   unwinder = static_library('stack-ring', '../unit/stack-ring.c', include_directories: includes)
 else
   how = {'c_args': sanitize, 'link_args': sanitize, 'override_options': ['optimization=0']}
   plain = how
   parsers = [sanitized_history, sanitized]
   unwinder = sanitized_unwind
+  minutes = sanitized_minutes
   driver = static_library('replay', 'replay.c', include_directories: includes)
 endif
 
@@ -45,6 +47,7 @@ targets = {
   'frames': {'uses': symbols_dep},
   'go': {'uses': unwind_dep, 'code': unwinder},
   'handover': {'uses': collect_dep},
+  'history': {'uses': minutes_dep, 'code': minutes},
   'jit': {'uses': symbols_dep},
   'kallsyms': {'uses': symbols_dep},
   'minidebug': {'uses': symbols_dep},
@@ -66,4 +69,4 @@ endforeach
 
 fuzzers += executable('make-checkpoint', 'make-checkpoint.c', link_with: [shared, parsers],
                       dependencies: collect_dep, kwargs: plain)
-alias_target('fuzzers', fuzzers, pevctl)
+alias_target('fuzzers', fuzzers, pevctl, minutes_tool)

@@ -117,10 +117,12 @@ static int fill(Load *l, HistoryChunk *c, int64_t start)
 int write_busy(const char *folder, char **words)
 {
 	const char *boot_id = option(words, "boot", "b0000000000000000000000000000001");
-	int64_t end = to_ns(option(words, "hours", "168")) * 3600;
+	int64_t start = to_ns(option(words, "after", "0")) * 3600;
+	int64_t end = start + to_ns(option(words, "hours", "168")) * 3600;
 	HistoryLimits limits = { to_ns(option(words, "age", "604800")),
 				 strtoull(option(words, "bytes", "134217728"), NULL, 10) };
 	Load l = {
+		.seed = start,
 		.cpus = strtoul(option(words, "cpus", "8"), NULL, 10),
 		.hz = strtoul(option(words, "hz", "19"), NULL, 10),
 		.paths = strtoul(option(words, "paths", "65536"), NULL, 10),
@@ -128,7 +130,7 @@ int write_busy(const char *folder, char **words)
 	CLEANUP(history_writer_freep) HistoryWriter *w = NULL;
 	int r = history_writer_new(folder, limits, &w);
 
-	for (int64_t time = 0; time < end && r == 0; time += MINUTES * NSEC_PER_MINUTE) {
+	for (int64_t time = start; time < end && r == 0; time += MINUTES * NSEC_PER_MINUTE) {
 		CLEANUP(history_chunk_freep) HistoryChunk *c = NULL;
 
 		r = history_chunk_new(boot_id, &c);
@@ -139,6 +141,8 @@ int write_busy(const char *folder, char **words)
 		r = fill(&l, c, time)			?:
 			    history_writer_append(w, c) ?:
 							  history_writer_tidy(w, boot_id);
+		if (option(words, "sync", NULL))
+			sync();
 	}
 
 	for (int unit = 0; unit < N_UNITS; unit++)

@@ -121,6 +121,8 @@ static int add_to_chunk(HistoryChunk *c, char **w, size_t n)
 {
 	if (streq(w[0], "open"))
 		return c->is_open = true;
+	if (streq(w[0], "no-rtc"))
+		return c->lacks_rtc = true;
 	if (n < 3)
 		return -EINVAL;
 	if (streq(w[0], "event"))

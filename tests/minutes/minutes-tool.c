@@ -15,6 +15,7 @@
  *     sample EVENT UNIT TASK CPU SAMPLES WEIGHT OUTER;...;INNER
  *                                            a frame is NAME or NAME@FILE; "[kernel]" is such a file
  *     hit EVENT TIME CPU [FIELD=VALUE...]
+ *     no-rtc                                 the machine has no real-time clock
  *     open                                   the last slice has not ended
  *     append                                 ends the chunk
  *     tidy BOOT_ID
@@ -23,9 +24,9 @@
  *     An event is counted as having run in a slice only if it has a count there, if only "-".
  *
  * minutes-tool busy FOLDER [hours=168] [cpus=8] [hz=19] [paths=65536] [wall=1798761600] [boot=ID]
- *                          [age=604800] [bytes=134217728]
+ *                          [age=604800] [bytes=134217728] [after=HOURS] [sync=yes]
  *     Stores a boot in which twelve services keep every CPU busy, five minutes at a time, as pevd would.
- *     Prints each unit's weight.
+ *     Prints each unit's weight. With sync, all is written back after each, as time would do.
  *
  * minutes-tool ask FOLDER [from=TIME] [to=TIME] [boot=ID] [phase=NAME] [cpu=N] [bucket=SPAN] [hits=yes]
  *                         [detail=tasks|leaves|stacks] [event=cpu_clock] [unit=NAME] [entries=no]

@@ -15,11 +15,13 @@ S, MS = 10**9, 10**6
 DEFAULTS = {
     "summary_interval_ns": 3600 * S, "off_cpu": "boot", "waits": True,
     "deadline_ns": 600 * S, "max_records": 100,
+    "minutes": True, "minutes_max_age_ns": 7 * 86400 * 10**9, "minutes_max_size_bytes": 128 << 20,
     "max_size_bytes": 64 << 20, "baseline_boots": 20, "default_events": True, "ring_bytes": None,
     "timed_functions": [], "budgets": [], "events": {},
 }
 EVERYTHING = {
     "summary_interval_ns": 5400 * S, "off_cpu": "always", "waits": False, "deadline_ns": 90 * S,
+    "minutes": False, "minutes_max_age_ns": 14 * 86400 * 10**9, "minutes_max_size_bytes": 16 << 20,
     "max_records": 2500, "max_size_bytes": 1536 << 20, "baseline_boots": 30,
     "default_events": False, "ring_bytes": 2 << 20,
     "timed_functions": ["do_one_initcall", "acpi_ps_*", "ZSTD_*"],
@@ -153,6 +155,8 @@ def test_the_interval_can_be_turned_off(root, value):
     ("[History]\nMaxRecords=0", 2, "from 1 to"),
     ("[History]\nMaxRecords=18446744073709551617", 2, "from 1 to"),
     ('[History]\nMaxRecords="5', 2, 'not ""5"'),
+    ("[History]\nMinutesMaxAgeSec=7", 2, "at least 1h"),
+    ("[History]\nMinutesMaxSize=128", 2, "not 128 bytes"),
     ("[History]\nMaxSize=64", 2, "not 64 bytes"),
     ("[History]\nMaxSize=1,5G", 2, "a size such as"),
     ("[History]\nMaxSize=65.536", 2, "a size such as"),

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from . import fuzzunwind, fuzzwaits, paths, proc
+from . import fuzzunwind, fuzzwaits, minutes, paths, proc
 
 FIXTURES = paths.TESTS / "fixtures"
 RECORDS = FIXTURES / "records-v1"
@@ -317,6 +317,7 @@ SEEDS: dict[str, Callable[[Path], list[bytes]]] = {
                        "tests/fixtures/initrd-jobs-v*/initrd-jobs"),
     "record": _record_seeds,
     "waits": _waits_seeds,
+    "history": minutes.seeds,
     "settings": _settings_seeds,
     "kallsyms": _files("tests/fixtures/kallsyms"),
     "frames": _frames_seeds,
