@@ -91,6 +91,10 @@ from the settings.
 *perf_persistent_waits=*_SIZE_
 	The most memory for the log of the boot's waits; *0* turns it off.
 
+*perf_persistent_flight=*_NAME_|_SIZE_@_ADDRESS_
+	Keep the kernel's last moments in this region of reserved memory, for the
+	next boot to read. *pevctl cmdline* gives the parameters.
+
 *perf_persistent_graph=*_GLOB_[,_GLOB_...]
 	Time these kernel functions.
 

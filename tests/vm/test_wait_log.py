@@ -7,6 +7,7 @@ import pytest
 
 import kselftests
 from driving import eventually, python, set_cpu
+from pevdev.bench.flight import REGION
 from pevdev.bench.meter import BARE
 
 pytestmark = pytest.mark.background
@@ -22,7 +23,7 @@ def bare(boot, tmp_path_factory):
     kselftests.build(overlay)
     limits = " ".join(f"perf_persistent_waits={limit}" for limit in ["32M", *BAD_LIMITS])
     with boot(overlay=overlay, append=f"{BARE} {limits} pev_test_initcall.async_ms={DELAY_MS} "
-                                      f"pev_test_initcall.probe_ms={DELAY_MS}") as guest:
+                                      f"pev_test_initcall.probe_ms={DELAY_MS} {REGION}") as guest:
         yield guest
 
 
@@ -33,6 +34,10 @@ def test_a_bad_limit_gets_a_reason_and_leaves_the_one_before(bare):
     for line, limit in zip(lines, BAD_LIMITS):
         assert f"perf_persistent_waits={limit}" in line and "takes 0, or a size from 64K" in line
     assert python(bare, "print(wait_status(perf_open(WAITS)).limit)") == 32 << 20
+
+
+def test_the_selftests_of_the_flight_recorder_pass(bare):
+    assert kselftests.skipped(bare.run("/flight", 600).stdout) == []
 
 
 def test_no_two_records_of_the_kernels_own_boot_have_the_same_time(bare):

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 
 from .. import apt, packages
 from ..ui import DevError
-from . import boots, hits, initramfs, loads, memory, replay, resting, stored, unwinding
+from . import boots, flight, hits, initramfs, loads, memory, replay, resting, stored, unwinding
 from .meter import Options
 from .table import HEADER, Row
 
 PARTS: dict[str, Callable[[Options], list[Row]]] = {
     "hits": hits.run,
     "unwinding": unwinding.run,
+    "flight": flight.run,
     "boots": boots.run,
     "loads": loads.run,
     "resting": resting.run,
