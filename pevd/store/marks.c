@@ -45,9 +45,7 @@ static int add_mark(const char *folder, char out[PATH_MAX])
 
 	if (r < 0)
 		return r;
-	if (!realpath(folder, path))
-		return negative_errno();
-	if (snprintf(out, PATH_MAX, "%s/%s", path, id) >= PATH_MAX)
+	if (snprintf(out, PATH_MAX, "%s/%s", folder, id) >= PATH_MAX)
 		return -ENAMETOOLONG;
 
 	/* It has one if pevd has run before. */

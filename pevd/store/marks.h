@@ -10,7 +10,7 @@
 
 #define MARKS_DIR "/var/lib/pevd/marks"
 
-/* Marks the running boot durably as MARK_RUNNING. `out` is what MARK_LINK is to lead to. */
+/* Marks the running boot durably as MARK_RUNNING. `out` is its path, without the state. */
 int marks_add(char out[PATH_MAX]);
 
 /*

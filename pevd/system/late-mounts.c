@@ -7,8 +7,7 @@
 #include "base/unit-name.h"
 #include "system/systemd.h"
 
-/* An automount counts. */
-static bool is_mount_point(const char *path)
+bool is_mount_point(const char *path)
 {
 	struct statx st;
 

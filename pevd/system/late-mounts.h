@@ -8,6 +8,9 @@
 
 /* Whether a folder, such as one in /var, has its disk yet. The paths are absolute and plain. */
 
+/* An automount counts. */
+bool is_mount_point(const char *path);
+
 /*
  * Finds a mount point on the way to the folder that systemd knows of, and that has nothing mounted on
  * it. What is written under that would be hidden later. False also if systemd does not tell.

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "worker/cycle.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/log.h"
 #include "base/unit-name.h"
 #include "model/shutdown.h"
 #include "store/marks.h"
+#include "system/late-mounts.h"
 #include "system/systemd.h"
 
 /* The watcher needs no more than a write, which the unmount would have had to wait for as well. */
@@ -33,12 +33,8 @@ static bool is_recorder_masked(void)
 /* Cuts a path without links down to its mount point, which is "" for the root. */
 static void find_mount_point(char *path)
 {
-	struct statx st;
-
-	do
+	while (path[0] && !is_mount_point(path))
 		*strrchr(path, '/') = '\0';
-	while (path[0] && (statx(AT_FDCWD, path, 0, 0, &st) < 0 ||
-			   !(st.stx_attributes & STATX_ATTR_MOUNT_ROOT)));
 }
 
 static int append_successors(sd_bus *bus, const char *mount, sd_bus_message *call)
@@ -109,25 +105,49 @@ static int guard_mount(const char *where)
 				       "The shutdown will not be watched: cannot add " JOB_RELEASE);
 }
 
+/* As in an emergency shell. Once the folder has been made on the right disk, nobody need ask. */
+static bool lacks_its_disk(void)
+{
+	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
+	char where[PATH_MAX];
+
+	return access(MARKS_DIR, F_OK) < 0 && systemd_connect(&bus) == 0 &&
+	       late_mount_find(bus, MARKS_DIR, where);
+}
+
+/* The link has no other links in it, for the daemon follows it from another root. */
+static int publish(const char *mark)
+{
+	char where[PATH_MAX], path[PATH_MAX + NAME_MAX];
+	int r;
+
+	if (!realpath(MARKS_DIR, where))
+		return log_error_errno(negative_errno(), "Cannot find " MARKS_DIR);
+
+	snprintf(path, sizeof(path), "%s/%s", where, basename(mark));
+	find_mount_point(where);
+	r = where[0] ? guard_mount(where) : 0;
+	if (r == 0 && symlink(path, MARK_LINK) < 0)
+		r = log_error_errno(negative_errno(), "Cannot make " MARK_LINK);
+	return r;
+}
+
 /* Without the link nobody would note a shutdown, so the mark must not promise that. */
 int cycle_mark(void)
 {
-	char mark[PATH_MAX], where[PATH_MAX];
+	char mark[PATH_MAX];
 	int r;
 
 	(void)marks_settle();
 	(void)unlink(MARK_LINK);
-	if (is_recorder_masked())
+	if (is_recorder_masked() || lacks_its_disk())
 		return 0;
 
 	r = marks_add(mark);
 	if (r < 0)
 		return r;
 
-	find_mount_point(memcpy(where, mark, sizeof(where)));
-	r = where[0] ? guard_mount(where) : 0;
-	if (r == 0 && symlink(mark, MARK_LINK) < 0)
-		r = log_error_errno(negative_errno(), "Cannot make " MARK_LINK);
+	r = publish(mark);
 	if (r < 0)
 		(void)mark_set(mark, MARK_LEFT);
 	return r;

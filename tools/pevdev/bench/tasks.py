@@ -19,6 +19,7 @@ GROUPS = {
     "`pevd-keep`": "pevd-keep",
     "`pevd-unwind`": "pevd-unwind",
     "`pevd-units`": "pevd-units",
+    "`pevd-cycle`": "pevd-cycle",
     "`pevd-worker`": "pevd-worker",
     "`pevctl`": "pevctl",
     "systemd": r"systemd|\((pevd|vd-units|pevctl|sh)\)",
