@@ -108,11 +108,14 @@ static int draft_store(Draft *d, const Store *s, const StoredName *name)
 static int make_room(const Store *s, StoredName *name)
 {
 	CLEANUP(draft_clear) Draft d = {};
-	const Stored *last = store_size(s) > 0 ? store_at(s, 0) : NULL;
 	StoredName moved = { .sequence = name->sequence };
+	const Stored *last;
 
-	if (!last || boots_running_id(moved.boot_id) < 0 ||
-	    !streq(last->name.boot_id, moved.boot_id))
+	if (store_size(s) == 0)
+		return 0;
+
+	last = store_at(s, 0);
+	if (boots_running_id(moved.boot_id) < 0 || !streq(last->name.boot_id, moved.boot_id))
 		return 0;
 
 	name->sequence = last->name.sequence;

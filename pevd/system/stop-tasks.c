@@ -3,7 +3,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
 
@@ -18,9 +17,21 @@
 #define MAX_FILE_SIZE (1 << 20)
 #define PF_KTHREAD 0x00200000
 
+/* Of /proc/PID/stat, as proc(5) numbers them. */
+enum {
+	FIELD_STATE = 3,
+	FIELD_PARENT = 4,
+	FIELD_FLAGS = 9,
+	FIELD_THREADS = 20,
+	FIELD_START = 22,
+	FIELD_BLOCKED = 32,
+	FIELD_IGNORED = 33,
+	FIELD_CAUGHT = 34,
+};
+
 typedef struct Process {
 	uint32_t pid, parent;
-	uint64_t start, blocked, ignored, caught;
+	uint64_t start, ignored, handled; /* the last two are sets of signals */
 	char name[16], state;
 } Process;
 
@@ -62,7 +73,7 @@ static void add_process(Search *s, const char *number)
 	CLEANUP(buffer_clear) Buffer text = {};
 	Process p = { .pid = strtoul(number, NULL, 10) };
 	const char *line, *name, *end;
-	unsigned int flags, n_threads;
+	uint64_t fields[FIELD_CAUGHT + 1] = {};
 
 	if (p.pid <= 1 || p.pid == (uint32_t)getpid() || s->processes.n == MAX_PROCESSES)
 		return;
@@ -70,17 +81,20 @@ static void add_process(Search *s, const char *number)
 	line = read_own(p.pid, "stat", &text);
 	name = strchr(line, '(');
 	end = strrchr(line, ')');
-	/* NOLINTNEXTLINE(cert-err34-c): the kernel has written them. */
-	if (!name || !end ||
-	    sscanf(end,
-		   ") %c %u %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %u %*s %" SCNu64
-		   " %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %" SCNu64 " %" SCNu64,
-		   &p.state, &p.parent, &flags, &n_threads, &p.start, &p.blocked, &p.ignored,
-		   &p.caught) != 8 ||
-	    flags & PF_KTHREAD || (p.state == 'Z' && n_threads <= 1))
+	if (!name || !end || end < name || strlen(end) < 3)
 		return;
 
-	snprintf(p.name, sizeof(p.name), "%.*s", (int)(end - name - 1), name + 1);
+	p.state = end[2];
+	for (int i = FIELD_STATE; i <= FIELD_CAUGHT && (end = strchr(end + 1, ' ')); i++)
+		fields[i] = strtoull(end, NULL, 10);
+	if (fields[FIELD_FLAGS] & PF_KTHREAD || (p.state == 'Z' && fields[FIELD_THREADS] <= 1))
+		return;
+
+	p.parent = fields[FIELD_PARENT];
+	p.start = fields[FIELD_START];
+	p.ignored = fields[FIELD_IGNORED];
+	p.handled = fields[FIELD_CAUGHT] | fields[FIELD_BLOCKED];
+	snprintf(p.name, sizeof(p.name), "%.*s", (int)(strrchr(name, ')') - name - 1), name + 1);
 	list_add(&s->arena, &s->processes, p);
 }
 
@@ -200,7 +214,7 @@ static const char *sigterm_of(const Process *p)
 	if (p->ignored & bit)
 		return TASK_IGNORES;
 
-	return (p->caught | p->blocked) & bit ? TASK_HANDLES : NULL;
+	return p->handled & bit ? TASK_HANDLES : NULL;
 }
 
 static const char *state_of(const Process *p)

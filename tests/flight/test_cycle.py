@@ -15,6 +15,9 @@ from pevdev import apt, image, packages, proc, qemu
 S = 10**9
 # The journal's stamps are taken a little after systemd's own, and the host may be busy.
 SLACK = 0.7 * S
+# For the guests that need no events.
+QUICK = {"kernel": "stock", "record": True, "cpus": 1}
+NO_EVENTS = "perf_persistent=off "
 
 UNITS = r"""
 unit() { printf '%s\n' "${@:2}" >"/run/systemd/system/$1"; }
@@ -171,8 +174,8 @@ def never_finishing(boot, tmp_path):
     with boot.lasting(tmp_path, "stock") as machine:
         def after_power_cut():
             machine.cut_power()
-            return boot(again=machine, kernel="stock", record=True, wait=hanging,
-                        append="ro systemd.wants=hang.service")
+            return boot(again=machine, wait=hanging, **QUICK,
+                        append=NO_EVENTS + "ro systemd.wants=hang.service")
 
         yield after_power_cut
 
@@ -229,7 +232,7 @@ def test_var_on_a_disk_of_its_own_is_unmounted_after_the_last_save(boot, on_host
     (overlay / "etc/fstab").write_text("/dev/vdb /var ext4 defaults 0 0\n")
 
     with boot.lasting(overlay, "stock") as machine, boot(
-            again=machine, kernel="stock", record=True, append="systemd.show_status=1",
+            again=machine, append=NO_EVENTS + "systemd.show_status=1", **QUICK,
             qemu_args=["-drive", f"file={disk},format=raw,if=none,id=var",
                        "-device", "virtio-blk-pci,drive=var"]) as guest:
         wait_for_mark(guest)
@@ -290,7 +293,7 @@ systemctl --no-block kexec
 
 def test_the_firmware_and_the_loader_make_up_systemds_total_but_not_after_kexec(
         boot, through_systemd_boot):
-    with boot(kernel="stock", record=True, share=through_systemd_boot) as guest:
+    with boot(append=NO_EVENTS, share=through_systemd_boot, **QUICK) as guest:
         said = guest.run("systemd-analyze time").stdout
         first, = ask(guest, "boots")["boots"]
         keep_sample("efi.tar", read(guest, "/var/lib/pevd/boots/*.tar"))

@@ -75,7 +75,8 @@ def test_of_jobs_side_by_side_the_slowest_saves_only_its_lead(why):
 
 
 def test_time_between_jobs_is_systemds_and_time_before_the_first_is_unexplained(why):
-    result = why(shut_down(900, job("a.service", 100, 300), job("b.service", 600, 900, "a.service")))
+    result = why(shut_down(900, job("a.service", 100, 300),
+                           job("b.service", 600, 900, "a.service")))
     assert result["unexplained_ns"] == 100 * MS
     assert [(c["kind"], c["time_ns"], c["saving_ns"]) for c in result["causes"]
             if c["unit"] is None] == [("systemd", 300 * MS, 300 * MS)]

@@ -22,7 +22,7 @@ GROUPS = {
     "`pevd-cycle`": "pevd-cycle",
     "`pevd-worker`": "pevd-worker",
     "`pevctl`": "pevctl",
-    "systemd": r"systemd|\((pevd|vd-units|pevctl|sh)\)",
+    "systemd": r"systemd|\((pevd|vd-units|vd-cycle|pevctl|sh)\)",
     "the shell that ends the `initrd` phase": "sh",
     "journald and the system bus": "systemd-journal|dbus-daemon",
 }
