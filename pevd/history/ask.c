@@ -13,6 +13,8 @@
 #define HIT_MARGIN ((int64_t)NSEC_PER_MINUTE)
 /* As for a boot's record: what the stacks may take once each is written out in full. */
 #define MAX_SPELT_BYTES (1 << 30)
+/* Of samples on the disk. So many never fit whole if they are kept apart by bucket. */
+#define CROWDED_BYTES (4 << 20)
 
 typedef struct Asker {
 	const History *history;
@@ -161,6 +163,9 @@ static int begin_samples(Asker *a, bool is_thrifty)
 		if (is_near(a, b, 0))
 			a->gatherer.bytes_left += b->header.sizes[BLOCK_SAMPLES];
 
+	a->gatherer.is_thrifty |= a->question->bucket_ns > 0 &&
+				  a->question->detail == HISTORY_STACKS && !a->question->unit[0] &&
+				  a->gatherer.bytes_left > CROWDED_BYTES;
 	return r ?: gatherer_next_file(&a->gatherer);
 }
 

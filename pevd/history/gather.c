@@ -38,6 +38,7 @@ int gatherer_next_file(Gatherer *g)
 	gatherer_clear(g);
 	r = r ?: stacks_init(&g->stacks);
 	sample_sums_init(&g->sums, &g->stacks, g->sums.total);
+	g->sums.folds_slight = g->is_thrifty;
 	g->copier = (NamedCopier){ .from = g->stacks.profile, .to = g->result };
 	return r;
 }

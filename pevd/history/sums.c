@@ -6,10 +6,13 @@
 
 /* Stands for all the units that a filter does not select. */
 #define OTHER_UNITS "[other]"
+/* A slight stack has less than one in so many samples. */
+#define SLIGHT 1000
 
 /* All of an entry but its stack. */
 typedef struct SumKey {
 	struct EntryKey key; /* `stack` is the HistoryDetail that is wanted of it */
+	uint64_t samples; /* so far */
 } SumKey;
 
 typedef struct Cell {
@@ -49,8 +52,10 @@ static int add_stack(Stacks *stacks, uint32_t number, HistoryDetail detail)
 static int empty_cell(SampleSums *s, uint32_t number)
 {
 	Cell *cell = (Cell *)s->cells.data + number;
-	struct EntryKey key = ((const SumKey *)table_at(&s->keys, cell->key - 1))->key;
-	int r = add_stack(s->stacks, number, key.stack);
+	const SumKey *sum = table_at(&s->keys, cell->key - 1);
+	struct EntryKey key = sum->key;
+	bool is_slight = s->folds_slight && key.minute > 0 && cell->samples < sum->samples / SLIGHT;
+	int r = add_stack(s->stacks, number, is_slight ? HISTORY_TASKS : key.stack);
 
 	key.stack = r;
 	if (r >= 0)
@@ -94,6 +99,7 @@ static ALWAYS_INLINE int add_to_cell(SampleSums *s, uint32_t number, uint32_t ke
 	if (cell->key != key && cell->key && empty_cell(s, number) < 0)
 		return -ENOMEM;
 
+	((SumKey *)s->keys.items.data)[key - 1].samples += amount.samples;
 	cell->key = key;
 	cell->samples += amount.samples;
 	cell->weight += amount.weight;

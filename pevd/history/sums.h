@@ -31,6 +31,8 @@ typedef struct SampleChoice {
 typedef struct SampleSums {
 	Stacks *stacks; /* borrowed; its profile gets the entries */
 	uint64_t total; /* of all weights and samples so far, which may not pass 2^63 */
+	/* A stack that is a slight part of its task in its bucket is folded at once, which saves time. */
+	bool folds_slight;
 	Table keys;
 	Buffer cells;
 } SampleSums;

@@ -49,10 +49,10 @@ def test_a_week_has_exact_totals_also_where_its_stacks_do_not_fit(week):
     assert whole["folded"] < by_hour["folded"] < by_hour["weight"]
 
 
-@pytest.mark.parametrize("command", ["top", "profile", "counts", "timeline"])
+@pytest.mark.parametrize("command", ["top", "profile", "counts", "timeline", "report -o -"])
 def test_a_week_takes_under_64_mib(week, build_dir, command):
     pevctl = SimpleNamespace(path=build_dir / "pevd/cli/pevctl", env=None)
-    assert measure(pevctl, command, "-D", week.path, "--since", f"@{NEW_YEAR}")[2] <= 64
+    assert measure(pevctl, *command.split(), "-D", week.path, "--since", f"@{NEW_YEAR}")[2] <= 64
 
 
 @pytest.mark.slow
