@@ -93,14 +93,10 @@ from the settings.
 
 *perf_persistent_flight=*_NAME_|_SIZE_@_ADDRESS_
 	Keep the kernel's last moments in this region of reserved memory, for the
-	next boot to read. *pevctl cmdline* gives the parameters.
+	next boot to read. *pevctl cmdline --flight* gives the parameters.
 
 *perf_persistent_graph=*_GLOB_[,_GLOB_...]
 	Time these kernel functions.
-
-*perf_persistent_flight=*_SIZE_@_ADDRESS_, *perf_persistent_flight=*_NAME_
-	Keep the last seconds before a panic or a reset in this region, which *memmap=*
-	or *reserve_mem=* has reserved. See *pevctl cmdline --flight*.
 
 # FILES
 

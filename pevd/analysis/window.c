@@ -146,8 +146,12 @@ static int find_boot(Window *w, const char *directory, const char *name)
 			  &record);
 
 	if (record) {
+		const HistoryBoot *saved = history_boot(w->history, record->id);
+
 		set_boot(w, record->id);
-		w->has_died = record->stopped == STOP_PANIC || record->stopped == STOP_UNCLEAN;
+		w->has_died =
+			(record->stopped == STOP_PANIC || record->stopped == STOP_UNCLEAN) &&
+			!(saved && record->death.is_known && saved->end >= record->death.time);
 	}
 
 	return r;

@@ -20,7 +20,7 @@ typedef struct Window {
 	char boot_id[BOOT_ID_SIZE]; /* the span points here, so a window must not move */
 	/* By the span's clock. What is later has not happened yet, and so is not missing. */
 	int64_t horizon;
-	bool has_died; /* the boot that was named ended without a shutdown, as its record says */
+	bool has_died; /* the boot that was named ended without a shutdown, and later than its history */
 } Window;
 
 /* The running system's with NULL. A folder is a copy of HISTORY_FOLDER, or of its parent. */

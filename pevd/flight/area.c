@@ -6,6 +6,7 @@
  * was, and whatever lies between two intact ones has been damaged.
  *
  * What follows the head of an area that was never filled may be an earlier boot's, and tells nothing.
+ * Only the areas whose newest record matters most begin as zeros.
  */
 
 #include "flight/area.h"
@@ -143,6 +144,22 @@ static uint64_t largest_stump(FlightAreaId id)
 		       0;
 }
 
+static uint64_t damage_after(const Scan *s, uint64_t head)
+{
+	static const uint8_t zeros[FLIGHT_SLOT];
+	uint64_t damaged = 0;
+
+	/* This one has just the size that it needs. */
+	if (s->id == FLIGHT_AREA_SYMBOLS)
+		return s->size - MIN(head, s->size);
+	if (s->id != FLIGHT_AREA_STATE && s->id != FLIGHT_AREA_TASK && s->id != FLIGHT_AREA_PANIC)
+		return 0;
+
+	for (uint64_t at = head; at < s->size; at += FLIGHT_SLOT)
+		damaged += memcmp(s->data + at, zeros, FLIGHT_SLOT) != 0 ? FLIGHT_SLOT : 0;
+	return damaged;
+}
+
 static FlightArea put_in_order(Scan *s, size_t most, Arena *arena)
 {
 	uint64_t head = list_last(s->found)->end, tail = head - MIN(head, s->size), next = tail;
@@ -174,9 +191,7 @@ static FlightArea put_in_order(Scan *s, size_t most, Arena *arena)
 		list_add(arena, &area.records, found->record);
 	}
 
-	/* This one has the size that it needs. */
-	if (s->id == FLIGHT_AREA_SYMBOLS)
-		area.damaged += s->size - MIN(head, s->size);
+	area.damaged += damage_after(s, head);
 	return area;
 }
 
@@ -199,7 +214,7 @@ FlightArea flight_area_read(const FlightHeader *header, FlightAreaId id, uint32_
 	if (id == FLIGHT_AREA_SYMBOLS || id == FLIGHT_AREA_BOOT || id == FLIGHT_AREA_STATE)
 		return (FlightArea){ .damaged = s.size, .first_after_damage = SIZE_MAX };
 
-	return (FlightArea){ .is_whole = true };
+	return (FlightArea){ .damaged = damage_after(&s, 0), .is_whole = true };
 }
 
 const char *flight_read_string(Reader *in)

@@ -34,14 +34,14 @@ static bool areas_fit(const FlightHeader *header)
 
 static int check_header(const FlightHeader *header, size_t size, uint64_t address, Why *why)
 {
-	if (size < sizeof(*header) || header->magic != FLIGHT_MAGIC)
+	if (size < sizeof(*header) || !flight_has_magic(header))
 		return why_set(why, -ENODATA, "it holds no flight record");
 	if (header->version != FLIGHT_VERSION)
 		return why_set(why, -EPROTONOSUPPORT,
 			       "it is of version %" PRIu32 ", and this pevd reads version %d",
 			       header->version, FLIGHT_VERSION);
-	if (!flight_header_is_intact(header) || header->size > FLIGHT_MAX_SIZE ||
-	    !areas_fit(header))
+	if (header->magic != FLIGHT_MAGIC || !flight_header_is_intact(header) ||
+	    header->size > FLIGHT_MAX_SIZE || !areas_fit(header))
 		return why_set(why, -EBADMSG, "its header is damaged");
 	if (address != FLIGHT_ANYWHERE && address != header->address)
 		return why_set(why, -EBADMSG, "it was written at %#" PRIx64 ", and has moved",
@@ -177,6 +177,7 @@ static void read_state(Flight *f)
 	else
 		make_boot_id(f->header->nonce, id);
 	text_hex(f->boot_id, id, sizeof(id));
+	f->unread = f->state ? f->state->unread : 0;
 
 	if (f->panic.records.n > 0 || (f->state && f->state->end == FLIGHT_END_PANIC))
 		f->stopped = STOP_PANIC;

@@ -32,6 +32,7 @@ typedef struct Flight {
 
 	char boot_id[BOOT_ID_SIZE]; /* made from the nonce if the kernel was not told it */
 	BootStop stopped;
+	uint32_t unread; /* as the kernel has counted them, until the caller knows better */
 	const FlightState *state; /* NULL if it is lost, as is the next */
 	const FlightKernel *kernel;
 	const char *release, *version, *machine, *cmdline; /* or "" */

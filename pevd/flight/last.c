@@ -25,6 +25,12 @@ static const FlightRecord *newest_of(const FlightArea *area)
 	return area->records.n > 0 ? *list_last(area->records) : NULL;
 }
 
+/* A task can give itself an empty name. */
+static const char *task_text(Arena *arena, const char comm[PMU_COMM_SIZE])
+{
+	return comm[0] ? arena_escape(arena, FLIGHT_COMM(comm)) : "[unknown]";
+}
+
 static const char *stack_text(Replay *r, uint32_t stack, Arena *arena)
 {
 	CLEANUP(buffer_clear) Buffer text = {};
@@ -48,7 +54,7 @@ static void describe_task(Replay *r, const FlightTask *task, LastCpu *cpu, Arena
 	const Cgroup *cgroup = TABLE_FIND(&r->cgroups, Cgroup, &task->cgroup);
 	uint32_t initcall = timeline_find_open(&r->timeline, task->tid);
 
-	cpu->task = arena_escape(arena, FLIGHT_COMM(task->comm));
+	cpu->task = task_text(arena, task->comm);
 	cpu->pid = task->pid;
 	cpu->tid = task->tid;
 	if (cgroup && cgroup->unit >= N_FIXED_STRINGS)
@@ -149,14 +155,14 @@ static void add_wakes(const Replay *r, const FlightLane *lane, Boot *boot)
 			.time = time_of(r, (*record)->time),
 			.cpu = lane->cpu,
 			.tid = from->tid,
-			.task = arena_escape(arena, FLIGHT_COMM(from->comm)),
+			.task = task_text(arena, from->comm),
 			.waker_tid = UNKNOWN,
 			.in_interrupt = (*record)->detail,
 		};
 
 		if (!wake.in_interrupt) {
 			wake.waker_tid = from->waker_tid;
-			wake.waker = arena_escape(arena, FLIGHT_COMM(from->waker_comm));
+			wake.waker = task_text(arena, from->waker_comm);
 		}
 		list_add(arena, &boot->last.wakes, wake);
 	}
@@ -223,7 +229,7 @@ int flight_add_death(Replay *r, Boot *boot)
 	boot->death.phase = f->lanes.n > 0 ? phase_name(f->phase) : NULL;
 	boot->death.damaged = (int64_t)f->damaged;
 	if (f->state) {
-		boot->death.unread = f->state->unread;
+		boot->death.unread = f->unread;
 		boot->death.cpus_missed = f->state->cpus_missed;
 		boot->death.modules_missed = f->state->modules_missed;
 	}

@@ -243,7 +243,7 @@ int flight_place_read(FlightPlace place, Buffer *out, Why *why)
 
 	fd = open(sysroot_path(path, "/dev/mem"), O_RDONLY | O_CLOEXEC);
 	r = fd < 0 ? negative_errno() : read_more(fd, place, sizeof(FlightHeader), out);
-	if (r == 0 && ((const FlightHeader *)out->data)->magic == FLIGHT_MAGIC)
+	if (r == 0 && flight_has_magic((const FlightHeader *)out->data))
 		r = read_more(fd, place, place.size, out);
 
 	if (r == -ENOENT || r == -ENXIO)

@@ -168,8 +168,8 @@ static uint64_t caller_address(Replay *r, uint64_t address, uint64_t callee)
 		return address - 1;
 
 	name = flight_symbol(&r->symbols, callee);
-	return name && (startswith(name, "asm_") || startswith(name, "el1h_")) ? address :
-										 address - 1;
+	return !name || startswith(name, "asm_") || startswith(name, "el1h_") ? address :
+										address - 1;
 }
 
 static int add_leaf(Profile *p, int caller, ObjectKind kind, const char *name, const char *identity,

@@ -41,6 +41,12 @@ typedef struct FlightHeader {
 	} areas[N_FLIGHT_AREAS];
 } FlightHeader;
 
+/* As for the kernel, a few flipped bits make it a damaged one. */
+static inline bool flight_has_magic(const FlightHeader *header)
+{
+	return __builtin_popcountll(header->magic ^ FLIGHT_MAGIC) <= 8;
+}
+
 typedef enum FlightType {
 	FLIGHT_SYMBOLS = 1,
 	FLIGHT_KERNEL,

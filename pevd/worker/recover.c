@@ -11,27 +11,40 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/usage.h"
+#include "config/settings.h"
 #include "flight/place.h"
 #include "flight/recover.h"
+#include "history/history.h"
+#include "history/writer.h"
 #include "kernel/pmu.h"
-#include "record/recorder-parts.h"
+#include "record/recorder.h"
 #include "render/death.h"
 #include "store/amend.h"
 #include "store/marks.h"
 #include "store/listing.h"
+#include "store/marks.h"
+#include "store/naming.h"
 #include "system/late-mounts.h"
 #include "system/sandbox.h"
 #include "system/systemd.h"
 #include "worker/privileges.h"
 
-#define USAGE "Usage: pevd-recover [-D DIR FILE]"
+#define USAGE "Usage: pevd-recover [-D DIR [-H DIR] FILE]"
 #define STATE_DIR "/var/lib/pevd"
-/* It has the nonce of the last region that was recorded. Only a patched kernel ever clears one. */
 #define DONE_FILE STATE_DIR "/flight"
 #define JOURNAL_PATIENCE_USEC (30 * USEC_PER_SEC)
 
+/* What DONE_FILE says of the last region that was recorded. Only a patched kernel ever clears one. */
+typedef struct Done {
+	uint64_t nonce;
+	/* A kernel counts deaths as unread until it is told of a record, and /dev/mem tells it nothing. */
+	uint64_t untold;
+} Done;
+
 typedef struct Rescue {
 	const char *directory; /* NULL for this machine's own region and store */
+	const char *history; /* may be NULL */
+	BootDeath death; /* once it is stored; its strings are gone by then */
 	Why unmounted; /* empty unless the store's disk has yet to come */
 	int view_fd;
 	Buffer region;
@@ -70,6 +83,7 @@ static int amend(Boot *boot, void *userdata)
 	Rescue *r = userdata;
 	int error = 0;
 
+	r->death = boot->death;
 	if (boot->death.is_known)
 		return 0;
 
@@ -78,11 +92,52 @@ static int amend(Boot *boot, void *userdata)
 	if (error == 0 && boot_is_stub(boot))
 		error = flight_add_boot(&r->replay, boot);
 	error = error ?: flight_add_death(&r->replay, boot);
+	r->death = boot->death;
 	return error < 0 ? log_oom() : 1;
+}
+
+static int append_to_history(Rescue *r, const Settings *settings, bool is_newest)
+{
+	HistoryLimits limits = { settings->minutes_max_age_ns, settings->minutes_max_bytes };
+	CLEANUP(history_writer_freep) HistoryWriter *writer = NULL;
+	CLEANUP(history_chunk_freep) HistoryChunk *chunk = NULL;
+	HistoryEnd end = {};
+	int error = history_writer_new(r->history, limits, &writer);
+
+	error = error ?: history_writer_end(writer, r->flight.boot_id, &end);
+	arena_clear(&end.arena);
+	error = error ?: flight_make_chunk(&r->replay, &r->death, end.time, &chunk);
+	if (error != 0 || !chunk)
+		return error;
+
+	/* A machine can die time after time before anything else tidies. */
+	error = history_writer_append(writer, chunk);
+	return error == 0 && is_newest ? history_writer_tidy(writer, chunk->boot_id) : error;
+}
+
+/* The record has the same, so a failure loses nothing. */
+static void add_to_history(Rescue *r)
+{
+	CLEANUP(settings_clear) Settings settings = {};
+	CLEANUP(history_freep) History *history = NULL;
+	char running[BOOT_ID_SIZE];
+	int error = settings_read(NULL, &settings);
+	bool is_newest = history_open(r->history, &history) < 0 || boots_running_id(running) < 0 ||
+			 !history_boot(history, running);
+
+	/* Boots are in the order of their first writes, so none can begin after the running one. */
+	if (error == 0 && settings.keeps_minutes &&
+	    (is_newest || history_boot(history, r->flight.boot_id)))
+		error = append_to_history(r, &settings, is_newest);
+	if (error < 0)
+		log_warning_errno(error, "Cannot add the dead boot's last seconds to %s",
+				  r->history);
 }
 
 static int store(Rescue *r)
 {
+	int error;
+
 	if (replay_init(&r->replay, &r->flight) < 0)
 		return log_oom();
 	if (r->unmounted.text[0])
@@ -90,7 +145,14 @@ static int store(Rescue *r)
 
 	if (!r->directory)
 		(void)marks_settle();
-	return MIN(boots_amend(r->directory, r->flight.boot_id, WITH_ALL, amend, r), 0);
+	/* A boot that has only a mark may be older. */
+	if (!r->directory)
+		(void)marks_settle();
+
+	error = boots_amend(r->directory, r->flight.boot_id, WITH_ALL, amend, r);
+	if (error == 0 && r->history)
+		add_to_history(r);
+	return error;
 }
 
 /* It is made apart from the record, so that it needs no disk. */
@@ -135,23 +197,45 @@ static int give_up(const Rescue *r, const Why *why)
 	return settle(r, OUTCOME_UNREADABLE, why->text);
 }
 
+static Done read_done(void)
+{
+	CLEANUP(buffer_clear) Buffer text = {};
+	Done done = {};
+	char *rest;
+
+	if (file_read_at_most(AT_FDCWD, DONE_FILE, LINE_MAX, &text) == 0) {
+		done.nonce = strtoull((const char *)text.data, &rest, 16);
+		done.untold = strtoull(rest, NULL, 10);
+	}
+
+	return done;
+}
+
+static int write_done(Done done)
+{
+	char text[48];
+
+	snprintf(text, sizeof(text), "%016" PRIx64 " %" PRIu64 "\n", done.nonce, done.untold);
+	return file_replace(DONE_FILE, text, strlen(text));
+}
+
 static int record(Rescue *r, bool is_logged)
 {
-	CLEANUP(buffer_clear) Buffer done = {};
-	char nonce[24];
-	int stored, error;
+	Done done = { r->flight.header->nonce,
+		      r->view_fd >= 0 ? 0 : r->flight.unread + UINT64_C(1) };
+	Done last = read_done();
+	int stored = 0, error;
 
-	snprintf(nonce, sizeof(nonce), "%016" PRIx64 "\n", r->flight.header->nonce);
-	if (file_read_at_most(AT_FDCWD, DONE_FILE, sizeof(nonce), &done) == 0 &&
-	    streq((const char *)done.data, nonce))
-		return settle(r, OUTCOME_RECORDED, r->flight.boot_id);
+	if (done.nonce != last.nonce) {
+		r->flight.unread -= MIN(last.untold, r->flight.unread);
+		stored = store(r);
+		error = is_logged ? 0 : log_death(r);
+		if (error < 0)
+			return error;
+	}
 
-	stored = store(r);
-	error = is_logged ? 0 : log_death(r);
-	if (error < 0)
-		return error;
-
-	stored = stored ?: file_replace(DONE_FILE, nonce, strlen(nonce));
+	if (stored == 0 && memcmp(&done, &last, sizeof(done)) != 0)
+		stored = write_done(done);
 	if (stored == 0)
 		return settle(r, OUTCOME_RECORDED, r->flight.boot_id);
 
@@ -267,13 +351,19 @@ static int run(int argc, char **argv)
 {
 	CLEANUP(rescue_clear) Rescue r = { .view_fd = -1 };
 
-	if (argc == 1)
+	if (argc == 1) {
+		r.history = HISTORY_FOLDER;
 		return recover_machine(&r);
-	if (argc != 4 || !streq(argv[1], "-D"))
-		return log_error(-EINVAL, USAGE);
+	}
 
-	r.directory = argv[2];
-	return recover_file(&r, argv[3]);
+	for (int option; (option = getopt(argc, argv, "D:H:")) >= 0;) {
+		if (option == '?')
+			return log_error(-EINVAL, USAGE);
+		*(option == 'D' ? &r.directory : &r.history) = optarg;
+	}
+
+	return r.directory && optind == argc - 1 ? recover_file(&r, argv[optind]) :
+						   log_error(-EINVAL, USAGE);
 }
 
 static const char help[] = USAGE
@@ -281,7 +371,7 @@ static const char help[] = USAGE
 	"\n"
 	"Records the last boot from the flight recorder's memory, if that boot died. pevd has\n"
 	"it run. With a FILE, it reads that copy of a region, adds the boot to the records\n"
-	"in DIR, and prints its ID.\n"
+	"in -D and to any history in -H, and prints its ID.\n"
 	"\n"
 	"Example:\n"
 	"  pevd-recover -D boots region.bin";
