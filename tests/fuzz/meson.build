@@ -40,10 +40,16 @@ kernel_side = static_library(
                                      '-Wno-sign-compare', '-Wno-shadow'],
   override_options: plain.get('override_options', []),
 )
+flight = static_library(
+  'flight-parts', flight_sources, '../../pevd/render/death.c', kwargs: plain,
+  dependencies: render_dep.partial_dependency(compile_args: true, includes: true),
+)
 commands = static_library('commands', objects: pevctl.extract_all_objects(recursive: false))
 
 targets = {
   'checkpoint': {'uses': collect_dep},
+  'flight': {'uses': [render_dep, declare_dependency(link_args: '-Wl,--wrap=binary_load')],
+             'code': flight},
   'frames': {'uses': symbols_dep},
   'go': {'uses': unwind_dep, 'code': unwinder},
   'handover': {'uses': collect_dep},

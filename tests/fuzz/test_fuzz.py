@@ -12,7 +12,7 @@ from pevdev import fuzz
 RUNS = {"ring": 1500, "checkpoint": 2000, "handover": 3000, "record": 150, "settings": 1500,
         "kallsyms": 1000, "parameters": 1500, "waits": 500, "frames": 3000, "tables": 500,
         "request": 1000, "go": 200, "history": 300,
-        "jit": 2000, "minidebug": 500}
+        "jit": 2000, "minidebug": 500, "flight": 500}
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_functions_are_found_in_each_seed_of_unwind_tables(replay, build_dir, tm
            PEVD_FUZZ_GOOD="1")
 
 
-@pytest.mark.parametrize("target", ["history", "jit", "minidebug"])
+@pytest.mark.parametrize("target", ["flight", "history", "jit", "minidebug"])
 def test_each_seed_of_names_has_some(replay, build_dir, tmp_path, target):
     files = fuzz.write_seeds(target, build_dir / "tests/fuzz", tmp_path / "seeds")
     replay(target, 0, [path for path in files if path.name.startswith("seed-")], PEVD_FUZZ_GOOD="1")

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from . import fuzzunwind, fuzzwaits, minutes, paths, proc
+from . import fuzzunwind, fuzzwaits, minutes, paths, proc, regions
 
 FIXTURES = paths.TESTS / "fixtures"
 RECORDS = FIXTURES / "records-v1"
@@ -324,6 +324,7 @@ SEEDS: dict[str, Callable[[Path], list[bytes]]] = {
     "tables": fuzzunwind.table_seeds,
     "go": fuzzunwind.go_seeds,
     "request": fuzzunwind.request_seeds,
+    "flight": regions.seeds,
     "jit": _jit_seeds,
     "minidebug": _mini_debug_seeds,
     "parameters": _parameter_seeds,
