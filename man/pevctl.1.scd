@@ -55,7 +55,8 @@ only root may read. The answer says what time it covers, and what part has no da
 	*-o*, and does not wait.
 
 *boots*
-	List the recorded boots.
+	List the recorded boots, with their phases and how each stopped: *shutdown*,
+	*panic*, *unclean* or *unknown*.
 
 *show* [_BOOT_]
 	The whole record, as JSON.

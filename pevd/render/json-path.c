@@ -121,6 +121,7 @@ static json_object *json_of_stop_cause(StopPath *p, const StopCause *cause)
 
 json_object *json_of_stop_path(StopPath *p, size_t limit)
 {
+	const StopStep *first = list_first(p->steps);
 	const Boot *boot = p->graph.boot;
 	json_object *to = json_object_new_object(), *list;
 
@@ -131,6 +132,8 @@ json_object *json_of_stop_path(StopPath *p, size_t limit)
 	json_set_amount(to, "start_ns", boot->shutdown.start);
 	json_set_amount(to, "duration_ns", boot->shutdown.end - boot->shutdown.start);
 	json_set_amount(to, "unexplained_ns", p->unexplained);
+	json_set_amount(to, "unrecorded_ns", first && first->position < 0 ? first->duration : 0);
+	json_set_amount(to, "lost", UNKNOWN);
 
 	list = json_set_list(to, "waiting_for");
 	FOR_EACH(job, p->pending)

@@ -131,6 +131,27 @@ static void enter_stage(Followed *unit, const char *state, int64_t time)
 		 { .state = waits_keep_name(arena, state), .start = time, .task.pid = UNKNOWN });
 }
 
+static void take_result(Followed *unit, const char *result)
+{
+	if (!streq(result, "timeout") || unit->has_timed_out)
+		return;
+
+	unit->has_timed_out = true;
+	if (unit->stages.n > 0)
+		list_last(unit->stages)->has_timed_out = true;
+}
+
+/* For a time-out from before we listened, which no later stage must be blamed for. */
+static int on_result(sd_bus_message *reply, void *userdata, sd_bus_error *error)
+{
+	Followed *unit = userdata;
+	const char *result;
+
+	if (sd_bus_message_read(reply, "v", "s", &result) > 0)
+		unit->has_timed_out |= streq(result, "timeout");
+	return 0;
+}
+
 /* Returns the time of the unit's last change, or UNKNOWN. */
 static int64_t take_changes(Followed *unit, Changes changes)
 {
@@ -138,10 +159,7 @@ static int64_t take_changes(Followed *unit, Changes changes)
 	int64_t time = now();
 
 	/* It comes before the state that follows from it. */
-	if (streq(changes.result, "timeout") && !unit->has_timed_out && unit->stages.n > 0) {
-		unit->has_timed_out = true;
-		list_last(unit->stages)->has_timed_out = true;
-	}
+	take_result(unit, changes.result);
 	if (changes.usec == 0 || changes.usec > (uint64_t)time / 1000)
 		return UNKNOWN;
 
@@ -213,6 +231,7 @@ static void add_job(StopJobs *jobs, uint32_t id, const char *name, bool is_runni
 	unit->job.end = UNKNOWN;
 	if (is_running) {
 		run_job(unit);
+		ask(unit, NULL, "Result", on_result);
 		(void)stop_jobs_ask_state(jobs, name);
 	} else {
 		(void)sd_bus_call_method_async(jobs->bus, NULL, SYSTEMD, SYSTEMD_PATH,

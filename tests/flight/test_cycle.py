@@ -189,7 +189,6 @@ def test_a_power_cut_is_unclean_unless_pevd_was_stopped(never_finishing):
         first = boot_id(guest)
         guest.run("systemctl restart pevd")
         wait_for_mark(guest)
-        keep_sample(f"{first}.running", read(guest, "/var/lib/pevd/marks/*"))
     with never_finishing() as guest:
         second = boot_id(guest)
         guest.run("systemctl stop pevd")
@@ -236,7 +235,7 @@ def test_var_on_a_disk_of_its_own_is_unmounted_after_the_last_save(boot, on_host
             qemu_args=["-drive", f"file={disk},format=raw,if=none,id=var",
                        "-device", "virtio-blk-pci,drive=var"]) as guest:
         wait_for_mark(guest)
-        guest.run("TIMEOUT=8" + STUCK)
+        guest.run("TIMEOUT=25" + STUCK)
         guest.stop_by("systemctl --no-block poweroff")
         console = re.sub(r"\x1b\[[0-9;]*[mK]", "", guest.console())
 
@@ -249,7 +248,7 @@ def test_var_on_a_disk_of_its_own_is_unmounted_after_the_last_save(boot, on_host
     why = json.loads(on_host("why", "--shutdown", "-D", boots, "--json"))
     assert (why["action"], why["seen"]) == ("poweroff", "unmount")
     assert why["causes"][0]["unit"] == "stuck.service"
-    assert why["causes"][0]["time_ns"] == pytest.approx(8 * S, abs=SLACK)
+    assert why["causes"][0]["time_ns"] == pytest.approx(25 * S, abs=SLACK)
 
 
 @pytest.fixture
@@ -297,6 +296,7 @@ def test_the_firmware_and_the_loader_make_up_systemds_total_but_not_after_kexec(
         said = guest.run("systemd-analyze time").stdout
         first, = ask(guest, "boots")["boots"]
         keep_sample("efi.tar", read(guest, "/var/lib/pevd/boots/*.tar"))
+        keep_sample(f"{first['boot_id']}.running", read(guest, "/var/lib/pevd/marks/*"))
 
         def seconds(ending):
             span = re.search(rf"(?:in|[+=]) ((?:[0-9.]+\w+ )+){ending}", said.replace("\n", " \n"))

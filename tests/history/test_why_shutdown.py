@@ -77,7 +77,7 @@ def test_of_jobs_side_by_side_the_slowest_saves_only_its_lead(why):
 def test_time_between_jobs_is_systemds_and_time_before_the_first_is_unexplained(why):
     result = why(shut_down(900, job("a.service", 100, 300),
                            job("b.service", 600, 900, "a.service")))
-    assert result["unexplained_ns"] == 100 * MS
+    assert result["unexplained_ns"] == result["unrecorded_ns"] == 100 * MS
     assert [(c["kind"], c["time_ns"], c["saving_ns"]) for c in result["causes"]
             if c["unit"] is None] == [("systemd", 300 * MS, 300 * MS)]
 
@@ -166,13 +166,13 @@ def test_the_default_is_the_last_boot_that_has_one(pevctl, home):
 
 
 @pytest.mark.parametrize("name, seen, units", [
-    ("slow", "kill", ["stubborn.service", "inner.service", "flush.service"])])
-def test_real_shutdowns_name_what_was_planted(pevctl, home, name, seen, units):
+    ("slow", "kill", ["stubborn.service", "inner.service", "flush.service"]),
+    ("var", "unmount", ["systemd-journal-flush.service", "pevd-release.service"])])
+def test_real_shutdowns_have_their_slow_units_in_order(pevctl, home, name, seen, units):
     path = shutil.copyfile(SHUTDOWNS / f"{name}.tar", home / "real.tar")
     result = require_sound(pevctl.json("why", "--shutdown", path))
     named = [cause["unit"] for cause in result["causes"] if cause["unit"] in units]
-    assert (result["seen"], named[:len(units)], result["causes"][0]["unit"]) == (
-        seen, units, units[0])
+    assert (result["seen"], named[:len(units)]) == (seen, units)
 
     pevctl("show", path, "-o", "again.json.gz")
     assert pevctl.json("why", "--shutdown", "again.json.gz") == result

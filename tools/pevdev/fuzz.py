@@ -199,12 +199,11 @@ def _cut_waits(programs: Path) -> Iterator[Record]:
 
 
 def _cut_shutdown(programs: Path) -> Record:
-    """The slow jobs of a real one."""
+    """The keys of a real one, with its slow jobs alone."""
     record = json.loads(proc.output([programs / "../../pevd/cli/pevctl", "show",
                                      FIXTURES / "shutdowns/slow.tar"]))
     slow = sorted({stage["job"] for stage in record["stop_stages"] if "pid" in stage})
-    return {**{key: record[key] for key in ["format", "version", "boot_id", "end", "phases",
-                                            "stopped", "shutdown"]},
+    return {"stopped": record["stopped"], "shutdown": record["shutdown"],
             "firmware_ns": 3 * 10**9, "loader_ns": 10**8,
             "stop_jobs": [record["stop_jobs"][job] for job in slow],
             "stop_stages": [{**stage, "job": slow.index(stage["job"])}
@@ -219,11 +218,12 @@ def _waits_seeds(programs: Path) -> list[bytes]:
 def _record_seeds(programs: Path) -> list[bytes]:
     texts = [_text(_cut(_real(case)[-1])) for case in ("sleeping-unit", "slow-module")]
     forms = [texts[0], _tables(programs, texts[1])]
-    waits = [form for text in map(_text, [_cut_shutdown(programs), *_cut_waits(programs)])
+    shutdown = _cut_shutdown(programs)
+    waits = [form for text in (_text({**record, **shutdown}) for record in _cut_waits(programs))
              for form in (text, _tables(programs, text))]
     return [*(b"%d%s" % (row, form) for row in range(RECORD_ROWS)
               for form in (waits if row == WHY_ROW else forms)),
-            *(b"%d%s" % (RECORD_ROWS - 1, form) for form in waits[:4]),
+            *(b"%d%s" % (RECORD_ROWS - 1, form) for form in waits[:2]),
             b"%d%s" % (RECORD_ROWS - 1, gzip.compress(texts[1], mtime=0))]
 
 
