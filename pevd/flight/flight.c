@@ -11,7 +11,6 @@
 #define MAX_WAKES_SIZE (4 << 20)
 #define MAX_RARE_SIZE (2 << 20)
 #define MAX_SMALL_SIZE (1 << 20)
-#define MAX_LANE_SMALL_SIZE (N_BOOT_PHASES * FLIGHT_MAX_RECORD)
 #define MAX_EVENTS 512
 /* Nine years of nanoseconds. */
 #define MAX_COUNT (UINT64_C(1) << 58)
@@ -72,6 +71,19 @@ static FlightArea read_area(Flight *f, FlightAreaId id, uint32_t lane, size_t mo
 	return area;
 }
 
+/* No kernel keeps more there, and each is looked at for each event. */
+static FlightArea read_few(Flight *f, FlightAreaId id, uint32_t lane)
+{
+	FlightArea area = read_area(f, id, lane, (size_t)N_BOOT_PHASES * FLIGHT_MAX_RECORD);
+
+	if (area.records.n > N_BOOT_PHASES) {
+		area.records.items += area.records.n - N_BOOT_PHASES;
+		area.records.n = N_BOOT_PHASES;
+	}
+
+	return area;
+}
+
 static int compare_lanes(const void *a, const void *b)
 {
 	return COMPARE(((const FlightLane *)a)->cpu, ((const FlightLane *)b)->cpu);
@@ -84,9 +96,9 @@ static void read_lanes(Flight *f)
 
 	for (uint32_t i = 0; i < n; i++) {
 		FlightLane lane = {
-			.task = read_area(f, FLIGHT_AREA_TASK, i, MAX_LANE_SMALL_SIZE),
-			.counts = read_area(f, FLIGHT_AREA_COUNTS, i, MAX_LANE_SMALL_SIZE),
-			.phases = read_area(f, FLIGHT_AREA_PHASES, i, MAX_LANE_SMALL_SIZE),
+			.task = read_few(f, FLIGHT_AREA_TASK, i),
+			.counts = read_few(f, FLIGHT_AREA_COUNTS, i),
+			.phases = read_few(f, FLIGHT_AREA_PHASES, i),
 			.wakes = read_area(f, FLIGHT_AREA_WAKES, i, MAX_WAKES_SIZE / n),
 			.clock = read_area(f, FLIGHT_AREA_CLOCK, i, MAX_SAMPLES_SIZE / n),
 			.samples = read_area(f, FLIGHT_AREA_SAMPLES, i, MAX_SAMPLES_SIZE / n),

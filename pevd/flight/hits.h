@@ -23,4 +23,4 @@ FlightHits flight_hits_read(const Flight *f, FlightSymbols *symbols, Arena *aren
 /* With its strings in that arena, and `offset` taken from its time. */
 BootHit flight_hit_copy(const FlightHit *hit, int64_t offset, Arena *arena);
 /* 0 if it has no such number. */
-uint64_t flight_hit_number(const BootHit *hit, const char *field);
+uint64_t flight_hit_number(const BootHit *hit, const char *name);

@@ -133,7 +133,7 @@ static void add_event(const Replay *r, const FlightEvent *from, Boot *boot)
 
 	if (from->is.flags & PMU_EVENT_HARDWARE)
 		event.lost = UNKNOWN;
-	else
+	else if (f->kernel)
 		FOR_EACH(phase, boot->phases)
 			event.counts[phase->phase] = counts_in(f, from, phase->phase, arena);
 
