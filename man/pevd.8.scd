@@ -93,7 +93,7 @@ from the settings.
 
 *perf_persistent_flight=*_NAME_|_SIZE_@_ADDRESS_
 	Keep the kernel's last moments in this region of reserved memory, for the
-	next boot to read. *pevctl cmdline --flight* gives the parameters.
+	next boot to read. *pevctl cmdline* can give the parameters.
 
 *perf_persistent_graph=*_GLOB_[,_GLOB_...]
 	Time these kernel functions.
