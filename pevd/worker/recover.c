@@ -143,8 +143,6 @@ static int store(Rescue *r)
 	if (r->unmounted.text[0])
 		return -ENOMEDIUM;
 
-	if (!r->directory)
-		(void)marks_settle();
 	/* A boot that has only a mark may be older. */
 	if (!r->directory)
 		(void)marks_settle();
