@@ -153,7 +153,7 @@ static int add_latest(Lineup *l, Subject *s)
 		if (l->named.arena.error)
 			return log_oom();
 
-		list_last(l->named.entries)->is_stub = false;
+		l->named.entries.items[l->named.entries.n - 1].is_stub = false;
 		return 0;
 	}
 }

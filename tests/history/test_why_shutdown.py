@@ -167,6 +167,7 @@ def test_the_default_is_the_last_boot_that_has_one(pevctl, home):
 
 @pytest.mark.parametrize("name, seen, units", [
     ("slow", "kill", ["stubborn.service", "inner.service", "flush.service"]),
+    ("cut", "part", ["stuck.service"]),
     ("var", "unmount", ["systemd-journal-flush.service", "pevd-release.service"])])
 def test_real_shutdowns_have_their_slow_units_in_order(pevctl, home, name, seen, units):
     path = shutil.copyfile(SHUTDOWNS / f"{name}.tar", home / "real.tar")
