@@ -22,7 +22,6 @@
 #include "store/amend.h"
 #include "store/marks.h"
 #include "store/listing.h"
-#include "store/marks.h"
 #include "store/naming.h"
 #include "system/late-mounts.h"
 #include "system/sandbox.h"

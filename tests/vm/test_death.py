@@ -27,10 +27,9 @@ def test_the_next_boot_records_a_panic_in_an_initcall(boot, tmp_path):
     assert record["death"]["message"] == re.search("not syncing: (.*)", console)[1]
     assert [phase["name"] for phase in record["phases"]] == ["kernel"]
 
-    # The console lacks those that ran before it was told to show them.
-    called = re.findall(r"calling  (\w+)\+", console)
+    called = re.findall(r"\] calling  (\w+)\+", console)
     names = [call["name"] for call in record["initcalls"]]
-    assert len(called) > 100 and names[-len(called):] == called
+    assert len(called) > 100 and names == called
     assert [call["name"] for call in record["initcalls"] if call["duration_ns"] is None] == [
         "pev_delay_init"]
     assert sum(record["events"]["initcall_start"]["counts"]["kernel"]) == len(names)
