@@ -176,7 +176,7 @@ static int slice_of(const Entry *entry, void *userdata)
 
 static int add_event(Collector *c, Reader *in, uint32_t position)
 {
-	const MilestoneEvent *last = milestone_event(*list_last(c->ends), position);
+	const MilestoneEvent *last = milestone_event(c->ends.items[c->ends.n - 1], position);
 	const Milestone *first = c->ends.items[0];
 	HistoryEvent event = { .total = last && position > 0 ? rise(0, last->count) : UNKNOWN };
 	Query query;

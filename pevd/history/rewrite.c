@@ -89,7 +89,7 @@ static int add_block(Walker *w, int fd, const Block *b)
 	if (r < 0)
 		return r;
 
-	w->merger.chunk->is_open = !w->joins && c->is_open && uses[c->slices.n - 1] != SLICE_SKIP;
+	w->merger.chunk->is_open = !w->joins && c->is_open && b->to == b->header.end;
 	w->bytes += block_parts_size(&b->header);
 	choice = merger_choice(&w->merger, c);
 	return sample_sums_add(&w->sums, parts[BLOCK_SAMPLES], &choice);

@@ -202,8 +202,10 @@ static int extend_file(const Segment *s, const Buffer *block)
 
 static int begin_file(const History *h, const char *boot_id, const Buffer *block)
 {
-	uint64_t number = h->segments.n > 0 ? strtoull(list_last(h->segments)->name, NULL, 10) + 1 :
-					      1;
+	uint64_t number =
+		h->segments.n > 0 ?
+			strtoull(h->segments.items[h->segments.n - 1].name, NULL, 10) + 1 :
+			1;
 	CLEANUP(closep) int fd = -1;
 	char name[HISTORY_NAME_SIZE];
 	int r;

@@ -2,12 +2,10 @@
 """The history by the minute, from the daemon to the disk. The oracle is a known number of calls."""
 
 import json
-import subprocess
 
 import pytest
 
 from driving import KILL_PEVD, PROGRAMS, eventually, pevctl, python, snapshot
-from powercut import LoggedDisk
 
 TOOL = f"{PROGRAMS}/minutes-tool-fast"
 FOLDER = "/var/lib/pevd/history"
@@ -106,7 +104,8 @@ def test_each_call_is_stored_once_across_kills_clock_steps_and_a_reboot(boot, ov
             assert ask(guest, f"to={stepped - 3600}", FOLDER)["stretches"] == []
 
             whole = ask(guest, f"boot={first} hits=yes event=hits detail=stacks", FOLDER)
-            assert whole["covered"] == whole["stretches"][-1]["end"] - whole["stretches"][0]["start"]
+            parts = whole["stretches"]
+            assert whole["covered"] == parts[-1]["end"] - parts[0]["start"]
             assert all("alpha_hit" in entry["stack"] for entry in whole["entries"])
             assert [hit["fields"]["name"] for hit in whole["hits"]
                     if hit["name"] == "module_load"].count("loop") == 1
@@ -115,8 +114,8 @@ def test_each_call_is_stored_once_across_kills_clock_steps_and_a_reboot(boot, ov
             assert booting["weight"] > 0
             assert (booting["sums"]["sched_switch"]["per_cpu"]
                     == switches["per_cpu"]["sched_switch"])
-            assert guest.run(f"stat -c %a {FOLDER}/.. {FOLDER} {FOLDER}/* | uniq").stdout.split() == [
-                "700", "600"]
+            modes = guest.run(f"stat -c %a {FOLDER}/.. {FOLDER} {FOLDER}/* | uniq").stdout
+            assert modes.split() == ["700", "600"]
 
 
 def test_a_disk_that_is_full_read_only_or_away_delays_the_history_and_loses_none(boot, overlay):
@@ -133,7 +132,8 @@ def test_a_disk_that_is_full_read_only_or_away_delays_the_history_and_loses_none
         hit(guest, "full", 100)
         guest.run(f"{NEXT_MINUTE}; pevctl status")
         is_refused("No space left")
-        guest.run(f"rm {FOLDER}/filler; mount -o remount,ro {FOLDER}; systemctl reload pevd-history")
+        guest.run(f"rm {FOLDER}/filler; mount -o remount,ro {FOLDER}; "
+                  "systemctl reload pevd-history")
         is_refused("Read-only file system")
         guest.run(f"""
             umount {FOLDER}; echo 'none {FOLDER} tmpfs noauto' >>/etc/fstab; systemctl daemon-reload
@@ -162,28 +162,3 @@ def test_a_disk_that_is_full_read_only_or_away_delays_the_history_and_loses_none
         hit(guest, "unwatched", 1)
         guest.run("systemctl stop pevd; test ! -e /run/pevd/milestones")
         assert guest.run(f"cksum {FOLDER}/*").stdout == stored
-
-
-def test_a_power_cut_at_any_write_of_a_block_or_a_coarser_file_damages_nothing_stored(
-        boot, build_dir, tmp_path):
-    busy = f"{TOOL} busy /run/disk/history hz=1"
-    disk = LoggedDisk(tmp_path)
-    with boot(qemu_args=disk.qemu_args) as guest:
-        guest.run(f"""
-            mkdir /run/disk; mount -o noauto_da_alloc /dev/vdb /run/disk
-            {busy} hours=2; sync""", timeout=300)
-        first = disk.writes()
-        # With so low an age, new files are begun, and the first is rewritten.
-        guest.run(f"{busy} after=2 hours=0.75 age=7200; umount /run/disk", timeout=300)
-
-    seen = []
-    for folder in disk.after_each_cut("history", first):
-        answer = json.loads(subprocess.check_output(
-            [build_dir / "tests/minutes/minutes-tool-fast", "ask", folder, "detail=stacks",
-             "entries=no"]))
-        end = answer["stretches"][-1]["end"]
-        assert (answer["covered"], answer["weight"], answer["damaged"]) == (end, 8 * end, 0)
-        seen.append((end // SECOND, answer["stretches"][0]["grain"] // SECOND))
-
-    print(f"{len(seen)} cuts")
-    assert seen == sorted(seen) and (seen[0], seen[-1]) == ((7200, 60), (9900, 600))

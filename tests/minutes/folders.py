@@ -15,8 +15,8 @@ def boot_id(n):
 
 def chunk(boot, first, last, wall=NEW_YEAR, clocks=(), step=MINUTE, is_open=False):
     """
-    From `first` to `last` seconds of uptime. In each second, CPU 0 switches once and CPU 1 twice, and
-    web.service has one sample. Its stack tells which chunk it is from.
+    From `first` to `last` seconds of uptime. In each second, CPU 0 switches once and CPU 1 twice,
+    and web.service has one sample. Its stack tells which chunk it is from.
     """
     lines = [f"chunk {boot_id(boot)}",
              *(f"clock {since} {shown}" for since, shown in clocks or [(0, wall)]),
@@ -60,7 +60,7 @@ class Folder:
 
     def times(self, words=""):
         """The stretches, by the wall clock."""
-        return [((part["start"] + part["offset"]) // SECOND, (part["end"] + part["offset"]) // SECOND)
+        return [tuple((part[end] + part["offset"]) // SECOND for end in ("start", "end"))
                 for part in self.ask(words)["stretches"]]
 
     def boots(self):

@@ -23,6 +23,11 @@ def file(folder):
     return folder.files()[0]
 
 
+def lacks_one_block(folder):
+    answer = folder.ask("detail=stacks", fast=True)
+    return (answer["covered"], answer["weight"], answer["damaged"]) == (600 * SECOND, 600, 1)
+
+
 @pytest.mark.parametrize("filler", [b"", b"\0", b"\xa5"], ids=["cut", "zeroed", "torn"])
 def test_a_last_write_that_stopped_anywhere_costs_only_itself(folder, file, filler):
     whole = file.read_bytes()
@@ -30,8 +35,7 @@ def test_a_last_write_that_stopped_anywhere_costs_only_itself(folder, file, fill
 
     for at in range(2 * PAGE + 1, end):
         file.write_bytes(whole[:at] + filler * (len(whole) - at))
-        answer = folder.ask("detail=stacks", fast=True)
-        assert (answer["covered"], answer["weight"], answer["damaged"]) == (600 * SECOND, 600, 1), at
+        assert lacks_one_block(folder), at
 
     torn = file.read_bytes()
     assert folder.write(f"end {boot_id(1)}", chunk(1, 600, 900)).split()[0] == str(600 * SECOND)
@@ -43,8 +47,7 @@ def test_any_changed_byte_of_a_block_is_noticed(folder, file):
 
     for at in range(PAGE, len(whole[:2 * PAGE].rstrip(b"\0"))):
         file.write_bytes(whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1:])
-        answer = folder.ask("detail=stacks", fast=True)
-        assert (answer["covered"], answer["weight"], answer["damaged"]) == (600 * SECOND, 600, 1), at
+        assert lacks_one_block(folder), at
 
 
 def test_later_blocks_lose_only_the_frames_of_a_lost_one(folder, file):

@@ -72,8 +72,10 @@ def test_buckets_have_each_slice_once(folder):
     folder.write(chunk(1, 0, 300), chunk(1, 600, 720))
     answer = folder.ask(f"from={NEW_YEAR} to={NEW_YEAR + 720} bucket=180 detail=tasks")
 
-    assert [bucket["counts"].get("switches") for bucket in answer["buckets"]] == [540, 360, None, 360]
-    assert {entry["bucket"]: entry["weight"] for entry in answer["entries"]} == {0: 180, 1: 120, 3: 120}
+    assert [bucket["counts"].get("switches") for bucket in answer["buckets"]] == [
+        540, 360, None, 360]
+    assert {entry["bucket"]: entry["weight"] for entry in answer["entries"]} == {
+        0: 180, 1: 120, 3: 120}
 
 
 @pytest.mark.parametrize("chunks, seconds", [
@@ -112,7 +114,8 @@ def test_quiet_minutes_are_joined_and_a_busy_one_is_not(folder):
 
 
 def test_a_step_forward_leaves_a_gap_and_a_step_back_a_time_that_came_twice(folder):
-    folder.write(chunk(1, 0, 600, clocks=[(0, NEW_YEAR), (120, NEW_YEAR + DAY), (480, NEW_YEAR + 60)]))
+    clocks = [(0, NEW_YEAR), (120, NEW_YEAR + DAY), (480, NEW_YEAR + 60)]
+    folder.write(chunk(1, 0, 600, clocks=clocks))
 
     assert folder.times() == [(NEW_YEAR, NEW_YEAR + 120), (NEW_YEAR + 60, NEW_YEAR + 180),
                               (NEW_YEAR + DAY, NEW_YEAR + DAY + 360)]
@@ -137,7 +140,8 @@ def test_the_minutes_before_the_clock_was_set_get_their_true_times(folder, unset
 
 @pytest.mark.parametrize("steps, shift", [
     ([(400, HOUR)], HOUR), ([(10, 200 * DAY), (400, 201 * DAY)], 201 * DAY),
-    ([(2 * HOUR, 200 * DAY)], 200 * DAY), ([(2 * HOUR, DAY)], 0), ([(400, 900 * DAY), (500, 0)], 0)],
+    ([(2 * HOUR, 200 * DAY)], 200 * DAY), ([(2 * HOUR, DAY)], 0),
+    ([(400, 900 * DAY), (500, 0)], 0)],
     ids=["soon", "twice", "late", "after a sleep", "taken back"])
 def test_without_an_rtc_a_step_that_sets_the_clock_dates_what_came_before(folder, steps, shift):
     clocks = [(0, NEW_YEAR), *((since, NEW_YEAR + since + ahead) for since, ahead in steps)]
@@ -175,7 +179,8 @@ def test_a_load_that_repeats_itself_is_kept_whole(folder):
 
 
 def test_a_quiet_service_keeps_its_stacks_beside_a_busy_one(folder):
-    noise = [f"sample cpu_clock loud loud 0 3 3 main;a{n % 97};b{n**5 % 100003}" for n in range(20000)]
+    noise = [f"sample cpu_clock loud loud 0 3 3 main;a{n % 97};b{n**5 % 100003}"
+             for n in range(20000)]
     folder.write(chunk(1, 0, 60).replace("1 60 60", "1 1 1").replace(
         "append", "\n".join([*noise, "append"])))
     assert stacks(folder.ask("detail=stacks unit=web")) == {"main;serve;from_0": 1}
@@ -187,12 +192,14 @@ def test_a_chunk_that_breaks_a_rule_is_refused_and_nothing_is_written(folder):
     assert "Invalid argument" in done.stderr and folder.files() == []
 
 
-@pytest.mark.parametrize("path", sorted(paths.TESTS.glob("fixtures/history-v*")), ids=lambda p: p.name)
+@pytest.mark.parametrize("path", sorted(paths.TESTS.glob("fixtures/history-v*")),
+                         ids=lambda p: p.name)
 def test_a_real_folder_opens_whole(build_dir, path):
     answer = Folder(build_dir, path).ask("event=hits detail=stacks hits=yes")
 
     assert (answer["damaged"], answer["newer"], answer["sums"]["hits"]["count"]) == (0, 0, 1500)
-    assert answer["units"] == {"unset.service": 100, "killed.service": 200, "restarted.service": 300,
-                               "last.service": 400, "closing.service": 500}
+    assert answer["units"] == {"unset.service": 100, "killed.service": 200,
+                               "restarted.service": 300, "last.service": 400,
+                               "closing.service": 500}
     assert all("alpha_hit" in stack for stack in stacks(answer))
     assert any(hit["fields"].get("symbol") == "acpi_init" for hit in answer["hits"])

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The blocks of a history file, by docs/history-format.md alone, and the seeds of its fuzz target."""
+"""The blocks of a history file, by docs/history-format.md alone, and its fuzz target's seeds."""
 
 import struct
 import subprocess
