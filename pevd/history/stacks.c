@@ -13,8 +13,10 @@ enum {
 
 #define MISSING UINT32_MAX
 
+/* In a frame that no block has given, all four are MISSING. */
 typedef struct Known {
-	uint32_t stack, depth;
+	uint32_t stack; /* MISSING until it is asked for */
+	uint32_t caller, object, depth;
 } Known;
 
 static uint32_t n_objects(const Stacks *s)
@@ -32,7 +34,7 @@ int stacks_init(Stacks *s)
 	*s = (Stacks){};
 	for (uint32_t id = 0; id < N_FIXED_OBJECTS; id++)
 		buffer_put(&s->objects, &id, sizeof(id));
-	buffer_put(&s->frames, &(Known){ STACK_ROOT, 0 }, sizeof(Known));
+	buffer_put(&s->frames, &(Known){ .stack = STACK_ROOT }, sizeof(Known));
 
 	return s->objects.error ?: s->frames.error ?: profile_new(&s->profile);
 }
@@ -44,23 +46,43 @@ void stacks_clear(Stacks *s)
 	buffer_clear(&s->frames);
 }
 
-int stacks_find(Stacks *s, uint32_t number)
+static Known *known_at(const Stacks *s, uint32_t number)
 {
-	uint32_t stack = number < n_frames(s) ? ((const Known *)s->frames.data)[number].stack :
-						MISSING;
-
-	return stack != MISSING ?
-		       (int)stack :
-		       named_add_frame(s->profile, STACK_ROOT, DAMAGED_FRAME_NAME, "", false);
+	return number < n_frames(s) ? (Known *)s->frames.data + number : NULL;
 }
 
-bool stacks_are_whole(const Stacks *s)
+int stacks_find_leaf(Stacks *s, uint32_t number)
+{
+	const Known *frame = known_at(s, number);
+
+	return frame && frame->object != MISSING ?
+		       (int)frame->object :
+		       profile_add_object(s->profile, OBJECT_NAMED, DAMAGED_FRAME_NAME, "", 0);
+}
+
+int stacks_find(Stacks *s, uint32_t number)
+{
+	Known *frame = known_at(s, number);
+	int caller, id;
+
+	if (frame && frame->stack != MISSING)
+		return (int)frame->stack;
+
+	caller = frame && frame->caller != MISSING ? stacks_find(s, frame->caller) : STACK_ROOT;
+	id = caller < 0 ? caller : stacks_find_leaf(s, number);
+	id = id < 0 ? id : profile_add_frame(s->profile, caller, id, 0);
+	if (frame && id >= 0)
+		frame->stack = id;
+	return id;
+}
+
+bool stacks_are_whole(Stacks *s)
 {
 	for (uint32_t i = 0; i < n_objects(s); i++)
 		if (((const uint32_t *)s->objects.data)[i] != i)
 			return false;
 	for (uint32_t i = 0; i < n_frames(s); i++)
-		if (((const Known *)s->frames.data)[i].stack != i)
+		if (known_at(s, i)->caller == MISSING || stacks_find(s, i) != (int)i)
 			return false;
 
 	return n_objects(s) == s->profile->objects.n && n_frames(s) == s->profile->stacks.n;
@@ -107,26 +129,20 @@ static int get_frame(Stacks *s, ColumnReaders *in, uint32_t *next)
 {
 	Reader *callers = &in->at[STACKS_CALLERS], *functions = &in->at[STACKS_FUNCTIONS];
 	uint32_t caller = n_frames(s) - 1 - column_get_position(callers, n_frames(s));
-	uint32_t number = column_get(functions, n_objects(s)), object;
+	uint32_t number = column_get(functions, n_objects(s));
 	/* That of a missing frame overflows to 0. */
-	Known known = { .depth = ((const Known *)s->frames.data)[caller].depth + 1 };
-	int id = stacks_find(s, caller);
+	uint32_t depth = ((const Known *)s->frames.data)[caller].depth + 1;
+	Known *frame;
 
 	number = number > 0 ? number - 1 : (*next)++;
 	if (callers->error || functions->error || number >= n_objects(s) ||
-	    known.depth > STACKS_MAX_DEPTH)
+	    depth > STACKS_MAX_DEPTH)
 		return -EBADMSG;
 
-	object = ((const uint32_t *)s->objects.data)[number];
-	if (id >= 0)
-		id = object == MISSING ?
-			     named_add_frame(s->profile, id, DAMAGED_FRAME_NAME, "", false) :
-			     profile_add_frame(s->profile, id, object, 0);
-	if (id < 0)
-		return id;
-
-	known.stack = id;
-	buffer_put(&s->frames, &known, sizeof(known));
+	frame = buffer_extend(&s->frames, sizeof(*frame));
+	if (frame)
+		*frame = (Known){ MISSING, caller, ((const uint32_t *)s->objects.data)[number],
+				  depth };
 	return s->frames.error;
 }
 

@@ -16,7 +16,7 @@
 
 typedef struct Stacks {
 	Profile *profile; /* as named.h has it. Its entries are for whoever uses it */
-	/* These are for reading. By the file's number: an object; a stack, and how deep it is. */
+	/* These are for reading. By the file's number: an object; a frame, which joins the profile when it is asked for. */
 	Buffer objects, frames;
 } Stacks;
 
@@ -27,8 +27,10 @@ void stacks_clear(Stacks *s);
 int stacks_unpack(Stacks *s, Reader part);
 /* The ID in the profile, or -ENOMEM. One that no block has given is DAMAGED_FRAME_NAME. */
 int stacks_find(Stacks *s, uint32_t number);
+/* The same for the object of its innermost frame. */
+int stacks_find_leaf(Stacks *s, uint32_t number);
 /* Whether the profile's IDs are the file's numbers, so that a writer can go on with it. */
-bool stacks_are_whole(const Stacks *s);
+bool stacks_are_whole(Stacks *s);
 
 /* How much a profile has. */
 typedef struct StacksMark {

@@ -38,14 +38,13 @@ void sample_sums_clear(SampleSums *s)
 static int add_stack(Stacks *stacks, uint32_t number, HistoryDetail detail)
 {
 	Profile *p = stacks->profile;
-	int stack = detail == HISTORY_TASKS ? 0 : stacks_find(stacks, number), folded;
-	uint32_t leaf;
+	int leaf, folded;
 
-	if (stack < 0 || detail == HISTORY_STACKS)
-		return stack;
+	if (detail == HISTORY_STACKS)
+		return stacks_find(stacks, number);
 
-	leaf = stack > 0 ? profile_frame(p, stack).object : OBJECT_FOLDED;
-	folded = named_add_folded(p);
+	leaf = detail == HISTORY_LEAVES ? stacks_find_leaf(stacks, number) : OBJECT_FOLDED;
+	folded = leaf < 0 ? leaf : named_add_folded(p);
 	return folded < 0 || leaf == OBJECT_FOLDED ? folded : profile_add_frame(p, folded, leaf, 0);
 }
 
