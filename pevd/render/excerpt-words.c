@@ -165,7 +165,7 @@ static void explain_time(const Excerpt *e, Explanation *out)
 	if (e->window->has_died && c->to >= e->window->horizon)
 		explanation_add(
 			out,
-			"That boot ended without a shutdown, so this ends with what was last saved, which may be minutes earlier.");
+			"That boot ended without a shutdown, so this ends with what was last saved, and not with the boot.");
 	if (c->repeated > 0)
 		explanation_add(
 			out,

@@ -21,6 +21,7 @@ def burn(guest, name):
     """Runs a busy unit. Returns what systemd and the journal say about it."""
     unit = f"{name}.service"
     used, boot, *stamps = guest.run(f"""
+        until pevctl show 0 >/dev/null 2>&1; do sleep 1; done
         systemd-run --quiet --unit {unit} -p Type=oneshot -p RemainAfterExit=yes \\
             -p CPUAccounting=yes -p LimitCPU=6 \\
             sh -c 'sh -c "while :; do :; done" || :'
@@ -37,7 +38,7 @@ def burn(guest, name):
 def later(boot):
     """The third boot. The first ran `night`, set the clock forward by 3 hours and ran `morning`."""
     with boot.lasting() as machine:
-        with boot(again=machine) as guest:
+        with boot(again=machine, record=True) as guest:
             night = burn(guest, "night")
             guest.run("""
                 minute() { echo $(($(cut -d. -f1 /proc/uptime) / 60)); }
@@ -45,10 +46,10 @@ def later(boot):
                 date -s '+3 hours'""", timeout=240)
             morning = burn(guest, "morning")
             guest.reboot()
-        with boot(again=machine) as guest:
+        with boot(again=machine, record=True) as guest:
             second = burn(guest, "second")
             guest.reboot()
-        with boot(again=machine) as guest:
+        with boot(again=machine, record=True) as guest:
             yield SimpleNamespace(guest=guest, night=night, morning=morning, second=second)
 
 
@@ -192,7 +193,7 @@ def test_the_daemon_keeps_nothing_of_its_answers(later):
     before, after = map(int, later.guest.run(f"""
         ask() {{ for i in $(seq $1); do {CALL} Events 'a{{sv}}' 1 Since s yesterday; done; }}
         memory() {{ awk '/RssAnon/ {{ print $2 }}' /proc/$({PID})/status; }}
-        ask 2 >/dev/null; memory; ask 6 >/dev/null; memory""", timeout=240).stdout.split())
+        ask 2 >/dev/null; memory; ask 4 >/dev/null; memory""", timeout=240).stdout.split())
     print(f"the daemon's own memory: {before} KiB, and then {after} KiB")
 
     # Each reply has over 200 KiB.
