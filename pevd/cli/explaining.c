@@ -45,14 +45,15 @@ static bool names_running_boot(const Arguments *args, const char *name)
 				    (boots_running_id(id) == 0 && streq(name, id)));
 }
 
-static bool has_finished_record(void)
+/* Of the running boot. With `or_waits`, one that was cut short will do if it has its waits. */
+static bool has_record(bool or_waits)
 {
 	CLEANUP(boot_freep) Boot *boot = NULL;
 	char id[BOOT_ID_SIZE];
 
 	return boots_running_id(id) == 0 && access(BOOTS_DIR, R_OK) == 0 &&
 	       boots_find(BOOTS_DIR, id, WITH_SUMMARY, &boot) == 0 && boot &&
-	       boot->end == END_FINISHED;
+	       (boot->end == END_FINISHED || (or_waits && boot->wait_span.is_known));
 }
 
 static bool goes_without_path(const Explained *e)
@@ -70,7 +71,7 @@ static int open_running(Explained *e, const char *until)
 		return log_error(-EACCES, "Only root can see what this boot waited for.");
 
 	r = recorder_wait(&e->running, 0) ?: recorder_make(&e->running, NULL);
-	if (r < 0 || has_finished_record())
+	if (r < 0 || has_record(!e->running.snapshot.boot->wait_span.is_known))
 		return r ?: 1;
 
 	e->boot = e->running.snapshot.boot;
@@ -92,7 +93,7 @@ int explained_open(Explained *e, const Arguments *args)
 	if (args->until && !until)
 		return log_oom();
 
-	r = names_running_boot(args, name) && !has_finished_record() ? open_running(e, until) : 1;
+	r = names_running_boot(args, name) && !has_record(false) ? open_running(e, until) : 1;
 	if (r <= 0)
 		return r;
 

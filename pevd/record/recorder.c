@@ -200,7 +200,7 @@ int recorder_make(Recorder *rec, const Boot *earlier)
 	return r ?: boot_error(boot) ? log_oom() : 0;
 }
 
-/* The log is freed once the boot has been stored, so a later record has the waits of that one. */
+/* The log is freed once the boot has been stored, or some time after its deadline. So a later record has the waits of that one. */
 static int take_earlier_waits(Boot *boot, Boot *earlier)
 {
 	int r = boot_need(earlier, WITH_WAITS);
@@ -224,7 +224,9 @@ int recorder_load_waits(Recorder *rec, Boot *earlier)
 	int r;
 
 	if (!boot->wait_span.is_known)
-		return earlier && earlier->wait_span.is_known && earlier->end == boot->end ?
+		return earlier && earlier->wait_span.is_known &&
+				       (earlier->end == END_FINISHED) ==
+					       (boot->end == END_FINISHED) ?
 			       take_earlier_waits(boot, earlier) :
 			       0;
 

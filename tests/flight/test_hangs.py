@@ -175,7 +175,7 @@ def test_a_hung_unit_is_named_after_a_power_cut(boot, tmp_path):
                   wait=Guest.wait_for_agent) as guest:
             first = eventually(guest, lambda: guest.run("sleep 2") and stored(guest), 300)
             said = "journalctl -b -o cat _SYSTEMD_UNIT=pevd-record.service"
-            eventually(guest, lambda: guest.run(f"sleep 2; {said}").stdout.count("overdue") > 1, 300)
+            guest.run(f"until (($({said} | grep -c overdue) > 1)); do sleep 3; done", 300)
             second = stored(guest)
             assert journal(guest, "PEVD_KIND=regression PEVD_KIND=check") == []
         machine.cut_power()
@@ -192,6 +192,23 @@ def test_a_hung_unit_is_named_after_a_power_cut(boot, tmp_path):
             assert (why["causes"][0]["unit"], why["waiting_for"]) == ("hang.service",
                                                                       ["hang.service"])
             assert check["left_out"]["unfinished"] == 1
+
+
+def test_an_endless_boot_is_seldom_recorded_and_keeps_its_answer(boot, tmp_path):
+    """With icount, the time in which the guest is idle passes quickly."""
+    root = write(tmp_path, {**HANG, "etc/pevd/pevd.conf": "[History]\nDeadlineSec=150s"})
+    with boot(cpus=1, icount=True, overlay=root, record=True, append="systemd.wants=hang.service",
+              wait=Guest.wait_for_agent) as guest:
+        guest.run("until (($(cut -d. -f1 /proc/uptime) > 2500)); do sleep 100; done")
+        start = shown(guest, "UserspaceTimestampMonotonic")["UserspaceTimestampMonotonic"]
+        times = [(int(entry["__MONOTONIC_TIMESTAMP"]) - start) / 1e6 for entry in map(
+            json.loads, guest.run("journalctl -b -o json -g 'as it stands'").stdout.splitlines())]
+        print(times, guest.run("pevctl why --limit 2").stdout)
+
+        assert times[:7] == pytest.approx([60, 120, 150, 300, 600, 1200, 2400], rel=0.05)
+        assert len(journal(guest, "PEVD_KIND=regression")) == 1
+        assert stored(guest)["end"] == "deadline"
+        assert guest.run("pevctl why").stdout.startswith("The boot is waiting for hang.service")
 
 
 def test_an_overdue_boot_waits_for_its_disk_and_raises_no_alarm_if_it_finishes(boot, tmp_path):
@@ -217,7 +234,8 @@ def test_an_overdue_boot_waits_for_its_disk_and_raises_no_alarm_if_it_finishes(b
         assert eventually(guest, lambda: guest.run("sleep 2") and stored(guest))["end"] == "early"
 
         guest.run("pkill -x -P $(systemctl show -P MainPID hang) sleep")
-        eventually(guest, lambda: guest.run("sleep 2") and journal(guest, "PEVD_KIND=check"))
+        eventually(guest, lambda: guest.run("sleep 2") and journal(
+            guest, "_SYSTEMD_UNIT=pevd-check.service PEVD_KIND=check"))
         assert read_record(guest)["end"] == "finished"
         assert journal(guest, "PEVD_KIND=regression") == [] and failed_units(guest) == []
         guest.run("systemctl is-active boot-complete.target")
