@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-pevctl = executable(
-  'pevctl',
+cli_sources = files(
   'accept.c',
   'arguments.c',
   'ask.c',
@@ -37,6 +36,7 @@ pevctl = executable(
   'why-rows.c',
   'why-shutdown.c',
   'why.c',
-  dependencies: [worker_dep, flight_dep],
-  install: true,
 )
+
+cli_uses = [worker_dep, flight_dep]
+pevctl = executable('pevctl', cli_sources, dependencies: cli_uses, install: true)

@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 #include "render/flame.h"
-#include "svg-assets.h"
+#include "render/svg-assets.h"
 
 /* What a browser still zooms without a pause. */
 #define MAX_BOXES 20000

@@ -169,21 +169,24 @@ def test_a_hung_unit_is_named_after_a_power_cut(boot, tmp_path):
             overdue = int(guest.run(f"cat {OVERDUE_FILE}").stdout)
             # The record's time begins a little after the kernel's.
             assert 0 <= 2 * usual - (before_root + overdue) < before_root
-            guest.reboot()
+            # On a busy host the usual time is minutes.
+            overdue = min(overdue, 15_000 * MS)
+            guest.run(f"echo {overdue} >{OVERDUE_FILE}; sync")
 
         with boot(cpus=1, again=machine, record=True, append="systemd.wants=hang.service",
                   wait=Guest.wait_for_agent) as guest:
-            first = eventually(guest, lambda: guest.run("sleep 2") and stored(guest), 300)
+            guest.run(f"until cp {BOOTS}/00000002-* /run/first.tar; do sleep 2; done", 300)
             said = "journalctl -b -o cat _SYSTEMD_UNIT=pevd-record.service"
             guest.run(f"until (($({said} | grep -c overdue) > 1)); do sleep 3; done", 300)
-            second = stored(guest)
+            first, second = read_record(guest, "/run/first.tar"), stored(guest)
             assert journal(guest, "PEVD_KIND=regression PEVD_KIND=check") == []
         machine.cut_power()
 
-        with boot(cpus=1, again=machine, record=True) as guest:
+        with boot(cpus=1, again=machine, wait=Guest.wait_for_agent) as guest:
             print(overdue, on_real_root(first), on_real_root(second))
             print(guest.run("pevctl boots; pevctl why -1").stdout)
             why = json.loads(guest.run("pevctl why -1 --json").stdout)
+            guest.run("pevctl record --now")
             check = json.loads(guest.run("pevctl check --json", check=False).stdout)
 
             assert (first["end"], second["end"]) == ("early", "early")

@@ -10,7 +10,8 @@ from .ui import say
 OPTIONS = ["--prefix=/usr", "-Dtests=true", "-Dwerror=true", "-Dbuildtype=debugoptimized",
            "-Dwarning_level=2"]
 # What builds soonest, for the demo.
-LEAN_OPTIONS = ["--prefix=/usr", "-Dman=disabled", "-Doptimization=1", "-Ddebug=false"]
+LEAN_OPTIONS = ["--prefix=/usr", "-Dman=disabled", "-Doptimization=1", "-Ddebug=false",
+                "-Dsmall_pevctl=false"]
 
 
 def needs(lean: bool) -> list[str]:
