@@ -30,7 +30,8 @@ static int compare_times(const void *a, const void *b)
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-uint64_t usual_find_overdue(const char *directory, const Boot *like)
+/* Returns 0 if no like boot has finished. */
+static uint64_t find_overdue(const Boot *like)
 {
 	CLEANUP(listing_clear) Listing listing = {};
 	CLEANUP(arena_clear) Arena arena = {};
@@ -38,7 +39,7 @@ uint64_t usual_find_overdue(const char *directory, const Boot *like)
 	uint64_t times[USUAL_BOOTS];
 	size_t n = 0, n_read = 0;
 
-	if (listing_read(directory, &listing) < 0)
+	if (listing_read(NULL, &listing) < 0)
 		return 0;
 
 	for (size_t i = listing.n; i-- > 0 && n < USUAL_BOOTS && n_read < MAX_READ;) {
@@ -64,7 +65,7 @@ uint64_t usual_find_overdue(const char *directory, const Boot *like)
 
 void usual_save_overdue(const Boot *like)
 {
-	uint64_t ns = usual_find_overdue(NULL, like), old = overdue_read();
+	uint64_t ns = find_overdue(like), old = overdue_read();
 	CLEANUP(closep) int fd = -1;
 	char text[24];
 	int r;
