@@ -77,16 +77,18 @@ static void find_marks(Coverage *c, const Window *w)
 /* A slice that has a step in it is dated by one of its clocks, which can move a gap by its length. */
 static GapKind kind_of_gap(const Coverage *c, int64_t from, int64_t to)
 {
+	GapKind kind = GAP_UNKNOWN;
+
 	FOR_EACH(mark, c->marks) {
 		if (mark->kind == LANDMARK_BOOT && mark->at == to && from >= c->from)
 			return GAP_REBOOT;
 		if (mark->kind == LANDMARK_CLOCK_STEP && !c->is_by_uptime &&
 		    mark->wall_after > mark->wall_before && from >= mark->wall_before - c->grain &&
 		    to <= mark->wall_after + c->grain)
-			return GAP_CLOCK_STEP;
+			kind = GAP_CLOCK_STEP;
 	}
 
-	return GAP_UNKNOWN;
+	return kind;
 }
 
 static void add_gap(Coverage *c, int64_t from, int64_t to, bool is_suspend)

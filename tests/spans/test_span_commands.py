@@ -222,6 +222,15 @@ def test_a_boot_whose_clock_was_far_ahead_is_not_the_recent_past(pevctl, store):
     assert ask(pevctl, "timeline", "-D", "own")["span"]["boots"] == [THIRD]
 
 
+def test_a_reboot_within_time_that_an_earlier_boot_skipped_is_a_reboot(pevctl, store):
+    store(minutes(FIRST, 0, 1, at("03:00")) + minutes(FIRST, 1, 1, at("06:00"))
+          + minutes(THIRD, 0, 1, at("03:05")))
+
+    gaps = ask(pevctl, "counts", *span("03:00", "07:00", "own"))["span"]["gaps"]
+
+    assert [gap["reason"] for gap in gaps] == ["reboot", "clock_step"]
+
+
 def test_a_boot_that_the_history_lacks_has_no_data(pevctl, home):
     save(home / "boot.tar", record(boot_id="d" * 32))
 
