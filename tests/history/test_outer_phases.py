@@ -2,10 +2,11 @@
 """The firmware, the loader and the shutdown are phases, and change nothing that was there."""
 
 import json
+import shutil
 
 import pytest
 
-from recording import MS, record, save, stored_name, with_waits
+from recording import MS, WAITS, record, save, stored_name, with_waits
 
 NEW_KEYS = {"outer_phases", "startup_ns", "firmware", "loader", "shutdown", "stopped"}
 
@@ -73,3 +74,11 @@ def test_what_is_unknown_or_cut_off_has_no_length(pevctl, home):
 def test_the_report_has_them_beside_the_totals(show_one):
     assert show_one(record(1, **outer(1))).text("p.outer") == (
         "Outside the boot, and not judged: firmware 3.000 s, loader 500.000 ms, shutdown 2.000 s.")
+
+
+def test_a_real_boot_through_systemd_boot_has_both_before_its_kernel(pevctl, home):
+    path = shutil.copyfile(WAITS.parent / "shutdowns/efi.tar", home / "efi.tar")
+    firmware, loader = pevctl.json("blame", path)["outer_phases"]
+    assert (firmware["name"], loader["name"]) == ("firmware", "loader")
+    assert firmware["start_ns"] < firmware["start_ns"] + firmware["duration_ns"] == loader[
+        "start_ns"] == -loader["duration_ns"] < 0

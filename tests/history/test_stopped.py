@@ -151,3 +151,17 @@ def test_the_next_boot_turns_a_mark_into_how_its_boot_stopped(pevctl, tool, home
     here = os.uname().release
     assert [boot["kernel"] for boot in pevctl.json("boots")["boots"]] == [
         here, here, here, "6.12.1", here]
+
+
+@pytest.mark.parametrize("size, kernel", [(None, "6.12."), (600, None), (0, None)])
+def test_a_real_mark_is_read_and_a_damaged_one_still_lists_its_boot(pevctl, tool, home, marks, size,
+                                                                    kernel):
+    real, = (WAITS.parent / "shutdowns").glob("*.running")
+    now_running(home, 1)
+    tool("mark")
+    (marks / real.name).write_bytes(real.read_bytes()[:size])
+    tool("mark")
+
+    boot, = pevctl.json("boots")["boots"]
+    assert (boot["boot_id"], boot["stopped"], boot["kernel"] and boot["kernel"][:5]) == (
+        real.stem, "unclean", kernel)
