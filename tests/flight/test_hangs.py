@@ -38,7 +38,7 @@ STARTERS = {
 # The initramfs, the kernel, root=, and what makes the wait end soon and in a shell.
 MISSING_ROOTS = [
     ("dracut", "patched", "LABEL=gone", "rd.timeout=30"),
-    ("dracut", "stock", f"UUID={UUID}", "rd.retry=4"),
+    ("dracut", "stock", f"UUID={UUID}", "rd.timeout=30"),
     ("initramfs-tools", "patched", f"PARTUUID={UUID}", "panic="),
     ("initramfs-tools", "stock", "/dev/sdz3", "panic="),
     ("dracut-no-systemd", "patched", f"UUID={UUID}", "rd.retry=4"),
