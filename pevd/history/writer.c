@@ -202,14 +202,13 @@ static int extend_file(const Segment *s, const Buffer *block)
 
 static int begin_file(const History *h, const char *boot_id, const Buffer *block)
 {
-	uint64_t number =
-		h->segments.n > 0 ?
-			strtoull(h->segments.items[h->segments.n - 1].name, NULL, 10) + 1 :
-			1;
 	CLEANUP(closep) int fd = -1;
 	char name[HISTORY_NAME_SIZE];
+	uint64_t number = 1;
 	int r;
 
+	FOR_EACH(s, h->segments)
+		number = strtoull(s->name, NULL, 10) + 1;
 	if (number > HISTORY_MAX_FILE_NUMBER)
 		return -EOVERFLOW;
 
