@@ -57,6 +57,7 @@ struct Minutes {
 	uint32_t minute, phase;
 	int64_t offset;
 	uint64_t suspended;
+	bool is_late; /* so this minute has no milestone */
 
 	uint64_t samples_before; /* at the last drain of an earlier minute than the next update's */
 	Activity marked, named; /* at the last minute's milestone, and at the last that was named */
@@ -160,6 +161,14 @@ static void start_store(Minutes *m, const char *method)
 		fail(m, "cannot reach systemd", strerror(-r));
 }
 
+/* With UINT64_MAX, not at all. */
+static void update_at(Minutes *m, uint64_t boottime)
+{
+	(void)sd_event_source_set_time(m->update, boottime / 1000 + 1);
+	(void)sd_event_source_set_enabled(m->update,
+					  boottime == UINT64_MAX ? SD_EVENT_OFF : SD_EVENT_ONESHOT);
+}
+
 static int add_minute(Minutes *m)
 {
 	uint64_t now = m->core->sources->status.boottime, samples = activity(m).samples;
@@ -170,7 +179,8 @@ static int add_minute(Minutes *m)
 	int r;
 
 	m->suspended = suspended;
-	if (slept < NSEC_PER_MINUTE && is_late)
+	m->is_late = is_late && slept < NSEC_PER_MINUTE;
+	if (m->is_late)
 		return 0;
 
 	r = milestones_add_minute(&m->milestones, slept < NSEC_PER_MINUTE ? 0 : slept);
@@ -202,7 +212,6 @@ static int update(Minutes *m)
 	int r = drain_now(m->drain);
 	uint32_t minute = m->minute;
 
-	(void)sd_event_source_set_enabled(m->update, SD_EVENT_OFF);
 	if (r < 0)
 		return r;
 
@@ -210,6 +219,9 @@ static int update(Minutes *m)
 	m->phase = status->phase;
 	r = add_milestones(m, m->minute != minute && m->minute > 1);
 	m->samples_before = activity(m).samples;
+
+	/* After a minute that came too late, the next is awaited, or bursts could make each one late. */
+	update_at(m, m->is_late ? m->minute * NSEC_PER_MINUTE : UINT64_MAX);
 	if (r < 0)
 		fail(m, "cannot note the counts in " PEVD_RUNTIME_DIR, strerror(-r));
 	if (r == -ENOENT)
@@ -219,7 +231,7 @@ static int update(Minutes *m)
 	return r;
 }
 
-static int on_update(sd_event_source *source, void *userdata)
+static int on_update(sd_event_source *source, uint64_t usec, void *userdata)
 {
 	(void)update(userdata);
 	return 0;
@@ -239,7 +251,7 @@ static void on_drain(void *userdata)
 	if (is_same_minute)
 		m->samples_before = now.samples;
 	if (!is_same_minute || status->phase != m->phase || clock_offset(m->offset) != m->offset)
-		(void)sd_event_source_set_enabled(m->update, SD_EVENT_ONESHOT);
+		update_at(m, 0);
 
 	if (!m->is_eventful &&
 	    (now.hits != m->named.hits || now.samples - m->named.samples >= BUSY_SAMPLES ||
@@ -359,7 +371,7 @@ void minutes_configure(Minutes *m)
 		spool_remove();
 		m->milestones = (Milestones){};
 		m->error[0] = '\0';
-		(void)sd_event_source_set_enabled(m->update, SD_EVENT_OFF);
+		update_at(m, UINT64_MAX);
 	} else if (!was_on) {
 		/* So that the first drain's fold knows what it must keep. */
 		milestones_resume(&m->milestones, m->core);
@@ -367,7 +379,7 @@ void minutes_configure(Minutes *m)
 		m->suspended = clock_time_suspended();
 		m->minute = 0;
 		m->is_eventful = true;
-		(void)sd_event_source_set_enabled(m->update, SD_EVENT_ONESHOT);
+		update_at(m, 0);
 
 		/* During the boot, the recorder does that. */
 		if (m->can_name && m->core->sources->status.phase == PHASE_RUNTIME)
@@ -396,9 +408,8 @@ int minutes_new(Core *core, Announcer *announcer, Drain *drain, OffCpuSwitch *of
 	};
 	drain_set_listener(drain, on_drain, m);
 
-	r = sd_event_add_defer(core->loop, &m->update, on_update, m);
-	if (r >= 0)
-		r = sd_event_source_set_enabled(m->update, SD_EVENT_OFF);
+	r = sd_event_add_time(core->loop, &m->update, CLOCK_BOOTTIME, UINT64_MAX, USEC_PER_MSEC,
+			      on_update, m);
 	if (r >= 0)
 		r = sd_event_add_time(core->loop, &m->timer, CLOCK_BOOTTIME, UINT64_MAX,
 				      USEC_PER_SEC, on_timer, m);
