@@ -193,7 +193,7 @@ static int extend_file(const Segment *s, const Buffer *block)
 	if (fd < 0)
 		return negative_errno();
 
-	if (offset >= ROOM_AHEAD && offset + block->size > s->room)
+	if (block->size >= BUDGET && offset + block->size > s->room)
 		(void)fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)offset, ROOM_AHEAD);
 
 	r = write_block(fd, offset, block);

@@ -32,21 +32,22 @@ def test_a_busy_machine_writes_every_five_minutes_and_an_idle_one_under_1_mb_a_d
     with boot(cpus=1, icount=True, append=HITS, qemu_args=disk_of(tmp_path / "empty")) as guest:
         busy, idle, journal = guest.run(f"""
             {MOUNT}; systemctl stop pevd; systemctl start pevd
+            sleep 10; lines=$(journalctl -b -q | wc -l)
             for minute in $(seq 32); do
                 {PROGRAMS}/alpha hit 300; sleep 60; stat -c %.3Y {FOLDER}/*.pevh
             done | uniq | xargs
             sleep 15m; before="$({WRITTEN}) $({WAKE_UPS})"
             sleep 8h; echo $before $({WRITTEN}) $({WAKE_UPS})
-            journalctl -b -q | grep -ci 'history' || true
+            journalctl -b -q | tail -n +$((lines + 1)) | grep -ci history || true
             """, timeout=600).stdout.splitlines()
 
     times = [float(time) for time in busy.split()][1:]
     gaps = [round(later - earlier) for earlier, later in zip(times, times[1:])]
     written, woken, written_after, woken_after = map(int, idle.split())
-    print(f"busy: {gaps} s between writes; idle: {3 * (written_after - written)} bytes a day, "
+    print(f"busy: writes at {busy}; idle: {3 * (written_after - written)} bytes a day, "
           f"{(woken_after - woken) / 2880:.2f} wake-ups in 10 s")
 
-    assert len(gaps) >= 4 and all(300 <= gap < 330 for gap in gaps)
+    assert len(gaps) >= 5 and all(300 <= gap < 330 for gap in gaps)
     assert 0 < 3 * (written_after - written) <= 10**6
     assert journal == "0"
 
