@@ -4,8 +4,15 @@
 #include <ctype.h>
 #include <endian.h>
 #include <inttypes.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+
+#define READ_STEP_USEC 5000
+#define READ_STEPS 400
+
+static const struct sockaddr_un address = { AF_UNIX, "/run/systemd/journal/socket" };
 
 static const struct {
 	const char *name, *message_id;
@@ -57,9 +64,29 @@ void journal_entry_add_number(JournalEntry *entry, const char *prefix, const cha
 	journal_entry_add(entry, prefix, name, text);
 }
 
+static bool await_read(int fd)
+{
+	int unread = 0;
+
+	for (int i = 0; i < READ_STEPS && ioctl(fd, SIOCOUTQ, &unread) == 0 && unread > 0; i++)
+		usleep(READ_STEP_USEC);
+
+	return unread == 0;
+}
+
+/*
+ * journald looks the sender's unit up in /proc, so the entry of one that has exited lacks it. It is
+ * done with an entry once it reads the next, and it ignores an empty one.
+ */
+static void await_stored(int fd)
+{
+	if (await_read(fd) && sendto(fd, "", 0, MSG_NOSIGNAL | MSG_DONTWAIT,
+				     (const struct sockaddr *)&address, sizeof(address)) == 0)
+		(void)await_read(fd);
+}
+
 int journal_entry_send_within(JournalEntry *entry, const Buffer *message, uint64_t usec)
 {
-	static const struct sockaddr_un address = { AF_UNIX, "/run/systemd/journal/socket" };
 	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct timeval timeout = { (time_t)(usec / USEC_PER_SEC), (long)(usec % USEC_PER_SEC) };
 
@@ -77,6 +104,8 @@ int journal_entry_send_within(JournalEntry *entry, const Buffer *message, uint64
 		   sizeof(address)) < 0)
 		return negative_errno();
 
+	if (usec > 0)
+		await_stored(fd);
 	return 0;
 }
 

@@ -30,5 +30,8 @@ void journal_entry_add_number(JournalEntry *entry, const char *prefix, const cha
 
 /* Fails if journald is not there or not keeping up; the caller can try again later. */
 int journal_entry_send(JournalEntry *entry, const Buffer *message);
-/* For a process that has no later. It waits up to `usec` for room in journald's queue. */
+/*
+ * For a process that has no later. It waits up to `usec` for room in journald's queue, and then a few
+ * seconds at most until journald has seen who sent it.
+ */
 int journal_entry_send_within(JournalEntry *entry, const Buffer *message, uint64_t usec);
