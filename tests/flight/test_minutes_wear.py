@@ -30,7 +30,7 @@ def test_a_busy_machine_writes_every_five_minutes_and_an_idle_one_under_1_mb_a_d
         boot, tmp_path):
     # With icount, the guest's clock leaps over the time in which it has nothing to do.
     with boot(cpus=1, icount=True, append=HITS, qemu_args=disk_of(tmp_path / "empty")) as guest:
-        busy, idle, journal = guest.run(f"""
+        busy, idle, *journal = guest.run(f"""
             {MOUNT}; systemctl stop pevd; systemctl start pevd
             sleep 10; lines=$(journalctl -b -q | wc -l)
             for minute in $(seq 32); do
@@ -38,7 +38,7 @@ def test_a_busy_machine_writes_every_five_minutes_and_an_idle_one_under_1_mb_a_d
             done | uniq | xargs
             sleep 15m; before="$({WRITTEN}) $({WAKE_UPS})"
             sleep 8h; echo $before $({WRITTEN}) $({WAKE_UPS})
-            journalctl -b -q | tail -n +$((lines + 1)) | grep -ci history || true
+            journalctl -b -q | tail -n +$((lines + 1)) | grep -i history || true
             """, timeout=600).stdout.splitlines()
 
     times = [float(time) for time in busy.split()][1:]
@@ -49,7 +49,7 @@ def test_a_busy_machine_writes_every_five_minutes_and_an_idle_one_under_1_mb_a_d
 
     assert len(gaps) >= 5 and all(300 <= gap < 330 for gap in gaps)
     assert 0 < 3 * (written_after - written) <= 10**6
-    assert journal == "0"
+    assert journal == []
 
 
 @pytest.fixture(scope="module")

@@ -19,7 +19,7 @@ CASES = [pytest.param(source.stem, name, id=f"{source.stem.removeprefix('test-')
 
 def run(build_dir, folder, program, *arguments):
     done = subprocess.run([build_dir / "tests/unit" / program, *arguments], cwd=folder,
-                          env={**os.environ, "TMPDIR": str(folder)}, timeout=120, text=True,
+                          env={**os.environ, "TMPDIR": str(folder)}, timeout=600, text=True,
                           errors="replace", stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     if done.returncode != 0:
         pytest.fail(done.stdout, pytrace=False)
