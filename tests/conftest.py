@@ -5,20 +5,23 @@ import functools
 import os
 import shutil
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
-from pevdev import guest, image, lasting, product, qemu, splats
-from pevdev.kernel import FLAVOURS
+from pevdev import guest, image, lasting, product, qemu, releases, splats
+from pevdev.kernel import ARM64_FLAVOURS, FLAVOURS
 from pevdev.ui import DevError
 
 
 def pytest_addoption(parser):
     parser.addoption("--kernel", choices=FLAVOURS, default="patched",
                      help="the kernel that guests boot unless a test names one")
+    parser.addoption("--release", choices=releases.GUESTS, default=releases.host(),
+                     help="the release of Debian that guests boot unless a test names one")
     parser.addoption("--all", action="store_true", help="also run the tests marked slow")
 
 
@@ -83,8 +86,13 @@ def boot_any(pytestconfig):
     default = pytestconfig.getoption("kernel")
 
     @functools.cache
-    def image_for(kernel, setup):
+    def build(kernel, setup):
         return build_in_view(pytestconfig, lambda: image.build(kernel, setup))
+
+    def image_for(kernel, setup=image.Setup()):
+        if not setup.release and kernel not in ARM64_FLAVOURS:
+            setup = replace(setup, release=pytestconfig.getoption("release"))
+        return build(kernel, setup)
 
     def optional_path(path):
         return None if path is None else Path(path).resolve()
@@ -92,11 +100,11 @@ def boot_any(pytestconfig):
     @contextmanager
     def boot(cpus=2, append="", overlay=None, initrd_overlay=None, kernel=None, qemu_args=(),
              share=None, icount=False, record=False, initramfs="dracut", bus="dbus-daemon",
-             extra=(), again=None, wait=guest.Guest.wait_for_boot):
+             extra=(), again=None, wait=guest.Guest.wait_for_boot, release=None):
         if not record:  # It takes seconds under emulation.
             append += " systemd.mask=pevd-record.service"
         machine = qemu.Machine(kernel=kernel or default, cpus=cpus, append=append,
-                               setup=image.Setup(initramfs, bus, tuple(extra)),
+                               setup=image.Setup(initramfs, bus, tuple(extra), release=release),
                                overlay=optional_path(overlay),
                                initrd_overlay=optional_path(initrd_overlay),
                                share=optional_path(share), icount=icount, qemu_args=qemu_args)
@@ -109,9 +117,10 @@ def boot_any(pytestconfig):
                 if running.alive or not again:
                     require_clean_kernel_log(running)
 
-    def keep(overlay=None, kernel=None, initramfs="dracut", bus="dbus-daemon", extra=()):
+    def keep(overlay=None, kernel=None, initramfs="dracut", bus="dbus-daemon", extra=(),
+             release=None):
         """`with boot.lasting() as machine:`, and then `boot(again=machine)` for each boot."""
-        setup = image.Setup(initramfs, bus, tuple(extra))
+        setup = image.Setup(initramfs, bus, tuple(extra), release=release)
         return lasting.create(image_for(kernel or default, setup), optional_path(overlay))
 
     boot.image_for = image_for

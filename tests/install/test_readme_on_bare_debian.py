@@ -32,8 +32,8 @@ def linux(in_view):
 
 
 @pytest.fixture(scope="module")
-def base(in_view):
-    return in_view(lambda: debian.root(BARE, "debian-bare"))
+def base(in_view, pytestconfig):
+    return in_view(lambda: debian.root(pytestconfig.getoption("release"), BARE, "debian-bare"))
 
 
 def make_root(root, base, linux, on_mirror):

@@ -7,14 +7,14 @@ import subprocess
 
 import pytest
 
-from pevdev import image, qemu
+from pevdev import qemu
 
 
 @pytest.mark.slow
 @pytest.mark.background
 def test_a_real_boot_gives_a_record_and_leaves_the_disk_as_it_was(boot, pytestconfig, tmp_path):
     machine = qemu.Machine(kernel=pytestconfig.getoption("kernel"))
-    built = image.build(machine.kernel)  # The fixture has built it, in view.
+    built = boot.image_for(machine.kernel)
     files, out = tmp_path / "my files, 1", tmp_path / "my boots, 2"
     files.mkdir()
     (files / "kernel").symlink_to(built.kernel.image)

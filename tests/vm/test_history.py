@@ -13,7 +13,7 @@ from booting import (BOOTS, GATE_LINKS, MS, failed_units, link_unit, read_record
                      write)
 from driving import (KILL_PEVD, PROGRAMS, eventually, folded, initrd_unit, journal, pevctl,
                      python, snapshot, top, weight_in)
-from pevdev import image, judging, planted, qemu
+from pevdev import judging, planted, qemu
 from powercut import LoggedDisk
 
 TICK = 4 * MS
@@ -390,7 +390,7 @@ def test_on_a_kernel_older_than_6_1_the_map_of_tasks_is_preallocated(recorded):
 def test_a_busy_initcall_in_fresh_boots_is_found_against_stored_ones(boot, build_dir, tmp_path):
     case, = (case for case in planted.CASES if case.name == "busy-initcall")
     with qemu.scratch_folder() as scratch:
-        subprocess.run([*planted.bench_command(case, image.build("patched"), scratch),
+        subprocess.run([*planted.bench_command(case, boot.image_for("patched"), scratch),
                         "--boots", "3", "-o", tmp_path], check=True)
 
     result = judging.check(build_dir / "pevd/cli/pevctl",

@@ -7,7 +7,6 @@ import struct
 import pytest
 
 from driving import AS_NOBODY, PMU, PROGRAMS, python, snapshot, top
-from pevdev import image
 
 REASONS = {
     "no_such_event": "no such tracepoint",
@@ -156,7 +155,7 @@ def test_boot_hz_ends_with_the_boot(plain):
 @pytest.mark.slow
 def test_bootconfig_defines_an_event_and_page_faults_have_their_addresses(boot, pytestconfig,
                                                                           tmp_path):
-    initrd = image.build(pytestconfig.getoption("kernel")).initrd(None, tmp_path).read_bytes()
+    initrd = boot.image_for(pytestconfig.getoption("kernel")).initrd(None, tmp_path).read_bytes()
     text = b'kernel.perf_persistent = "clear", "page-faults,period=1"\n\0'
     text += bytes(-(len(initrd) + len(text)) % 4)
     (tmp_path / "both").write_bytes(

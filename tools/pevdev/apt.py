@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import cache, packages, paths, proc
+from . import cache, paths, proc, releases
 from .ui import DevError, say
 
 
@@ -46,7 +46,7 @@ def candidate_field(name: str, field: str) -> str:
     if not (found := look()):
         update()
         if not (found := look()):
-            raise DevError(f"apt does not know {name}; is {packages.RELEASE}-security enabled?")
+            raise DevError(f"apt does not know {name}; is {releases.host()}-security enabled?")
     return found[1]
 
 
@@ -66,6 +66,12 @@ def download_dependency(architecture: str, name: str, out: Path) -> None:
         proc.run(["apt-get", "download", "-q", *options, package], cwd=out)
 
 
+def mirror_settings() -> list[str]:
+    """How the host's apt is told to reach its mirror, and whether it takes an old snapshot."""
+    return proc.output(["apt-config", "dump", "--no-empty", "Acquire::http::Proxy",
+                        "Acquire::https::Proxy", "Acquire::Check-Valid-Until"]).splitlines()
+
+
 def debian_sources() -> list[str]:
     """sources.list lines for the Debian mirrors that the host uses."""
     def look() -> list[str]:
@@ -76,8 +82,8 @@ def debian_sources() -> list[str]:
     if not (lines := look()):
         update()
         lines = look()
-    suites = [packages.RELEASE + suffix for suffix in ("", "-updates", "-security")]
+    suites = [releases.host() + suffix for suffix in ("", "-updates", "-security")]
     sources = sorted({line for line in lines if line.split()[2] in suites})
     if not sources:
-        raise DevError(f"apt has no Debian {packages.RELEASE} source; ./dev needs Debian 12")
+        raise DevError(f"apt has no source for Debian {releases.host()}")
     return sources

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import apt, cache, packages, proc
+from . import apt, cache, debian, packages, proc, releases
 from .ui import say
 
 TRIPLET = "aarch64-linux-gnu"
@@ -65,8 +65,7 @@ def _unpacked() -> Path:
     def unpack(out: Path) -> None:
         say("making the Debian guest for arm64 (a minute or two, once)")
         tarball = out / "root.tar"
-        proc.run(proc.as_root(["mmdebstrap", *options, packages.RELEASE, "-",
-                               *apt.debian_sources()]), stdout=tarball)
+        debian.bootstrap(releases.host(), options, tarball)
         (out / "root").mkdir()
         proc.run(["tar", "-xpf", tarball, "--no-same-owner", "--exclude=./dev/*",
                   *(f"--exclude=./usr/share/{name}" for name in ("doc", "info", "locale", "man"))],
@@ -77,7 +76,7 @@ def _unpacked() -> Path:
         proc.run(["apt-get", "download", "-q", "dracut-core"], cwd=out)
         proc.run(["dpkg-deb", "--extract", next(out.glob("*.deb")), out / "host"])
 
-    return cache.artefact("debian-arm64", cache.key(packages.RELEASE, *options), unpack, 1)
+    return cache.artefact("debian-arm64", cache.key(releases.host(), *options), unpack, 1)
 
 
 def _ldconfig(tree: Path) -> list[str]:

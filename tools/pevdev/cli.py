@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import (guest, image, kernel, kernelpackage, kerneltree, lint, package, packages, paths,
-               proc, qemu, scripts, soak, source, testing)
+               proc, qemu, releases, scripts, soak, source, testing)
 from .bench import boots, meter, parts
 from .ui import DevError, say
 
@@ -48,8 +48,14 @@ def _add_kernel(parser: argparse.ArgumentParser) -> None:
                         help="debug adds lockdep and KASAN; stock is Debian's (default: patched)")
 
 
-def _add_machine(parser: argparse.ArgumentParser) -> None:
+def _add_guest(parser: argparse.ArgumentParser) -> None:
     _add_kernel(parser)
+    parser.add_argument("--release", choices=releases.GUESTS,
+                        help="the guest's release of Debian (default: the host's)")
+
+
+def _add_machine(parser: argparse.ArgumentParser) -> None:
+    _add_guest(parser)
     add = parser.add_argument
     add("--arch", choices=["x86_64", "arm64"], default="x86_64",
         help="arm64 has hardware events, and only the patched kernel (default: x86_64)")
@@ -125,13 +131,13 @@ def _parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=text, description=text, epilog=epilog,
                                    allow_abbrev=False)
 
-    _add_kernel(command("demo", "build everything, boot it and show what it does"))
-    _add_kernel(command("test", "run the tests",
-                        f"Name suites first ({', '.join(testing.suites())}); "
-                        "the other arguments go to pytest."))
+    _add_guest(command("demo", "build everything, boot it and show what it does"))
+    _add_guest(command("test", "run the tests",
+                       f"Name suites first ({', '.join(testing.suites())}); "
+                       "the other arguments go to pytest."))
     _add_machine(command("vm", "boot a fresh guest that runs this checkout",
                          "Arguments after -- go to QEMU."))
-    _add_kernel(command("build", "build the guest without booting it"))
+    _add_guest(command("build", "build the guest without booting it"))
     _add_output(command("package", "build pevd's Debian packages"))
     _add_kernel_package(command("kernel-package", "build Debian packages of the patched kernel"))
     _add_soak(command("soak", "take the runs that are too long for the tests"))
@@ -151,7 +157,8 @@ def _vm(args: argparse.Namespace, qemu_args: list[str]) -> int:
         if args.kernel not in ("patched", "stock") or args.kvm:
             raise DevError("--arch arm64 goes with no --kvm, and with no --kernel but stock")
         args.kernel = kernel.ARM64_STOCK if args.kernel == "stock" else kernel.ARM64_FLAVOUR
-    setup = image.Setup(args.initramfs, args.bus, kernel_package=args.kernel_package)
+    setup = image.Setup(args.initramfs, args.bus, kernel_package=args.kernel_package,
+                        release=args.release)
     machine = qemu.Machine(kernel=args.kernel, setup=setup, cpus=args.cpus,
                            append=" ".join(args.append), share=args.share, overlay=args.overlay,
                            initrd_overlay=args.initrd_overlay, icount=args.icount, kvm=args.kvm,
@@ -174,7 +181,7 @@ def _dispatch(argv: list[str]) -> int:
 
     if args.command == "test":
         suites = list(itertools.takewhile(lambda word: not word.startswith("-"), rest))
-        return testing.run(suites, args.kernel, rest[len(suites):] + passed_on)
+        return testing.run(suites, args.kernel, args.release, rest[len(suites):] + passed_on)
     if unknown := rest + ([] if args.command == "vm" else passed_on):
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
 
@@ -182,8 +189,8 @@ def _dispatch(argv: list[str]) -> int:
         case "vm":
             return _vm(args, passed_on)
         case "demo":
-            machine = qemu.Machine(kernel=args.kernel, setup=image.Setup(lean=True),
-                                   overlay=paths.GUEST / "demo")
+            setup = image.Setup(lean=True, release=args.release)
+            machine = qemu.Machine(kernel=args.kernel, setup=setup, overlay=paths.GUEST / "demo")
             return scripts.run(machine, (paths.GUEST / "demo.sh").read_bytes())
         case "soak":
             return soak.run(args.runs, args.records, args.boots, args.kernel, args.seed, args.size)
@@ -193,7 +200,8 @@ def _dispatch(argv: list[str]) -> int:
         case "lint":
             return lint.run(args.linters)
         case "build":
-            say(f"the guest is in {image.build(args.kernel).folder}")
+            built = image.build(args.kernel, image.Setup(release=args.release))
+            say(f"the guest is in {built.folder}")
         case "package":
             print(*package.export(args.output), sep="\n")
         case "kernel-package":

@@ -5,7 +5,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import apt, cache, overlay, packages, proc
+from . import apt, cache, overlay, packages, proc, releases
+from .archive import Archive
 from .ui import say
 
 # $1 is the root, and $2 what appears in it as /mnt.
@@ -20,8 +21,18 @@ exec chroot "$root" env -i PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractiv
 """
 
 
-def root(names: Sequence[str] = packages.GUEST, kind: str = "debian") -> Path:
+def bootstrap(release: str, options: Sequence[str], tarball: Path) -> None:
+    sources = apt.debian_sources() if release == releases.host() else Archive((release,)).sources()
+    # mmdebstrap reads none of the host's settings.
+    settings = [f"--aptopt={line}" for line in apt.mirror_settings()]
+    proc.run(proc.as_root(["mmdebstrap", *options, *settings, release, "-", *sources]),
+             stdout=tarball)
+
+
+def root(release: str, names: Sequence[str] = packages.GUEST, kind: str = "debian") -> Path:
     """The unpacked tree. The user owns every file in it; in the guest, root does."""
+    if release != "bookworm":
+        names, kind = [*names, *packages.ONCE_ESSENTIAL], f"{kind}-{release}"
     options = [
         "--variant=essential",
         "--architectures=amd64",
@@ -31,17 +42,16 @@ def root(names: Sequence[str] = packages.GUEST, kind: str = "debian") -> Path:
           for name in ("doc", "info", "locale", "man")),
     ]
 
-    def bootstrap(out: Path) -> None:
-        say("making the Debian guest (a few minutes, once)")
+    def make(out: Path) -> None:
+        say(f"making the Debian {release} guest (a few minutes, once)")
         tarball = out / "root.tar"
-        proc.run(proc.as_root(["mmdebstrap", *options, packages.RELEASE, "-",
-                               *apt.debian_sources()]), stdout=tarball)
+        bootstrap(release, options, tarball)
         (out / "root").mkdir()
         proc.run(["tar", "-xpf", tarball, "--no-same-owner", "--exclude=./dev/*"],
                  cwd=out / "root")
         tarball.unlink()
 
-    return cache.artefact(kind, cache.key(packages.RELEASE, *options), bootstrap, 2) / "root"
+    return cache.artefact(kind, cache.key(release, *options), make, 2) / "root"
 
 
 def download(base: Path, names: Sequence[str]) -> list[Path]:
@@ -49,12 +59,14 @@ def download(base: Path, names: Sequence[str]) -> list[Path]:
     def fetch(out: Path) -> None:
         say(f"fetching {' '.join(names)}")
         (out / "partial").mkdir()
+        release = releases.of(base)
         proc.run(["apt-get", "install", "-qy", "--download-only", "--no-install-recommends",
+                  *([] if release == releases.host() else Archive((release,)).options()),
                   "-o", f"Dir::State::status={base}/var/lib/dpkg/status",
                   "-o", f"Dir::Cache::archives={out}", "-o", "Dir::Cache::pkgcache=",
                   "-o", "Debug::NoLocking=true", *names])
 
-    folder = cache.artefact("debs", cache.key(base.parent.name, *names), fetch, 8)
+    folder = cache.artefact("debs", cache.key(base.parent.name, *names), fetch, 16)
     return sorted(folder.glob("*.deb"))
 
 

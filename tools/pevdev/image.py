@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import (apt, arm64, cache, debian, kernel, kernelpackage, overlay, package, packages, paths,
-               proc, product)
+               proc, product, releases)
 from .ui import DevError, say
 
 DISK_SIZE = "2G"
@@ -63,19 +63,22 @@ class Setup:
     kernel_package: Path | None = None
     # No tests, man pages or packages, and none of the tools that they need.
     lean: bool = False
+    # Of Debian. None is the host's.
+    release: str | None = None
 
 
 def build(flavour: str, setup: Setup = Setup()) -> Image:
     if flavour in kernel.ARM64_FLAVOURS:
         return _build_arm64(flavour, setup)
 
+    release = releases.for_guest(setup.release)
     # All that needs sudo comes first, for its ticket would not outlast a kernel build.
     apt.install([*packages.IMAGE, *packages.VM, *product.needs(setup.lean),
                  *([] if setup.lean else packages.PACKAGE)])
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
         installed = Path(name, "installed")
         # These mostly wait for the network, so pevd compiles meanwhile.
-        bootstrap = pool.submit(debian.root)
+        bootstrap = pool.submit(debian.root, release)
         fetch = pool.submit(kernel.get, flavour) if flavour.startswith("stock") else None
         product.install(installed, setup.lean)
         base = bootstrap.result()
@@ -100,7 +103,7 @@ def build(flavour: str, setup: Setup = Setup()) -> Image:
 def _build_arm64(flavour: str, setup: Setup) -> Image:
     """No program of the guest's can install a package, so this is always lean."""
     if setup != Setup():
-        raise DevError("the arm64 guest has no other initramfs, bus, kernel or packages")
+        raise DevError("the arm64 guest has no other release, initramfs, bus, kernel or packages")
 
     apt.install([*packages.KERNEL, *product.needs(lean=True)])
     base, linux = arm64.root(), kernel.get(flavour)

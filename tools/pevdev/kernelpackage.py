@@ -9,7 +9,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import apt, cache, kbuild, kernel, packages, proc, series, source
+from . import apt, cache, kbuild, kernel, packages, proc, releases, series, source
 from .ui import DevError, say
 
 PATCHED = {
@@ -79,7 +79,7 @@ def build(request: Request, out: Path) -> list[Path]:
 
     def make(*args: str) -> None:
         proc.run(["make", "-C", tree.path, f"O={folder}", f"-j{request.jobs}", *args], env={
-            **kbuild.IDENTITY, "KDEB_CHANGELOG_DIST": packages.RELEASE, "KBUILD_VERBOSE": "0",
+            **kbuild.IDENTITY, "KDEB_CHANGELOG_DIST": releases.host(), "KBUILD_VERBOSE": "0",
             # The debug package takes gigabytes, and pevd names the kernel's frames without it.
             "DEB_BUILD_PROFILES": "pkg.linux-upstream.nokerneldbg"})
 

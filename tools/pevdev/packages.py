@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Every Debian package that ./dev uses."""
 
-RELEASE = "bookworm"
 KERNEL_SOURCE = "linux-source-6.12"
 STOCK_KERNEL = "linux-image-6.12-amd64"
 STOCK_KERNEL_ARM64 = "linux-image-6.12-arm64"
@@ -52,6 +51,8 @@ GUEST = [
     "libbpf1", "libdw1", "libelf1", "libinih1", "libjson-c5", "libtraceevent1", "libyajl2",
     "zlib1g",
 ]
+# Essential in Debian 12, and no longer from 13 on.
+ONCE_ESSENTIAL = ["login"]
 # Added to it for each choice of ./dev vm's --initramfs and --bus. The first is the default.
 INITRAMFS: dict[str, list[str]] = {
     "dracut": [], "dracut-no-systemd": [], "initramfs-tools": ["initramfs-tools-core"],

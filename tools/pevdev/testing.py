@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 from xml.etree import ElementTree
 
-from . import apt, guest, image, packages, paths, proc
+from . import apt, guest, image, packages, paths, proc, releases
 from .ui import DevError, say
 
 ON_REQUEST = {"arm64", "flight", "install", "perfetto", "series"}
@@ -88,21 +88,22 @@ def _in_two_lanes(chosen: Sequence[str], options: Sequence[str]) -> Tally:
     return sum(passed for passed, _ in results), sum(failed for _, failed in results)
 
 
-def _run(chosen: Sequence[str], kernel: str, extra: Sequence[str]) -> Tally:
+def _run(chosen: Sequence[str], kernel: str, release: str, extra: Sequence[str]) -> Tally:
     if unknown := [name for name in chosen if name not in suites()]:
         raise DevError(f"no suite named {unknown[0]}; there are: {' '.join(suites())}")
     apt.install(packages.TEST)
     usual = [name for name in suites() if name not in ON_REQUEST]
-    options = [f"--kernel={kernel}", *extra]
+    options = [f"--kernel={kernel}", f"--release={release}", *extra]
     if chosen or set(extra) - {"--all"}:
         return _pytest(_folders(chosen or usual), options)
-    image.build(kernel)  # First, so that nothing competes with a kernel build.
+    # First, so that nothing competes with a kernel build.
+    image.build(kernel, image.Setup(release=release))
     return _in_two_lanes(usual, [*options, "--durations=10"])
 
 
-def run(chosen: Sequence[str], kernel: str, extra: Sequence[str]) -> int:
+def run(chosen: Sequence[str], kernel: str, release: str | None, extra: Sequence[str]) -> int:
     try:
-        passed, failed = _run(chosen, kernel, extra)
+        passed, failed = _run(chosen, kernel, releases.for_guest(release), extra)
     except DevError as error:
         say(f"error: {error}")
         passed, failed = 0, 1
