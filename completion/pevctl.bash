@@ -12,25 +12,26 @@ _pevctl() {
 	local filters="--phase $span $samples"
 	local -A options=(
 		[status]=""
-		[counts]="--per-cpu --phase $span $stored"
+		[counts]="--per-cpu --phase --event --cpu $span $stored"
 		[top]="$filters --by --limit $stored --debuginfod"
-		[profile]="$filters --format --output $stored --debuginfod"
-		[functions]="--phase $stored"
-		[events]="$span $stored"
+		[profile]="$filters $stored --debuginfod"
+		[functions]="--phase --limit $stored"
+		[events]="--phase --event --cpu --limit $span $stored"
 		[timeline]="$span $samples --limit $stored"
-		[metrics]="--output"
-		[record]="--output --directory --now --once --follow"
-		[boots]="--directory"
-		[show]="--directory --output --debuginfod"
-		[why]="--boot --directory --until --limit --steps --shutdown"
-		[trace]="--until --output $stored"
-		[blame]="--directory --phase --limit"
-		[diff]="--directory --limit $span $samples"
-		[check]="--baseline --config --directory --format --log --budgets-only"
-		[accept]="--directory"
-		[report]="--baseline --config --output $span $samples $stored"
+		[metrics]=""
+		[record]="--directory --now --once --follow"
+		[boots]="--directory --limit $span"
+		[show]="$stored --debuginfod"
+		[why]="$stored --until --limit --steps --shutdown"
+		[trace]="--until $stored"
+		[blame]="$stored --phase --limit"
+		[diff]="$stored --limit $span $samples"
+		[check]="--baseline --config $stored --log --budgets-only"
+		[accept]="$stored"
+		[report]="--baseline --config $span $samples $stored"
 		["check-config"]=""
 		[cmdline]="--config --flight"
+		[help]=""
 	)
 	local cur=$2 prev=$3 command="" words="" word
 
@@ -44,23 +45,29 @@ _pevctl() {
 	case $prev,$command,$cur in
 	--phase,*) words="kernel initrd userspace boot runtime" ;;
 	--by,*) words="symbol object task unit address" ;;
-	--format,check,*) words="text junit tap" ;;
-	--format,*) words="folded pprof perf svg" ;;
+	--format,check,*) words="text json junit tap" ;;
+	--format,profile,*) words="folded svg pprof perf json" ;;
+	--format,record,* | --format,show,*) words="json json.gz tar" ;;
+	--format,metrics,*) words="prometheus json" ;;
+	--format,report,*) words=html ;;
+	--format,trace,*) words=perfetto ;;
+	--format,*) words="text json" ;;
 	--event,*) words=$(_pevctl_events "$1") ;;
-	--unit,* | --until,why,* | --until,trace,*)
+	-u,* | --unit,* | --until,why,* | --until,trace,*)
 		words=$(systemctl list-units --plain --no-legend 2>/dev/null | cut -d' ' -f1)
 		;;
 	-[SU],* | --since,* | --until,*) words="yesterday today now" ;;
-	--last,* | --cpu,* | --limit,*) ;;
+	--last,* | --cpu,* | -n,* | --limit,*) ;;
 	-[obD],* | --output,* | --boot,* | --directory,* | --baseline,* | --config,*)
 		compopt -o default
 		;;
 	*,,-*) words="--json --help --version" ;;
-	*,,*) words=${!options[*]} ;;
-	*,*,-*) words="${options[$command]} --json --help" ;;
+	*,,* | *,help,*) words=${!options[*]} ;;
+	*,*,-*) words="${options[$command]} --output --format --json --help" ;;
 	*,counts,* | *,events,*) words=$(_pevctl_events "$1") ;;
 	*,show,* | *,why,* | *,trace,* | *,blame,* | *,diff,* | *,check,* | \
-		*,accept,* | *,report,* | *,check-config,*)
+		*,accept,* | *,report,* | *,check-config,* | *,top,* | *,profile,* | \
+		*,functions,* | *,timeline,*)
 		compopt -o default
 		;;
 	esac

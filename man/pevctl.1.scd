@@ -9,6 +9,8 @@ pevctl - show the kernel's counts and samples, and what made a boot slow
 
 *pevctl* [_COMMAND_] [_OPTIONS_]
 
+*pevctl help* [_COMMAND_]
+
 # DESCRIPTION
 
 *pevctl* asks *pevd*(8) over D-Bus, which needs root or a granted group. Commands
@@ -17,33 +19,38 @@ that are given files need neither the daemon nor root.
 Root needs no system bus, so *pevctl* also works in rescue and emergency mode,
 and in the emergency shell of the initramfs.
 
-A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path.
+A _BOOT_ is an offset or ID as *journalctl -b* takes them, or a record's path. It can
+be given as an argument or with *--boot*.
 
 A _SPAN_ is *--since*, *--until* or both, or *--last*. *counts*, *top*, *profile*,
 *events*, *timeline*, *diff* and *report* answer for it from the history, which
 only root may read. The answer says what time it covers, and what part has no data.
+
+An option that a command does not take is an error, and so is a filter that is
+given twice. Work that takes more than half a second shows its
+progress on stderr, if that is a terminal and the output is not JSON.
 
 # COMMANDS
 
 *status*
 	The mode, events, CPUs, losses and pevd's own cost. This is the default.
 
-*counts* [_NAME_...]
+*counts* [_BOOT_] [_NAME_...]
 	Counts since boot.
 
-*top*
+*top* [_BOOT_]
 	Where the samples fall. On a terminal it is live; *q* ends it.
 
-*profile*
+*profile* [_BOOT_]
 	The sampled stacks.
 
-*functions*
+*functions* [_BOOT_]
 	Times of the kernel functions in *perf_persistent_graph=*.
 
-*events* [_NAME_...]
+*events* [_BOOT_] [_NAME_...]
 	The recorded rare events, such as machine checks and OOM kills.
 
-*timeline* [_SPAN_]
+*timeline* [_BOOT_] [_SPAN_]
 	For each interval, the rates of events and the heaviest units. Reboots, steps
 	of the clock and gaps are marked. The default span is the last hour.
 
@@ -54,9 +61,9 @@ only root may read. The answer says what time it covers, and what part has no da
 	Wait for the boot to finish, and store its record. In the initramfs it needs
 	*-o*, and does not wait.
 
-*boots*
+*boots* [_SPAN_]
 	List the recorded boots, with their phases and how each stopped: *shutdown*,
-	*panic*, *unclean* or *unknown*.
+	*panic*, *unclean* or *unknown*. A _SPAN_ selects those that started in it.
 
 *show* [_BOOT_]
 	The whole record, as JSON.
@@ -102,10 +109,14 @@ only root may read. The answer says what time it covers, and what part has no da
 *cmdline*
 	Print the boot parameters that make the configured events persistent.
 
+*help* [_COMMAND_]
+	List the commands, or show one command's options and examples.
+
 # OPTIONS
 
 *--json*
-	Print JSON. Every command takes it.
+	The same as *--format json*. For *record*, *report* and *trace*, it prints what
+	was done as JSON, and leaves the format of their file alone.
 
 *--phase* _P_
 	*kernel* (until init runs), *initrd* (until switch-root), *userspace* (until
@@ -114,7 +125,8 @@ only root may read. The answer says what time it covers, and what part has no da
 *--event* _NAME_
 	For *top*, *profile* and the other commands that take a _SPAN_ and show samples:
 	a sampled event. The default is *cpu_clock*;
-	*off_cpu* is the time that tasks were asleep.
+	*off_cpu* is the time that tasks were asleep. For *counts* and *events*, it is
+	the same as a _NAME_.
 
 *--last* _LENGTH_
 	The recent past, as in *5min* or *2d*. It goes back by whole minutes, and
@@ -126,17 +138,21 @@ only root may read. The answer says what time it covers, and what part has no da
 	*"2026-12-30 03:10"*, *yesterday* or *-1h*. For *why* and *trace*, *--until*
 	takes a unit.
 
-*--unit* _UNIT_, *--cpu* _N_
-	Where *--event* applies: only this systemd unit, or this CPU. A unit is named
-	as for *systemctl*(1), so *.service* may be left out, and a glob selects many.
+*-u*, *--unit* _UNIT_
+	Only the samples of this systemd unit. It is named as for *systemctl*(1), so
+	*.service* may be left out, and a glob selects many.
+
+*--cpu* _N_
+	Only this CPU's samples, counts or rare events.
 
 *--by* _WHAT_
 	For *top*: *symbol*, *object*, *task*, *unit* or *address*. An object is a
 	program, a library, a module or the kernel. With *off_cpu*, the symbol is the
 	function that wanted the sleep, and not the scheduler.
 
-*--limit* _N_
-	For *top*, *timeline*, *why*, *blame* and *diff*: how many rows; *0* for all.
+*-n*, *--limit* _N_
+	For *top*, *timeline*, *why*, *blame*, *diff* and *functions*: how many rows to
+	show. For *boots* and *events*: how many of the latest. *0* shows all.
 
 *--shutdown*
 	For *why*: explain the shutdown in place of the boot. Without a _BOOT_ it is
@@ -149,16 +165,21 @@ only root may read. The answer says what time it covers, and what part has no da
 	For *counts*: each CPU's share.
 
 *--format* _FORMAT_
-	For *profile*: *folded*, *pprof*, *perf* or *svg*. For *check*: *text*, *junit*
-	or *tap*.
+	Most commands write *text* or *json*. *profile* writes *folded*, *svg*, *pprof*,
+	*perf* or *json*, and *check* also *junit* or *tap*. *record* and *show* write
+	*json*, *json.gz* or *tar*, *metrics* writes *prometheus* or *json*, *report*
+	writes *html*, and *trace* writes *perfetto*.
 
 *-o*, *--output* _FILE_
-	For *profile*, *metrics*, *record*, *show*, *report* and *trace*: where to write.
-	A record is a tar file if the name ends in _.tar_, and otherwise JSON in gzip.
+	Write to this file, or with *-* to stdout. Without *--format* or *--json*, the
+	end of the name chooses the format, in either case: _.json_, _.json.gz_, _.tar_,
+	_.folded_, _.svg_, _.pb.gz_ (pprof), _.data_ (perf), _.xml_ (junit), _.tap_,
+	_.prom_, _.html_ or _.pftrace_. A name that promises a format which the command
+	lacks is an error. Any other name gets the command's default.
 
 *-b*, *--boot* _BOOT_
-	Point *counts*, *top*, *profile*, *functions* or *events* at a recorded boot.
-	With a _SPAN_, and for *timeline*, take only that boot's part of the history.
+	The same as the argument _BOOT_. With a _SPAN_, and for *timeline*, it takes only
+	that boot's part of the history.
 
 *--debuginfod*
 	For *show*, and for *top* and *profile* of a recorded boot: fetch the symbols
@@ -198,7 +219,7 @@ only root may read. The answer says what time it covers, and what part has no da
 	For *check*: send the verdict to the journal.
 
 *-h*, *--help*, *--version*
-	Print a summary, or the version.
+	Print the command's help, or the version.
 
 # EXIT STATUS
 
@@ -209,7 +230,7 @@ An empty answer is not an error; stderr says why it is empty.
 
 A flame graph of the boot:
 
-	pevctl profile --phase boot --format svg -o boot.svg
+	pevctl profile --phase boot -o boot.svg
 
 What ran at ten past three, and in the last two minutes of the previous boot?
 

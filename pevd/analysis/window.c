@@ -83,6 +83,19 @@ static int check_order(HistorySpan span, const char *since, const char *until)
 			 span.from == span.to ? "the same as" : "after", until);
 }
 
+int window_parse_times(const char *since, const char *until, int64_t now, HistorySpan *out)
+{
+	int r = 0;
+
+	*out = (HistorySpan){ NULL, INT64_MIN, INT64_MAX };
+	if (since)
+		r = parse_time(since, false, now, &out->from);
+	if (until && r == 0)
+		r = parse_time(until, true, now, &out->to);
+
+	return r ?: check_order(*out, since, until);
+}
+
 static void set_boot(Window *w, const char *boot_id)
 {
 	const HistoryBoot *boot = history_boot(w->history, boot_id);
@@ -283,14 +296,9 @@ static void take_last(Window *w, int64_t length, const char *directory, int64_t 
 
 int window_init(Window *w, History *history, const WindowRequest *request, int64_t now)
 {
-	HistorySpan wall = { NULL, INT64_MIN, INT64_MAX };
-	int r = 0;
+	HistorySpan wall;
+	int r = window_parse_times(request->since, request->until, now, &wall);
 
-	if (request->since)
-		r = parse_time(request->since, false, now, &wall.from);
-	if (request->until && r == 0)
-		r = parse_time(request->until, true, now, &wall.to);
-	r = r ?: check_order(wall, request->since, request->until);
 	if (r < 0)
 		return r;
 

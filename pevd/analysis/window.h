@@ -26,6 +26,9 @@ typedef struct Window {
 /* The running system's with NULL. A folder is a copy of HISTORY_FOLDER, or of its parent. */
 int window_open_history(const char *directory, History **out);
 
+/* As a span of the wall clock, which is open where a time is NULL. */
+int window_parse_times(const char *since, const char *until, int64_t now, HistorySpan *out);
+
 /* `now` is the wall clock from before the history was opened. */
 int window_init(Window *w, History *history, const WindowRequest *request, int64_t now);
 /*

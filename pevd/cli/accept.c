@@ -35,7 +35,7 @@ static int print_outcome(const Arguments *args, const Catalog *catalog, const Ca
 /* A finding can name a boot that has been retired, which no other command shows. */
 static int read_boot(const Arguments *args, Catalog *catalog, Boot **out)
 {
-	const char *name = args->names[0] ?: "0";
+	const char *name = args->boot ?: "0";
 	const CatalogEntry *entry = catalog_find(catalog, name);
 
 	return entry ? catalog_read(entry, WITH_OWNERS, out) :
@@ -48,12 +48,8 @@ int command_accept(const Arguments *args)
 	CLEANUP(catalog_clear) Catalog catalog = {};
 	const char *folder = args->directory ?: BOOTS_DIR, *unfinished;
 	const CatalogEntry *entry;
-	int r;
+	int r = catalog_open(&catalog, args->directory) ?: read_boot(args, &catalog, &boot);
 
-	if (args->names[0] && args->names[1])
-		return log_error(-EINVAL, "accept takes one boot: the first of the new normal.");
-
-	r = catalog_open(&catalog, args->directory) ?: read_boot(args, &catalog, &boot);
 	if (r != 0)
 		return r;
 

@@ -7,37 +7,96 @@
 #include "base/log.h"
 #include "base/span.h"
 
-static const struct option options[] = {
-	{ "json", no_argument, NULL, ARG_JSON },
-	{ "per-cpu", no_argument, NULL, ARG_PER_CPU },
-	{ "phase", required_argument, NULL, ARG_PHASE },
-	{ "event", required_argument, NULL, ARG_EVENT },
-	{ "by", required_argument, NULL, ARG_BY },
-	{ "last", required_argument, NULL, ARG_LAST },
-	{ "unit", required_argument, NULL, ARG_UNIT },
-	{ "cpu", required_argument, NULL, ARG_CPU },
-	{ "format", required_argument, NULL, ARG_FORMAT },
-	{ "output", required_argument, NULL, ARG_OUTPUT },
-	{ "limit", required_argument, NULL, ARG_LIMIT },
-	{ "boot", required_argument, NULL, ARG_BOOT },
-	{ "directory", required_argument, NULL, ARG_DIRECTORY },
-	{ "baseline", required_argument, NULL, ARG_BASELINE },
-	{ "config", required_argument, NULL, ARG_CONFIG },
-	{ "now", no_argument, NULL, ARG_NOW },
-	{ "once", no_argument, NULL, ARG_ONCE },
-	{ "follow", no_argument, NULL, ARG_FOLLOW },
-	{ "log", no_argument, NULL, ARG_LOG },
-	{ "budgets-only", no_argument, NULL, ARG_BUDGETS_ONLY },
-	{ "since", required_argument, NULL, ARG_SINCE },
-	{ "until", required_argument, NULL, ARG_UNTIL },
-	{ "shutdown", no_argument, NULL, ARG_SHUTDOWN },
-	{ "steps", no_argument, NULL, ARG_STEPS },
-	{ "debuginfod", no_argument, NULL, ARG_DEBUGINFOD },
-	{ "flight", no_argument, NULL, ARG_FLIGHT },
-	{ "help", no_argument, NULL, ARG_HELP },
-	{ "version", no_argument, NULL, ARG_VERSION },
+/* getopt_long() returns an option's position plus this, which is past all letters. */
+#define FIRST_LONG 256
+
+/* An alias may set these. Of any other option, two values would seem to select both. */
+#define OVERRIDABLE (ARG_DIRECTORY | ARG_LIMIT | ARG_BY | ARG_FORMAT)
+
+#define VALUE(name, member) name, offsetof(Arguments, member)
+#define NO_VALUE NULL, 0
+
+const Option options[] = {
+	{ "boot", 'b', ARG_BOOT, VALUE("BOOT", boot), "The same as the argument BOOT" },
+	{ "directory", 'D', ARG_DIRECTORY, VALUE("DIR", directory),
+	  "Read this copy of /var/lib/pevd, or folder of records" },
+	{ "phase", 0, ARG_PHASE, VALUE("PHASE", phase),
+	  "Only kernel, initrd, userspace, boot (those three) or runtime" },
+	{ "since", 'S', ARG_SINCE, VALUE("TIME", since),
+	  "From this time on, such as 03:10, yesterday or -1h" },
+	{ "until", 'U', ARG_UNTIL, VALUE("TIME", until), "Up to this time" },
+	{ "last", 0, ARG_LAST, VALUE("LENGTH", last_ns),
+	  "Only the last 90s, 5min, 2d or the like" },
+	{ "event", 0, ARG_EVENT, VALUE("NAME", event),
+	  "Whose samples to use: cpu_clock (the default) for CPU time, off_cpu for time asleep, or another sampled event" },
+	{ "unit", 'u', ARG_UNIT, VALUE("UNIT", unit),
+	  "Only this systemd unit, or those of a glob" },
+	{ "cpu", 0, ARG_CPU, VALUE("N", cpu), "Only this CPU" },
+	{ "per-cpu", 0, ARG_PER_CPU, NO_VALUE, "Add a column for each CPU" },
+	{ "by", 0, ARG_BY, VALUE("WHAT", by),
+	  "Rank by symbol (the default), object, task, unit or address" },
+	{ "limit", 'n', ARG_LIMIT, VALUE("N", limit), "Show at most N rows; 0 shows all" },
+	{ "steps", 0, ARG_STEPS, NO_VALUE, "Also list each step of the critical path" },
+	{ "shutdown", 0, ARG_SHUTDOWN, NO_VALUE,
+	  "Explain the boot's shutdown; without a BOOT, the last one that was recorded" },
+	{ "baseline", 0, ARG_BASELINE, VALUE("PATH", baseline),
+	  "Compare with this record, or folder of records, and not with earlier boots" },
+	{ "config", 0, ARG_CONFIG, VALUE("FILE", config),
+	  "Read these settings in place of the machine's" },
+	{ "budgets-only", 0, ARG_BUDGETS_ONLY, NO_VALUE, "Judge nothing but the budgets" },
+	{ "log", 0, ARG_LOG, NO_VALUE, "Send the verdict to the journal" },
+	{ "now", 0, ARG_NOW, NO_VALUE, "Do not wait; record the boot as it stands" },
+	{ "once", 0, ARG_ONCE, NO_VALUE, "Do nothing if the finished boot has its record" },
+	{ "follow", 0, ARG_FOLLOW, NO_VALUE,
+	  "Also record a boot that is overdue, again and again until it has finished" },
+	{ "flight", 0, ARG_FLIGHT, NO_VALUE,
+	  "Also reserve memory for the flight recorder, which keeps the last seconds before a panic or a reset" },
+	{ "debuginfod", 0, ARG_DEBUGINFOD, NO_VALUE,
+	  "Fetch the symbols that a record lacks from the servers in $DEBUGINFOD_URLS" },
+	{ "output", 'o', ARG_OUTPUT, VALUE("FILE", output),
+	  "Write to FILE, or with - to stdout. The end of the name chooses the format" },
+	{ "format", 0, ARG_FORMAT, VALUE("FORMAT", format), "Write" },
+	{ "json", 0, ARG_JSON, NO_VALUE, "The same as --format json" },
+	{ "help", 'h', ARG_HELP, NO_VALUE, "Show this help" },
+	{ "version", 0, ARG_VERSION, NO_VALUE, "Show the version" },
 	{},
 };
+
+#define N_OPTIONS (ELEMENTSOF(options) - 1)
+
+/* The table as getopt_long() wants it. */
+typedef struct Parser {
+	struct option names[N_OPTIONS + 1];
+	char letters[2 * N_OPTIONS + 3];
+	const char *values[N_OPTIONS]; /* as they were typed */
+} Parser;
+
+static void parser_init(Parser *p)
+{
+	char *letter;
+
+	*p = (Parser){};
+	letter = stpcpy(p->letters, "+:");
+	for (size_t i = 0; i < N_OPTIONS; i++) {
+		const Option *o = &options[i];
+
+		p->names[i] = (struct option){ o->name, o->value ? required_argument : no_argument,
+					       NULL, FIRST_LONG + (int)i };
+		if (o->letter)
+			*letter++ = o->letter;
+		if (o->letter && o->value)
+			*letter++ = ':';
+	}
+}
+
+static const Option *option_of(int code)
+{
+	for (size_t i = 0; i < N_OPTIONS; i++)
+		if (code == FIRST_LONG + (int)i || (code != 0 && code == options[i].letter))
+			return &options[i];
+
+	return NULL;
+}
 
 static int parse_number(const char *option, const char *text, uint32_t *out)
 {
@@ -45,99 +104,75 @@ static int parse_number(const char *option, const char *text, uint32_t *out)
 	unsigned long long number = strtoull(text, &end, 10);
 
 	if (!isdigit(*text) || *end || number > UINT32_MAX)
-		return log_error(-EINVAL, "%s takes a number, not \"%s\".", option, text);
+		return log_error(-EINVAL, "--%s takes a number, not \"%s\".", option, text);
 
 	*out = number;
 	return 0;
 }
 
-static int take_option(Arguments *args, int option)
+static int take_value(Parser *p, Arguments *args, const Option *o, const char *text)
 {
-	args->given |= option;
+	const char **earlier = &p->values[o - options];
+	void *value = (char *)args + o->offset;
+	bool is_repeated = *earlier && !streq(*earlier, text);
 
-	switch (option) {
-	case ARG_PHASE:
-		args->phase = optarg;
-		return 0;
-	case ARG_EVENT:
-		args->event = optarg;
-		return 0;
-	case ARG_BY:
-		args->by = optarg;
-		return 0;
-	case ARG_UNIT:
-		args->unit = optarg;
-		return 0;
-	case ARG_FORMAT:
-		args->format = optarg;
-		return 0;
-	case ARG_OUTPUT:
-		args->output = optarg;
-		return 0;
-	case ARG_BOOT:
-		args->boot = optarg;
-		return 0;
-	case ARG_DIRECTORY:
-		args->directory = optarg;
-		return 0;
-	case ARG_BASELINE:
-		args->baseline = optarg;
-		return 0;
-	case ARG_CONFIG:
-		args->config = optarg;
-		return 0;
-	case ARG_SINCE:
-		args->since = optarg;
-		return 0;
-	case ARG_UNTIL:
-		args->until = optarg;
-		return 0;
-	case ARG_CPU:
-		return parse_number("--cpu", optarg, &args->cpu);
-	case ARG_LIMIT:
-		return parse_number("--limit", optarg, &args->limit);
-	case ARG_LAST:
-		if (span_parse(optarg, &args->last_ns) < 0)
-			return log_error(-EINVAL,
-					 "--last takes a span such as 30s, 5min or 1h, not \"%s\".",
-					 optarg);
-		return 0;
-	default:
-		return 0;
-	}
+	if (is_repeated && !(o->flag & OVERRIDABLE))
+		return log_error(-EINVAL, "--%s is given twice, as \"%s\" and as \"%s\". Give one.",
+				 o->name, *earlier, text);
+	if (is_repeated)
+		log_warning("--%s is given twice, so \"%s\" replaces \"%s\".", o->name, text,
+			    *earlier);
+	*earlier = text;
+
+	if (o->flag & (ARG_CPU | ARG_LIMIT))
+		return parse_number(o->name, text, value);
+	if (o->flag != ARG_LAST)
+		*(const char **)value = text;
+	else if (span_parse(text, value) < 0)
+		return log_error(-EINVAL,
+				 "--last takes a span such as 30s, 5min or 1h, not \"%s\".", text);
+
+	return 0;
 }
 
-static int long_form(int option)
+static int take_option(Parser *p, Arguments *args, int argc, char *argv[])
 {
-	switch (option) {
-	case 'b':
-		return ARG_BOOT;
-	case 'D':
-		return ARG_DIRECTORY;
-	case 'h':
-		return ARG_HELP;
-	case 'o':
-		return ARG_OUTPUT;
-	case 'S':
-		return ARG_SINCE;
-	case 'U':
-		return ARG_UNTIL;
-	default:
-		return option;
+	const char *word = argv[optind];
+	int code = getopt_long(argc, argv, p->letters, p->names, NULL);
+	const Option *o = option_of(code == ':' || code == '?' ? optopt : code);
+
+	if (!o) {
+		args->unknown = args->unknown ?: word;
+		return 0;
 	}
+	if (code == '?')
+		return log_error(-EINVAL, "--%s takes no value.", o->name);
+
+	args->given |= o->flag;
+	if (!o->value)
+		return 0;
+
+	/* As in "-o --json", where the next option would pass for a file's name. */
+	if (code == ':' || (optarg == argv[optind - 1] && startswith(optarg, "--")))
+		return log_error(-EINVAL, "--%s needs a value, as in --%s %s.", o->name, o->name,
+				 o->value);
+
+	return take_value(p, args, o, optarg);
 }
 
 int arguments_parse(int argc, char *argv[], Arguments *out)
 {
 	/* Words are moved to the front, into places that getopt_long() has passed. */
 	char **words = argv + 1;
+	Parser parser;
 	size_t n = 0;
 
 	*out = (Arguments){};
+	parser_init(&parser);
 
 	while (optind < argc) {
 		char *next = argv[optind];
-		int option, r;
+		int r;
 
 		if (streq(next, "--")) {
 			while (++optind < argc)
@@ -150,47 +185,13 @@ int arguments_parse(int argc, char *argv[], Arguments *out)
 			continue;
 		}
 
-		option = getopt_long(argc, argv, "+b:D:ho:S:U:", options, NULL);
-		if (option == '?')
-			return log_error(-EINVAL, "See pevctl --help.");
-
-		r = take_option(out, long_form(option));
+		r = take_option(&parser, out, argc, argv);
 		if (r < 0)
 			return r;
 	}
 
 	words[n] = NULL;
-	out->command = n > 0 ? *words++ : "status";
+	out->command = n > 0 ? *words++ : NULL;
 	out->names = words;
-	if (words[0])
-		out->given |= ARG_NAMES;
-
-	return 0;
-}
-
-int arguments_check(const Arguments *args, unsigned int allowed)
-{
-	unsigned int extra = args->given & ~allowed;
-
-	for (const struct option *option = options; option->name; option++)
-		if (extra & option->val)
-			return log_error(-EINVAL, "%s has no --%s. See pevctl --help.",
-					 args->command, option->name);
-
-	if (extra & ARG_NAMES)
-		return log_error(-EINVAL, "%s takes no \"%s\". See pevctl --help.", args->command,
-				 args->names[0]);
-	if (args->given & ARG_PHASE && args->given & ARG_LAST)
-		return log_error(-EINVAL, "--phase and --last exclude each other.");
-	if (args->phase && (args->since || args->until))
-		return log_error(-EINVAL, "--phase and --%s exclude each other.",
-				 args->since ? "since" : "until");
-	if (args->since && args->given & ARG_LAST)
-		return log_error(-EINVAL, "--since and --last exclude each other.");
-	if (args->given & ARG_DEBUGINFOD && allowed & ARG_BOOT && !(args->given & ARG_STORED))
-		return log_error(
-			-EINVAL,
-			"--debuginfod names the frames of a record, since the daemon has no network. Add --boot BOOT.");
-
 	return 0;
 }

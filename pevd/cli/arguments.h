@@ -17,7 +17,6 @@ typedef enum Argument {
 	ARG_LIMIT = 1 << 10,
 	ARG_HELP = 1 << 11,
 	ARG_VERSION = 1 << 12,
-	ARG_NAMES = 1 << 13, /* words after the command */
 	ARG_BOOT = 1 << 14,
 	ARG_DIRECTORY = 1 << 15,
 	ARG_BASELINE = 1 << 16,
@@ -39,13 +38,28 @@ typedef enum Argument {
 #define ARG_SAMPLES (ARG_EVENT | ARG_UNIT | ARG_CPU)
 #define ARG_SPAN (ARG_SINCE | ARG_UNTIL | ARG_LAST)
 #define ARG_STORED (ARG_BOOT | ARG_DIRECTORY)
-#define ARG_COMPARISON (ARG_NAMES | ARG_DIRECTORY | ARG_BASELINE | ARG_CONFIG)
+#define ARG_COMPARISON (ARG_STORED | ARG_BASELINE | ARG_CONFIG)
+/* Every command takes these. */
+#define ARG_COMMON (ARG_JSON | ARG_FORMAT | ARG_OUTPUT | ARG_HELP)
+
+typedef struct Option {
+	const char *name;
+	char letter; /* may be 0 */
+	Argument flag;
+	const char *value; /* what the help calls it; NULL if it takes none */
+	size_t offset; /* of that value in Arguments */
+	const char *help;
+} Option;
+
+/* In the order of the help. The last has no name. */
+extern const Option options[];
 
 /* A string is NULL unless it was given. */
 typedef struct Arguments {
 	unsigned int given;
 	const char *command;
 	char **names; /* ends in NULL */
+	const char *unknown; /* the first word that looks like an option, and is none */
 	const char *phase, *event, *by, *unit, *format, *output;
 	const char *boot, *directory, *baseline, *config, *since, *until;
 	uint64_t last_ns;
@@ -53,6 +67,14 @@ typedef struct Arguments {
 	uint32_t cpu, limit;
 } Arguments;
 
-/* These two log what is wrong. The first rearranges `argv`. */
+/*
+ * It logs what is wrong with an option's value. It rearranges `argv`, and leaves `names` room for one
+ * more word for each option.
+ */
 int arguments_parse(int argc, char *argv[], Arguments *out);
-int arguments_check(const Arguments *args, unsigned int allowed);
+
+/* That of --limit, where 0 stands for all. */
+static inline size_t arguments_limit(const Arguments *args, size_t by_default)
+{
+	return args->given & ARG_LIMIT ? args->limit ?: SIZE_MAX : by_default;
+}

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "cli/ask.h"
 
+#include <inttypes.h>
+
 #include "base/log.h"
 #include "system/client.h"
 
@@ -28,6 +30,22 @@ int ask_json(const char *method, const Arguments *args, json_object **out)
 
 	r = json_from_message(reply, out);
 	return r < 0 ? log_error_errno(r, "Cannot read pevd's reply") : 0;
+}
+
+int ask_counts(const Arguments *args, json_object **out)
+{
+	int r = ask_json("Counts", &(Arguments){ .phase = args->phase }, out);
+
+	if (r != 0 || !(args->given & ARG_CPU))
+		return r;
+
+	json_object_object_foreach(*out, name, per_cpu) {
+		(void)name;
+		if (args->cpu >= json_length(per_cpu))
+			return log_error(-EINVAL, "There is no CPU %" PRIu32 ".", args->cpu);
+	}
+
+	return 0;
 }
 
 int ask_snapshot(json_object **out)

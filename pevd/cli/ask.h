@@ -10,6 +10,8 @@
 int ask(const char *method, const Arguments *args, sd_bus_message **reply);
 int ask_json(const char *method, const Arguments *args, json_object **out);
 
+/* Each event's counts by CPU in --phase. It fails for a phase or a --cpu that pevd does not have. */
+int ask_counts(const Arguments *args, json_object **out);
 int ask_snapshot(json_object **out);
 /* Fails, with the reason, unless this event runs. */
 int ask_check_event(json_object *snapshot, const char *name);

@@ -170,13 +170,8 @@ int command_blame(const Arguments *args)
 	CLEANUP(boot_freep) Boot *boot = NULL;
 	CLEANUP(blame_clear) Blame blame = {};
 	PhaseRange range;
-	int r;
+	int r = stored_open(args, WITH_OWNERS, &boot, &range) ?: blame_boot(boot, range, &blame);
 
-	if (args->names[0] && args->names[1])
-		return log_error(-EINVAL, "blame takes one boot. To compare two, use pevctl diff.");
-
-	r = stored_open(args, args->names[0], WITH_OWNERS, &boot, &range) ?:
-		    blame_boot(boot, range, &blame);
 	if (r != 0)
 		return r;
 

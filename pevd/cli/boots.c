@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include <inttypes.h>
 
+#include "analysis/window.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/json.h"
@@ -72,6 +74,44 @@ static void set_offsets(Overview *o, const char *directory)
 
 	for (int64_t i = 0; i < n; i++)
 		o->rows.items[i].offset = i <= zero ? i - zero : i + 1;
+}
+
+/* Keeps the boots that started in the span. As in the history, a copy ends with its data. */
+static int select_span(Overview *o, const Arguments *args)
+{
+	int64_t now = (int64_t)clock_now(CLOCK_REALTIME), end = args->directory ? 0 : now;
+	size_t n = 0, n_undated = 0;
+	HistorySpan span;
+	int r = window_parse_times(args->since, args->until, now, &span);
+
+	if (r < 0)
+		return r;
+
+	FOR_EACH(row, o->rows)
+		end = MAX(end, args->directory ? row->realtime : 0);
+	if (args->given & ARG_LAST)
+		span.from = MAX(args->until ? span.to : end, 0) -
+			    (int64_t)MIN(args->last_ns, (uint64_t)INT64_MAX);
+
+	FOR_EACH(row, o->rows)
+		if (!known(row->realtime))
+			n_undated++;
+		else if (row->realtime >= span.from && row->realtime < span.to)
+			o->rows.items[n++] = *row;
+	o->rows.n = n;
+
+	if (n_undated > 0)
+		log_warning("Boots whose start is unknown are left out: %zu.", n_undated);
+	return 0;
+}
+
+static void select_latest(Overview *o, size_t limit)
+{
+	if (o->rows.n <= limit)
+		return;
+
+	memmove(o->rows.items, o->rows.items + o->rows.n - limit, limit * sizeof(Row));
+	o->rows.n = limit;
 }
 
 static bool has_many_hosts(const Overview *o)
@@ -171,6 +211,7 @@ int command_boots(const Arguments *args)
 {
 	CLEANUP(overview_clear) Overview o = {};
 	Arena *arena = &o.catalog.arena;
+	bool has_records;
 	int r = boots_check_store(args->directory) ?: catalog_open(&o.catalog, args->directory);
 
 	if (r < 0)
@@ -187,12 +228,22 @@ int command_boots(const Arguments *args)
 		return log_oom();
 
 	set_offsets(&o, args->directory);
+	has_records = o.rows.n > 0;
+	r = args->given & ARG_SPAN ? select_span(&o, args) : 0;
+	if (r < 0)
+		return r;
+
+	select_latest(&o, arguments_limit(args, SIZE_MAX));
 	if (args->given & ARG_JSON)
 		return print_json(&o);
 	if (o.rows.n > 0)
 		return print_table(&o);
 
-	log_info("%s has no boot records. pevctl record stores the running boot's.",
-		 args->directory ?: BOOTS_DIR);
+	if (has_records)
+		log_info(
+			"No recorded boot started in that span. For the latest boots, use --limit.");
+	else
+		log_info("%s has no boot records. pevctl record stores the running boot's.",
+			 args->directory ?: BOOTS_DIR);
 	return 0;
 }

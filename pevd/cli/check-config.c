@@ -117,7 +117,7 @@ int command_check_config(const Arguments *args)
 
 	r = settings_log_problems(&settings, LOG_ERR);
 	if (args->given & ARG_JSON)
-		return print_json(&settings) ?: r;
+		return print_json(&settings) ?: r < 0 ? EXIT_ERROR : 0;
 	if (r < 0)
 		return r;
 

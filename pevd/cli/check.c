@@ -11,12 +11,10 @@
 
 static VerdictFormat *format_of(const char *name)
 {
-	if (streq(name, "text"))
-		return verdict_put_text;
 	if (streq(name, "junit"))
 		return verdict_put_junit;
 
-	return streq(name, "tap") ? verdict_put_tap : NULL;
+	return streq(name, "tap") ? verdict_put_tap : verdict_put_text;
 }
 
 static int print(VerdictFormat *format, const Verdict *verdict)
@@ -44,27 +42,19 @@ static int log_verdict(const Arguments *args, const Check *check)
 
 int command_check(const Arguments *args)
 {
-	VerdictFormat *format = format_of(args->format ?: "text");
 	CLEANUP(checking_clear) Checking c = {};
 	const Verdict *verdict = &c.check.verdict;
-	int r;
+	int r = checking_run(&c, args);
 
-	if (!format)
-		return log_error(-EINVAL,
-				 "There is no format called \"%s\"; use text, junit or tap.",
-				 args->format);
-	if (args->format && args->given & ARG_JSON)
-		return log_error(-EINVAL, "--json and --format exclude each other.");
-
-	r = checking_run(&c, args);
 	if (r != 0)
 		return r;
 
 	/* Under a unit the text would be in the journal a second time. */
 	if (args->given & ARG_JSON)
 		r = json_print_new(json_of_verdict(verdict, false));
-	else if (!(args->given & ARG_LOG) || args->format || isatty(STDOUT_FILENO))
-		r = print(format, verdict);
+	else if (!(args->given & ARG_LOG) || args->given & (ARG_FORMAT | ARG_OUTPUT) ||
+		 isatty(STDOUT_FILENO))
+		r = print(format_of(args->format), verdict);
 	if (r == 0 && args->given & ARG_LOG)
 		r = log_verdict(args, &c.check);
 

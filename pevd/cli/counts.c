@@ -29,13 +29,19 @@ static Share share_of(json_object *result, const char *name)
 			json_number(json_get(result, "running_ns"), name) };
 }
 
-static void add_event(json_object *result, const char *name, json_object *per_cpu, const char *unit,
-		      Share share)
+static bool is_selected(const Arguments *args, size_t cpu)
+{
+	return !(args->given & ARG_CPU) || cpu == args->cpu;
+}
+
+static void add_event(const Arguments *args, json_object *result, const char *name,
+		      json_object *per_cpu, const char *unit, Share share)
 {
 	uint64_t total = 0;
 
 	for (size_t cpu = 0; cpu < json_length(per_cpu); cpu++)
-		total += json_object_get_uint64(json_at(per_cpu, cpu));
+		if (is_selected(args, cpu))
+			total += json_object_get_uint64(json_at(per_cpu, cpu));
 
 	json_object_object_add(json_get(result, "counts"), name, json_object_new_uint64(total));
 	json_add_text(json_get(result, "units"), name, unit);
@@ -99,8 +105,8 @@ static int print_counts(json_object *result)
 	return grid_print(&grid);
 }
 
-static void add_live_event(json_object *result, json_object *snapshot, json_object *counts,
-			   const char *name, PhaseRange phases)
+static void add_live_event(const Arguments *args, json_object *result, json_object *snapshot,
+			   json_object *counts, const char *name, PhaseRange phases)
 {
 	json_object *shares = json_get(json_get(snapshot, "PhaseShares"), name);
 	Share share = {};
@@ -112,7 +118,7 @@ static void add_live_event(json_object *result, json_object *snapshot, json_obje
 		share.running += json_object_get_uint64(json_at(pair, 1));
 	}
 
-	add_event(result, name, json_get(counts, name),
+	add_event(args, result, name, json_get(counts, name),
 		  json_string(json_get(snapshot, "Units"), name), share);
 }
 
@@ -121,7 +127,7 @@ static int fetch_live(const Arguments *args, json_object *result)
 	CLEANUP(json_object_putp) json_object *snapshot = NULL;
 	CLEANUP(json_object_putp) json_object *counts = NULL;
 	/* In this order, so that the shares cover all of the counts. */
-	int r = ask_json("Counts", args, &counts) ?: ask_snapshot(&snapshot);
+	int r = ask_counts(args, &counts) ?: ask_snapshot(&snapshot);
 	PhaseRange phases = PHASE_RANGE_ALL;
 
 	if (r < 0)
@@ -138,13 +144,13 @@ static int fetch_live(const Arguments *args, json_object *result)
 			return log_error(-ENODATA,
 					 "%s was not counted in that phase; try a later one.",
 					 *name);
-		add_live_event(result, snapshot, counts, *name, phases);
+		add_live_event(args, result, snapshot, counts, *name, phases);
 	}
 
 	if (!args->names[0]) {
 		json_object_object_foreach(counts, name, per_cpu) {
 			(void)per_cpu;
-			add_live_event(result, snapshot, counts, name, phases);
+			add_live_event(args, result, snapshot, counts, name, phases);
 		}
 	}
 
@@ -156,7 +162,8 @@ static int fetch_live(const Arguments *args, json_object *result)
 }
 
 /* Returns false, and adds nothing, if the event was counted in none of these phases. */
-static bool add_stored_event(json_object *result, const BootEvent *event, PhaseRange phases)
+static bool add_stored_event(const Arguments *args, json_object *result, const BootEvent *event,
+			     PhaseRange phases)
 {
 	CLEANUP(json_object_putp) json_object *sums = json_object_new_array();
 
@@ -174,7 +181,7 @@ static bool add_stored_event(json_object *result, const BootEvent *event, PhaseR
 		json_append(sums, json_object_new_int64(sum));
 	}
 
-	add_event(result, event->name, sums, event->unit, boot_event_share(event, phases));
+	add_event(args, result, event->name, sums, event->unit, boot_event_share(event, phases));
 	return true;
 }
 
@@ -182,11 +189,11 @@ static int fetch_stored(const Arguments *args, json_object *result)
 {
 	CLEANUP(boot_freep) Boot *boot = NULL;
 	PhaseRange phases;
-	int r = stored_open(args, args->boot, WITH_SUMMARY, &boot, &phases);
+	int r = stored_open(args, WITH_SUMMARY, &boot, &phases) ?: stored_check_cpu(args, boot);
 
 	for (char **name = args->names; *name && r == 0; name++) {
 		r = stored_check_event(boot, *name);
-		if (r == 0 && !add_stored_event(result, boot_event(boot, *name), phases))
+		if (r == 0 && !add_stored_event(args, result, boot_event(boot, *name), phases))
 			r = log_error(-ENODATA,
 				      "%s was not counted in that phase; try a later one.", *name);
 	}
@@ -196,7 +203,7 @@ static int fetch_stored(const Arguments *args, json_object *result)
 		return r;
 
 	FOR_EACH(event, boot->events)
-		add_stored_event(result, event, phases);
+		add_stored_event(args, result, event, phases);
 	if (json_object_object_length(json_get(result, "counts")) == 0)
 		return log_error(-ENODATA, "Nothing was counted then; pevd's mode was \"%s\".",
 				 boot->mode ?: "");
@@ -204,21 +211,25 @@ static int fetch_stored(const Arguments *args, json_object *result)
 	return 0;
 }
 
-static void add_span_event(json_object *result, const Excerpt *e, const HistorySum *sum,
-			   Explanation *explanation)
+static void add_span_event(const Arguments *args, json_object *result, const Excerpt *e,
+			   const HistorySum *sum, Explanation *explanation)
 {
 	const char *name = sum->event.name;
+	int64_t count = history_count_on_cpu(&sum->tally, e->question.cpu);
 
-	json_set_signed(json_get(result, "counts"), name, sum->tally.count);
+	if (sum->tally.per_cpu.n == 0 && args->given & (ARG_PER_CPU | ARG_CPU))
+		explanation_add(explanation, "Of %s only the sum over the CPUs is kept.", name);
+	if (!known(count))
+		return;
+
+	json_set_signed(json_get(result, "counts"), name, count);
 	json_set_string(json_get(result, "units"), name,
 			sum->event.flags & HISTORY_EVENT_NS ? "ns" : "hits");
 	json_set_signed(json_get(result, "covered_ns"), name, sum->covered);
 	json_set_rate(json_get(result, "rates"), name,
-		      rate_of((double)sum->tally.count, sum->covered, &sum->event));
+		      rate_of((double)count, sum->covered, &sum->event));
 	if (json_get(result, "per_cpu") && sum->tally.per_cpu.n > 0)
 		json_set(json_get(result, "per_cpu"), name, json_of_numbers(sum->tally.per_cpu));
-	else if (json_get(result, "per_cpu"))
-		explanation_add(explanation, "Of %s only the sum over the CPUs is kept.", name);
 
 	excerpt_explain_event(e, sum, explanation);
 }
@@ -234,7 +245,7 @@ static int fetch_span(const Arguments *args, json_object *result)
 	if (r < 0)
 		return r;
 
-	question = history_question(span.window.span);
+	question = span_question(&span.window, args, HISTORY_NO_SAMPLES);
 	r = excerpt_init(&e, &span.window, &question);
 	if (r < 0)
 		return r;
@@ -248,12 +259,12 @@ static int fetch_span(const Arguments *args, json_object *result)
 		r = excerpt_find_counted(&e, *name, &sum);
 		if (r < 0)
 			return r;
-		add_span_event(result, &e, sum, &explanation);
+		add_span_event(args, result, &e, sum, &explanation);
 	}
 
 	FOR_EACH(sum, e.answer.sums)
 		if (!args->names[0] && known(sum->tally.count) && sum->covered > 0)
-			add_span_event(result, &e, sum, &explanation);
+			add_span_event(args, result, &e, sum, &explanation);
 
 	return span_note(&e, &explanation, result);
 }

@@ -115,6 +115,10 @@ static int compare_ranges(Comparison *c, Span *s)
 			-EINVAL,
 			"diff takes two spans, as in pevctl diff 02:00..03:00 03:00..04:00, or else --since.");
 
+	if (args->boot)
+		return log_error(-EINVAL,
+				 "Two spans say which boots they are of; leave out --boot.");
+
 	r = span_open_history(s, args);
 	for (int side = BEFORE; side <= AFTER && r == 0; side++)
 		r = window_init_range(&c->windows[side], s->history, args->directory,

@@ -232,8 +232,10 @@ int command_diff(const Arguments *args)
 
 	if (diff_is_of_spans(args))
 		return command_diff_spans(args);
-	if (args->given & ARG_SAMPLES)
-		return log_error(-EINVAL, "--event, --unit and --cpu are for a diff of two spans.");
+	if (args->given & (ARG_SAMPLES | ARG_BOOT))
+		return log_error(
+			-EINVAL,
+			"--boot, --event, --unit and --cpu are for a diff of two spans; add --since or --last. For two boots, run pevctl diff -1 0.");
 	if (!args->names[0] || !args->names[1] || args->names[2])
 		return log_error(-EINVAL,
 				 "diff takes two boots or folders, as in pevctl diff -1 0.");

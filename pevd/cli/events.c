@@ -74,11 +74,66 @@ static bool is_wanted(const Arguments *args, const char *event)
 	return !args->names[0] && (args->given & ARG_JSON || !startswith(event, "initcall_"));
 }
 
-static void add_wanted(const Arguments *args, json_object *result, json_object *all)
+/* Of a boot: the times that --phase or --last selects, without the last. */
+typedef struct Period {
+	int64_t from, to;
+} Period;
+
+static bool is_selected(const Arguments *args, Period period, const BootHit *hit)
 {
-	for (size_t i = 0; i < json_length(all); i++)
-		if (is_wanted(args, json_string(json_at(all, i), "name")))
-			json_append(json_get(result, "events"), json_object_get(json_at(all, i)));
+	return hit->time >= period.from && hit->time < period.to && is_wanted(args, hit->name) &&
+	       (!(args->given & ARG_CPU) || hit->cpu == args->cpu);
+}
+
+static void add_live_hits(const Arguments *args, Period period, json_object *all,
+			  json_object *result)
+{
+	for (size_t i = 0; i < json_length(all); i++) {
+		json_object *item = json_at(all, i);
+		BootHit hit = { .name = json_string(item, "name"),
+				.time = json_signed(item, "time_ns"),
+				.cpu = json_signed(item, "cpu") };
+
+		if (is_selected(args, period, &hit))
+			json_append(json_get(result, "events"), json_object_get(item));
+	}
+}
+
+/* A phase that has not ended lasts for ever, and one that has not begun never does. */
+static Period find_live_period(const Arguments *args, json_object *snapshot)
+{
+	json_object *ends = json_get(snapshot, "PhaseEndNs");
+	PhaseRange asked = PHASE_RANGE_ALL, current = PHASE_RANGE_ALL;
+	Period period = { INT64_MIN, INT64_MAX };
+
+	if (args->phase)
+		(void)phase_range_parse(args->phase, &asked);
+	(void)phase_range_parse(json_string(snapshot, "Phase"), &current);
+
+	if (asked.first > current.first)
+		period.from = INT64_MAX;
+	else if (asked.first > PHASE_KERNEL)
+		period.from = json_signed(ends, phase_name(asked.first - 1));
+	if (asked.last < current.first)
+		period.to = json_signed(ends, phase_name(asked.last));
+	return period;
+}
+
+/* As for the counts, a phase has what came until pevd learned of its end. */
+static Period find_stored_period(const Boot *boot, PhaseRange phases)
+{
+	Period period = { INT64_MIN, INT64_MAX };
+
+	FOR_EACH(phase, boot->phases) {
+		int64_t end = known(phase->counted_until) ? phase->counted_until : phase->end;
+
+		if (phase->phase < phases.first)
+			period.from = end;
+		if (phase->phase == phases.last && phase != list_last(boot->phases))
+			period.to = end;
+	}
+
+	return period;
 }
 
 /* The hits that were counted but are not in the list. */
@@ -110,7 +165,10 @@ static int fetch_live(const Arguments *args, json_object *result)
 	CLEANUP(json_object_putp) json_object *snapshot = NULL;
 	CLEANUP(json_object_putp) json_object *rows = NULL;
 	CLEANUP(json_object_putp) json_object *all = NULL;
-	int r = ask_json("Events", args, &rows) ?: ask_snapshot(&snapshot);
+	CLEANUP(json_object_putp) json_object *counts = NULL;
+	int r = (args->given & (ARG_PHASE | ARG_CPU) ? ask_counts(args, &counts) : 0) ?:
+			ask_json("Events", &(Arguments){}, &rows)		      ?:
+			ask_snapshot(&snapshot);
 	const char *withheld =
 		json_object_get_string(json_get(json_get(snapshot, "Unavailable"), "samples"));
 
@@ -123,9 +181,10 @@ static int fetch_live(const Arguments *args, json_object *result)
 		return r;
 
 	all = json_name_columns(rows, keys);
-	add_wanted(args, result, all);
+	add_live_hits(args, find_live_period(args, snapshot), all, result);
 	add_symbols(json_get(result, "events"));
-	explain_withheld(result, withheld);
+	if (!explain_future_phase(args, snapshot, result))
+		explain_withheld(result, withheld);
 
 	json_object_object_foreach(json_get(snapshot, "Unlisted"), name, unlisted)
 		add_missing(args, result, name,
@@ -140,7 +199,7 @@ static void add_last_hits(const Arguments *args, const Boot *boot, json_object *
 	int64_t since = stored_last_since(args, boot, boot->death.recorded_since, result);
 
 	FOR_EACH(hit, boot->last.recorded)
-		if (hit->time >= since && is_wanted(args, hit->name))
+		if (is_selected(args, (Period){ since, INT64_MAX }, hit))
 			json_append(json_get(result, "events"), json_of_hit(hit));
 }
 
@@ -148,8 +207,9 @@ static void add_last_hits(const Arguments *args, const Boot *boot, json_object *
 static int fetch_stored(const Arguments *args, json_object *result)
 {
 	CLEANUP(boot_freep) Boot *boot = NULL;
-	int r = stored_open(args, args->boot, args->wants_last_seconds ? WITH_LAST : WITH_RECORDED,
-			    &boot, NULL);
+	PhaseRange phases;
+	int r = stored_open(args, args->wants_last_seconds ? WITH_LAST : WITH_RECORDED, &boot, &phases) ?:
+			stored_check_cpu(args, boot);
 
 	for (char **name = args->names; *name && r == 0; name++) {
 		r = stored_check_event(boot, *name);
@@ -165,7 +225,7 @@ static int fetch_stored(const Arguments *args, json_object *result)
 	}
 
 	FOR_EACH(hit, boot->recorded)
-		if (is_wanted(args, hit->name))
+		if (is_selected(args, find_stored_period(boot, phases), hit))
 			json_append(json_get(result, "events"), json_of_hit(hit));
 	explain_withheld(result, boot_unavailable(boot, "samples"));
 	FOR_EACH(event, boot->events)
@@ -194,12 +254,23 @@ static int choose_recorded(const Arguments *args, const Excerpt *e, Arena *arena
 	return arena->error ? log_oom() : 0;
 }
 
+/* Of `n` hits, how many of the oldest --limit leaves out. */
+static size_t count_left_out(const Arguments *args, size_t n, json_object *result)
+{
+	size_t left_out = n - MIN(n, arguments_limit(args, SIZE_MAX));
+
+	if (left_out > 0)
+		json_set_number(result, "omitted", left_out);
+	return left_out;
+}
+
 /* They can be too many to hold as objects, so for a table they go straight to the grid. */
 static int add_span_hits(const Arguments *args, const Excerpt *e, json_object *result, Grid *grid)
 {
 	CLEANUP(explanation_clear) Explanation explanation = {};
 
-	FOR_EACH(hit, e->answer.hits) {
+	for (size_t i = count_left_out(args, e->answer.hits.n, result); i < e->answer.hits.n; i++) {
+		const HistoryHit *hit = &e->answer.hits.items[i];
 		CLEANUP(json_object_putp) json_object *item = json_of_hit(&hit->hit);
 
 		json_set_string(item, "boot_id", hit->boot_id);
@@ -234,7 +305,7 @@ static int fetch_span(const Arguments *args, json_object *result, Grid *grid)
 	if (r < 0)
 		return r;
 
-	question = history_question(span.window.span);
+	question = span_question(&span.window, args, HISTORY_NO_SAMPLES);
 	r = excerpt_init(&survey, &span.window, &question) ?:
 		    choose_recorded(args, &survey, &arena, &names);
 	if (r < 0)
@@ -250,26 +321,27 @@ static void explain_no_hits(const Arguments *args, json_object *result)
 	const char *when = args->given & ARG_SPAN ? "in that span" :
 			   stored_is_wanted(args) ? "in that boot" :
 						    "since boot";
+	const char *filters = args->given & (ARG_PHASE | ARG_CPU) ? " with those filters" : "";
 
 	if (json_length(json_get(result, "events")) > 0 || json_get(result, KEY_EMPTY))
 		return;
 
 	if (json_object_object_length(json_get(result, "missing")) > 0)
-		explain_set(result, KEY_EMPTY, "All the hits %s are lost, or too old to be listed.",
-			    when);
+		explain_set(result, KEY_EMPTY, "%s hits %s%s are lost, or too old to be listed.",
+			    filters[0] ? "Any" : "All the", when, filters);
 	else if (!args->names[0])
-		explain_set(result, KEY_EMPTY, "No rare event%s was recorded %s.",
-			    args->given & ARG_JSON ? "" : " other than an initcall", when);
+		explain_set(result, KEY_EMPTY, "No rare event%s was recorded %s%s.",
+			    args->given & ARG_JSON ? "" : " other than an initcall", when, filters);
 	else
-		explain_set(result, KEY_EMPTY, "No hit of %s was recorded %s.",
-			    args->names[1] ? "these events" : args->names[0], when);
+		explain_set(result, KEY_EMPTY, "No hit of %s was recorded %s%s.",
+			    args->names[1] ? "these events" : args->names[0], when, filters);
 }
 
 int command_events(const Arguments *args)
 {
 	CLEANUP(json_object_putp) json_object *result = json_object_new_object();
 	CLEANUP(grid_clear) Grid grid = { .n_columns = 4, .left_aligned = 1 << 2 | 1 << 3 };
-	size_t headings;
+	size_t headings, left_out;
 	int r;
 
 	grid_add_headings(&grid, "TIME CPU EVENT FIELDS");
@@ -284,6 +356,9 @@ int command_events(const Arguments *args)
 	if (r < 0)
 		return r;
 
+	left_out = count_left_out(args, json_length(json_get(result, "events")), result);
+	if (left_out > 0)
+		json_object_array_del_idx(json_get(result, "events"), 0, left_out);
 	if (grid.cells.size == headings)
 		explain_no_hits(args, result);
 	if (args->given & ARG_JSON) {
@@ -295,9 +370,13 @@ int command_events(const Arguments *args)
 	for (size_t i = 0; i < json_length(json_get(result, "events")); i++)
 		add_row(&grid, json_at(json_get(result, "events"), i));
 	r = grid_print(&grid);
+	if (json_get(result, "omitted"))
+		printf("%s earlier hits are left out; --limit 0 shows all.\n",
+		       json_string(result, "omitted"));
 	json_object_object_foreach(json_get(result, "missing"), name, n)
-		printf("%s more of %s were counted, but are lost or too old to be listed.\n",
-		       json_object_get_string(n), name);
+		printf("%s more of %s were counted%s, but are lost or too old to be listed.\n",
+		       json_object_get_string(n), name,
+		       args->given & (ARG_PHASE | ARG_CPU) ? " in all phases and on all CPUs" : "");
 	explain_print_cover(result, stdout);
 	if (!args->names[0])
 		puts(args->given & (ARG_STORED | ARG_SPAN) ?

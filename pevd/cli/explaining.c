@@ -85,11 +85,9 @@ static int open_running(Explained *e, const char *until)
 int explained_open(Explained *e, const Arguments *args)
 {
 	CLEANUP(freep) char *until = args->until ? unit_name_complete(args->until) : NULL;
-	const char *name = args->names[0] ?: args->boot ?: "0";
+	const char *name = args->boot ?: "0";
 	int r;
 
-	if (args->names[0] && (args->names[1] || args->boot))
-		return log_error(-EINVAL, "%s takes one boot.", args->command);
 	if (args->until && !until)
 		return log_oom();
 
@@ -97,8 +95,7 @@ int explained_open(Explained *e, const Arguments *args)
 	if (r <= 0)
 		return r;
 
-	r = stored_open(args, name, WITH_WAITS | (e->tells_death ? WITH_LAST : 0), &e->stored,
-			NULL);
+	r = stored_open(args, WITH_WAITS | (e->tells_death ? WITH_LAST : 0), &e->stored, NULL);
 	e->boot = e->stored;
 	return r != 0 || goes_without_path(e) ? r : path_find(&e->path, e->boot, until);
 }

@@ -12,14 +12,15 @@ static int fetch_live(const Arguments *args, Arena *arena, BootFunctions *out)
 {
 	CLEANUP(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
 
-	return ask("Functions", args, &reply) ?: live_read_functions(reply, arena, out);
+	return ask("Functions", &(Arguments){ .phase = args->phase }, &reply) ?:
+		       live_read_functions(reply, arena, out);
 }
 
 static int fetch_stored(const Arguments *args, Arena *arena, BootFunctions *out)
 {
 	CLEANUP(boot_freep) Boot *boot = NULL;
 	PhaseRange phases;
-	int r = stored_open(args, args->boot, WITH_FUNCTIONS, &boot, &phases);
+	int r = stored_open(args, WITH_FUNCTIONS, &boot, &phases);
 
 	if (r != 0)
 		return r;
@@ -84,6 +85,7 @@ int command_functions(const Arguments *args)
 		return r;
 
 	functions_sort(functions);
+	functions.n = MIN(functions.n, arguments_limit(args, SIZE_MAX));
 	if (args->given & ARG_JSON)
 		json_set(result, "functions", json_of_functions(functions));
 	explain_no_calls(args, functions, result);

@@ -101,3 +101,17 @@ int grid_print(const Grid *grid)
 
 	return 0;
 }
+
+void grid_print_wrapped(const char *text, int indent, int width)
+{
+	for (int column = indent; *text; text += strspn(text, " ")) {
+		int n = (int)strcspn(text, " ");
+
+		if (column > indent && column + 1 + n > width)
+			column = printf("\n%*s", indent, "") - 1;
+		column += printf("%s%.*s", column > indent ? " " : "", n, text);
+		text += n;
+	}
+
+	putchar('\n');
+}

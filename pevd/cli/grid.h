@@ -22,3 +22,6 @@ void grid_add_line(Grid *grid, const char *format, ...) PRINTF(2, 3);
 void grid_add_amount(Grid *grid, uint64_t amount, bool is_ns);
 
 int grid_print(const Grid *grid);
+
+/* A paragraph, from the column `indent`, where the cursor is. A word is never broken. */
+void grid_print_wrapped(const char *text, int indent, int width);

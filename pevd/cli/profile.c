@@ -81,7 +81,7 @@ static int fetch_live(const Arguments *args, Buffer *profile, uint64_t *lost, js
 		return log_error_errno(r, "Cannot read the profile");
 
 	/* The first sample may have come in between. */
-	if (profile->size > 0 && streq(args->format ?: "folded", "folded"))
+	if (profile->size > 0 && streq(args->format, "folded"))
 		json_object_object_del(notes, KEY_EMPTY);
 
 	if (ask_snapshot(&snapshot) < 0)
@@ -133,18 +133,14 @@ static int make_stream(Buffer *out, void *userdata)
 	return r;
 }
 
-static int profile_span(const Arguments *args, const char *path, const char *format,
-			json_object *notes)
+static int profile_span(const Arguments *args, const char *path, json_object *notes)
 {
 	CLEANUP(span_clear) Span span = {};
 	CLEANUP(excerpt_clear) Excerpt excerpt = {};
-	Stream stream = { &excerpt, exporter_of(format), args->given & ARG_JSON ? notes : NULL };
-	int r;
+	Stream stream = { &excerpt, exporter_of(args->format),
+			  args->given & ARG_JSON ? notes : NULL };
+	int r = span_ask_samples(&span, &excerpt, args, HISTORY_STACKS, notes);
 
-	if (!stream.exporter)
-		return log_error(-EINVAL, FORMAT_REFUSAL, format);
-
-	r = span_ask_samples(&span, &excerpt, args, HISTORY_STACKS, notes);
 	if (r < 0)
 		return r;
 
@@ -154,22 +150,16 @@ static int profile_span(const Arguments *args, const char *path, const char *for
 	return file_stream_over(path ?: "-", make_stream, &stream);
 }
 
-int command_profile(const Arguments *args)
+static int make_profile(const Arguments *args)
 {
 	CLEANUP(json_object_putp) json_object *notes = json_object_new_object();
 	CLEANUP(buffer_clear) Buffer profile = {};
 	const char *path = args->output && !streq(args->output, "-") ? args->output : NULL;
-	const char *format = args->format ?: "folded";
 	uint64_t lost = 0;
 	int r;
 
-	if (args->given & ARG_JSON && !streq(format, "folded"))
-		return log_error(-EINVAL, "--json and --format %s exclude each other.", format);
-	if (!path && isatty(STDOUT_FILENO) && (streq(format, "pprof") || streq(format, "perf")))
-		return log_error(-EINVAL, "The %s format is binary; give it a file with -o.",
-				 format);
 	if (span_is_wanted(args))
-		return profile_span(args, path, format, notes);
+		return profile_span(args, path, notes);
 
 	r = stored_is_wanted(args) ? stored_profile_export(args, &profile, &lost, notes) :
 				     fetch_live(args, &profile, &lost, notes);
@@ -187,4 +177,14 @@ int command_profile(const Arguments *args)
 			    args->event ?: PEVD_DEFAULT_EVENT,
 			    stored_is_wanted(args) ? "in that boot" : "since boot");
 	return write_profile(path, &profile);
+}
+
+int command_profile(const Arguments *args)
+{
+	Arguments asked = *args;
+
+	/* The JSON is made from folded stacks. */
+	if (args->given & ARG_JSON)
+		asked.format = "folded";
+	return make_profile(&asked);
 }

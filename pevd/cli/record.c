@@ -81,7 +81,7 @@ static void tell_pevd(Path *path)
 static int store(const Arguments *args, const Settings *settings, Recorder *rec, Path *path)
 {
 	Boot *boot = rec->snapshot.boot;
-	int r = args->output ? boot_write(boot, &rec->record, args->output) :
+	int r = args->output ? boot_write_as(boot, &rec->record, args->output, args->format) :
 			       retention_store(args->directory, boot, &rec->record, settings);
 
 	if (r < 0)
@@ -187,6 +187,7 @@ static void check_in_background(const Arguments *args)
 	if (pid == 0)
 		exit(command_check(&(Arguments){ .given = ARG_LOG,
 						 .names = (char *[]){ NULL },
+						 .format = "text",
 						 .directory = args->directory }) != 0);
 	if (pid < 0)
 		log_warning_errno(negative_errno(), "Cannot check the unfinished boot");
@@ -257,10 +258,10 @@ int command_record(const Arguments *args)
 	uint64_t deadline;
 	int r;
 
-	if (args->output && streq(args->output, "-") &&
-	    (args->given & ARG_JSON || isatty(STDOUT_FILENO)))
-		return log_error(-EINVAL,
-				 "A record is compressed; give it a file or a pipe of its own.");
+	if (!args->output && args->given & ARG_FORMAT)
+		return log_error(
+			-EINVAL,
+			"The stored record is always a tar file; for --format, add -o FILE.");
 	if (args->output && args->given & (ARG_ONCE | ARG_FOLLOW))
 		return log_error(-EINVAL, "%s is for the stored record, and not for -o.",
 				 args->given & ARG_ONCE ? "--once" : "--follow");

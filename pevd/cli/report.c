@@ -50,10 +50,10 @@ static int report_span(const Arguments *args)
 	const HistorySum *sum;
 	int r;
 
-	if (args->given & (ARG_NAMES | ARG_BASELINE | ARG_CONFIG))
+	if (args->given & (ARG_BASELINE | ARG_CONFIG))
 		return log_error(
 			-EINVAL,
-			"The report of a span judges no boots, so it takes no BOOT, --baseline or --config.");
+			"The report of a span judges no boots, so it takes no --baseline or --config.");
 
 	r = span_open(&s, args);
 	if (r < 0)
@@ -87,10 +87,10 @@ int command_report(const Arguments *args)
 
 	if (r < 0 || args->given & ARG_SPAN)
 		return r ?: report_span(args);
-	if (args->given & (ARG_SAMPLES | ARG_BOOT))
+	if (args->given & ARG_SAMPLES)
 		return log_error(
 			-EINVAL,
-			"--boot, --event, --unit and --cpu are for the report of a span; add --since or --last.");
+			"--event, --unit and --cpu are for the report of a span; add --since or --last.");
 
 	r = checking_run(&c, args);
 	return r ?: write_page(args->output, &c.check) ?: print_outcome(args, &c.check.verdict);

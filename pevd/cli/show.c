@@ -10,18 +10,14 @@ int command_show(const Arguments *args)
 	CLEANUP(record_clear) Record record = {};
 	CLEANUP(buffer_clear) Buffer text = {};
 	CLEANUP(boot_freep) Boot *boot = NULL;
-	int r;
+	int r = stored_open(args, WITH_ALL, &boot, NULL);
 
-	if (args->names[0] && args->names[1])
-		return log_error(-EINVAL, "show takes one boot.");
-
-	r = stored_open(args, args->names[0], WITH_ALL, &boot, NULL);
 	if (r == 0 && args->given & ARG_DEBUGINFOD)
 		r = stored_profile_name(args, boot, NULL);
 	if (r < 0)
 		return r;
-	if (args->output && !streq(args->output, "-"))
-		return boot_write(boot, &record, args->output);
+	if (!streq(args->output ?: "-", "-") || !streq(args->format, "json"))
+		return boot_write_as(boot, &record, args->output ?: "-", args->format);
 
 	boot_put_json(boot, isatty(STDOUT_FILENO), &text);
 	if (text.error)

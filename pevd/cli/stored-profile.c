@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "cli/stored-profile.h"
 
-#include <inttypes.h>
-
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/explain.h"
@@ -40,24 +38,13 @@ static int check_sampled(const Boot *boot, const char *name)
 	return 0;
 }
 
-/* Those that were offline too. */
-static uint64_t count_cpus(const Boot *boot)
-{
-	uint64_t n = or_zero(boot->system.cpus);
-
-	FOR_EACH(event, boot->events)
-		for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
-			n = MAX(n, event->counts[phase].n);
-
-	return n > 0 ? MIN(n, CPU_FOLDED) : CPU_FOLDED;
-}
-
 static int check_filters(const Arguments *args, const Boot *boot, const Query *query)
 {
 	const char *name = query->event_name;
+	int r = stored_check_cpu(args, boot);
 
-	if (args->given & ARG_CPU && args->cpu >= count_cpus(boot))
-		return log_error(-EINVAL, "That boot had no CPU %" PRIu32 ".", args->cpu);
+	if (r < 0)
+		return r;
 	if (is_off_cpu(boot, name) && (int64_t)query->to_ns <= MAX(boot->off_cpu.since, 0))
 		return log_error(-ENODATA,
 				 "off_cpu was not collected then. It begins when pevd starts.");
@@ -164,8 +151,7 @@ static void question_clear(Question *q)
 static int open_phases(Question *q, const Arguments *args, const char *name)
 {
 	PhaseRange phases;
-	int r = stored_open(args, args->boot, WITH_PROFILE, &q->boot, &phases) ?:
-			check_sampled(q->boot, name);
+	int r = stored_open(args, WITH_PROFILE, &q->boot, &phases) ?: check_sampled(q->boot, name);
 
 	if (r != 0)
 		return r;
@@ -177,7 +163,7 @@ static int open_phases(Question *q, const Arguments *args, const char *name)
 static int open_last(Question *q, const Arguments *args, const char *name, json_object *notes)
 {
 	int64_t since;
-	int r = stored_open(args, args->boot, WITH_LAST, &q->boot, NULL) ?:
+	int r = stored_open(args, WITH_LAST, &q->boot, NULL) ?:
 			stored_last_take_profile(args, q->boot, name, &since, notes);
 
 	if (r != 0)
@@ -235,19 +221,14 @@ static uint64_t count_lost(const Question *q)
 
 int stored_profile_export(const Arguments *args, Buffer *out, uint64_t *lost, json_object *notes)
 {
-	Exporter *exporter = exporter_of(args->format ?: "folded");
 	CLEANUP(question_clear) Question q = {};
-	int r;
+	int r = question_init(&q, args, SHOWN_ALL, notes);
 
-	if (!exporter)
-		return log_error(-EINVAL, FORMAT_REFUSAL, args->format);
-
-	r = question_init(&q, args, SHOWN_ALL, notes);
 	if (r != 0)
 		return r;
 
 	*lost = count_lost(&q);
-	r = boot_stacks_export(&q.stacks, &q.query, exporter, out);
+	r = boot_stacks_export(&q.stacks, &q.query, exporter_of(args->format), out);
 	return r < 0 ? log_error_errno(r, "Cannot export the profile of %s", q.boot->path) : 0;
 }
 

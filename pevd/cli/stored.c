@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "cli/stored.h"
 
+#include <inttypes.h>
+
 #include "base/log.h"
+#include "model/profile.h"
 
 static int parse_phases(const char *name, PhaseRange *out)
 {
@@ -26,14 +29,23 @@ static int parse_phases(const char *name, PhaseRange *out)
 	return 0;
 }
 
-int stored_open(const Arguments *args, const char *name, BootParts parts, Boot **out,
-		PhaseRange *phases)
+int stored_read(const Arguments *args, BootParts parts, Boot **out)
 {
 	CLEANUP(catalog_clear) Catalog catalog = {};
+	int r = boots_read(&catalog, args->directory, args->boot ?: "0", parts, out);
+
+	if (r == 0 && args->directory && !catalog.is_open && !args->wants_last_seconds &&
+	    !startswith(args->boot, args->directory))
+		log_warning("-D is not used, because \"%s\" is a path, and not an offset or ID.",
+			    args->boot);
+	return r;
+}
+
+int stored_open(const Arguments *args, BootParts parts, Boot **out, PhaseRange *phases)
+{
 	CLEANUP(boot_freep) Boot *boot = NULL;
 	PhaseRange range;
-	int r = parse_phases(args->phase ?: "boot", &range) ?:
-			boots_read(&catalog, args->directory, name ?: "0", parts, &boot);
+	int r = parse_phases(args->phase ?: "boot", &range) ?: stored_read(args, parts, &boot);
 
 	if (r != 0)
 		return r;
@@ -65,21 +77,28 @@ int stored_check_event(const Boot *boot, const char *name)
 		"That boot counted no event called \"%s\"; pevctl counts --boot lists them.", name);
 }
 
-int stored_check_output(const Arguments *args, const char *example)
+int stored_check_cpu(const Arguments *args, const Boot *boot)
 {
-	if (!args->output || !args->output[0])
-		return log_error(-EINVAL,
-				 "%s needs a file to write: add -o %s, or -o - for stdout.",
-				 args->command, example);
-	if (streq(args->output, "-") && args->given & ARG_JSON)
-		return log_error(-EINVAL, "--json and -o - both want stdout; give -o a file.");
+	uint64_t n = or_zero(boot->system.cpus);
 
-	/* As after `pevctl report -o *.tar`. */
-	if (endswith(args->output, RECORD_SUFFIX) || endswith(args->output, JSON_RECORD_SUFFIX))
-		return log_error(-EINVAL, "%s is named like a boot record; give -o a %s.",
-				 args->output, example);
+	/* Those that were offline too. */
+	FOR_EACH(event, boot->events)
+		for (Phase phase = 0; phase < N_BOOT_PHASES; phase++)
+			n = MAX(n, event->counts[phase].n);
+
+	if (args->given & ARG_CPU && args->cpu >= MIN(n ?: CPU_FOLDED, CPU_FOLDED))
+		return log_error(-EINVAL, "That boot had no CPU %" PRIu32 ".", args->cpu);
 
 	return 0;
+}
+
+int stored_check_output(const Arguments *args, const char *example)
+{
+	if (args->output && args->output[0])
+		return 0;
+
+	return log_error(-EINVAL, "%s needs a file to write: add -o %s, or -o - for stdout.",
+			 args->command, example);
 }
 
 void stored_add_amount(Grid *grid, int64_t amount, bool is_ns)

@@ -13,12 +13,15 @@ static inline bool stored_is_wanted(const Arguments *args)
 	return args->given & ARG_STORED;
 }
 
-/* The boot of that name, or with NULL the latest, and those of its phases that --phase selects. */
-int stored_open(const Arguments *args, const char *name, BootParts parts, Boot **out,
-		PhaseRange *phases);
+/* The boot that the arguments name, or else the latest. It may be a stub. */
+int stored_read(const Arguments *args, BootParts parts, Boot **out);
+/* The same, and those of its phases that --phase selects. */
+int stored_open(const Arguments *args, BootParts parts, Boot **out, PhaseRange *phases);
 /* Fails, with the reason, unless this event ran in that boot. */
 int stored_check_event(const Boot *boot, const char *name);
-/* For a command that needs -o, and writes no record. The example is as in "FILE.html". */
+/* Fails if --cpu names one that the boot did not have. */
+int stored_check_cpu(const Arguments *args, const Boot *boot);
+/* For a command that needs -o. The example is as in "FILE.html". */
 int stored_check_output(const Arguments *args, const char *example);
 
 /* A cell, which is "-" if the amount is unknown. */

@@ -246,8 +246,7 @@ int command_timeline(const Arguments *args)
 		return r;
 
 	question = span_question(&s.window, args, HISTORY_TASKS);
-	r = intervals_init(&t, &s.window, &question,
-			   args->given & ARG_LIMIT ? args->limit ?: SIZE_MAX : DEFAULT_ROWS);
+	r = intervals_init(&t, &s.window, &question, arguments_limit(args, DEFAULT_ROWS));
 	r = r ?: check_filters(&t.excerpt, args) ?: span_note_plainly(&t.excerpt, result);
 	if (r < 0)
 		return r;

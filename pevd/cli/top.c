@@ -234,6 +234,7 @@ int command_top(const Arguments *args)
 
 	top.args.event = args->event ?: PEVD_DEFAULT_EVENT;
 	top.args.by = args->by ?: "symbol";
+	top.args.format = NULL;
 	top.args.given |= ARG_LIMIT;
 	top.args.limit = PEVD_TOP_MAX_ROWS;
 
@@ -242,7 +243,7 @@ int command_top(const Arguments *args)
 	if (r != 0)
 		return r;
 
-	limit = args->given & ARG_LIMIT ? args->limit ?: SIZE_MAX : live ? SIZE_MAX : DEFAULT_ROWS;
+	limit = arguments_limit(args, live ? SIZE_MAX : DEFAULT_ROWS);
 	if (live)
 		return run_live(&top, &rows, limit);
 	if (args->given & ARG_JSON) {

@@ -50,8 +50,6 @@ int command_trace(const Arguments *args)
 
 	if (r < 0)
 		return r;
-	if (streq(args->output, "-") && isatty(STDOUT_FILENO))
-		return log_error(-EINVAL, "A trace is binary; give -o a file.");
 
 	r = explained_open(&e, args) ?: file_stream_output(args->output, put_trace, &e);
 	return r ?: print_outcome(args, e.boot);

@@ -7,24 +7,12 @@
 
 size_t why_limit(const Arguments *args)
 {
-	if (args->given & ARG_LIMIT)
-		return args->limit ?: SIZE_MAX;
-
-	return args->given & ARG_JSON ? SIZE_MAX : DEFAULT_CAUSES;
+	return arguments_limit(args, args->given & ARG_JSON ? SIZE_MAX : DEFAULT_CAUSES);
 }
 
 void why_print_wrapped(const char *text, int indent)
 {
-	for (int column = indent; *text; text += strspn(text, " ")) {
-		int n = (int)strcspn(text, " ");
-
-		if (column > indent && column + 1 + n > LINE_WIDTH)
-			column = printf("\n%*s", indent, "") - 1;
-		column += printf("%s%.*s", column > indent ? " " : "", n, text);
-		text += n;
-	}
-
-	putchar('\n');
+	grid_print_wrapped(text, indent, LINE_WIDTH);
 }
 
 void why_print_headings(void)

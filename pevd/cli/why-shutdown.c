@@ -146,16 +146,9 @@ int command_why_shutdown(const Arguments *args)
 {
 	CLEANUP(catalog_clear) Catalog catalog = {};
 	CLEANUP(boot_freep) Boot *boot = NULL;
-	const char *name = args->names[0] ?: args->boot;
-	int r;
+	int r = args->boot ? stored_read(args, WITH_SHUTDOWN, &boot) :
+			     open_last(&catalog, args->directory, &boot);
 
-	if (args->names[0] && (args->names[1] || args->boot))
-		return log_error(-EINVAL, "why takes one boot.");
-	if (args->given & ARG_UNTIL)
-		return log_error(-EINVAL, "--until and --shutdown exclude each other.");
-
-	r = name ? boots_read(&catalog, args->directory, name, WITH_SHUTDOWN, &boot) :
-		   open_last(&catalog, args->directory, &boot);
 	if (!boot)
 		return r;
 

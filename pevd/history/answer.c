@@ -132,7 +132,7 @@ static int add_sum(Answerer *a, const HistoryEvent *event)
 	return position;
 }
 
-static int64_t count_on_cpu(const HistoryTally *t, int32_t cpu)
+int64_t history_count_on_cpu(const HistoryTally *t, int32_t cpu)
 {
 	if (cpu < 0)
 		return t->count;
@@ -158,7 +158,7 @@ static void add_count(Answerer *a, uint32_t position, const HistoryTally *t, int
 
 	rate = &bucket->rates.items[position];
 	add(&rate->covered, length);
-	add(&rate->count, count_on_cpu(t, a->question->cpu));
+	add(&rate->count, history_count_on_cpu(t, a->question->cpu));
 	add(&rate->lost, t->lost);
 }
 

@@ -154,5 +154,7 @@ typedef struct HistoryAnswer {
 int history_ask(History *h, const HistoryQuestion *question, HistoryAnswer *out);
 void history_answer_clear(HistoryAnswer *a);
 
+/* On all CPUs with -1. It is UNKNOWN for one CPU if only the sum is kept. */
+int64_t history_count_on_cpu(const HistoryTally *t, int32_t cpu);
 /* NULL if it did not run in the span. */
 const HistorySum *history_sum(const HistoryAnswer *a, const char *event);

@@ -179,7 +179,6 @@ int boot_put_file(const Boot *boot, BootParts parts, Record *record, Buffer *out
 
 static int put_json_file(Boot *boot, Record *record, Buffer *out)
 {
-	CLEANUP(buffer_clear) Buffer text = {};
 	Why why;
 	int r = record_pack(record, boot, WITH_OWNERS, &why) ?:
 			record_unpack(record, boot, WITH_ALL & ~boot->parts, &why);
@@ -187,21 +186,29 @@ static int put_json_file(Boot *boot, Record *record, Buffer *out)
 	if (r < 0)
 		return refuse_to_write(r, &why);
 
-	boot_put_json(boot, false, &text);
-	if (text.size > RECORD_MAX_TEXT)
+	boot_put_json(boot, false, out);
+	if (out->size > RECORD_MAX_TEXT)
 		return log_error(-EFBIG,
 				 "As JSON the record would hold more than %d MiB. Name a FILE%s.",
 				 RECORD_MAX_TEXT >> 20, RECORD_SUFFIX);
 
-	return text.error || gzip_pack(&text, out) < 0 ? log_oom() : 0;
+	return out->error ? log_oom() : 0;
+}
+
+int boot_write_as(Boot *boot, Record *record, const char *path, const char *format)
+{
+	CLEANUP(buffer_clear) Buffer file = {};
+	CLEANUP(buffer_clear) Buffer packed = {};
+	int r = streq(format, "tar") ? boot_put_file(boot, boot->parts, record, &file) :
+				       put_json_file(boot, record, &file);
+
+	if (r < 0 || !streq(format, "json.gz"))
+		return r < 0 ? r : file_write_output(path, &file);
+
+	return gzip_pack(&file, &packed) < 0 ? log_oom() : file_write_output(path, &packed);
 }
 
 int boot_write(Boot *boot, Record *record, const char *path)
 {
-	CLEANUP(buffer_clear) Buffer file = {};
-	bool is_tar = strcasecmp(strrchr(path, '.') ?: "", RECORD_SUFFIX) == 0;
-	int r = is_tar ? boot_put_file(boot, boot->parts, record, &file) :
-			 put_json_file(boot, record, &file);
-
-	return r < 0 ? r : file_write_output(path, &file);
+	return boot_write_as(boot, record, path, endswith(path, RECORD_SUFFIX) ? "tar" : "json.gz");
 }

@@ -30,8 +30,10 @@ int record_read_fd(int fd, Record *out, Why *why);
 int boot_put_file(const Boot *boot, BootParts parts, Record *record, Buffer *out);
 
 /*
- * Writes a tar file if the name ends in RECORD_SUFFIX, and otherwise JSON in gzip. The parts that the
- * boot lacks come from `record`. A regular file is replaced atomically and durably, with mode 0600.
+ * `format` is "tar", "json" or "json.gz". The parts that the boot lacks come from `record`.
+ * A regular file is replaced atomically and durably, with mode 0600.
  * "-" is stdout; that, a device and a pipe are written in place.
  */
+int boot_write_as(Boot *boot, Record *record, const char *path, const char *format);
+/* As a tar file if the name ends in RECORD_SUFFIX, and otherwise as JSON in gzip. */
 int boot_write(Boot *boot, Record *record, const char *path);

@@ -286,7 +286,7 @@ def test_a_damaged_part_is_left_out_and_counted(pevctl, home):
     (["events", "sched_switch", "--last", "1d"], "not one of the rare events"),
     (["timeline", "--event", "nothing"], 'No event called "nothing"'),
     (["timeline", "--event", "sched_switch", "--unit", "web"], "only counted"),
-    (["report", "-o", "page", "--last", "1d", "0"], "judges no boots"),
+    (["report", "-o", "page", "--last", "1d", "--baseline", "old"], "judges no boots"),
     (["report", "-o", "page", "--unit", "web"], "add --since or --last"),
     (["functions", "--since", "today"], "functions has no --since"),
     (["why", "--since", "today"], "why has no --since"),
@@ -301,3 +301,33 @@ def test_a_user_who_may_not_read_the_history_is_told_so(pevctl, home, closed):
         path.chmod(0)
 
     assert "You may not read copy" in pevctl.error("top", *BACKUP_TIME)
+
+
+def test_counts_and_events_of_a_span_take_a_cpu(pevctl):
+    answer = ask(pevctl, "counts", *BACKUP_TIME, "--cpu", 1)
+    assert (answer["counts"]["sched_switch"], answer["rates"]["sched_switch"]) == (360, 1)
+    assert "page_faults" not in answer["counts"]
+    assert "Of page_faults only the sum" in answer["shortfall"]
+
+    assert [len(ask(pevctl, "events", *BACKUP_TIME, "--cpu", cpu)["events"])
+            for cpu in (0, 1)] == [0, 1]
+
+
+def test_a_limit_keeps_a_spans_latest_events(pevctl):
+    answer = ask(pevctl, "events", "initcall_start", *span("01:00", "07:00"), "--limit", 2)
+    assert [hit["boot_id"] for hit in answer["events"]] == [SECOND_BOOT, THIRD]
+    assert answer["omitted"] == 1
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_boot_narrows_a_span_as_an_argument_too(pevctl, command):
+    words = *command, "-D", "copy", "--last", "5min"
+    answer = ask(pevctl, *words, -1)
+    assert answer == ask(pevctl, *words, "--boot", -1) and answer["span"]["boots"] == [SECOND_BOOT]
+
+
+def test_a_diff_takes_the_end_of_one_boot(pevctl):
+    answer = ask(pevctl, "diff", "-D", "copy", "--last", "30min", "--boot", FIRST)
+    assert [(answer[side]["from_ns"], answer[side]["to_ns"]) for side in ("before", "after")] == [
+        (at(start) * SECOND, at(end) * SECOND)
+        for start, end in [("03:00:20", "03:30:20"), ("03:30:20", "04:00:20")]]

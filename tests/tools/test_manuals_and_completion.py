@@ -39,24 +39,12 @@ def options_in_help(usr, program):
 
 
 def commands(usr):
-    text = run(usr, "pevctl", "--help").stdout.split("\nExamples:")[0]
-    return set(re.findall(r"(?m)^  ([a-z][a-z-]*)\b", text))
+    return set(re.findall(r"(?m)^  ([a-z][a-z-]*)\b", run(usr, "pevctl", "--help").stdout))
 
 
-def pevctl_options():
-    """--help gives some only by their letter."""
-    source = (paths.CHECKOUT / "pevd/cli/arguments.c").read_text()
-    return {f"--{name}" for name in re.findall(r'\{ "([a-z-]+)", \w+_argument', source)}
-
-
-def taken_by(command):
-    """The options in the command's row of pevctl's table."""
-    cli = paths.CHECKOUT / "pevd/cli"
-    groups = dict(re.findall(r"#define (ARG_\w+) \((.*)\)", (cli / "arguments.h").read_text()))
-    row = re.search(rf'\{{ "{command}", command_\w+,([^}}]*)', (cli / "main.c").read_text())[1]
-    flags = re.findall(r"ARG_(\w+)", re.sub(r"\w+", lambda m: groups.get(m[0], m[0]), row))
-    names = {"--" + flag.lower().replace("_", "-") for flag in flags}
-    return names & pevctl_options() | {"--json", "--help"}
+def taken_by(usr, command):
+    text = run(usr, "pevctl", command, "--help").stdout
+    return set(re.findall(r"(?m)^  (?:-\w,|   ) (--[a-z-]+)", text))
 
 
 def bash(usr, *words):
@@ -118,14 +106,16 @@ def test_a_program_tells_its_version(usr, program):
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_a_man_page_has_the_options_of_its_program_and_no_others(usr, program):
-    expected = options_in_help(usr, program) | (pevctl_options() if program == "pevctl" else set())
+    expected = options_in_help(usr, program)
+    if program == "pevctl":
+        expected = expected.union(*(taken_by(usr, command) for command in commands(usr)))
     text = page(usr, program).split(".SH EXAMPLE")[0]
     assert set(re.findall(OPTION, text)) == expected
 
 
 def test_pevctls_man_page_has_its_commands_and_no_others(usr):
     section = page(usr, "pevctl").split(".SH COMMANDS")[1].split(".SH ")[0]
-    assert set(re.findall(r"(?m)^([a-z][a-z-]*).*\n\.RS", section)) == commands(usr)
+    assert set(re.findall(r"(?m)^([a-z][a-z-]*).*\n\.RS", section)) == commands(usr) | {"help"}
 
 
 def test_the_settings_man_page_has_each_key_and_no_others(usr):
@@ -135,16 +125,20 @@ def test_the_settings_man_page_has_each_key_and_no_others(usr):
 
 
 def test_a_shell_offers_pevctls_commands(usr, complete):
-    assert complete(usr, "pevctl", "") == commands(usr)
+    assert complete(usr, "pevctl", "") == commands(usr) | {"help"}
+    assert complete(usr, "pevctl", "help", "b") == {"blame", "boots"}
 
 
 def test_a_shell_offers_the_options_that_each_command_takes(usr, complete):
     for command in commands(usr):
-        assert complete(usr, "pevctl", command, "--") == taken_by(command), command
+        assert complete(usr, "pevctl", command, "--") == taken_by(usr, command), command
 
 
 def test_a_shell_offers_each_commands_own_formats(usr, complete):
-    assert complete(usr, "pevctl", "check", "--format", "") == {"text", "junit", "tap"}
+    for command in commands(usr):
+        refusal = run(usr, "pevctl", command, "--format", "none").stderr
+        formats = re.split(", | or ", re.search(r"; use (.*)\.$", refusal)[1])
+        assert complete(usr, "pevctl", command, "--format", "") == set(formats), command
     assert complete(usr, "pevctl", "--json", "profile", "--format", "p") == {"pprof", "perf"}
 
 

@@ -57,7 +57,7 @@ TEST(a_negative_offset_is_a_word_wherever_it_stands)
 	assert_string_equal(args.names[1], "-0");
 	assert_null(args.names[2]);
 	assert_int_equal(args.limit, 3);
-	assert_int_equal(args.given, ARG_NAMES | ARG_LIMIT | ARG_JSON);
+	assert_int_equal(args.given, ARG_LIMIT | ARG_JSON);
 }
 
 TEST(a_negative_offset_can_be_the_value_of_an_option)
@@ -79,5 +79,5 @@ TEST(all_that_follows_two_dashes_is_a_word)
 
 	assert_ok(PARSE(&args, "blame", "--", "--json"));
 	assert_string_equal(args.names[0], "--json");
-	assert_int_equal(args.given, ARG_NAMES);
+	assert_int_equal(args.given, 0);
 }

@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """org.pevd, pevctl, and the journal's line for the boot."""
 
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
+import helps
 from driving import (AS_NOBODY, CALL, DEFAULTS, KILL_PEVD, PID, eventually, journal, pevctl,
                      set_cpu, snapshot)
 
@@ -89,12 +91,38 @@ def test_status_and_counts_show_what_snapshot_does(plain):
         "EVENT", "COUNT", "CPU0", "CPU1", "initcall_start", *map(str, [sum(initcalls), *initcalls])]
 
 
+def test_the_examples_that_ask_the_daemon_run(configured, build_dir):
+    def run(*words):
+        return subprocess.check_output([build_dir / "pevd/cli/pevctl", *words], text=True)
+
+    examples = [example for command in [*helps.NEED_A_DAEMON, "top", "profile", "counts", "events",
+                                        "functions"]
+                for example in helps.examples(run, command) if "-1" not in example.split()]
+    assert len(examples) >= 9
+    configured.run("cd $(mktemp -d); trap 'rm -r $PWD' EXIT\n"
+                   + "".join(f"pevctl {example}\n" for example in examples), timeout=300)
+
+
+def test_the_running_boots_counts_and_events_take_the_filters(plain):
+    def starts(filters):
+        return len(pevctl(plain, f"events initcall_start {filters}")["events"])
+
+    for filters in ["--cpu 1", "--phase kernel", "--phase initrd", "--phase userspace --cpu 0"]:
+        counts = pevctl(plain, f"counts initcall_start {filters}")["counts"]
+        assert starts(filters) == counts["initcall_start"], filters
+    assert pevctl(plain, "counts initcall_start --cpu 1")["counts"] == {
+        "initcall_start": snapshot(plain)["PerCpu"]["initcall_start"][1]}
+    assert starts("--limit 3") == 3
+
+
 @pytest.mark.parametrize("arguments, cause", [
     ("dance", "no command"),
     ("counts no_such_event", "does not run: no such tracepoint"),
     ("counts unheard_of", "no event called"),
     ("counts --phase lunch", "no phase called"),
-    ("counts --format svg", "counts has no --format"),
+    ("counts --format svg", "counts has no format called"),
+    ("counts --cpu 9", "no CPU 9"),
+    ("events --phase lunch", "no phase called"),
     ("profile --event sched_switch", "only counted"),
     ("profile --cpu 9", "no CPU 9"),
     ("profile --last soon", "takes a span"),
