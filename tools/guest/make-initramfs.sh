@@ -8,11 +8,11 @@ archive=/var/tmp/initramfs
 drivers=(virtio_pci virtio_blk ext4 crc32c_generic)
 
 run_dracut() {
-	dracut --stdlog 3 \
+	SYSTEMD_LOG_LEVEL=warning dracut --stdlog 3 \
 		--no-hostonly --no-compress --no-early-microcode --nostrip --nohardlink --nofscks \
 		--fwdir /usr/lib/firmware \
 		--omit "crypt dm i18n kernel-modules-extra lunmask nvdimm overlay-root qemu resume" \
-		--omit "shutdown terminfo usrmount virtfs virtiofs" \
+		--omit "hwdb shutdown terminfo usrmount virtfs virtiofs" \
 		--drivers "${drivers[*]}" "$@" "$archive" "$release"
 }
 

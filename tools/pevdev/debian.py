@@ -31,8 +31,7 @@ def bootstrap(release: str, options: Sequence[str], tarball: Path) -> None:
 
 def root(release: str, names: Sequence[str] = packages.GUEST, kind: str = "debian") -> Path:
     """The unpacked tree. The user owns every file in it; in the guest, root does."""
-    if release != "bookworm":
-        names, kind = [*names, *packages.ONCE_ESSENTIAL], f"{kind}-{release}"
+    names = [*names, *packages.NO_LONGER_GIVEN[release]]
     options = [
         "--variant=essential",
         "--architectures=amd64",
@@ -51,6 +50,7 @@ def root(release: str, names: Sequence[str] = packages.GUEST, kind: str = "debia
                  cwd=out / "root")
         tarball.unlink()
 
+    kind += "" if release == "bookworm" else f"-{release}"
     return cache.artefact(kind, cache.key(release, *options), make, 2) / "root"
 
 

@@ -20,8 +20,8 @@ MASKED = [
     "apt-daily-upgrade.timer", "apt-daily.timer", "dpkg-db-backup.timer", "e2scrub_all.timer",
     "fstrim.timer", "systemd-tmpfiles-clean.timer",
     "e2scrub_reap.service", "getty-static.service", "getty@.service", "ldconfig.service",
-    "modprobe@.service", "systemd-logind.service", "systemd-pstore.service",
-    "systemd-random-seed.service",
+    "modprobe@.service", "systemd-logind.service", "systemd-logind-varlink.socket",
+    "systemd-pstore.service", "systemd-random-seed.service",
 ]
 WITHOUT_WATCHDOG = ["systemd-journald.service", "systemd-udevd.service"]
 

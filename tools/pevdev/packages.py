@@ -51,8 +51,12 @@ GUEST = [
     "libbpf1", "libdw1", "libelf1", "libinih1", "libjson-c5", "libtraceevent1", "libyajl2",
     "zlib1g",
 ]
-# Essential in Debian 12, and no longer from 13 on.
-ONCE_ESSENTIAL = ["login"]
+# What a guest of Debian 12 has without asking, and a later one does not.
+NO_LONGER_GIVEN = {
+    "bookworm": [],
+    "trixie": ["login", "passwd"],
+    "forky": ["liblz4-1", "libseccomp2", "login", "passwd"],
+}
 # Added to it for each choice of ./dev vm's --initramfs and --bus. The first is the default.
 INITRAMFS: dict[str, list[str]] = {
     "dracut": [], "dracut-no-systemd": [], "initramfs-tools": ["initramfs-tools-core"],
