@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """Every Debian package that ./dev uses."""
 
+from . import releases
+
+_ON_12 = releases.host() == "bookworm"
+
 KERNEL_SOURCE = "linux-source-6.12"
-STOCK_KERNEL = "linux-image-6.12-amd64"
-STOCK_KERNEL_ARM64 = "linux-image-6.12-arm64"
+STOCK_KERNEL = "linux-image-6.12-amd64" if _ON_12 else "linux-image-amd64"
+STOCK_KERNEL_ARM64 = STOCK_KERNEL.replace("amd64", "arm64")
 
 # On the host, each installed when the job that needs it first runs.
 BUILD = [
@@ -31,7 +35,8 @@ ARM64 = [*ARM64_COMPILER, "g++-aarch64-linux-gnu", "qemu-system-arm", "qemu-user
 TEST = [
     "git", "python3-pytest", "systemd",
     "binutils", "chromium", "chromium-driver", "fonts-dejavu-core", "g++", "golang-go",
-    "libdebuginfod1", "libdevel-nytprof-perl", "linux-perf", "python3-selenium", "strace",
+    "libdebuginfod1" if _ON_12 else "libdebuginfod1t64",
+    "libdevel-nytprof-perl", "linux-perf", "python3-selenium", "strace",
     "xz-utils", "zstd",
     "fakeroot", "python3-protobuf", "systemd-journal-remote", "time", "valgrind", "zsh",
 ]

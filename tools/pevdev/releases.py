@@ -8,7 +8,6 @@ from .ui import DevError
 
 # Oldest first.
 GUESTS = ("bookworm", "trixie", "forky")
-HOSTS = ("bookworm", "trixie")
 
 
 def of(root: Path) -> str:
@@ -17,6 +16,7 @@ def of(root: Path) -> str:
 
 
 def host() -> str:
+    """./dev has made sure that it is bookworm or trixie."""
     return of(Path("/"))
 
 
