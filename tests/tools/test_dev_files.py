@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from pevdev import cache, guest, kbuild, overlay, paths, splats, testing
+from pevdev import cache, guest, kbuild, overlay, paths, proc, releases, splats, testing
+from pevdev.ui import DevError
 
 
 def write(path, text=""):
@@ -136,3 +137,29 @@ def test_an_unknown_suite_fails_and_still_ends_with_the_count():
                           text=True)
     assert (done.returncode, done.stdout) == (1, "0 passed, 1 failed\n")
     assert "no suite named absent" in done.stderr
+
+
+@pytest.mark.parametrize("os_release, called", [
+    ('ID=ubuntu\nID_LIKE=debian\nVERSION_ID="24.04"\n', "ubuntu 24.04"),
+    ('ID=debian\nVERSION_ID="11"\n', "debian 11"),
+    ("ID=debian\nVERSION_CODENAME=forky\n", "debian forky"),
+    ("ID=arch\n", "arch"),
+    ("", "Linux"),
+])
+def test_another_host_is_told_at_once_what_is_needed(tmp_path, os_release, called):
+    write(tmp_path / "os-release", os_release)
+    done = subprocess.run(
+        proc.as_owner(["unshare", "--mount", "sh", "-ec",
+                       'mount --bind os-release /etc/os-release; "$0" lint no-such-linter',
+                       paths.CHECKOUT / "dev"]), cwd=tmp_path, capture_output=True, text=True)
+
+    assert (done.returncode, done.stdout) == (125, "")
+    assert f"needs Debian 12 or 13 on x86_64, and this is {called} on x86_64." in done.stderr
+
+
+def test_a_guest_is_the_hosts_release_or_a_later_one(monkeypatch):
+    monkeypatch.setattr(releases, "host", lambda: "trixie")
+
+    assert [releases.for_guest(name) for name in (None, "forky")] == ["trixie", "forky"]
+    with pytest.raises(DevError, match="built on trixie do not run on bookworm"):
+        releases.for_guest("bookworm")

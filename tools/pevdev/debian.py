@@ -25,8 +25,8 @@ def bootstrap(release: str, options: Sequence[str], tarball: Path) -> None:
     sources = apt.debian_sources() if release == releases.host() else Archive((release,)).sources()
     # mmdebstrap reads none of the host's settings.
     settings = [f"--aptopt={line}" for line in apt.mirror_settings()]
-    proc.run(proc.as_root(["mmdebstrap", *options, *settings, release, "-", *sources]),
-             stdout=tarball)
+    proc.run(proc.as_root(["mmdebstrap", *options, *settings, "--dpkgopt=force-unsafe-io", release,
+                           "-", *sources]), stdout=tarball)
 
 
 def root(release: str, names: Sequence[str] = packages.GUEST, kind: str = "debian") -> Path:
