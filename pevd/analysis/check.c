@@ -2,6 +2,7 @@
 #include "analysis/check.h"
 
 #include "base/log.h"
+#include "base/progress.h"
 
 void check_clear(Check *c)
 {
@@ -31,9 +32,12 @@ static int check_alone(Check *c, const Settings *settings, BudgetUses *uses)
 int check_run(Check *c, const CheckRequest *request, const Settings *settings)
 {
 	CLEANUP(budget_uses_clear) BudgetUses uses = {};
+	CLEANUP(progress_end) Progress progress = {};
 	Lineup *l = &c->lineup;
-	int r = budget_uses_init(&uses, settings) ?: lineup_open(l, request);
+	int r;
 
+	progress_begin(&progress, "Checking the boots", 0);
+	r = budget_uses_init(&uses, settings) ?: lineup_open(l, request);
 	if (r != 0)
 		return r;
 

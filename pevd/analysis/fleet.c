@@ -5,6 +5,7 @@
 #include "analysis/fleet-proof.h"
 #include "analysis/fleet-survey.h"
 #include "base/log.h"
+#include "base/progress.h"
 
 /* A machine's stacks take as long to read as fifty records' times, so not all machines get them. */
 #define MAX_WITH_STACKS 64
@@ -49,6 +50,20 @@ static int try_first(Fleet *f, Member *member, BudgetUses *uses)
 	}
 
 	return 0;
+}
+
+static int survey(Fleet *f, BudgetUses *uses)
+{
+	CLEANUP(progress_end) Progress progress = {};
+	int r = 0;
+
+	progress_begin(&progress, "Checking the machines", f->members.n);
+	for (size_t i = 0; i < f->members.n && r == 0; i++) {
+		r = try_first(f, &f->members.items[i], uses);
+		progress_step(&progress);
+	}
+
+	return r;
 }
 
 /* Returns false for a finding that does not stand at all. */
@@ -135,9 +150,11 @@ static bool is_named(const Fleet *f, const Member *member)
 static int gather(Fleet *f, Docket *docket)
 {
 	CLEANUP(freep) size_t *n_of_owner = calloc(f->owners.n + 1, sizeof(*n_of_owner));
+	CLEANUP(progress_end) Progress progress = {};
 	size_t n = 0;
 	int r = n_of_owner ? 0 : log_oom();
 
+	progress_begin(&progress, "Finding the causes on each machine", f->members.n);
 	/* The figures that are shown are of a confirmed one, so those have first call on stacks. */
 	for (int confirmed = 1; confirmed >= 0; confirmed--)
 		FOR_EACH(member, f->members) {
@@ -152,6 +169,7 @@ static int gather(Fleet *f, Docket *docket)
 			n += with_stacks;
 			if (is_named(f, member) || member->grounds.is_slower)
 				r = try_again(f, member, with_stacks, docket);
+			progress_step(&progress);
 		}
 
 	return r;
@@ -160,7 +178,7 @@ static int gather(Fleet *f, Docket *docket)
 int fleet_check(Fleet *f, BudgetUses *uses, Verdict *out)
 {
 	Docket docket = {};
-	int r = 0;
+	int r;
 
 	pool_init(&f->names);
 	f->owners = (Table){ .item_size = sizeof(OwnerKey), .key_size = sizeof(OwnerKey) };
@@ -175,8 +193,7 @@ int fleet_check(Fleet *f, BudgetUses *uses, Verdict *out)
 			       log_oom() :
 			       log_error(-ENOENT, "None of the boots to be judged can be read.");
 
-	for (size_t i = 0; i < f->members.n && r == 0; i++)
-		r = try_first(f, &f->members.items[i], uses);
+	r = survey(f, uses);
 	if (r != 0)
 		return r;
 

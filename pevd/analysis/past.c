@@ -3,6 +3,7 @@
 
 #include "analysis/leads.h"
 #include "base/log.h"
+#include "base/progress.h"
 
 /* Of a history that is too long, the middle is left out. So many are enough for the reference. */
 #define FIRST_BOOTS ((size_t)3 * REFERENCE_BOOTS)
@@ -62,9 +63,11 @@ static int add_boot(Past *past, CatalogEntry *entry, Boot *boot, bool stays)
 /* The last `n_staying` stay in memory, since they are likely to be the baseline. */
 static int read_earlier(Past *past, size_t n_staying)
 {
+	CLEANUP(progress_end) Progress progress = {};
 	size_t n_lent = past->n_lent;
 	int r = 0;
 
+	progress_begin(&progress, "Reading the earlier boots", past->n);
 	for (size_t i = 0; i < past->n && r == 0; i++) {
 		Boot *boot = NULL;
 
@@ -72,6 +75,7 @@ static int read_earlier(Past *past, size_t n_staying)
 			r = add_boot(past, past->entries[i], boot, i + n_staying >= past->n);
 		else
 			past->n_lent -= i < n_lent;
+		progress_step(&progress);
 	}
 
 	past->n = past->n_all;

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "base/progress.h"
 #include "base/text.h"
 
 static bool stderr_is_journal(void)
@@ -33,7 +34,8 @@ void log_line(int priority, int error, const char *format, ...)
 	text_escape_into(text, raw);
 
 	if (!stderr_is_journal()) {
-		fprintf(stderr, "%s: %s%s%s\n", program_invocation_short_name, text, colon, cause);
+		progress_print_above("%s: %s%s%s\n", program_invocation_short_name, text, colon,
+				     cause);
 		return;
 	}
 

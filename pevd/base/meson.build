@@ -5,6 +5,7 @@ base_sources = files(
   'file.c',
   'log.c',
   'pool.c',
+  'progress.c',
   'span.c',
   'table.c',
   'text.c',
@@ -12,7 +13,7 @@ base_sources = files(
   'unit-name.c',
 )
 
-base_uses = []
+base_uses = [dependency('threads')]
 base_dep = declare_dependency(
   link_with: static_library('base', base_sources, include_directories: includes,
                             dependencies: base_uses),

@@ -4,6 +4,7 @@
 #include "analysis/window.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/stored.h"
@@ -61,6 +62,28 @@ static void add_entry(Overview *o, CatalogEntry *entry)
 	FOR_EACH(phase, boot->phases)
 		row.phases[phase->phase] = phase->end - phase->start;
 	list_add(arena, &o->rows, row);
+}
+
+static int read_rows(Overview *o, const char *directory)
+{
+	CLEANUP(progress_end) Progress progress = {};
+	Arena *arena = &o->catalog.arena;
+	int r;
+
+	progress_begin(&progress, "Listing the boots", 0);
+	r = boots_check_store(directory) ?: catalog_open(&o->catalog, directory);
+	if (r < 0)
+		return r;
+	if (boots_running_id(o->running) < 0)
+		o->running[0] = '\0';
+
+	FOR_EACH(path, o->catalog.unreadable)
+		list_add(arena, &o->skipped, arena_escape(arena, *path));
+	FOR_EACH(entry, o->catalog.entries)
+		if (!entry->is_kept)
+			add_entry(o, entry);
+
+	return arena->error ? log_oom() : 0;
 }
 
 /* As boots_resolve() counts. A record after the running boot's has only its place from the first. */
@@ -210,25 +233,13 @@ static int print_json(Overview *o)
 int command_boots(const Arguments *args)
 {
 	CLEANUP(overview_clear) Overview o = {};
-	Arena *arena = &o.catalog.arena;
-	bool has_records;
-	int r = boots_check_store(args->directory) ?: catalog_open(&o.catalog, args->directory);
+	int r = read_rows(&o, args->directory);
+	bool has_records = o.rows.n > 0;
 
 	if (r < 0)
 		return r;
-	if (boots_running_id(o.running) < 0)
-		o.running[0] = '\0';
-
-	FOR_EACH(path, o.catalog.unreadable)
-		list_add(arena, &o.skipped, arena_escape(arena, *path));
-	FOR_EACH(entry, o.catalog.entries)
-		if (!entry->is_kept)
-			add_entry(&o, entry);
-	if (arena->error)
-		return log_oom();
 
 	set_offsets(&o, args->directory);
-	has_records = o.rows.n > 0;
 	r = args->given & ARG_SPAN ? select_span(&o, args) : 0;
 	if (r < 0)
 		return r;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "base/log.h"
+#include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/explain.h"
 #include "cli/grid.h"
@@ -230,13 +231,16 @@ int command_diff_spans(const Arguments *args)
 							      DEFAULT_ROWS;
 	CLEANUP(span_clear) Span s = {};
 	CLEANUP(comparison_clear) Comparison c = { args, .result = json_object_new_object() };
+	CLEANUP(progress_end) Progress progress = {};
 	int r;
 
 	for (size_t i = 0; i < N_TABLES; i++)
 		span_table_init(&c.tables[i]);
 
 	explain_set(c.result, "event", "%s", args->event ?: PEVD_DEFAULT_EVENT);
+	progress_begin(&progress, "Comparing the spans", 0);
 	r = args->names[0] ? compare_ranges(&c, &s) : compare_with_earlier(&c, &s);
+	progress_end(&progress);
 	if (r < 0)
 		return r;
 	if (c.explanation.text.error)

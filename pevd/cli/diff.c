@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/stored.h"
@@ -228,6 +229,7 @@ int command_diff(const Arguments *args)
 	bool is_default = !(args->given & (ARG_LIMIT | ARG_JSON));
 	CLEANUP(sides_clear) Sides sides = {};
 	CLEANUP(diff_clear) Diff diff = {};
+	CLEANUP(progress_end) Progress progress = {};
 	int r;
 
 	if (diff_is_of_spans(args))
@@ -240,7 +242,9 @@ int command_diff(const Arguments *args)
 		return log_error(-EINVAL,
 				 "diff takes two boots or folders, as in pevctl diff -1 0.");
 
+	progress_begin(&progress, "Comparing the boots", 0);
 	r = sides_open(&sides, args->directory, args->names) ?: diff_sides(&sides, &diff);
+	progress_end(&progress);
 	if (r != 0)
 		return r;
 

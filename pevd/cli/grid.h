@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "render/format.h"
+#include "model/format.h"
 
 /* A table for people. Cells are added row by row, beginning with the headings, and must be text. */
 typedef struct Grid {

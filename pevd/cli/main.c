@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "base/log.h"
+#include "base/progress.h"
 #include "cli/help.h"
 #include "cli/output.h"
 #include "cli/stored-last.h"
@@ -32,6 +33,8 @@ static int run(int argc, char *argv[])
 	if (r != 0)
 		return r;
 
+	if (!(args.given & ARG_JSON))
+		progress_enable();
 	return stored_last_choose(&args, record) ?: output_run(command, &args);
 }
 

@@ -3,9 +3,11 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/progress.h"
 #include "cli/ask.h"
 #include "cli/commands.h"
 #include "cli/explain.h"
+#include "cli/output.h"
 #include "cli/span.h"
 #include "cli/stored-profile.h"
 #include "cli/stored.h"
@@ -137,6 +139,7 @@ static int profile_span(const Arguments *args, const char *path, json_object *no
 {
 	CLEANUP(span_clear) Span span = {};
 	CLEANUP(excerpt_clear) Excerpt excerpt = {};
+	CLEANUP(progress_end) Progress progress = {};
 	Stream stream = { &excerpt, exporter_of(args->format),
 			  args->given & ARG_JSON ? notes : NULL };
 	int r = span_ask_samples(&span, &excerpt, args, HISTORY_STACKS, notes);
@@ -147,6 +150,8 @@ static int profile_span(const Arguments *args, const char *path, json_object *no
 	if (!stream.head)
 		explain_print_cover(notes, stderr);
 	explain_tell(notes, NULL);
+	if (output_is_file(args))
+		progress_begin(&progress, "Writing the profile", 0);
 	return file_stream_over(path ?: "-", make_stream, &stream);
 }
 
@@ -155,14 +160,17 @@ static int make_profile(const Arguments *args)
 	CLEANUP(json_object_putp) json_object *notes = json_object_new_object();
 	CLEANUP(buffer_clear) Buffer profile = {};
 	const char *path = args->output && !streq(args->output, "-") ? args->output : NULL;
+	CLEANUP(progress_end) Progress progress = {};
 	uint64_t lost = 0;
 	int r;
 
 	if (span_is_wanted(args))
 		return profile_span(args, path, notes);
 
+	progress_begin(&progress, "Making the profile", 0);
 	r = stored_is_wanted(args) ? stored_profile_export(args, &profile, &lost, notes) :
 				     fetch_live(args, &profile, &lost, notes);
+	progress_end(&progress);
 	if (r < 0)
 		return r;
 

@@ -5,6 +5,7 @@
 
 #include "analysis/retention.h"
 #include "base/log.h"
+#include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/explaining.h"
 #include "cli/json.h"
@@ -134,8 +135,12 @@ static int record_boot(const Arguments *args, const Settings *settings, Attempt 
 	CLEANUP(boot_freep) Boot *earlier = NULL;
 	CLEANUP(path_clear) Path path = {};
 	const char *directory = args->directory ?: BOOTS_DIR;
-	int r = recorder_wait(&rec, a->due);
+	CLEANUP(progress_end) Progress progress = {};
+	int r;
 
+	progress_begin(&progress, "Waiting for the boot to finish", 0);
+	r = recorder_wait(&rec, a->due);
+	progress_end(&progress);
 	if (rec.end == END_DEADLINE && rec.wait.passed_ns < a->deadline)
 		rec.end = END_EARLY;
 	*a = (Attempt){ a->due, a->deadline, rec.has_waited, false, rec.end, rec.wait.passed_ns };
@@ -156,11 +161,13 @@ static int record_boot(const Arguments *args, const Settings *settings, Attempt 
 	if (args->given & ARG_ONCE && earlier && earlier->end == END_FINISHED)
 		return report(args, earlier);
 
+	progress_begin(&progress, "Recording the boot", 0);
 	r = recorder_make(&rec, earlier);
 	if (r < 0)
 		return r;
 
 	explain(&rec, earlier, &path);
+	progress_end(&progress);
 	return store(args, settings, &rec, &path);
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "base/file.h"
 #include "base/log.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "cli/checking.h"
 #include "cli/commands.h"
@@ -12,12 +13,14 @@
 
 /* A week has one for each hour, and a day one for each ten minutes. */
 #define MAX_INTERVALS 180
+#define MAKING "Making the report"
 
-static int write_page(const char *path, Check *check)
+static int make_page(const Arguments *args, Checking *c, Buffer *page)
 {
-	CLEANUP(buffer_clear) Buffer page = {};
+	CLEANUP(progress_end) Progress progress = {};
 
-	return report_put(check, &page) ?: file_write_output(path, &page);
+	progress_begin(&progress, MAKING, 0);
+	return checking_run(c, args) ?: report_put(&c->check, page);
 }
 
 static int print_outcome(const Arguments *args, const Verdict *verdict)
@@ -46,6 +49,7 @@ static int report_span(const Arguments *args)
 	CLEANUP(buffer_clear) Buffer page = {};
 	CLEANUP(span_clear) Span s = {};
 	CLEANUP(intervals_clear) Intervals t = {};
+	CLEANUP(progress_end) Progress progress = {};
 	HistoryQuestion question;
 	const HistorySum *sum;
 	int r;
@@ -55,6 +59,7 @@ static int report_span(const Arguments *args)
 			-EINVAL,
 			"The report of a span judges no boots, so it takes no --baseline or --config.");
 
+	progress_begin(&progress, MAKING, 0);
 	r = span_open(&s, args);
 	if (r < 0)
 		return r;
@@ -64,6 +69,7 @@ static int report_span(const Arguments *args)
 	if (r == 0 && (args->event || args->unit) && excerpt_has_data(&t.excerpt))
 		r = excerpt_find_sampled(&t.excerpt, question.event, &sum);
 	r = r ?: span_note_plainly(&t.excerpt, outcome) ?: report_put_span(&t, &page);
+	progress_end(&progress);
 	r = r ?: file_write_output(args->output, &page);
 	if (r < 0)
 		return r;
@@ -83,6 +89,7 @@ static int report_span(const Arguments *args)
 int command_report(const Arguments *args)
 {
 	CLEANUP(checking_clear) Checking c = {};
+	CLEANUP(buffer_clear) Buffer page = {};
 	int r = stored_check_output(args, "FILE.html");
 
 	if (r < 0 || args->given & ARG_SPAN)
@@ -92,6 +99,6 @@ int command_report(const Arguments *args)
 			-EINVAL,
 			"--event, --unit and --cpu are for the report of a span; add --since or --last.");
 
-	r = checking_run(&c, args);
-	return r ?: write_page(args->output, &c.check) ?: print_outcome(args, &c.check.verdict);
+	r = make_page(args, &c, &page) ?: file_write_output(args->output, &page);
+	return r ?: print_outcome(args, &c.check.verdict);
 }

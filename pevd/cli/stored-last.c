@@ -6,7 +6,7 @@
 #include "analysis/window.h"
 #include "base/log.h"
 #include "cli/explain.h"
-#include "render/format.h"
+#include "model/format.h"
 #include "render/json.h"
 
 static void add_shortfall(json_object *notes, const char *text)

@@ -2,6 +2,7 @@
 #include "cli/stored-profile.h"
 
 #include "base/log.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "cli/explain.h"
 #include "cli/stored-last.h"
@@ -87,6 +88,7 @@ static int explain(const Boot *boot, const Profile *profile, const Query *query,
 int stored_profile_name(const Arguments *args, Boot *boot, const bool *wanted)
 {
 	CLEANUP(debuginfod_freep) Debuginfod *debuginfod = NULL;
+	CLEANUP(progress_end) Progress progress = {};
 	int r = args->given & ARG_DEBUGINFOD ? debuginfod_new(&debuginfod) : 0;
 
 	if (r < 0)
@@ -96,6 +98,7 @@ int stored_profile_name(const Arguments *args, Boot *boot, const bool *wanted)
 			"%s is from a pevd that kept no build IDs, so debuginfod cannot name it.",
 			boot->path);
 
+	progress_begin(&progress, debuginfod ? "Fetching symbols" : "Reading symbols", 0);
 	return boot_name_late(boot, wanted, debuginfod) < 0 ? log_oom() : 0;
 }
 

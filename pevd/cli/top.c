@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/progress.h"
 #include "cli/ask.h"
 #include "cli/commands.h"
 #include "cli/explain.h"
@@ -228,6 +229,7 @@ int command_top(const Arguments *args)
 		    !(args->given & (ARG_JSON | ARG_PHASE | ARG_SPAN | ARG_STORED));
 	CLEANUP(json_object_putp) json_object *notes = json_object_new_object();
 	CLEANUP(json_object_putp) json_object *rows = NULL;
+	CLEANUP(progress_end) Progress progress = {};
 	Top top = { .args = *args, .notes = notes };
 	size_t limit;
 	int r;
@@ -238,8 +240,10 @@ int command_top(const Arguments *args)
 	top.args.given |= ARG_LIMIT;
 	top.args.limit = PEVD_TOP_MAX_ROWS;
 
+	progress_begin(&progress, "Ranking the samples", 0);
 	r = span_is_wanted(args) || stored_is_wanted(args) ? open_stored(&top, &rows) :
 							     open_running(&top, &rows, &live);
+	progress_end(&progress);
 	if (r != 0)
 		return r;
 

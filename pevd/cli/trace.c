@@ -3,11 +3,13 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/explain.h"
 #include "cli/explaining.h"
 #include "cli/json.h"
+#include "cli/output.h"
 #include "cli/stored.h"
 #include "render/json.h"
 
@@ -46,11 +48,15 @@ static int print_outcome(const Arguments *args, const Boot *boot)
 int command_trace(const Arguments *args)
 {
 	CLEANUP(explained_clear) Explained e = { .may_lack_waits = !args->until };
+	CLEANUP(progress_end) Progress progress = {};
 	int r = stored_check_output(args, "FILE.pftrace");
 
 	if (r < 0)
 		return r;
 
+	if (output_is_file(args))
+		progress_begin(&progress, "Writing the trace", 0);
 	r = explained_open(&e, args) ?: file_stream_output(args->output, put_trace, &e);
+	progress_end(&progress);
 	return r ?: print_outcome(args, e.boot);
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/explaining.h"
 #include "cli/json.h"
@@ -123,6 +124,19 @@ static int print_only_death(const Arguments *args, const Boot *boot)
 	return json_print_new(result);
 }
 
+static int find_causes(Explained *e, const Arguments *args, size_t limit)
+{
+	CLEANUP(progress_end) Progress progress = {};
+	int r;
+
+	progress_begin(&progress, "Finding the critical path", 0);
+	r = explained_open(e, args);
+	if (r < 0 || !path_can_be_found(e->boot))
+		return r;
+
+	return path_find_savings(&e->path, limit) < 0 ? log_oom() : 0;
+}
+
 int command_why(const Arguments *args)
 {
 	CLEANUP(explained_clear) Explained e = { .tells_death = !args->until };
@@ -132,13 +146,11 @@ int command_why(const Arguments *args)
 	if (args->given & ARG_SHUTDOWN)
 		return command_why_shutdown(args);
 
-	r = explained_open(&e, args);
+	r = find_causes(&e, args, limit);
 	if (r < 0)
 		return r;
 	if (!path_can_be_found(e.boot))
 		return print_only_death(args, e.boot);
-	if (path_find_savings(&e.path, limit) < 0)
-		return log_oom();
 	if (args->given & ARG_JSON)
 		return json_print_path(&e.path, limit, stdout) < 0 ? log_oom() : 0;
 

@@ -2,6 +2,7 @@
 
 /* Reads the blocks that a question needs. One that is damaged is counted, and the others are read. */
 
+#include "base/progress.h"
 #include "history/answer.h"
 #include "history/counts.h"
 #include "history/dates.h"
@@ -262,8 +263,10 @@ static int ask(const History *h, const HistoryQuestion *q, bool is_thrifty, Hist
 
 int history_ask(History *h, const HistoryQuestion *question, HistoryAnswer *out)
 {
+	CLEANUP(progress_end) Progress progress = {};
 	bool is_thrifty = false;
 
+	progress_begin(&progress, "Reading the history", 0);
 	for (int tries = 0;; history_answer_clear(out)) {
 		int r = ask(h, question, is_thrifty, out);
 

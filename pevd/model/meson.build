@@ -7,6 +7,7 @@ model_sources = files(
   'fold-finish.c',
   'fold-step.c',
   'fold.c',
+  'format.c',
   'hit-fields.c',
   'jobs.c',
   'phase.c',

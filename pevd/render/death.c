@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <syslog.h>
 
-#include "render/format.h"
+#include "model/format.h"
 #include "render/json.h"
 
 #define SHOWN_FRAMES 16

@@ -5,7 +5,7 @@
 #include "analysis/intervals.h"
 #include "base/json.h"
 #include "model/explanation.h"
-#include "render/format.h"
+#include "model/format.h"
 #include "render/profile.h"
 
 /* What comes from the history, as words and as JSON. */

@@ -38,7 +38,6 @@ render_sources = files(
   'excerpt-words.c',
   'flame.c',
   'folded.c',
-  'format.c',
   'json-boot.c',
   'json-excerpt.c',
   'json-path.c',

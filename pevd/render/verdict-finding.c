@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "render/format.h"
+#include "model/format.h"
 
 /* The innermost are the ones that say most. The JSON lists all that these cut short. */
 #define MAX_FRAMES 24

@@ -2,6 +2,7 @@
 #include "store/catalog.h"
 
 #include "base/log.h"
+#include "base/progress.h"
 #include "store/catalog-order.h"
 #include "store/kind.h"
 
@@ -105,8 +106,10 @@ static int skip_file(Catalog *c, const char *path, int error, const Why *why)
 int catalog_add_folder(Catalog *c, const char *directory)
 {
 	CLEANUP(listing_clear) Listing listing = {};
+	CLEANUP(progress_end) Progress progress = {};
 	int r = listing_read(directory, &listing);
 
+	progress_begin(&progress, "Reading the records", listing.n);
 	c->n_unlisted += listing.n_skipped;
 	for (size_t i = 0; i < listing.n && r == 0; i++) {
 		const Listed *file = &listing.files[i];
@@ -115,6 +118,7 @@ int catalog_add_folder(Catalog *c, const char *directory)
 
 		r = boot_load(file->path, WITH_SUMMARY, &boot, &why);
 		r = boot ? add_entry(c, file, boot) : skip_file(c, file->path, r, &why);
+		progress_step(&progress);
 	}
 
 	return r;

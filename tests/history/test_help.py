@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Each command's help, and what a mistyped command line is told."""
 
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -40,6 +41,19 @@ def test_a_command_takes_the_options_in_its_help_and_no_others(pevctl):
             words = [] if option == "--format" else [option, "1"] if value else [option]
             error = pevctl.error(command, *words, "--format", "none")
             assert (f"{command} has no {option}," in error) == (option not in options), error
+
+
+def test_the_manuals_table_says_which_command_takes_which_option(pevctl):
+    text = (FIXTURES.parent.parent / "docs/pevctl.md").read_text()
+    head, _, *rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in re.search(
+        r"\| Command \| `--boot`.*?\n\n", text, re.S)[0].strip().splitlines()]
+    columns = [set(re.findall(r"`(.+?)`", cell)) for cell in head[1:]]
+
+    assert {command: {option for options, cell in zip(columns, row[1:]) if cell
+                      for option in options}
+            for row in rows for command in re.findall(r"`(.+?)`", row[0])} == {
+        command: set(helps.options(pevctl, command)) & set().union(*columns)
+        for command in helps.commands(pevctl)}
 
 
 def test_every_example_runs(pevctl, home):

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#include "render/format.h"
+#include "model/format.h"
 
-#include <math.h>
 #include <time.h>
 
 char *format_ns(char out[AMOUNT_SIZE], uint64_t ns)
@@ -50,7 +49,7 @@ char *format_rate(char out[AMOUNT_SIZE], double rate, bool is_ns)
 	int digits = value > 0 && value < 9.95;
 
 	/* What happened at all never reads as none. */
-	while (digits > 0 && digits < 9 && value * pow(10, digits) < 0.95)
+	for (uint32_t scale = 10; digits > 0 && digits < 9 && value * scale < 0.95; scale *= 10)
 		digits++;
 
 	snprintf(out, AMOUNT_SIZE, "%.*f%s", digits, value, is_ns ? "%" : "");
