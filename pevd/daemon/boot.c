@@ -2,12 +2,12 @@
 #include "daemon/boot.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <systemd/sd-daemon.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "daemon/digest.h"
 #include "daemon/partial.h"
 #include "daemon/timer.h"
 #include "system/boot-watch.h"
@@ -46,11 +46,16 @@ static void end_phase(Boot *b, Phase phase)
 
 static int add_counts(Boot *b, JournalEntry *entry, Buffer *message)
 {
+	CLEANUP(freep) Figures *figures = calloc(STATE_MAX_EVENTS, sizeof(*figures));
 	const PmuEvent *event;
+	size_t n = 0;
+
+	if (!figures)
+		return -ENOMEM;
 
 	for (uint32_t i = 0; (event = core_event(b->core, i)); i++) {
 		PmuCount total;
-		uint64_t count, lost;
+		Figures *f = &figures[n];
 		int r = sources_read_counts(b->core->sources, event, &total);
 
 		if (r < 0)
@@ -59,25 +64,25 @@ static int add_counts(Boot *b, JournalEntry *entry, Buffer *message)
 					(PhaseRange){ .last = PHASE_USERSPACE }))
 			continue;
 
-		count = phase_range_rise((PhaseRange){ PHASE_KERNEL, PHASE_USERSPACE },
-					 b->core->sources->status.phase, total.phase_end,
-					 total.value);
-		journal_entry_add_number(entry, "PEVD_COUNT_", event->name, count);
-		buffer_printf(message, " %s=%" PRIu64 "%s", event->name, count,
-			      event->flags & PMU_EVENT_NS ? "ns" : "");
+		n++;
+		f->event = event;
+		f->count = phase_range_rise((PhaseRange){ PHASE_KERNEL, PHASE_USERSPACE },
+					    b->core->sources->status.phase, total.phase_end,
+					    total.value);
+		journal_entry_add_number(entry, "PEVD_COUNT_", event->name, f->count);
 
 		r = partial_note(b->core->sources, event,
-				 (PhaseRange){ PHASE_KERNEL, PHASE_USERSPACE }, entry, message);
+				 (PhaseRange){ PHASE_KERNEL, PHASE_USERSPACE }, entry, &f->share);
 		if (r < 0)
 			return r;
 
-		lost = collector_lost(b->core->collector, event, &total);
-		if (lost > 0) {
-			journal_entry_add_number(entry, "PEVD_LOST_", event->name, lost);
-			buffer_printf(message, " (%" PRIu64 " samples lost)", lost);
-		}
+		f->lost = collector_lost(b->core->collector, event, &total);
+		if (f->lost > 0)
+			journal_entry_add_number(entry, "PEVD_LOST_", event->name, f->lost);
 	}
 
+	if (core_event(b->core, 0))
+		digest_put(figures, n, message);
 	return 0;
 }
 
@@ -125,8 +130,7 @@ static int send_entry(Boot *b)
 	buffer_printf(&message, "%s",
 		      !core_event(b->core, 0)	  ? ". No events were counted." :
 		      b->core->mode == MODE_STOCK ? ". Since pevd started:" :
-		      b->causes			  ? ". Counts:" :
-						    ":");
+						    ". Counts:");
 
 	return add_counts(b, &entry, &message) ?: journal_entry_send(&entry, &message);
 }

@@ -16,6 +16,7 @@ executable(
   'bus-why.c',
   'bus.c',
   'core.c',
+  'digest.c',
   'drain.c',
   'finder.c',
   'flight.c',

@@ -2,7 +2,7 @@
 #include "daemon/partial.h"
 
 int partial_note(const Sources *sources, const PmuEvent *event, PhaseRange phases,
-		 JournalEntry *entry, Buffer *message)
+		 JournalEntry *entry, Share *out)
 {
 	PmuShares shares;
 	int r = sources_read_shares(sources, event, &shares);
@@ -13,6 +13,6 @@ int partial_note(const Sources *sources, const PmuEvent *event, PhaseRange phase
 
 	journal_entry_add_number(entry, "PEVD_ENABLED_", event->name, share.enabled);
 	journal_entry_add_number(entry, "PEVD_RUNNING_", event->name, share.running);
-	buffer_printf(message, " (counted %.2f%% of the time)", share_percent(share));
+	*out = share;
 	return 0;
 }

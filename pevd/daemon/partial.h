@@ -4,6 +4,6 @@
 #include "sources/sources.h"
 #include "system/journal.h"
 
-/* If the event lacked a counter for part of these phases, say so in the entry and after its count. */
+/* If the event lacked a counter for part of these phases, say so in the entry and in `out`. */
 int partial_note(const Sources *sources, const PmuEvent *event, PhaseRange phases,
-		 JournalEntry *entry, Buffer *message);
+		 JournalEntry *entry, Share *out);

@@ -2,7 +2,7 @@
 #include "daemon/reading-format.h"
 
 #define FILE_FORMAT "pevd-summary"
-#define FILE_VERSION 1
+#define FILE_VERSION 2
 #define BOOT_ID_BYTES 16
 
 int reading_init(Reading *reading, uint32_t n)
@@ -11,17 +11,37 @@ int reading_init(Reading *reading, uint32_t n)
 	if (!reading->events)
 		return -ENOMEM;
 
-	while (reading->n < n)
-		ranking_init(&reading->events[reading->n++].tasks);
+	for (; reading->n < n; reading->n++) {
+		ranking_init(&reading->events[reading->n].tasks);
+		ranking_init(&reading->events[reading->n].units);
+	}
 	return 0;
 }
 
 void reading_clear(Reading *reading)
 {
-	for (uint32_t i = 0; i < reading->n; i++)
+	for (uint32_t i = 0; i < reading->n; i++) {
 		ranking_clear(&reading->events[i].tasks);
+		ranking_clear(&reading->events[i].units);
+	}
 	free(reading->events);
 	*reading = (Reading){};
+}
+
+static void put_ranking(const Ranking *ranking, Buffer *out)
+{
+	CLEANUP(buffer_clear) Buffer rows = {};
+
+	ranking_encode(ranking, &rows);
+	out->error = out->error ?: rows.error;
+	buffer_put_blob(out, rows.data, rows.size);
+}
+
+static int get_ranking(Ranking *ranking, Reader *in)
+{
+	Reader rows = reader_blob(in);
+
+	return ranking_decode(ranking, &rows);
 }
 
 void reading_encode(const Reading *reading, const uint8_t boot_id[16], Buffer *out)
@@ -33,26 +53,25 @@ void reading_encode(const Reading *reading, const uint8_t boot_id[16], Buffer *o
 
 	for (uint32_t i = 0; i < reading->n; i++) {
 		const EventReading *event = &reading->events[i];
-		CLEANUP(buffer_clear) Buffer tasks = {};
-
-		ranking_encode(&event->tasks, &tasks);
-		out->error = out->error ?: tasks.error;
 
 		buffer_put_string(out, event->name);
 		buffer_put_u64(out, event->count);
 		buffer_put_u64(out, event->samples);
 		buffer_put_u64(out, event->lost);
-		buffer_put_blob(out, tasks.data, tasks.size);
+		put_ranking(&event->tasks, out);
+		put_ranking(&event->units, out);
 	}
 }
 
 int reading_decode(Reading *reading, const uint8_t boot_id[16], Reader in)
 {
 	uint8_t stored_id[BOOT_ID_BYTES];
+	uint64_t version = streq(reader_string(&in), FILE_FORMAT) ? reader_u64(&in) : 0;
 
-	if (!streq(reader_string(&in), FILE_FORMAT) || reader_u64(&in) != FILE_VERSION)
+	if (version < 1 || version > FILE_VERSION)
 		return -EBADMSG;
 
+	reading->lacks_units = version == 1;
 	reader_get(&in, stored_id, sizeof(stored_id));
 	reading->time = reader_u64(&in);
 	if (!in.error && memcmp(stored_id, boot_id, sizeof(stored_id)) != 0)
@@ -61,7 +80,6 @@ int reading_decode(Reading *reading, const uint8_t boot_id[16], Reader in)
 	/* Events may have been added since. */
 	for (uint32_t i = 0; i < reading->n && in.left > 0; i++) {
 		EventReading *event = &reading->events[i];
-		Reader tasks;
 		int r;
 
 		if (!streq(reader_string(&in), event->name))
@@ -70,8 +88,9 @@ int reading_decode(Reading *reading, const uint8_t boot_id[16], Reader in)
 		event->count = reader_u64(&in);
 		event->samples = reader_u64(&in);
 		event->lost = reader_u64(&in);
-		tasks = reader_blob(&in);
-		r = ranking_decode(&event->tasks, &tasks);
+		r = get_ranking(&event->tasks, &in);
+		if (r == 0 && !reading->lacks_units)
+			r = get_ranking(&event->units, &in);
 		if (r < 0)
 			return r;
 	}

@@ -12,13 +12,14 @@
 typedef struct EventReading {
 	const char *name; /* borrowed */
 	uint64_t count, samples, lost;
-	Ranking tasks;
+	Ranking tasks, units;
 } EventReading;
 
 typedef struct Reading {
 	uint64_t time; /* CLOCK_BOOTTIME */
 	EventReading *events; /* as core_event() numbers them */
 	uint32_t n;
+	bool lacks_units; /* it is from a file of version 1 */
 } Reading;
 
 /* A zeroed one gets `n` events, which the caller has to name. */

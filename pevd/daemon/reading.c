@@ -46,12 +46,15 @@ int reading_take(const Core *core, Reading *out)
 	}
 
 	for (uint32_t i = 0; i < out->n && r == 0; i++) {
+		const Profile *profile = core->collector->state->profile;
 		const PmuEvent *event = event_at(core, i);
+		Query all = query_of_event(event->id);
 
 		/* A rare event has entries of its own, and its task is seldom its cause. */
 		if (out->events[i].samples > 0 && !(event->flags & PMU_EVENT_RARE))
-			r = ranking_add_tasks(&out->events[i].tasks,
-					      core->collector->state->profile, event->id);
+			r = ranking_add_tasks(&out->events[i].tasks, profile, event->id) ?:
+				    ranking_add_profile(&out->events[i].units, profile, &all,
+							RANK_BY_UNIT);
 	}
 
 	return r;
@@ -93,23 +96,23 @@ const EventReading *reading_event(const Reading *reading, uint32_t i)
 }
 
 /*
- * Folding the profile can move some of a task's old weight to "[folded]". Its rise is then too
+ * Folding the profile can move some of a task's or a unit's old weight to "[folded]". Its rise is then too
  * small, or below zero, but never too large.
  */
-int reading_rank_rises(const EventReading *then, const EventReading *now, Ranking *out)
+int reading_rank_rises(const EventReading *then, const EventReading *now, RankBy by, Ranking *out)
 {
+	const Ranking *before = by == RANK_BY_UNIT ? &then->units : &then->tasks;
+	const Ranking *after = by == RANK_BY_UNIT ? &now->units : &now->tasks;
 	/* With fewer samples than before, the profile has been lost and begun again. */
-	uint32_t n_before = now->samples < then->samples ? 0 : ranking_size(&then->tasks);
+	uint32_t n_before = now->samples < then->samples ? 0 : ranking_size(before);
 	CLEANUP(ranking_clear) Ranking changes = {};
 	int r = 0;
 
 	ranking_init(&changes);
-	for (uint32_t i = 0; i < ranking_size(&now->tasks) && r == 0; i++)
-		r = ranking_add(&changes, ranking_name(&now->tasks, i),
-				ranking_weight(&now->tasks, i));
+	for (uint32_t i = 0; i < ranking_size(after) && r == 0; i++)
+		r = ranking_add(&changes, ranking_name(after, i), ranking_weight(after, i));
 	for (uint32_t i = 0; i < n_before && r == 0; i++)
-		r = ranking_add(&changes, ranking_name(&then->tasks, i),
-				-ranking_weight(&then->tasks, i));
+		r = ranking_add(&changes, ranking_name(before, i), -ranking_weight(before, i));
 
 	for (uint32_t i = 0; i < ranking_size(&changes) && r == 0; i++)
 		if ((int64_t)ranking_weight(&changes, i) > 0)

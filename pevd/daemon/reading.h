@@ -11,5 +11,5 @@ int reading_load(const Core *core, Reading *out);
 int reading_save(const Core *core, const Reading *reading);
 
 const EventReading *reading_event(const Reading *reading, uint32_t i);
-/* Adds the tasks whose weight has risen to an empty ranking, and sorts it. */
-int reading_rank_rises(const EventReading *then, const EventReading *now, Ranking *out);
+/* Adds the tasks or units whose weight has risen to an empty ranking, and sorts it. */
+int reading_rank_rises(const EventReading *then, const EventReading *now, RankBy by, Ranking *out);

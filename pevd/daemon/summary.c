@@ -5,13 +5,15 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/log.h"
+#include "daemon/digest.h"
 #include "daemon/partial.h"
 #include "daemon/reading.h"
+#include "model/format.h"
 #include "system/boot-watch.h"
 #include "system/journal.h"
 #include "system/shutdown.h"
 
-#define TOP_TASKS 5
+#define TOP_ROWS 5
 #define RETRY_USEC (2 * USEC_PER_SEC)
 /* While systemd is too busy to answer, the shutdown is waiting for it and not for pevd. */
 #define ASK_USEC (5 * USEC_PER_SEC)
@@ -24,26 +26,21 @@ struct Summary {
 	sd_event_source *timer, *exit_source;
 };
 
-/* An entry in the making. Forwarding carries only MESSAGE, so it repeats the figures, in parts. */
+/* An entry in the making: its fields, and what its MESSAGE is made from. */
 typedef struct Draft {
 	JournalEntry entry;
-	Buffer rates, tasks, losses, gaps, totals;
-	double seconds;
+	Figures *figures;
+	uint32_t n;
 } Draft;
 
 static void draft_clear(Draft *d)
 {
 	journal_entry_clear(&d->entry);
-	buffer_clear(&d->rates);
-	buffer_clear(&d->tasks);
-	buffer_clear(&d->losses);
-	buffer_clear(&d->gaps);
-	buffer_clear(&d->totals);
-}
-
-static const char *unit_of(const PmuEvent *event)
-{
-	return event->flags & PMU_EVENT_NS ? "ns" : "";
+	for (uint32_t i = 0; i < d->n; i++) {
+		ranking_clear(&d->figures[i].units);
+		ranking_clear(&d->figures[i].tasks);
+	}
+	free(d->figures);
 }
 
 static uint64_t rise_of(uint64_t then, uint64_t now)
@@ -51,33 +48,26 @@ static uint64_t rise_of(uint64_t then, uint64_t now)
 	return now > then ? now - then : 0;
 }
 
-/* Returns for how long within the span the event has run. */
-static double add_gaps(Draft *d, const Sources *sources, const PmuEvent *event, uint64_t from,
-		       uint64_t to)
+static void add_gaps(JournalEntry *entry, Figures *f, const Sources *sources, uint64_t from,
+		     uint64_t to)
 {
 	CLEANUP(buffer_clear) Buffer gaps = {};
-	uint64_t unwatched = 0;
 
-	sources_read_gaps(sources, event, &gaps);
+	sources_read_gaps(sources, f->event, &gaps);
 	for (size_t i = 0; i < gaps.size / sizeof(Gap); i++) {
 		const Gap *gap = (const Gap *)gaps.data + i;
 
-		unwatched += rise_of(MAX(gap->start, from), MIN(gap->end, to));
+		f->unwatched_ns += rise_of(MAX(gap->start, from), MIN(gap->end, to));
 	}
 
-	if (unwatched > 0) {
-		journal_entry_add_number(&d->entry, "PEVD_UNWATCHED_", event->name, unwatched);
-		buffer_printf(&d->gaps, "%s %s=%" PRIu64 "ns",
-			      d->gaps.size > 0 ? "" : " CPU time not watched:", event->name,
-			      unwatched);
-	}
-
-	return (double)MAX(rise_of(MAX(from, sources_since(sources, event)), to), 1) / NSEC_PER_SEC;
+	if (f->unwatched_ns > 0)
+		journal_entry_add_number(entry, "PEVD_UNWATCHED_", f->event->name, f->unwatched_ns);
 }
 
-static void add_count(Draft *d, const PmuEvent *event, uint64_t then, uint64_t now, double seconds)
+static void add_counts(JournalEntry *entry, const Figures *f, const EventReading *now)
 {
-	double rate = (double)rise_of(then, now) / seconds;
+	double rate = (double)f->count / f->seconds;
+	const char *name = f->event->name;
 	char text[48];
 
 	/* One machine check in a week must not come out as 0. */
@@ -87,63 +77,59 @@ static void add_count(Draft *d, const PmuEvent *event, uint64_t then, uint64_t n
 					     9,
 		 rate);
 
-	journal_entry_add_number(&d->entry, "PEVD_COUNT_", event->name, now);
-	journal_entry_add_number(&d->entry, "PEVD_DELTA_", event->name, rise_of(then, now));
-	journal_entry_add(&d->entry, "PEVD_RATE_", event->name, text);
-	buffer_printf(&d->rates, " %s=%s%s/s", event->name, text, unit_of(event));
-	buffer_printf(&d->totals, " %s=%" PRIu64 "%s", event->name, now, unit_of(event));
-}
-
-static void add_losses(Draft *d, const PmuEvent *event, uint64_t then, uint64_t now)
-{
-	if (now == 0)
-		return;
-
-	journal_entry_add_number(&d->entry, "PEVD_LOST_", event->name, now);
-	journal_entry_add_number(&d->entry, "PEVD_NEWLY_LOST_", event->name, rise_of(then, now));
-	buffer_printf(&d->losses, " %s=%" PRIu64 " (%" PRIu64 " since boot)", event->name,
-		      rise_of(then, now), now);
-}
-
-static int add_tasks(Draft *d, const PmuEvent *event, const EventReading *then,
-		     const EventReading *now)
-{
-	CLEANUP(ranking_clear) Ranking top = {};
-	CLEANUP(buffer_clear) Buffer lines = {};
-	int r;
-
-	ranking_init(&top);
-	r = reading_rank_rises(then, now, &top);
-	if (r < 0 || ranking_size(&top) == 0)
-		return r;
-
-	buffer_printf(&d->tasks, " Top tasks by %s:", event->name);
-	for (uint32_t i = 0; i < MIN(ranking_size(&top), TOP_TASKS); i++) {
-		const char *name = ranking_name(&top, i);
-		uint64_t weight = ranking_weight(&top, i);
-
-		buffer_printf(&lines, "%s%" PRIu64 " %s", i > 0 ? "\n" : "", weight, name);
-		buffer_printf(&d->tasks, " %s=%" PRIu64 "%s", name, weight, unit_of(event));
+	journal_entry_add_number(entry, "PEVD_COUNT_", name, now->count);
+	journal_entry_add_number(entry, "PEVD_DELTA_", name, f->count);
+	journal_entry_add(entry, "PEVD_RATE_", name, text);
+	if (now->lost > 0) {
+		journal_entry_add_number(entry, "PEVD_LOST_", name, now->lost);
+		journal_entry_add_number(entry, "PEVD_NEWLY_LOST_", name, f->lost);
 	}
-	buffer_printf(&d->tasks, ".");
+}
 
-	if (!lines.error)
-		journal_entry_add(&d->entry, "PEVD_TOP_", event->name, (const char *)lines.data);
+static int add_top(JournalEntry *entry, const char *prefix, const char *name, const Ranking *top)
+{
+	CLEANUP(buffer_clear) Buffer lines = {};
+
+	for (uint32_t i = 0; i < MIN(ranking_size(top), TOP_ROWS); i++)
+		buffer_printf(&lines, "%s%" PRIu64 " %s", i > 0 ? "\n" : "", ranking_weight(top, i),
+			      ranking_name(top, i));
+
+	if (lines.size > 0 && !lines.error)
+		journal_entry_add(entry, prefix, name, (const char *)lines.data);
 	return lines.error;
 }
 
-static const char *text_of(const Buffer *part, const char *if_empty)
+static int add_event(Draft *d, const Core *core, const Reading *then, const Reading *now)
 {
-	return part->size > 0 ? (const char *)part->data : if_empty;
+	const EventReading *a = reading_event(then, d->n), *b = reading_event(now, d->n);
+	const PmuEvent *event = core_event(core, d->n);
+	uint64_t start = MAX(then->time, sources_since(core->sources, event));
+	Figures *f = &d->figures[d->n++];
+	int r;
+
+	*f = (Figures){ event, rise_of(a->count, b->count), rise_of(a->lost, b->lost),
+			.seconds = (double)MAX(rise_of(start, now->time), 1) / NSEC_PER_SEC };
+	ranking_init(&f->units);
+	ranking_init(&f->tasks);
+
+	add_gaps(&d->entry, f, core->sources, then->time, now->time);
+	add_counts(&d->entry, f, b);
+	r = partial_note(core->sources, event, PHASE_RANGE_ALL, &d->entry, &f->share);
+	r = r ?: reading_rank_rises(a, b, RANK_BY_TASK, &f->tasks);
+	if (r == 0 && !then->lacks_units)
+		r = reading_rank_rises(a, b, RANK_BY_UNIT, &f->units);
+
+	r = r ?: add_top(&d->entry, "PEVD_TOP_", event->name, &f->tasks);
+	return r ?: add_top(&d->entry, "PEVD_UNITS_", event->name, &f->units);
 }
 
 static int send_entry(const Summary *s, const Reading *now, bool shutdown, uint64_t wait_usec)
 {
-	const Reading *then = &s->last;
-	uint64_t span = MAX(rise_of(then->time, now->time), 1);
-	CLEANUP(draft_clear) Draft d = { .seconds = (double)span / NSEC_PER_SEC };
+	uint64_t span = MAX(rise_of(s->last.time, now->time), 1);
+	CLEANUP(draft_clear) Draft d = { .figures = calloc(now->n + 1, sizeof(Figures)) };
 	CLEANUP(buffer_clear) Buffer message = {};
-	int r = 0;
+	int r = d.figures ? 0 : -ENOMEM;
+	char length[AMOUNT_SIZE];
 
 	journal_entry_init(&d.entry, JOURNAL_SUMMARY, LOG_INFO);
 	journal_entry_add(&d.entry, "PEVD_REASON", "", shutdown ? "shutdown" : "interval");
@@ -151,27 +137,16 @@ static int send_entry(const Summary *s, const Reading *now, bool shutdown, uint6
 	journal_entry_add_number(&d.entry, "PEVD_TIME_NS", "", now->time);
 	journal_entry_add_number(&d.entry, "PEVD_SPAN_NS", "", span);
 
-	for (uint32_t i = 0; i < now->n && r == 0; i++) {
-		const EventReading *a = reading_event(then, i), *b = reading_event(now, i);
-		const PmuEvent *event = core_event(s->core, i);
-
-		add_count(&d, event, a->count, b->count,
-			  add_gaps(&d, s->core->sources, event, then->time, now->time));
-		add_losses(&d, event, a->lost, b->lost);
-		r = partial_note(s->core->sources, event, PHASE_RANGE_ALL, &d.entry, &d.totals) ?:
-			    add_tasks(&d, event, a, b);
-	}
+	while (d.n < now->n && r == 0)
+		r = add_event(&d, s->core, &s->last, now);
 	if (r < 0)
 		return r;
-	if (d.rates.error || d.tasks.error || d.losses.error || d.totals.error)
-		return -ENOMEM;
 
-	buffer_printf(&message,
-		      "%s %.3f s. Rates of the last %.3f s:%s.%s Samples lost:%s.%s%s Totals:%s.",
-		      shutdown ? "Shutting down after" : "Summary after",
-		      (double)now->time / NSEC_PER_SEC, d.seconds, text_of(&d.rates, " none"),
-		      text_of(&d.tasks, ""), text_of(&d.losses, " none"), text_of(&d.gaps, ""),
-		      d.gaps.size > 0 ? "." : "", text_of(&d.totals, " none"));
+	if (shutdown)
+		buffer_printf(&message, "Shutting down after %s. ",
+			      format_length(length, now->time));
+	buffer_printf(&message, "Summary of the last %s:", format_length(length, span));
+	digest_put(d.figures, d.n, &message);
 
 	return journal_entry_send_within(&d.entry, &message, wait_usec);
 }

@@ -94,7 +94,7 @@ def test_every_output_says_that_a_count_is_partial(crowded):
 
     entry, = journal(crowded, "PEVD_KIND=boot")
     assert 0 < int(entry["PEVD_RUNNING_C0"]) < int(entry["PEVD_ENABLED_C0"])
-    assert re.search(r" c0=\d+ \(counted \d\d\.\d\d% of the time\)", entry["MESSAGE"])
+    assert re.search(r" c0 \d+ \(counted \d\d\.\d\d% of the time\)", entry["MESSAGE"])
 
 
 def test_the_boots_record_has_the_shares_and_compares_no_partial_count(crowded):

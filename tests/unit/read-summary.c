@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * read-summary BOOT_ID EVENT...: loads the summary in the current folder, and prints its time, each
- * event's count and each task's weight. It fails unless that is written again as it was.
+ * event's count and each task's and unit's weight. It fails unless a file of the current version
+ * is written again as it was.
  */
 #include <fcntl.h>
 #include <systemd/sd-id128.h>
@@ -16,6 +17,9 @@ static void print_event(const EventReading *event)
 	for (uint32_t i = 0; i < ranking_size(&event->tasks); i++)
 		printf("%s %ju %s\n", event->name, (uintmax_t)ranking_weight(&event->tasks, i),
 		       ranking_name(&event->tasks, i));
+	for (uint32_t i = 0; i < ranking_size(&event->units); i++)
+		printf("%s unit %ju %s\n", event->name, (uintmax_t)ranking_weight(&event->units, i),
+		       ranking_name(&event->units, i));
 }
 
 static int run(const char *boot_id, char **names, uint32_t n)
@@ -36,7 +40,8 @@ static int run(const char *boot_id, char **names, uint32_t n)
 		return log_error_errno(r, "Cannot load the summary");
 
 	reading_encode(&reading, id.bytes, &again);
-	if (again.size != file.size || memcmp(again.data, file.data, file.size) != 0)
+	if (!reading.lacks_units &&
+	    (again.size != file.size || memcmp(again.data, file.data, file.size) != 0))
 		return log_error(-EBADMSG, "It is not written as it was read.");
 
 	printf("%ju\n", (uintmax_t)reading.time);

@@ -247,8 +247,9 @@ TEST(any_summary_round_trips_but_not_into_another_boot)
 		for (uint32_t i = 0; i < saved.n; i++) {
 			EventReading *event = &saved.events[i];
 
-			*event = (EventReading){ loaded.events[i].name, random_u64(), random_u64(),
-						 random_u64(), event->tasks };
+			*event =
+				(EventReading){ loaded.events[i].name, random_u64(), random_u64(),
+						random_u64(),	       event->tasks, event->units };
 			for (uint32_t n = random_below(20); n > 0; n--)
 				assert_ok(ranking_add(&event->tasks,
 						      random_name(task, sizeof(task), 1, 255),

@@ -74,7 +74,8 @@ def test_the_journal_gets_the_counts_once_whatever_restarts(plain):
     entry, = journal(plain, "PEVD_KIND=boot")
     for name in DEFAULTS:
         assert entry[f"PEVD_COUNT_{name.upper()}"] == str(counts[name])
-        assert f" {name}={counts[name]}" in entry["MESSAGE"]
+    assert f" sched_switch {counts['sched_switch']}," in entry["MESSAGE"]
+    assert f" cpu_clock {counts['cpu_clock'] / 1e9:.3f} s," in entry["MESSAGE"]
     assert "what the kernel counted" in plain.run(
         f"journalctl --update-catalog; journalctl -x MESSAGE_ID={entry['MESSAGE_ID']}").stdout
 

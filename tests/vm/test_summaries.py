@@ -2,6 +2,7 @@
 """The journal's summaries, and the settings that a running machine takes."""
 
 import json
+import re
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,8 +24,8 @@ def number(entry, field):
     return int(entry[f"PEVD_{field}"])
 
 
-def top(entry, event):
-    rows = (line.split(" ", 1) for line in entry.get(f"PEVD_TOP_{event}", "").splitlines())
+def top(entry, event, field="TOP"):
+    rows = (line.split(" ", 1) for line in entry.get(f"PEVD_{field}_{event}", "").splitlines())
     return {task: int(weight) for weight, task in rows}
 
 
@@ -67,18 +68,21 @@ def test_summaries_add_up_to_the_work_done_whatever_restarts(configured):
         configured.run(f"{PROGRAMS}/alpha hit 300; systemctl restart pevd")
         next_summaries(configured, first)
         configured.run(f"systemctl stop pevd; {PROGRAMS}/beta hit 41; systemctl start pevd")
+        next_summaries(configured, first)
+        configured.run(f"systemd-run -q --wait -u few {PROGRAMS}/alpha hit 9")
         entries = next_summaries(configured, first)
 
     assert_seamless(summaries(configured))
-    assert sum(number(entry, "DELTA_HITS") for entry in entries) == 341
+    assert sum(number(entry, "DELTA_HITS") for entry in entries) == 350
     assert all(number(entry, "SPAN_NS") >= 2e9 for entry in entries)
     assert summaries(configured, "PEVD_REASON=shutdown") == []
 
     entry, = [entry for entry in entries if "beta" in top(entry, "HITS")]
     assert top(entry, "HITS") == {"beta": 41}
-    for figure in [f" hits={entry['PEVD_RATE_HITS']}/s", "Top tasks by hits: beta=41.",
-                   f" hits={entry['PEVD_COUNT_HITS']} "]:
-        assert figure in entry["MESSAGE"]
+    assert re.search(r"Top tasks by hits: beta [\d.]+/s\.", entry["MESSAGE"])
+    assert sum(top(entry, "HITS", "UNITS").get("few.service", 0) for entry in entries) == 9
+    assert any("Top units by hits: few.service " in entry["MESSAGE"] for entry in entries)
+    assert not any(re.search(r"\dns", entry["MESSAGE"]) for entry in entries)
 
     warnings = configured.run("journalctl -u pevd -p warning").stdout
     assert f"{DROP_IN}:2: OffCpu= takes" in warnings and "summary" not in warnings
@@ -127,7 +131,8 @@ def test_a_summary_has_the_losses_of_its_span(configured):
     lost = configured.flood - (snapshot(configured)["Samples"]["hits"] - before["Samples"]["hits"])
     entry, = [entry for entry in entries if int(entry.get("PEVD_NEWLY_LOST_HITS", 0))]
     assert number(entry, "NEWLY_LOST_HITS") == lost
-    assert f" hits={lost} ({before['Lost']['hits'] + lost} since boot)" in entry["MESSAGE"]
+    assert number(entry, "LOST_HITS") == before["Lost"]["hits"] + lost
+    assert re.search(rf"Samples lost:[^.]* hits {lost}\b", entry["MESSAGE"])
 
 
 def test_the_defaults_in_the_settings_are_the_kernels(plain):
