@@ -121,10 +121,12 @@ static __always_inline __u64 put_stack(void *ctx)
 	Seen *slot;
 
 	bpf_get_stack(ctx, stack.frames, sizeof(stack.frames), 0);
-	/* Without the volatile, clang loads them all at once, and runs out of stack. */
+	/* The volatile and the barrier keep clang from loading them all onto the stack first. */
 #pragma unroll
-	for (int i = 0; i < WAIT_MAX_FRAMES; i++)
+	for (int i = 0; i < WAIT_MAX_FRAMES; i++) {
 		id = (id ^ id >> 32 ^ ((volatile __u64 *)stack.frames)[i]) * 0x9e3779b9;
+		barrier_var(id);
+	}
 
 	stack.record = (WaitRecord){ .type = WAIT_STACK, .subject = id };
 	slot = seen_at(mix(0, id));

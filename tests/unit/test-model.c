@@ -43,7 +43,7 @@ static void assert_ranking(const Profile *p, Query query, RankBy by, const char 
 	for (uint32_t i = 0; i < ranking_size(&ranking); i++)
 		buffer_printf(&text, "%s=%ju ", ranking_name(&ranking, i),
 			      (uintmax_t)ranking_weight(&ranking, i));
-	assert_string_equal(text.data, expected);
+	assert_string_equal((const char *)text.data, expected);
 }
 
 TEST(a_ranking_is_by_weight_then_name_of_what_the_query_selects)

@@ -151,7 +151,7 @@ TEST(the_initramfs_units_of_version_1_read_and_damaged_ones_do_not)
 	CLEANUP(buffer_clear) Buffer again = {};
 
 	assert_ok(decode(text, &again));
-	assert_string_equal(again.data, text);
+	assert_string_equal((const char *)again.data, text);
 
 	assert_int_equal(decode("pevd-units 2\n", &again), -EPROTONOSUPPORT);
 	assert_int_equal(decode("pevd-units 1\n5 6 1 cut.serv", &again), -EBADMSG);
