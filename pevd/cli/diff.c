@@ -248,6 +248,9 @@ int command_diff(const Arguments *args)
 	if (r != 0)
 		return r;
 
+	if (stored_is_outside(args, args->names[0]) && stored_is_outside(args, args->names[1]))
+		log_warning(UNUSED_DIRECTORY);
+
 	/* A table that nobody has limited keeps what is new, gone or unfinished, however small. */
 	diff_limit(&diff, is_default ? DEFAULT_ROWS : args->limit ?: SIZE_MAX, is_default);
 	return args->given & ARG_JSON ? json_print_new(json_of_diff(&diff)) : print_diff(&diff);

@@ -277,6 +277,9 @@ int command_record(const Arguments *args)
 	if (in_initrd() && (args->given & ARG_FOLLOW || (!args->output && !args->directory)))
 		return log_error(-ENOENT, "The initramfs has no store of records; use -o FILE.");
 
+	if (args->output && args->directory)
+		log_warning("With -o, nothing is stored in the folder of -D.");
+
 	r = settings_load(&settings);
 	if (r < 0)
 		return log_error_errno(r, "Cannot read the settings");

@@ -29,15 +29,23 @@ static int parse_phases(const char *name, PhaseRange *out)
 	return 0;
 }
 
+bool stored_is_outside(const Arguments *args, const char *name)
+{
+	char id[BOOT_ID_SIZE];
+	long offset;
+
+	return args->directory && !boots_parse_name(name, id, &offset) &&
+	       !startswith(name, args->directory);
+}
+
 int stored_read(const Arguments *args, BootParts parts, Boot **out)
 {
 	CLEANUP(catalog_clear) Catalog catalog = {};
-	int r = boots_read(&catalog, args->directory, args->boot ?: "0", parts, out);
+	const char *name = args->boot ?: "0";
+	int r = boots_read(&catalog, args->directory, name, parts, out);
 
-	if (r == 0 && args->directory && !catalog.is_open && !args->wants_last_seconds &&
-	    !startswith(args->boot, args->directory))
-		log_warning("-D is not used, because \"%s\" is a path, and not an offset or ID.",
-			    args->boot);
+	if (r == 0 && !args->wants_last_seconds && stored_is_outside(args, name))
+		log_warning(UNUSED_DIRECTORY);
 	return r;
 }
 

@@ -13,6 +13,11 @@ static inline bool stored_is_wanted(const Arguments *args)
 	return args->given & ARG_STORED;
 }
 
+#define UNUSED_DIRECTORY \
+	"-D is not used, because it is only for a boot's offset or ID, and not for a path."
+/* Whether there is a -D, and this boot is a path that has nothing to do with it. */
+bool stored_is_outside(const Arguments *args, const char *name);
+
 /* The boot that the arguments name, or else the latest. It may be a stub. */
 int stored_read(const Arguments *args, BootParts parts, Boot **out);
 /* The same, and those of its phases that --phase selects. */

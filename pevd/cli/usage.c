@@ -223,8 +223,7 @@ int usage_check(const Command *c, Arguments *args)
 
 	if (r < 0)
 		return r;
-	if (args->given & ARG_DEBUGINFOD && command_takes(c, ARG_EVENT) &&
-	    !(args->given & ARG_STORED))
+	if (args->given & ARG_DEBUGINFOD && c->run != command_show && !(args->given & ARG_STORED))
 		return log_error(
 			-EINVAL,
 			"--debuginfod names the frames of a record, since the daemon has no network. Add --boot BOOT.");

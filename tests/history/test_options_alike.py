@@ -43,6 +43,8 @@ def test_a_folder_that_a_path_leaves_unused_is_named(pevctl, boots, boot):
     done = pevctl.run("blame", boot, "-D", boots)
     assert (done.returncode, done.stdout) == (0, pevctl("blame", boot))
     assert "-D is not used" in done.stderr
+    assert "-D is not used" in pevctl.run("diff", boot, boot, "-D", boots).stderr
+    pevctl("diff", boot, "-1", "-D", boots)
 
 
 def test_a_later_limit_replaces_an_earlier_one_and_says_so(pevctl, boot):
@@ -64,8 +66,9 @@ def test_counts_are_of_one_cpu(pevctl, boot):
 
 @pytest.mark.parametrize("words, times", [
     ("", [-2, 999, 1000, 3000]), ("--phase kernel", [-2, 999]), ("--phase initrd", [1000]),
-    ("--phase userspace", [3000]), ("--phase boot --cpu 1", [999, 3000]), ("-n 3", [999, 1000, 3000]),
-    ("--cpu 0 --limit 1", [1000]), ("--limit 0", [-2, 999, 1000, 3000])])
+    ("--phase userspace", [3000]), ("--phase boot --cpu 1", [999, 3000]),
+    ("-n 3", [999, 1000, 3000]), ("--cpu 0 --limit 1", [1000]),
+    ("--limit 0", [-2, 999, 1000, 3000])])
 def test_events_take_a_phase_a_cpu_and_a_limit(pevctl, home, words, times):
     hits = [{"name": "module_load", "time_ns": ms * MS, "cpu": n % 2, "fields": {}}
             for n, ms in enumerate([-2, 999, 1000, 3000])]

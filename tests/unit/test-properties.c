@@ -217,14 +217,20 @@ TEST(the_total_of_the_gaps_is_whole_however_many_are_joined)
 	ledger_clear(&own.ledger);
 }
 
+static void assert_same_ranking(const Ranking *a, const Ranking *b)
+{
+	assert_int_equal(ranking_size(a), ranking_size(b));
+	for (uint32_t i = 0; i < ranking_size(a); i++) {
+		assert_string_equal(ranking_name(a, i), ranking_name(b, i));
+		assert_int_equal(ranking_weight(a, i), ranking_weight(b, i));
+	}
+}
+
 static void assert_same_event(const EventReading *a, const EventReading *b)
 {
 	assert_true(a->count == b->count && a->samples == b->samples && a->lost == b->lost);
-	assert_int_equal(ranking_size(&a->tasks), ranking_size(&b->tasks));
-	for (uint32_t i = 0; i < ranking_size(&a->tasks); i++) {
-		assert_string_equal(ranking_name(&a->tasks, i), ranking_name(&b->tasks, i));
-		assert_int_equal(ranking_weight(&a->tasks, i), ranking_weight(&b->tasks, i));
-	}
+	assert_same_ranking(&a->tasks, &b->tasks);
+	assert_same_ranking(&a->units, &b->units);
 }
 
 TEST(any_summary_round_trips_but_not_into_another_boot)
@@ -251,7 +257,7 @@ TEST(any_summary_round_trips_but_not_into_another_boot)
 				(EventReading){ loaded.events[i].name, random_u64(), random_u64(),
 						random_u64(),	       event->tasks, event->units };
 			for (uint32_t n = random_below(20); n > 0; n--)
-				assert_ok(ranking_add(&event->tasks,
+				assert_ok(ranking_add(n % 2 ? &event->tasks : &event->units,
 						      random_name(task, sizeof(task), 1, 255),
 						      random_u64()));
 		}

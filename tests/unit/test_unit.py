@@ -68,3 +68,19 @@ def test_a_summary_from_a_real_boot_has_the_figures_that_the_journal_got(build_d
     assert time == entry["PEVD_TIME_NS"] and len(names) == 14
     assert {f"{name} {entry['PEVD_COUNT_' + name.upper()]}" for name in names} < set(rows)
     assert {f"cpu_clock {row}" for row in entry["PEVD_TOP_CPU_CLOCK"].splitlines()} < set(rows)
+
+
+def test_a_summary_of_version_2_has_the_units_that_the_journal_got(build_dir, tmp_path):
+    """The file has the weights since boot, and each entry has those of its own span."""
+    fixture = HERE.parent / "fixtures/summary-v2"
+    shutil.copy(fixture / "summary", tmp_path)
+    entries = json.loads((fixture / "entries.json").read_text())
+    first = json.loads((HERE.parent / "fixtures/summary-v1/entry.json").read_text())
+    names = re.findall(r" (\w+)=", first["MESSAGE"].partition("Totals:")[2])
+    weight = sum(int(re.search(r"(?m)^(\d+) pevd.service$", entry["PEVD_UNITS_CPU_CLOCK"])[1])
+                 for entry in entries)
+
+    time, *rows = run(build_dir, tmp_path, "read-summary", entries[0]["_BOOT_ID"],
+                      *names).splitlines()
+
+    assert time == entries[-1]["PEVD_TIME_NS"] and f"cpu_clock unit {weight} pevd.service" in rows
