@@ -256,7 +256,7 @@ def test_the_text_says_what_how_much_and_where(check):
 def test_bad_arguments_are_errors_and_not_verdicts(pevctl, home):
     path = save(home / "one.json.gz", made(1))
     (home / "empty").mkdir()
-    assert "use text, junit or tap" in pevctl.error("check", "--format", "xml", path)
+    assert "use text, json, junit or tap" in pevctl.error("check", "--format", "xml", path)
     assert "nowhere" in pevctl.error("check", "--baseline", "nowhere", path)
     assert "no record" in pevctl.error("check", "--baseline", path, "empty")
 
