@@ -69,7 +69,7 @@ def browser(tmp_path_factory):
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(service=Service("chromedriver"), options=options) as driver:
+    with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as driver:
         yield driver
 
 

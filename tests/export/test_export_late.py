@@ -290,8 +290,9 @@ def test_pprof_names_the_frames_from_the_binary(pevd, tmp_path, flags, is_stored
     assert [name for *_, name in stack] == ["[cut]", *program.places, "in_kernel"]
     (offset, address, size), = segments(program.path)
     limit = (address + size + 4095) & ~4095
-    assert mappings[0] == f"1: {address:#x}/{limit:#x}/{offset:#x} {program.path} {program.id} [FN]"
-    assert [mapping for _, mapping, _ in stack[1:-1]] == ["1"] * 3
+    number, first = mappings[0].split(": ", 1)  # Older versions of pprof number them anew.
+    assert first == f"{address:#x}/{limit:#x}/{offset:#x} {program.path} {program.id} [FN]"
+    assert [mapping for _, mapping, _ in stack[1:-1]] == [number] * 3
 
     addresses = [address for address, *_ in stack[1:-1]]
     assert run("addr2line", "-f", "-e", program.debug, *addresses).decode().split()[::2] == NAMES

@@ -42,10 +42,12 @@ def certain(times):
 def test_a_date_means_what_it_means_to_systemd(parse, zone):
     texts = ["2026-12-30", "2026-12-30 03:10", "26-12-30 03:10:01", "2026-7-1 3:1:2.25",
              "2026-12-30  03:10", "Wed 2026-12-30 03:10", "wednesday 2026-12-30", "2028-02-29",
-             "2026-12-30 03:10 UTC", "2026-12-30 utc", "2026-06-30 23:59:60", "68-01-01",
+             "2026-12-30 03:10 UTC", "2026-12-30 UTC", "2026-06-30 23:59:60", "68-01-01",
              "99-01-01", "2026-12-30 03:10:01.123456", "@1798683000", "@1798683000.123456", "@5min"]
 
     assert parse(zone, *texts) == certain(systemd(zone, *texts))
+    # systemd 252 takes it in lower case too, and 257 does not.
+    assert parse(zone, "2026-12-30 utc") == certain(systemd(zone, "2026-12-30 UTC"))
 
 
 @pytest.mark.parametrize("zone", ZONES)
