@@ -4,6 +4,8 @@
 Most patches touch a header that most of the kernel includes, and linking every prefix takes over an
 hour on two cores. So for each prefix, this compiles the files that the series touches and one that
 only uses its headers, and checks that none needs a symbol from a later patch.
+
+With --kernel latest this is the main series, and otherwise the backport.
 """
 
 import re
@@ -11,12 +13,13 @@ from pathlib import Path
 
 import pytest
 
-from pevdev import cache, proc, series, source
+from pevdev import cache, kernel, proc, series, source
 from pevdev.kbuild import ARM64, X86_64, Build
 
 OPTION = "PERF_PERSISTENT_EVENTS"
 CONFIG = Path(__file__).with_name("minimal.config").read_text()
-PATCHES = series.read()
+# The backport has no patch that these lack.
+PATCHES = series.read(series.MAIN)
 
 TOUCHED = {name.decode() for patch in PATCHES
            for name in re.findall(rb"(?m)^\+\+\+ b/(?!kernel/events/|tools/)(\S+)\.c$", patch.diff)}
@@ -25,9 +28,18 @@ OBJECTS = sorted(f"{name}.o" for name in TOUCHED - {"kernel/sched/idle"} | {"mm/
 
 
 @pytest.fixture(scope="module")
-def tree():
+def linux(pytestconfig):
+    return kernel.source_of(pytestconfig.getoption("kernel"))
+
+
+@pytest.fixture(scope="module")
+def patches(linux):
+    return series.read(linux.patch_folder)
+
+
+@pytest.fixture(scope="module")
+def tree(linux):
     """A copy of the source, so that stepping through the series rebuilds no guest kernel."""
-    linux = source.installed()
     repository, home = linux.repository(), linux.folder / "series"
     with cache.locked(home / "lock"):
         yield source.WorkTree(repository, home / "src", home / "index")
@@ -58,27 +70,28 @@ def compile_objects(build, objects):
     return defined, {name for _, name in symbols} - defined
 
 
-def compile_prefix(tree, n, state):
-    return compile_objects(configured(tree, PATCHES[:n], state), OBJECTS)
+def compile_prefix(tree, prefix, state):
+    return compile_objects(configured(tree, prefix, state), OBJECTS)
 
 
 @pytest.fixture(scope="module")
-def new_symbols(tree):
-    whole, pristine = (compile_prefix(tree, n, "on")[0] for n in (len(PATCHES), 0))
+def new_symbols(tree, patches):
+    whole, pristine = (compile_prefix(tree, prefix, "on")[0] for prefix in (patches, []))
     assert "perf_persistent_init" in whole - pristine
     return whole - pristine
 
 
 @pytest.mark.parametrize("state", ["on", "off"])
 @pytest.mark.parametrize("last", range(len(PATCHES)), ids=[patch.name for patch in PATCHES])
-def test_a_patch_compiles_and_needs_no_later_one(tree, new_symbols, last, state):
-    _, needed = compile_prefix(tree, last + 1, state)
+def test_a_patch_compiles_and_needs_no_later_one(tree, patches, new_symbols, last, state):
+    titles = [patch.title for patch in PATCHES[:last + 1]]
+    _, needed = compile_prefix(tree, [patch for patch in patches if patch.title in titles], state)
     assert needed & new_symbols == set()
 
 
-def test_a_whole_kernel_links_with_the_option_off(tree):
+def test_a_whole_kernel_links_with_the_option_off(tree, patches):
     """With it on, the guests' kernels show that."""
-    make(configured(tree, PATCHES, "off"), "vmlinux")
+    make(configured(tree, patches, "off"), "vmlinux")
 
 
 def without(*names):
@@ -99,9 +112,9 @@ VARIANTS = {
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_the_series_compiles_in_another_kind_of_kernel(tree, variant):
+def test_the_series_compiles_in_another_kind_of_kernel(tree, patches, variant):
     arch, options, absent_files, absent_symbols = VARIANTS[variant]
-    tree.check_out(PATCHES)
+    tree.check_out(patches)
     build = Build(tree, tree.path.parent / f"build-{'arm64' if arch == ARM64 else 'other'}", arch)
     build.configure(f"{CONFIG}CONFIG_{OPTION}=y\n{options}")
 

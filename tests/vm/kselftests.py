@@ -6,18 +6,21 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from pevdev import proc, series, source
+from pevdev import kernel, proc
 
 FOLDER = "tools/testing/selftests"
 HEADERS = ["include/uapi/linux/perf_flight.h", "include/uapi/linux/perf_persistent.h"]
 SOURCES = [*HEADERS, *(f"{FOLDER}/{name}" for name in (
     "perf_persistent", "lib.mk", "kselftest.h", "kselftest_harness.h"))]
+NEED_PMU = ["a_hardware_event_yields_its_counter_and_says_so",
+            "a_hardware_event_does_not_yield_in_vain",
+            "only_root_reads_hardware_counters_from_user_space"]
 
 
-def build(out, compiler="gcc"):
+def build(out, compiler="gcc", flavour="patched"):
     with tempfile.TemporaryDirectory() as name:
         tree = Path(name)
-        source.installed().extract(series.read(), SOURCES, tree)
+        kernel.source_of(flavour).extract(kernel.patches_of(flavour), SOURCES, tree)
         proc.run(["make", "-C", tree / FOLDER / "perf_persistent", f"CC={compiler} -Werror",
                   f"KHDR_INCLUDES=-I{tree}/include/uapi"])
         for program in "views", "waits", "stacks", "flight":

@@ -57,19 +57,20 @@ def test_a_period_gives_samples_that_weigh_as_much(configured):
     assert "only_counted" not in after["Samples"]
 
 
-@pytest.mark.parametrize("capability", ["-all", "+perfmon"])
-def test_the_kernel_refuses_all_but_root_whatever_paranoid_says(plain, capability):
+@pytest.mark.parametrize("capability, counts", [("-all", errno.EACCES), ("+perfmon", 0)])
+def test_counts_need_perfmon_and_the_rest_root_whatever_paranoid_says(plain, capability, counts):
     result = plain.run(f"""
         old=$(sysctl -n kernel.perf_event_paranoid); sysctl -q kernel.perf_event_paranoid=-1
         PYTHONPATH={PROGRAMS} {AS_NOBODY} --inh-caps {capability} --ambient-caps {capability} \
             python3 -Bc 'from syscalls import *
 print(errno_of(perf_open, 0, cpu=0, pmu=1), errno_of(perf_open, 1, cpu=0),
-      *(errno_of(perf_open, view) for view in (STATUS, EVENTS, COUNTS | 1, SAMPLES, RARE)),
+      *(errno_of(perf_open, view) for view in (STATUS, EVENTS, COUNTS | 1, SAMPLES, RARE, WAITS)),
+      *(errno_of(perf_open, view << 32) for view in (9, 10, 11)),
       errno_of((PMU / "boot_done").write_text, "1"))'
         sysctl -q kernel.perf_event_paranoid="$old" """)
     ordinary, *persistent = map(int, result.stdout.split())
     assert ordinary == 0
-    assert persistent == [errno.EACCES] * 7
+    assert persistent == [counts] * 4 + [errno.EACCES] * 7
 
 
 def test_no_reader_can_stop_reset_or_change_an_event(configured):

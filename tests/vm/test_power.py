@@ -23,7 +23,7 @@ def machine(boot, pytestconfig, tmp_path_factory):
     built = boot.image_for(pytestconfig.getoption("kernel"), image.Setup(extra=EXTRA))
     shutil.copy(built.kernel.image, share / "vmlinuz")
     shutil.copy(built.initrd(None, share), share / "initrd")
-    kselftests.build(share)
+    kselftests.build(share, flavour=pytestconfig.getoption("kernel"))
 
     with boot(cpus=4, extra=EXTRA, share=share, qemu_args=[
             "-cpu", "Nehalem", "-smp", "4,cores=2,threads=2", "-action", "reboot=reset"]) as guest:
@@ -80,10 +80,7 @@ def test_the_selftests_of_the_copies_of_stacks_pass(machine):
 
 
 def test_the_selftests_pass_but_for_those_that_need_a_pmu(machine):
-    assert kselftests.skipped_in(machine) == [
-        "a_hardware_event_yields_its_counter_and_says_so",
-        "a_hardware_event_does_not_yield_in_vain",
-        "only_root_reads_hardware_counters_from_user_space"]
+    assert kselftests.skipped_in(machine) == kselftests.NEED_PMU
 
 
 def test_counts_and_samples_outlive_switching_smt(machine):

@@ -18,9 +18,9 @@ EPROBE_DEFER = 517
 
 
 @pytest.fixture(scope="module")
-def bare(boot, tmp_path_factory):
+def bare(boot, pytestconfig, tmp_path_factory):
     overlay = tmp_path_factory.mktemp("waits")
-    kselftests.build(overlay)
+    kselftests.build(overlay, flavour=pytestconfig.getoption("kernel"))
     limits = " ".join(f"perf_persistent_waits={limit}" for limit in ["32M", *BAD_LIMITS])
     with boot(overlay=overlay, append=f"{BARE} {limits} pev_test_initcall.async_ms={DELAY_MS} "
                                       f"pev_test_initcall.probe_ms={DELAY_MS} {REGION}") as guest:
@@ -101,5 +101,5 @@ def test_the_selftests_pass_and_their_expiry_gives_the_memory_back(bare):
     assert kselftests.skipped(bare.run("/waits", timeout=600).stdout) == []
     assert python(bare, "print(errno_of(perf_open, WAITS))") == errno.ENODEV
     # KASAN keeps freed memory in quarantine.
-    if bare.kernel != "debug":
+    if not bare.kernel.endswith("debug"):
         eventually(bare, lambda: slab_bytes() < before - size / 2)

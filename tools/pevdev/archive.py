@@ -63,3 +63,12 @@ class Archive:
         """The name may end in =VERSION."""
         proc.run(["apt-get", "download", "-q", *self.options(), name], cwd=out)
         return next(out.glob(f"{name.partition('=')[0]}_*.deb"))
+
+    def extract(self, name: str, out: Path) -> None:
+        """Put a package's files into the folder."""
+        deb = self.download(name, out)
+        proc.run(["dpkg-deb", "--extract", deb, out])
+        deb.unlink()
+
+
+BACKPORTS = Archive(("trixie-backports",))

@@ -9,8 +9,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from . import (guest, image, kernel, kernelpackage, kerneltree, lint, package, packages, paths,
-               proc, qemu, releases, scripts, soak, source, testing)
+from . import (drift, guest, image, kernel, kernelpackage, kerneltree, lint, package, packages,
+               paths, proc, qemu, releases, scripts, soak, testing)
 from .bench import boots, meter, parts
 from .ui import DevError, say
 
@@ -45,7 +45,8 @@ def _factor(text: str) -> float:
 
 def _add_kernel(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kernel", choices=kernel.FLAVOURS, default="patched",
-                        help="debug adds lockdep and KASAN; stock is Debian's (default: patched)")
+                        help="latest is the newest Linux, and the others are 6.12; debug adds "
+                             "lockdep and KASAN; stock is Debian's (default: patched)")
 
 
 def _add_guest(parser: argparse.ArgumentParser) -> None:
@@ -85,7 +86,19 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
                         metavar="DIR", help="where the packages go (default: dist in the checkout)")
 
 
+def _add_line(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--kernel", choices=["patched", "latest"], default="patched",
+                        help="patched is Linux 6.12, and latest the newest (default: patched)")
+
+
+def _add_tree(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    parser.add_argument("tree", nargs="?", type=Path, metavar="DIR",
+                        default=paths.cache() / "kernel-tree", help="default: %(default)s")
+    return parser
+
+
 def _add_kernel_package(parser: argparse.ArgumentParser) -> None:
+    _add_line(parser)
     _add_output(parser)
     add = parser.add_argument
     add("--config", type=Path, metavar="FILE", help="default: the running kernel's, in /boot")
@@ -100,7 +113,7 @@ def _add_kernel_package(parser: argparse.ArgumentParser) -> None:
 def _add_soak(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("runs", nargs="*", metavar="RUN", help=f"default: {' '.join(soak.RUNS)}")
-    add("--kernel", choices=["debug", "patched"], default="debug",
+    add("--kernel", choices=["debug", "patched", "latest-debug", "latest"], default="debug",
         help="for the runs that make faults (default: %(default)s)")
     add("--seed", type=_positive, default=1, metavar="N",
         help="for the runs that are random (default: %(default)s)")
@@ -144,11 +157,10 @@ def _parser() -> argparse.ArgumentParser:
     _add_bench(command("bench", "measure what pevd costs, beside its peers"))
     command("lint", "run the linters").add_argument(
         "linters", nargs="*", metavar="LINTER", help=f"default: {' '.join(lint.LINTERS)}")
-    for name, text in [("kernel-tree", "turn kernel-patches/ into a git tree"),
-                       ("kernel-export", "turn that tree's commits back into kernel-patches/")]:
-        command(name, text).add_argument("tree", nargs="?", type=Path, metavar="DIR",
-                                         default=paths.cache() / "kernel-tree",
-                                         help="default: %(default)s")
+    _add_line(_add_tree(command("kernel-tree", "turn kernel-patches/ into a git tree")))
+    _add_tree(command("kernel-export", "turn that tree's commits back into kernel-patches/"))
+    command("kernel-drift", "check that the series and its backport agree").add_argument(
+        "--accept", action="store_true", help="record how they differ now")
     return parser
 
 
@@ -206,12 +218,15 @@ def _dispatch(argv: list[str]) -> int:
             print(*package.export(args.output), sep="\n")
         case "kernel-package":
             request = kernelpackage.Request(args.config, args.localmodconfig,
-                                            not args.no_debug_info, args.jobs)
+                                            not args.no_debug_info, args.jobs, args.kernel)
             print(*kernelpackage.build(request, args.output), sep="\n")
         case "kernel-tree":
-            kerneltree.create(source.installed(), paths.PATCHES, args.tree.resolve())
+            linux = kernel.source_of(args.kernel)
+            kerneltree.create(linux, linux.patch_folder, args.tree.resolve())
         case "kernel-export":
-            kerneltree.export(args.tree.resolve(), paths.PATCHES)
+            kerneltree.export(args.tree.resolve(), kerneltree.folder_of(args.tree.resolve()))
+        case "kernel-drift":
+            drift.accept() if args.accept else drift.check()
     return 0
 
 

@@ -2,12 +2,12 @@
 """The kernels that a guest can boot."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import apt, cache, packages, paths, proc, series, source
+from . import apt, archive, cache, packages, paths, proc, series, source
 from .kbuild import ARM64, X86_64, Build
 from .ui import DevError, say
 
@@ -16,8 +16,12 @@ FRAGMENTS = {
     "patched": ["kernel.config", "persistent.config"],
     "debug": ["kernel.config", "persistent.config", "debug.config"],
     "unpatched": ["kernel.config"],
+    "latest": ["kernel.config", "persistent.config", "latest.config"],
+    "latest-debug": ["kernel.config", "persistent.config", "latest.config", "debug.config"],
+    "latest-rt": ["kernel.config", "persistent.config", "latest.config", "rt.config"],
 }
-FLAVOURS = (*FRAGMENTS, *STOCK)
+LATEST_STOCK = "stock-latest"
+FLAVOURS = (*FRAGMENTS, *STOCK, LATEST_STOCK)
 # The patched kernel again. It is chosen by --arch, and so is not among those.
 ARM64_FLAVOUR = "arm64"
 FRAGMENTS[ARM64_FLAVOUR] = ["arm64.config"]
@@ -44,7 +48,17 @@ class Kernel:
 def get(flavour: str) -> Kernel:
     if flavour == ARM64_STOCK:
         return _stock_arm64()
+    if flavour == LATEST_STOCK:
+        return _stock_latest()
     return _stock(flavour) if flavour in STOCK else _built(flavour)
+
+
+def source_of(flavour: str) -> source.Source:
+    return source.latest() if flavour.startswith("latest") else source.installed()
+
+
+def patches_of(flavour: str) -> list[series.Patch]:
+    return [] if flavour == "unpatched" else series.read(source_of(flavour).patch_folder)
 
 
 def requested_config(flavour: str) -> str:
@@ -52,21 +66,25 @@ def requested_config(flavour: str) -> str:
 
 
 @contextmanager
-def configured(flavour: str, patches: Sequence[series.Patch], config: str) -> Iterator[Build]:
+def configured(flavour: str) -> Iterator[Build]:
     """Hold the flavour's lock, with its build folder ready for make."""
-    with source.installed().patched(patches, "" if flavour == "patched" else flavour) as tree:
+    name = "" if flavour in ("patched", "latest") else flavour
+    with source_of(flavour).patched(patches_of(flavour), name) as tree:
         arch = ARM64 if flavour == ARM64_FLAVOUR else X86_64
         build = Build(tree, tree.path.with_name("build"), arch)
-        build.configure(config)
+        build.configure(requested_config(flavour))
         yield build
 
 
-def _built(flavour: str) -> Kernel:
-    patches = [] if flavour == "unpatched" else series.read()
-    config = requested_config(flavour)
+def build_key(flavour: str) -> str:
+    """Covers all that goes into the kernel."""
+    return cache.key(source_of(flavour).version, requested_config(flavour),
+                     *(patch.diff for patch in patches_of(flavour)))
 
+
+def _built(flavour: str) -> Kernel:
     def make(out: Path) -> None:
-        with configured(flavour, patches, config) as build:
+        with configured(flavour) as build:
             say(f"building the {flavour} kernel (the first time, about 20 minutes on two cores)")
             for line in build.make(Path(build.arch.image).name, "modules").splitlines():
                 if "warning:" in line:
@@ -76,15 +94,19 @@ def _built(flavour: str) -> Kernel:
             shutil.copy(build.folder / build.arch.image, out / "vmlinuz")
             shutil.copy(build.folder / "System.map", out)
 
-    name = cache.key(source.installed().version, config, *(patch.diff for patch in patches))
-    return Kernel(cache.artefact(f"kernel-{flavour}", name, make))
+    return Kernel(cache.artefact(f"kernel-{flavour}", build_key(flavour), make))
 
 
 def extract(deb: Path, out: Path) -> None:
     """Make the folder a Kernel's, from a linux-image package."""
     proc.run(["dpkg-deb", "--extract", deb, out])
-    if not (image := next(out.glob("boot/vmlinuz-*"), None)):
-        raise DevError(f"{deb} has no /boot/vmlinuz-*; name the linux-image package")
+    _arrange(out, str(deb))
+
+
+def _arrange(out: Path, package: str) -> None:
+    images = [*out.glob("boot/vmlinuz-*"), *out.glob("usr/lib/modules/*/vmlinuz")]
+    if not (image := next(iter(images), None)):
+        raise DevError(f"{package} has no /boot/vmlinuz-*; name the linux-image package")
     image.rename(out / "vmlinuz")
     if (out / "usr/lib/modules").exists():
         (out / "usr/lib").rename(out / "lib")
@@ -104,6 +126,22 @@ def _stock(flavour: str) -> Kernel:
 
     name = cache.key(package, apt.candidate_field(package, "Version"))
     return Kernel(cache.artefact(f"kernel-{flavour}", name, unpack, keep=1))
+
+
+def _stock_latest() -> Kernel:
+    """Its image and its modules are packages of their own."""
+    image, = archive.BACKPORTS.dependencies("linux-image-amd64", "linux-image-")
+
+    def unpack(out: Path) -> None:
+        apt.install(packages.IMAGE)
+        say(f"fetching {image}")
+        for name in archive.BACKPORTS.dependencies(image, "linux-"):
+            if name.endswith(image.removeprefix("linux-image")):
+                archive.BACKPORTS.extract(name, out)
+        _arrange(out, image)
+
+    name = cache.key(image, archive.BACKPORTS.field(image, "Version"))
+    return Kernel(cache.artefact(f"kernel-{LATEST_STOCK}", name, unpack, keep=1))
 
 
 def _stock_arm64() -> Kernel:

@@ -9,7 +9,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import apt, cache, kbuild, kernel, packages, proc, releases, series, source
+from . import apt, cache, kbuild, kernel, packages, proc, releases
 from .ui import DevError, say
 
 PATCHED = {
@@ -39,6 +39,7 @@ class Request:
     lsmod: Path | None = None
     debug_info: bool = True
     jobs: int = proc.JOBS
+    flavour: str = "patched"
 
 
 def _lines(options: dict[str, str]) -> str:
@@ -75,7 +76,7 @@ def build(request: Request, out: Path) -> list[Path]:
         raise DevError(f"there is no {request.lsmod}; make it with: lsmod >{request.lsmod}")
     out.mkdir(parents=True, exist_ok=True)
     apt.install(packages.KERNEL_PACKAGE)
-    linux, patches = source.installed(), series.read()
+    linux, patches = kernel.source_of(request.flavour), kernel.patches_of(request.flavour)
 
     def make(*args: str) -> None:
         proc.run(["make", "-C", tree.path, f"O={folder}", f"-j{request.jobs}", *args], env={

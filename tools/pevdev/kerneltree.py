@@ -71,6 +71,12 @@ def create(linux: Source, folder: Path, tree: Path) -> None:
     say(f"applied {len(patches)} patches in {tree}")
 
 
+def folder_of(tree: Path) -> Path:
+    """Where the patches for this tree's Linux belong."""
+    _require_settled(tree)
+    return series.folder_for(_git(tree, "log", "-1", "--format=%s", "origin/base").split()[-1])
+
+
 def export(tree: Path, folder: Path) -> None:
     """Replace the patches in the folder with the tree's commits."""
     _require_settled(tree)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import apt, cache, kernel, packages, paths, proc, product, series, source
+from . import apt, cache, drift, kernel, packages, paths, proc, product, series, source
 from .ui import DevError, say
 
 SHELL = re.compile(rb"#!\S*[/ ](env )?(ba|da)?sh\b")
@@ -101,26 +101,25 @@ def mypy() -> None:
 
 
 def checkpatch() -> None:
-    patches = series.read()
-    with source.installed().patched(patches) as tree:
-        # Not from the checkout: checkpatch takes a file that git tracks for source, not a patch.
-        _check(*(["env", f"--chdir={tree.path}", "scripts/checkpatch.pl", "--strict",
-                  "--show-types", "--no-signoff", "--ignore=FILE_PATH_CHANGES",
-                  str(paths.PATCHES / patch.name)] for patch in patches),
-               key=lambda command: cache.key("checkpatch", source.installed().version,
-                                             Path(command[-1]).read_bytes()))
+    def key(command: proc.Command) -> str:
+        """Most patches are the same in both lines, but for their line numbers."""
+        return cache.key("checkpatch", source.installed().version,
+                         re.sub(rb"(?m)^@@ .*", b"", Path(command[-1]).read_bytes()))
+
+    with source.installed().patched(series.read(series.BACKPORT)) as tree:
+        for folder in series.MAIN, series.BACKPORT:
+            # Not from the checkout: checkpatch takes a file that git tracks for source.
+            _check(*(["env", f"--chdir={tree.path}", *series.CHECKPATCH, str(folder / patch.name)]
+                     for patch in series.read(folder)), key=key)
 
 
 def sparse() -> None:
-    patches = series.read()
-    added = [name for patch in patches for name in patch.added_files]
+    added = [name for patch in kernel.patches_of("patched") for name in patch.added_files]
     sources = [name for name in added if name.endswith(".c") and not name.startswith("tools/")]
-    config = kernel.requested_config("patched")
-    stamp = _passed(cache.key(apt.installed_version("sparse"), source.installed().version, config,
-                              *(patch.diff for patch in patches)))
+    stamp = _passed(cache.key(apt.installed_version("sparse"), kernel.build_key("patched")))
     if not sources or stamp.exists():
         return
-    with kernel.configured("patched", patches, config) as build:
+    with kernel.configured("patched") as build:
         build.make("prepare")
         printed = build.make("C=2", *(name.removesuffix(".c") + ".o" for name in sources))
     ours = re.compile(rf"({'|'.join(map(re.escape, added))}):\d+:\d+: (warning|error)")
@@ -138,6 +137,7 @@ LINTERS: dict[str, Callable[[], None]] = {
     "mypy": mypy,
     "checkpatch": checkpatch,
     "sparse": sparse,
+    "kernel-drift": drift.check,
 }
 
 

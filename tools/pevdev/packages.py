@@ -19,7 +19,7 @@ BUILD = [
 PRODUCT = [*BUILD, "git", "libcmocka-dev", "scdoc"]
 FUZZ = [*PRODUCT, "libclang-rt-dev", "llvm"]
 PACKAGE = ["build-essential", "debhelper", "scdoc"]
-SOURCE = [KERNEL_SOURCE, "git", "xz-utils"]
+SOURCE = ["git", "xz-utils"]
 KERNEL = [
     "bc", "bison", "flex", "gcc", "kmod", "libc6-dev", "libelf-dev", "libssl-dev", "lz4", "make",
     "perl",

@@ -65,7 +65,8 @@ class Machine:
     @property
     def slowness(self) -> int:
         """What to multiply a timeout by."""
-        factor = 5 if self.kernel == "debug" else 3 if self.kernel in ARM64_FLAVOURS else 1
+        has_lockdep = self.kernel in (*ARM64_FLAVOURS, "latest-rt")
+        factor = 5 if self.kernel.endswith("debug") else 3 if has_lockdep else 1
         return factor * (3 if self.icount else 1)
 
     @property
@@ -100,7 +101,7 @@ def command(machine: Machine, image: Image, scratch: Path, devices: Sequence[str
     apt.install(packages.VM)
     disk = (escape(machine.kept.disk) if machine.kept else
             f"{escape(image.disk(machine.overlay, scratch))},snapshot=on")
-    memory = "2G" if machine.kernel == "debug" else "1G"
+    memory = "2G" if machine.kernel.endswith("debug") else "1G"
     board = machine.board
     append = [*KERNEL_ARGS, *board.kernel_args, *kernel_args]
     if machine.kernel in FRAGMENTS:  # They slow emulation down. A later mitigations= wins.

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The files in kernel-patches/."""
+"""The files in kernel-patches/: the series for the newest Linux, and its backport to 6.12."""
 
 import re
 from dataclasses import dataclass
@@ -7,11 +7,23 @@ from pathlib import Path
 
 from . import paths
 
+MAIN = paths.PATCHES
+BACKPORT = paths.PATCHES / "6.12"
+
+# To be run in a kernel's tree. A patch is signed off by whoever posts it.
+CHECKPATCH = ["scripts/checkpatch.pl", "--strict", "--show-types", "--no-signoff",
+              "--ignore=FILE_PATH_CHANGES"]
+
 
 @dataclass(frozen=True)
 class Patch:
     name: str
     text: bytes
+
+    @property
+    def title(self) -> str:
+        """Its name, whatever its place in the series."""
+        return self.name.partition("-")[2].removesuffix(".patch")
 
     @property
     def diff(self) -> bytes:
@@ -30,5 +42,9 @@ def without_blob_ids(text: bytes) -> bytes:
     return re.sub(rb"(?m)^index [0-9a-f]+\.\.[0-9a-f]+( \d+)?\n(?=--- )", b"", text)
 
 
-def read(folder: Path = paths.PATCHES) -> list[Patch]:
+def folder_for(version: str) -> Path:
+    return BACKPORT if version.startswith(f"{BACKPORT.name}.") else MAIN
+
+
+def read(folder: Path) -> list[Patch]:
     return [Patch(path.name, path.read_bytes()) for path in sorted(folder.glob("*.patch"))]

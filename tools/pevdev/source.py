@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import apt, cache, packages, paths, proc
+from . import apt, archive, cache, packages, paths, proc, series
 from .series import Patch
 from .ui import DevError, say
 
@@ -68,6 +68,10 @@ class Source:
     tarball: Path
 
     @property
+    def patch_folder(self) -> Path:
+        return series.folder_for(self.version)
+
+    @property
     def folder(self) -> Path:
         return paths.cache() / f"linux-{self.version.replace('~', '_')}"
 
@@ -115,17 +119,33 @@ class Source:
         # the files into one pack, in place of 80,000 loose objects.
         tree.git("-c", "core.bigFileThreshold=1", "-c", "core.compression=1",
                  "add", "--all", "--force")
-        tree.git("commit", "--quiet", "-m", f"Debian {packages.KERNEL_SOURCE} {self.version}")
+        tree.git("commit", "--quiet", "-m", f"Debian linux {self.version}")
         partial.rename(self.tree.repository)
 
     def _prune_other_versions(self) -> None:
         for lock in paths.cache().glob("linux-*/lock"):
+            rival = series.folder_for(lock.parent.name.removeprefix("linux-")) == self.patch_folder
             with open(lock) as file:
-                if lock.parent != self.folder and cache.try_lock(file.fileno()):
+                if rival and lock.parent != self.folder and cache.try_lock(file.fileno()):
                     cache.remove(lock.parent)
 
 
 def installed() -> Source:
-    apt.install(packages.SOURCE)
+    """The host's Linux 6.12."""
+    apt.install([packages.KERNEL_SOURCE, *packages.SOURCE])
     return Source(apt.installed_version(packages.KERNEL_SOURCE),
                   Path(f"/usr/src/{packages.KERNEL_SOURCE}.tar.xz"))
+
+
+def latest() -> Source:
+    """The newest Linux that Debian has for its stable release."""
+    apt.install(packages.SOURCE)
+    name, = archive.BACKPORTS.dependencies("linux-source", "linux-source-")
+    version = archive.BACKPORTS.field(name, "Version")
+
+    def fetch(out: Path) -> None:
+        say(f"fetching {name}")
+        archive.BACKPORTS.extract(name, out)
+
+    folder = cache.artefact("kernel-source", cache.key(version), fetch, keep=1)
+    return Source(version, folder / f"usr/src/{name}.tar.xz")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .. import image, kernel, paths, qemu, series
+from .. import image, kernel, paths, qemu
 from ..ui import DevError
 from . import meter
 from .meter import CPUTIME, LOOP, PROGRAMS, Metered, Options
@@ -116,8 +116,7 @@ def _while(guest: Metered, kind: str, start: str, stop: str) -> Figure:
 def bare_increment(options: Options) -> Figure:
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(paths.TESTS / "programs/bench/module", folder, dirs_exist_ok=True)
-        with kernel.configured("patched", series.read(),
-                               kernel.requested_config("patched")) as build:
+        with kernel.configured("patched") as build:
             build.make("modules")
             build.make(f"M={folder}", "modules")
         module = base64.b64encode(Path(folder, "bare_increment.ko").read_bytes()).decode()

@@ -48,7 +48,7 @@ def _come_up_short(guest: Guest, cpu: int, nth: int) -> tuple[bool, int]:
 
 def allocations(guest: Guest, seed: int, n: int) -> str:
     """It needs small rings, and the CPUs 2 and 3 never to have been up."""
-    require(guest.kernel == "debug", "only the debug kernel can fail allocations")
+    require(guest.kernel.endswith("debug"), "only the debug kernel can fail allocations")
 
     # A CPU asks again for the ring that it lacks whenever it comes up. The second CPU's first
     # failure comes after the last page of its samples, and so hits its ring of rare events.
@@ -113,7 +113,7 @@ def _what_is_left(guest: Guest, interval: int) -> str:
 
 
 def _set_up(request: Request) -> bool:
-    if request.kernel != "debug":
+    if not request.kernel.endswith("debug"):
         raise DevError("only the debug kernel can fail allocations; leave out --kernel")
     apt.install(packages.DEBUGGER)
     built = image.build(request.kernel)

@@ -62,7 +62,7 @@ def kills(guest: Guest, seed: int, n: int) -> str:
     finally:
         guest.run(f"rm {DROP_IN}; systemctl daemon-reload")
 
-    require(books.lost == 0 or guest.kernel == "debug", str(books))
+    require(books.lost == 0 or guest.kernel.endswith("debug"), str(books))
     return f"{done} kills; {books}"
 
 
