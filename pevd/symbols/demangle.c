@@ -4,7 +4,11 @@
 #include <setjmp.h>
 
 #define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* where Fedora has it */
+#endif
 
 typedef struct Sink {
 	char *next;

@@ -57,7 +57,7 @@ symbols_sources = files(
 symbols_uses = [
   model_dep,
   store_dep,
-  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  cc.find_library('iberty'),
   dependency('liblzma'),
   dependency('libzstd'),
   dependency('zlib'),
