@@ -10,8 +10,8 @@
 /* getopt_long() returns an option's position plus this, which is past all letters. */
 #define FIRST_LONG 256
 
-/* An alias may set these. Of any other option, two values would seem to select both. */
-#define OVERRIDABLE (ARG_DIRECTORY | ARG_LIMIT | ARG_BY | ARG_FORMAT)
+/* Two values of these would seem to select both. Any other option may override an alias's. */
+#define SELECTORS (ARG_SAMPLES | ARG_PHASE | ARG_SPAN | ARG_BOOT | ARG_BASELINE)
 
 #define VALUE(name, member) name, offsetof(Arguments, member)
 #define NO_VALUE NULL, 0
@@ -116,7 +116,7 @@ static int take_value(Parser *p, Arguments *args, const Option *o, const char *t
 	void *value = (char *)args + o->offset;
 	bool is_repeated = *earlier && !streq(*earlier, text);
 
-	if (is_repeated && !(o->flag & OVERRIDABLE))
+	if (is_repeated && o->flag & SELECTORS)
 		return log_error(-EINVAL, "--%s is given twice, as \"%s\" and as \"%s\". Give one.",
 				 o->name, *earlier, text);
 	if (is_repeated)
@@ -153,7 +153,7 @@ static int take_option(Parser *p, Arguments *args, int argc, char *argv[])
 		return 0;
 
 	/* As in "-o --json", where the next option would pass for a file's name. */
-	if (code == ':' || (optarg == argv[optind - 1] && startswith(optarg, "--")))
+	if (code == ':' || !optarg || (optarg == argv[optind - 1] && startswith(optarg, "--")))
 		return log_error(-EINVAL, "--%s needs a value, as in --%s %s.", o->name, o->name,
 				 o->value);
 

@@ -151,7 +151,7 @@ const Command commands[] = {
 		.run = command_top,
 		.words = WORDS_BOOT,
 		.synopsis = "[BOOT]",
-		.options = ARG_FILTERS | ARG_SPAN | ARG_STORED | ARG_BY | ARG_LIMIT | ARG_DEBUGINFOD,
+		.options = ARG_SAMPLES | ARG_PHASE | ARG_SPAN | ARG_STORED | ARG_BY | ARG_LIMIT | ARG_DEBUGINFOD,
 		.formats = { "text", "json" },
 		.about = "Ranks functions, programs, tasks or units by their share of the samples. On "
 			 "a terminal it refreshes until you press q. For a BOOT, a phase or a span "
@@ -168,7 +168,7 @@ const Command commands[] = {
 		.run = command_profile,
 		.words = WORDS_BOOT,
 		.synopsis = "[BOOT]",
-		.options = ARG_FILTERS | ARG_SPAN | ARG_STORED | ARG_DEBUGINFOD,
+		.options = ARG_SAMPLES | ARG_PHASE | ARG_SPAN | ARG_STORED | ARG_DEBUGINFOD,
 		.formats = { "folded", "svg", "pprof", "perf", "json" },
 		.writes_file = true,
 		.about = "Writes the sampled stacks as folded text, as a flame graph (FILE.svg), for "

@@ -2,7 +2,7 @@
 #include "daemon/digest.h"
 #include "harness.h"
 
-#define EVENT(text, bits) (&(PmuEvent){ .name = text, .flags = bits })
+#define EVENT(text, bits) (&(PmuEvent){ .name = "" text, .flags = (bits) })
 #define HOUR 3600
 
 static void assert_digest(const Figures *figures, size_t n, const char *expected)
