@@ -40,6 +40,8 @@ def test_no_record_is_lost_or_doubled_by_twenty_kills(configured):
             until pid=$({PID}) && [ "$pid" != "${{killed-}}" ]; do sleep 0.05; done
             sleep "0.$((i * 37 % 10))"
             kill -9 "$pid"; killed=$pid
+            # On a slow host every kill comes before the start is through, and pevd would back off.
+            rm -f /run/pevd/starts
         done
         while [ -e "/proc/$killed" ]; do sleep 0.05; done
         touch /run/stop; wait $pacer; cat /run/stop""", timeout=300).stdout)
