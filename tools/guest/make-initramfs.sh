@@ -28,7 +28,7 @@ run_mkinitramfs() {
 
 case $kind in
 dracut) run_dracut --add systemd --install /etc/systemd/system.conf.d/dev.conf ;;
-dracut-no-systemd) run_dracut --omit "systemd systemd-initrd dracut-systemd" ;;
+dracut-no-systemd) run_dracut --omit "systemd systemd-battery-check systemd-initrd dracut-systemd" ;;
 initramfs-tools) run_mkinitramfs ;;
 esac
 

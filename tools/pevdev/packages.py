@@ -65,6 +65,8 @@ NO_LONGER_GIVEN = {
 }
 # Added to it for each choice of ./dev vm's --initramfs and --bus. The first is the default.
 INITRAMFS: dict[str, list[str]] = {
-    "dracut": [], "dracut-no-systemd": [], "initramfs-tools": ["initramfs-tools-core"],
+    "dracut": [],
+    "dracut-no-systemd": ["util-linux-extra"],  # forky has switch_root there
+    "initramfs-tools": ["initramfs-tools-core"],
 }
 BUS: dict[str, list[str]] = {"dbus-daemon": [], "dbus-broker": ["dbus-broker"]}
