@@ -111,7 +111,8 @@ static void lend(Arena *arena, Subject *s, Entries peers)
 
 	FOR_EACH(entry, s->earlier)
 		n_own += (*entry)->finished && streq((*entry)->kind, s->kind);
-	if (n_own >= MIN_BASELINE_TO_PASS)
+	/* What was accepted for this machine need not be normal for its peers. */
+	if (n_own >= MIN_BASELINE_TO_PASS || s->accepted)
 		return;
 
 	FOR_EACH(peer, peers)

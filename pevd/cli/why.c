@@ -77,8 +77,8 @@ static void print_causes(Path *p, size_t limit)
 	if (span->until < p->end)
 		printf("\nThe log of waits was full, or ended, %s before that.",
 		       format_ns(saving, p->end - MAX(span->until, p->start)));
-	printf("\nSAVES is how much sooner the %s would come if that cause took no time.\n",
-	       p->goal.is_finish ? "end of the boot" : "goal");
+	printf("\nSAVES is how much sooner %s if that cause took no time.\n",
+	       p->goal.is_finish ? "the end of the boot would come" : "the unit would be reached");
 }
 
 static int print_steps(Path *p)

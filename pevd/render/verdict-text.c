@@ -70,7 +70,7 @@ static void put_extent(const Verdict *v, Buffer *out)
 		put_sizes(v, out);
 		buffer_printf(out, ".");
 	} else {
-		buffer_printf(out, "Compared %zu boot%s with %zu.", v->candidates.n,
+		buffer_printf(out, "Compared %zu boot%s with a baseline of %zu.", v->candidates.n,
 			      plural(v->candidates.n), v->baseline.n);
 	}
 

@@ -332,6 +332,16 @@ def test_a_machines_regression_lasts_until_it_is_accepted(fleet, pevctl, home):
     assert fleet.check()["verdict"] == "pass"
 
 
+def test_a_slowdown_that_was_just_accepted_is_not_found_again_through_peers(fleet, pevctl, home):
+    fleet.add(hosts("pc", 4), 25)
+    fleet.add(["pc1"], 3, **sleeper())
+    assert fleet.check()["verdict"] == "regression"
+
+    (home / "fleet/pc1").chmod(0o777)
+    pevctl("accept", "-D", "fleet/pc1", -2)
+    assert fleet.check()["findings"] == []
+
+
 def test_a_machine_that_drifts_is_named(fleet):
     fleet.add(hosts("pc", 4), 25)
     for step in range(1, 81):
