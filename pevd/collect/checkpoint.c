@@ -234,7 +234,7 @@ static int fill_file(Checkpoint *c, int fd, const State *state)
 	struct {
 		FileHeader file;
 		FrameHeader frame;
-	} headers = { .file = { .magic = MAGIC, .version = CHECKPOINT_VERSION } };
+	} headers = { .file.version = CHECKPOINT_VERSION };
 	Image image = { .fd = fd };
 	const Sink sink = { write_piece, &image };
 	CLEANUP(buffer_clear) Buffer out = { .sink = &sink };
@@ -250,6 +250,7 @@ static int fill_file(Checkpoint *c, int fd, const State *state)
 	if (r < 0)
 		return r;
 
+	memcpy(headers.file.magic, MAGIC, sizeof(headers.file.magic));
 	memcpy(headers.file.boot_id, c->boot_id, sizeof(c->boot_id));
 	headers.frame = (FrameHeader){ image.size, XXH64_digest(&image.hash) };
 	n = pwrite(fd, &headers, sizeof(headers), 0);

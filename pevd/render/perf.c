@@ -157,7 +157,7 @@ static int put_records(Buffer *out, const Selection *s)
 	return path.error ?: out->error;
 }
 
-static FileAttr file_attr(const Query *q)
+static void fill_attr(FileAttr *out, const Query *q)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -168,10 +168,8 @@ static FileAttr file_attr(const Query *q)
 		/* Or else perf report warns that the kernel has no mapping. */
 		.exclude_kernel = true,
 	};
-	FileAttr result = {};
 
-	memcpy(result.attr, &attr, sizeof(result.attr));
-	return result;
+	memcpy(out->attr, &attr, sizeof(out->attr));
 }
 
 /* The name given here replaces the one that perf would make of the attributes. */
@@ -211,7 +209,7 @@ static bool count_cpus(const Selection *s, CpuCounts *out)
 int export_perf(const Selection *s, FILE *out)
 {
 	CLEANUP(buffer_clear) Buffer data = {}, description = {};
-	FileAttr attr = file_attr(s->query);
+	FileAttr attr = {};
 	FileHeader header = {
 		.magic = MAGIC,
 		.size = sizeof(header),
@@ -227,6 +225,7 @@ int export_perf(const Selection *s, FILE *out)
 	uint64_t offset;
 	int r;
 
+	fill_attr(&attr, s->query);
 	r = put_records(&data, s) ?:
 				    put_event_description(&description, &attr, s->query->event_name);
 	if (r < 0)

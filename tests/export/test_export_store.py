@@ -115,7 +115,8 @@ def test_root_keeps_half_against_any_number_of_users_and_the_boot_against_itself
     roots = programs.run_and_delete([ROOT] * 300)
     programs.run_and_delete(range(2000, 2200))
     assert programs.bytes_of(roots) == pytest.approx(8 * MIB, rel=0.03)
-    assert all(programs.named(roots[:30] + roots[-30:]))
+    n = 3 * MIB // programs.bytes_of(roots[:1])  # A copy's size depends on the C library.
+    assert n > 10 and all(programs.named(roots[:n] + roots[-n:]))
 
 
 def test_a_range_of_subordinate_ids_is_one_owner(programs, pevd):
