@@ -121,7 +121,7 @@ static int take_time(Parser *p)
 		if (!take_number(p, 2, &tm->tm_sec))
 			return refuse(p, NO_TIME);
 		if (*p->at == '.' && isdigit((uint8_t)p->at[1]))
-			for (int64_t unit = NSEC_PER_SEC / 10; isdigit((uint8_t) * ++p->at);
+			for (int64_t unit = NSEC_PER_SEC / 10; isdigit((uint8_t)(*++p->at));
 			     unit /= 10)
 				p->fraction_ns += (*p->at - '0') * unit;
 	}

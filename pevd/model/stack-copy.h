@@ -27,4 +27,4 @@ typedef struct StackCopy {
 
 /* A BPF program numbers the copies that it makes on a CPU. 0 is none. */
 #define STACK_COPY_SERIAL_MASK 0x7fff
-#define STACK_COPY_KEY(cpu, serial) ((__u64)(cpu) << 16 | ((serial)&STACK_COPY_SERIAL_MASK))
+#define STACK_COPY_KEY(cpu, serial) ((__u64)(cpu) << 16 | (STACK_COPY_SERIAL_MASK & (serial)))

@@ -111,7 +111,7 @@ static int load_program(int exchange, int format)
 
 	return CALL_BPF(BPF_PROG_LOAD, prog_name, .prog_type = BPF_PROG_TYPE_SYSCALL,
 			.insn_cnt = ELEMENTSOF(code), .insns = (uintptr_t)code,
-			.license = (uintptr_t) "GPL", .prog_flags = BPF_F_SLEEPABLE,
+			.license = (uintptr_t)("GPL"), .prog_flags = BPF_F_SLEEPABLE,
 			.prog_name = "pevd_lookup");
 }
 

@@ -48,15 +48,11 @@ typedef struct Rule {
 	uint32_t argument, value, other;
 } Rule;
 
-#define DENY(name)                                  \
-	{                                           \
-		.call = __NR_##name, .error = EPERM \
-	}
-#define DENY_IF(name, how, n, bits)                                                  \
-	{                                                                            \
-		.call = __NR_##name, .error = EPERM, .test = (how), .argument = (n), \
-		.value = (bits)                                                      \
-	}
+/* clang-format off */
+#define DENY(name) { .call = __NR_##name, .error = EPERM }
+#define DENY_IF(name, how, n, bits) \
+	{ .call = __NR_##name, .error = EPERM, .test = (how), .argument = (n), .value = (bits) }
+/* clang-format on */
 
 static const Rule common_rules[] = {
 #include "system/denied-calls.h"

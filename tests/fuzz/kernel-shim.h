@@ -56,7 +56,7 @@ typedef long local64_t;
 #define clamp_t(type, value, low, high) ((value) < (low) ? (type)(low) : min(value, (type)(high)))
 #define div_u64(a, b) ((a) / (b))
 #define rounddown_pow_of_two(n) (1ULL << (63 - __builtin_clzll(n)))
-#define roundup_pow_of_two(n) (1ULL << (64 - __builtin_clzll((n)-1)))
+#define roundup_pow_of_two(n) (1ULL << (64 - __builtin_clzll(-1 + (n))))
 
 #define totalram_pages() (1UL << 18)
 #define totalhigh_pages() 0UL
@@ -77,7 +77,7 @@ void list_del(struct list_head *item);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `member` is a name. */
 #define list_item(link, item, member) \
-	((__typeof__(item))((char *)(link)-offsetof(__typeof__(*item), member)))
+	((__typeof__(item))(((char *)(link)) - offsetof(__typeof__(*item), member)))
 #define list_for_each_entry(item, head, member)                                     \
 	for (item = list_item((head)->next, item, member); &item->member != (head); \
 	     item = list_item(item->member.next, item, member))
