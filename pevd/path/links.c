@@ -119,6 +119,13 @@ static Link link_of_sleep(Graph *g, uint32_t n)
 	return LINK_WOKEN;
 }
 
+/* systemd's event loop is in epoll. Before that, it asks the console and polls for the answer. */
+static bool is_manager_asking(const Graph *g, uint32_t n)
+{
+	return graph_role(g, n)->is_manager && was_polling(g, n) &&
+	       strstr(graph_stack(g, n), "do_sys_poll");
+}
+
 /* Whether the node begins a new piece of a server's work. */
 static bool is_request(const Graph *g, uint32_t n, Serving *serving)
 {
@@ -131,6 +138,9 @@ static bool is_request(const Graph *g, uint32_t n, Serving *serving)
 		return false;
 	if (actor->is_kernel)
 		return node->slice.input == INPUT_WOKEN && !node->slice.was_blocked;
+
+	if (!serving->base && is_manager_asking(g, n))
+		return false;
 
 	/* Until then it is starting, and a request waits for that. */
 	if (!serving->base && (was_polling(g, n) || node->is_mark))

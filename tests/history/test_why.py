@@ -75,6 +75,19 @@ def test_little_of_an_ordinary_boot_is_unexplained(pevctl, copy, why, name, most
     assert not {"systemd", "a timer"} & {cause["name"] for cause in answer["causes"]}
 
 
+def test_the_path_goes_on_where_systemd_262_asks_a_console_that_never_answers(why):
+    """Each time that it starts, it polls for a third of a second. That is not its event loop."""
+    answer = why("systemd-262")
+    polls = [answer["causes"][step["cause"]]["name"] for step in answer["steps"]
+             if step["task"] == "systemd" and "do_sys_poll" in (step["stack"] or [])
+             and step["duration_ns"] > 300 * MS]
+
+    assert_unbroken(answer)
+    assert answer["unexplained_ns"] == 0
+    assert len(polls) >= 2 and set(polls) == {"systemd: starting up"}
+    assert ("/early", "early.service") in {(c["name"], c["unit"]) for c in answer["causes"]}
+
+
 def test_a_sleep_is_as_long_as_it_was_asked_to_be_and_has_its_stack(why):
     sleep, = (step for step in why("socket")["steps"] if step["duration_ns"] > 3 * SECOND)
     assert (sleep["state"], sleep["task"], sleep["unit"], sleep["reason"]) == (
