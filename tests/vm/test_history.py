@@ -181,7 +181,12 @@ def test_top_by_object_has_each_programs_time_live_and_in_the_record(recorded):
     assert objects["[kernel]"] > 200 * MS and "[cut]" not in objects
 
     own = top(recorded, "--boot 0 --by object --unit simple.service")
-    assert max(own, key=own.get) == "alpha"
+    stacks = folded(recorded, "--boot 0 --unit simple.service")
+    burnt = sum(weight for stack, weight in stacks.items() if stack[-1].startswith("alpha_"))
+    assert 0 < burnt <= own["alpha"] <= sum(stacks[s] for s in stacks if s[0] == "alpha")
+    # Under emulation, loading systemd's executor can take longer than the program that it starts.
+    if recorded.run("test -e /usr/lib/systemd/systemd-executor", check=False).returncode:
+        assert max(own, key=own.get) == "alpha"
 
 
 def test_the_record_has_the_build_id_of_a_program_that_was_only_in_the_initramfs(recorded,

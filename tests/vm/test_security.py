@@ -29,6 +29,12 @@ CHECK_SETTINGS = [
     *SETTINGS, "CapabilityBoundingSet=", "ReadWritePaths=/var/lib/pevd/boots",
     "RestrictAddressFamilies=AF_UNIX", "SystemCallFilter=~@debug",
 ]
+# Proof that systemd's filters are in force: for each setting and group, a call that it refuses.
+WITNESSES = {
+    "personality": 135, "mmap": 9, "unshare": 272, "sched_setscheduler": 144, "chmod": 90,
+    "socket": 41, "settimeofday": 164, "modify_ldt": 154, "init_module": 175, "mount": 165,
+    "uselib": 134, "iopl": 172, "reboot": 169, "swapon": 167, "ptrace": 101,
+}
 
 
 def run_with(settings, command):
@@ -65,7 +71,7 @@ def test_the_sandbox_refuses_all_that_systemds_would(plain, unconfined, program,
     ours = probed(plain, f"mount --bind {PROBE} {program}; trap 'umount {program}' EXIT; {script}")
     theirs = probed(plain, run_with(settings, PROBE))
 
-    assert len(theirs["call"]) > 60
+    assert [name for name, call in WITNESSES.items() if str(call) not in theirs["call"]] == []
     assert [call for call, refused in theirs["call"].items()
             if int(refused, 2) & ~int(ours["call"].get(call, "0"), 2)] == []
     assert ours["can"] == can <= theirs["can"]
