@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import apt, archive, cache, packages, paths, proc, series, source
+from . import apt, archive, cache, packages, paths, proc, releases, series, source
 from .kbuild import ARM64, X86_64, Build
 from .ui import DevError, say
 
@@ -114,6 +114,8 @@ def _arrange(out: Path, package: str) -> None:
 
 
 def _stock(flavour: str) -> Kernel:
+    if flavour == "stock-6.1" and releases.host() != "bookworm":
+        raise DevError("--kernel stock-6.1 needs a host with Debian 12")
     package = apt.candidate_field(STOCK[flavour], "Depends").split()[0]
 
     def unpack(out: Path) -> None:
