@@ -14,6 +14,9 @@ run_dracut() {
 		--omit "crypt dm i18n kernel-modules-extra lunmask nvdimm overlay-root qemu resume" \
 		--omit "hwdb shutdown terminfo usrmount virtfs virtiofs" \
 		--drivers "${drivers[*]}" "$@" "$archive" "$release"
+	# Only real root may make device nodes, and init mounts devtmpfs over them at once.
+	cpio --extract --quiet --make-directories --no-preserve-owner --directory /mnt \
+		--nonmatching 'dev/*' <"$archive"
 }
 
 run_mkinitramfs() {
@@ -22,8 +25,9 @@ run_mkinitramfs() {
 		>/etc/initramfs-tools/conf.d/dev
 	# All that it wants from the kernel's configuration.
 	[ -e "/boot/config-$release" ] || echo CONFIG_RD_GZIP=y >"/boot/config-$release"
-	mkinitramfs -o "$archive.gz" "$release"
-	gunzip "$archive.gz"
+	mkinitramfs -o "$archive" "$release"
+	# From Debian 13 on, modules that are compressed already come first, in an archive of their own.
+	unmkinitramfs "$archive" /mnt
 }
 
 case $kind in
@@ -31,7 +35,3 @@ dracut) run_dracut --add systemd --install /etc/systemd/system.conf.d/dev.conf ;
 dracut-no-systemd) run_dracut --omit "systemd systemd-battery-check systemd-initrd dracut-systemd" ;;
 initramfs-tools) run_mkinitramfs ;;
 esac
-
-# Only real root may make device nodes, and init mounts devtmpfs over them at once.
-cpio --extract --quiet --make-directories --no-preserve-owner --directory /mnt \
-	--nonmatching 'dev/*' <"$archive"
