@@ -89,6 +89,7 @@ void list_del(struct list_head *item);
 
 #define GFP_KERNEL 0
 void *kzalloc(size_t size, int flags);
+#define kzalloc_obj(object) kzalloc(sizeof(object), GFP_KERNEL)
 char *kstrdup(const char *s, int flags);
 __printf(2, 0) char *kvasprintf(int flags, const char *format, va_list args);
 __printf(2, 3) char *kasprintf(int flags, const char *format, ...);
