@@ -87,6 +87,8 @@ void list_del(struct list_head *item);
 	     item = after)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+#define security_locked_down(what) 0
+
 #define GFP_KERNEL 0
 void *kzalloc(size_t size, int flags);
 #define kzalloc_obj(object) kzalloc(sizeof(object), GFP_KERNEL)

@@ -95,12 +95,14 @@ def test_an_isolated_cpu_is_counted_and_not_interrupted(boot_any):
         assert pevctl(guest, "top --cpu 1")["top"] == []
 
 
-def test_confidentiality_leaves_the_counts_and_gives_the_reason_for_the_rest(boot_any):
+def test_confidentiality_leaves_the_software_counts_and_gives_the_reason_for_the_rest(boot_any):
     with boot_any(kernel="latest", append="lockdown=confidentiality", record=True) as guest:
         now = snapshot(guest)
         assert (now["Mode"], now["Samples"], now["Lost"]) == ("persistent", {}, {})
-        assert "lockdown" in now["Unavailable"]["samples"]
-        assert_every_switch_is_counted(guest)
+        assert {name for name, count in now["Counts"].items() if count} == {"page_faults",
+                                                                            "cpu_clock"}
+        assert [name for name in ("samples", "sched_switch", "block_rq_complete")
+                if "lockdown" not in now["Unavailable"][name]] == []
         assert python(guest, "print([errno_of(perf_open, view) for view in (SAMPLES, WAITS)])") == [
             errno.EPERM] * 2
         assert pevctl(guest, "show")["unavailable"]["samples"] == now["Unavailable"]["samples"]

@@ -104,7 +104,8 @@ def command(machine: Machine, image: Image, scratch: Path, devices: Sequence[str
     memory = "2G" if machine.kernel.endswith("debug") else "1G"
     board = machine.board
     append = [*KERNEL_ARGS, *board.kernel_args, *kernel_args]
-    if machine.kernel in FRAGMENTS:  # They slow emulation down. A later mitigations= wins.
+    # They slow emulation down. On the newest Linux a later mitigations= cannot undo this one.
+    if machine.kernel in FRAGMENTS and "mitigations=" not in machine.append:
         append.append("mitigations=off")
     args = [
         "setpriv", "--pdeathsig", "KILL",  # No guest outlives ./dev.
