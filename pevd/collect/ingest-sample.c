@@ -2,6 +2,7 @@
 #include "collect/ingest.h"
 
 #include "kernel/rings.h"
+#include "model/executor.h"
 
 /* Two years of nanoseconds. More is a negative number, and would spoil every sum that it joins. */
 #define MAX_WEIGHT (UINT64_C(1) << 56)
@@ -25,9 +26,24 @@ void ingest_split_chain(const Sample *sample, Frames *user, Frames *kernel)
 	}
 }
 
-static int add_task(State *state, const char *comm)
+/*
+ * On a stock kernel nothing is known of the processes that start between two daemons. During a boot,
+ * that is when systemd starts the first units of the real root.
+ */
+static bool is_executor(const Ingest *in, uint32_t pid, uint64_t time)
 {
+	const Process *process = processes_get(&in->state->processes, pid);
+
+	return process ? process->role == ROLE_EXECUTOR : ingest_phase(in, time) != PHASE_RUNTIME;
+}
+
+int ingest_task_name(const Ingest *in, uint32_t pid, uint64_t time, const char *comm)
+{
+	State *state = in->state;
 	Memo *memo = &state->memo;
+
+	if (could_name_executor(comm) && is_executor(in, pid, time))
+		return pool_add(&state->profile->strings, EXECUTOR_NAME);
 
 	if (memo->task < 0 || memcmp(memo->comm, comm, sizeof(memo->comm)) != 0) {
 		memcpy(memo->comm, comm, sizeof(memo->comm));
@@ -83,7 +99,7 @@ static ALWAYS_INLINE int add_sample(const Ingest *in, Tally *tally, const Sample
 {
 	State *state = in->state;
 	uint64_t boottime = ingest_boottime(in, sample->time);
-	int task = add_task(state, sample->comm);
+	int task = ingest_task_name(in, sample->pid, sample->time, sample->comm);
 	struct EntryKey key;
 
 	if (stack < 0 || task < 0)

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "collect/anonymous.h"
+#include "collect/roles.h"
 #include "model/boot-request.h"
 
 #define MAX_CGROUPS 65536
@@ -59,6 +60,7 @@ static int ingest_mmap(const Ingest *in)
 	State *state = in->state;
 	char identity[IDENTITY_SIZE];
 	const char *name;
+	Process *process;
 	MmapRecord map;
 	Region region;
 	uint64_t time;
@@ -81,6 +83,10 @@ static int ingest_mmap(const Ingest *in)
 			     add_file(state, name, identity);
 	if (object < 0)
 		return object;
+
+	process = is_module ? NULL : processes_get(&state->processes, map.pid);
+	if (process)
+		process->role = role_after_mapping(process->role, name);
 
 	region = (Region){
 		.start = map.start,
@@ -218,14 +224,29 @@ static int ingest_task(const Ingest *in)
 
 static int ingest_comm(const Ingest *in)
 {
+	Processes *processes = &in->state->processes;
+	const char *name;
+	Process *process;
+	ProcessRole role;
 	CommRecord comm;
+	int r = record_parse(in->body, &comm, sizeof(comm), &name, NULL);
 
-	/* A mere change of name is of no interest: each sample has its own. */
-	if (!(in->item.header.misc & PERF_RECORD_MISC_COMM_EXEC))
+	if (r < 0)
+		return r;
+
+	process = processes_get(processes, comm.pid);
+	if (!(in->item.header.misc & PERF_RECORD_MISC_COMM_EXEC)) {
+		/* The name itself is not kept, for each sample has its own. */
+		if (process && comm.tid == comm.pid)
+			process->role = role_after_rename(process->role, name);
 		return 0;
+	}
 
-	return record_parse(in->body, &comm, sizeof(comm), NULL, NULL) ?:
-		       processes_reset(&in->state->processes, comm.pid, 1);
+	role = role_after_exec(process ? process->role : ROLE_OTHER, name);
+	r = processes_reset(processes, comm.pid, 1);
+	if (r == 0)
+		processes_get(processes, comm.pid)->role = role;
+	return r;
 }
 
 int ingest_side_band(const Ingest *in)

@@ -22,6 +22,7 @@ collect_sources = files(
   'rare-log.c',
   'rescan-process.c',
   'rescan.c',
+  'roles.c',
   'sampled.c',
   'sleeps.c',
   'state.c',

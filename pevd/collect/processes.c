@@ -3,6 +3,7 @@
 
 /* Stored above the PID. */
 #define LEADER_GONE (UINT64_C(1) << 32)
+#define ROLE_SHIFT 33
 
 void processes_init(Processes *p)
 {
@@ -12,6 +13,11 @@ void processes_init(Processes *p)
 static Process *find(const Processes *p, uint64_t pid)
 {
 	return TABLE_FIND(&p->table, Process, &pid);
+}
+
+Process *processes_get(const Processes *p, uint32_t pid)
+{
+	return find(p, pid);
 }
 
 static void forget_regions(Processes *p, Process *process)
@@ -71,6 +77,7 @@ int processes_reset(Processes *p, uint32_t pid, uint64_t n_threads)
 	process = table_at(&p->table, position);
 	process->n_threads = n_threads;
 	process->leader_gone = false;
+	process->role = ROLE_OTHER;
 	forget_regions(p, process);
 	return 0;
 }
@@ -105,6 +112,7 @@ int processes_fork(Processes *p, uint32_t parent_pid, uint32_t pid)
 		return 0;
 	}
 
+	find(p, pid)->role = parent->role;
 	return copy_regions(p, find(p, pid), &parent->space);
 }
 
@@ -203,7 +211,8 @@ void processes_encode(const Processes *p, Buffer *out)
 	for (uint32_t i = 0; i < p->table.n; i++) {
 		const Process *process = table_at(&p->table, i);
 
-		buffer_put_u64(out, process->key | (process->leader_gone ? LEADER_GONE : 0));
+		buffer_put_u64(out, process->key | (process->leader_gone ? LEADER_GONE : 0) |
+					    (uint64_t)process->role << ROLE_SHIFT);
 		buffer_put_u64(out, process->n_threads);
 		space_encode(&process->space, out);
 	}
@@ -220,6 +229,7 @@ int processes_decode(Processes *p, Reader *in, uint32_t n_objects)
 			return r;
 
 		find(p, pid)->leader_gone = key & LEADER_GONE;
+		find(p, pid)->role = MIN(key >> ROLE_SHIFT, ROLE_EXECUTOR);
 		r = space_decode(&find(p, pid)->space, in, n_objects);
 		p->n_regions += space_size(&find(p, pid)->space);
 		if (r < 0)

@@ -13,10 +13,18 @@
 #define PROCESS_MAX_REGIONS 8192
 #define PROCESSES_MAX_REGIONS (256 << 10)
 
+/* See roles.h. The numbers are part of the checkpoint's format. */
+typedef enum ProcessRole {
+	ROLE_OTHER,
+	ROLE_MANAGER, /* systemd, or a fork of it that still has its name */
+	ROLE_EXECUTOR,
+} ProcessRole;
+
 typedef struct Process {
 	uint64_t key; /* the PID */
 	uint64_t n_threads;
 	bool leader_gone;
+	ProcessRole role;
 	Space space;
 } Process;
 
@@ -30,7 +38,8 @@ void processes_init(Processes *p);
 /* Leaves it empty and usable. */
 void processes_clear(Processes *p);
 
-/* NULL if the process is unknown. */
+/* These give NULL if the process is unknown. */
+Process *processes_get(const Processes *p, uint32_t pid);
 Space *processes_find(const Processes *p, uint32_t pid);
 
 /* It has an empty address space from here on, as after an exec. */

@@ -3,6 +3,7 @@ model_sources = files(
   'boot.c',
   'cgroup.c',
   'chain.c',
+  'executor.c',
   'explanation.c',
   'fold-finish.c',
   'fold-step.c',

@@ -6,6 +6,8 @@
  */
 #include "path/graph.h"
 
+#include "model/executor.h"
+
 /* systemd notes the start of a job after it has made the first process. */
 #define MAX_NOTE_DELAY_NS 2000000000
 /* As systemd has it. */
@@ -147,7 +149,8 @@ static void list_started(Graph *g, StartedList *list)
 			continue;
 
 		process = &list->items[positions[role->thread] - 1];
-		if (actor->kind == ACTOR_PROGRAM && !known(process->exec))
+		if (actor->kind == ACTOR_PROGRAM && !known(process->exec) &&
+		    !actor_is_executor(&g->boot->waits, actor))
 			process->exec = actor->start;
 		process->exit = known(actor->result) ? actor->end : UNKNOWN;
 		process->result = actor->result;

@@ -2,6 +2,8 @@
 /* Who each actor is, as far as its name and its descent tell. */
 #include "path/graph.h"
 
+#include "model/executor.h"
+
 #define UDEV_UNIT "systemd-udevd.service"
 
 static bool is_among(const char *name, const char *const *names)
@@ -16,34 +18,12 @@ static bool is_among(const char *name, const char *const *names)
 static bool is_wrapper(const BootActor *program)
 {
 	static const char *const names[] = {
-		"ash",
-		"bash",
-		"busybox",
-		"chroot",
-		"chrt",
-		"dash",
-		"env",
-		"flock",
-		"ionice",
-		"nice",
-		"nohup",
-		"runuser",
-		"setpriv",
-		"setsid",
-		"sh",
-		"stdbuf",
-		"su",
-		"sudo",
-		"systemd-executor",
-		"taskset",
-		"timeout",
-		"unshare",
-		"xargs",
-		"zsh",
-		NULL,
+		"ash",	  "bash", "busybox", "chroot",	"chrt",	   "dash",   "env", "flock",
+		"ionice", "nice", "nohup",   "runuser", "setpriv", "setsid", "sh",  "stdbuf",
+		"su",	  "sudo", "taskset", "timeout", "unshare", "xargs",  "zsh", NULL,
 	};
 
-	/* systemd 255 and later execute their helper through a descriptor. */
+	/* The number of a descriptor says less than whatever that program runs. */
 	return !program->file || startswith(program->file, "/proc/self/fd/") ||
 	       is_among(basename(program->file), names);
 }
@@ -109,6 +89,10 @@ static void cast_program(Graph *g, Role *role, const BootActor *actor, const Rol
 	role->is_generator = parent->is_generator ||
 			     (!role->unit && strstr(actor->file ?: "", "-generators/"));
 	role->program = parent->program;
+	/* What it does is still systemd's start of the unit. */
+	if (actor_is_executor(&g->boot->waits, actor))
+		return;
+
 	if (!above || above->pid == 1 || parent->unit != role->unit ||
 	    role->is_helper != parent->is_helper || (is_wrapper(above) && !is_wrapper(actor)))
 		role->program = (int32_t)(actor - actors);
@@ -156,7 +140,7 @@ void graph_cast_roles(Graph *g)
 			role->unit = graph_add_name(g, actor->unit);
 		role->is_manager = actor->tid == 1 &&
 				   (actor->kind == ACTOR_PROGRAM || !has_parent) && actor->name &&
-				   streq(actor->name, "systemd");
+				   streq(actor->name, MANAGER_NAME);
 		role->is_server = role->is_manager || is_known_server(actor) ||
 				  (actor->is_kernel && actor->pid > 1);
 		if (has_parent)

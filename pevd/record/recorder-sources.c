@@ -6,6 +6,7 @@
 #include <glob.h>
 
 #include "base/file.h"
+#include "model/executor.h"
 
 #define MAX_RULES_SIZE (1 << 20)
 
@@ -86,7 +87,8 @@ static void find_unit(const Recorder *rec, Arena *arena, BootSource *source)
 		return;
 
 	FOR_EACH(actor, rec->snapshot.boot->waits.actors)
-		if (actor->pid == source->pid && actor->kind == ACTOR_PROGRAM && actor->file) {
+		if (actor->pid == source->pid && actor->kind == ACTOR_PROGRAM && actor->file &&
+		    !actor_is_executor(&rec->snapshot.boot->waits, actor)) {
 			source->setting = find_setting(bus, path, actor);
 			return;
 		}

@@ -4,6 +4,8 @@
 
 #include <signal.h>
 
+#include "model/executor.h"
+
 #define MAX_COMM 15
 
 void slicer_take_stack(Slicer *s, const WaitRecord *record, Reader frames)
@@ -86,6 +88,12 @@ void slicer_take_task(Slicer *s, const WaitRecord *record, Reader data)
 
 	/* A child may get as far as its exec without being named, and is put in its unit meanwhile. */
 	before = actor->kind == ACTOR_PROGRAM ? actor_at(s, actor->parent) : NULL;
+	if (before && actor_is_executor(s->waits, before)) {
+		before->pid = before->tid = task.pid;
+		before->unit = actor->unit;
+		s->tables_size += strlen(actor->unit ?: "");
+		before = actor_at(s, before->parent);
+	}
 	if (before && before->kind == ACTOR_THREAD && before->parent >= 0 && task.pid != 1) {
 		before->pid = before->tid = task.pid;
 		before->unit = actor->unit;
@@ -119,6 +127,19 @@ void slicer_take_exec(Slicer *s, Thread *t, const WaitRecord *record, Reader dat
 	actor_at(s, t->self)->file = slicer_keep_text(s, file);
 	actor_at(s, t->self)->is_kernel = false;
 	slicer_cut_slice(s, t, record->cpu, (Slice){});
+}
+
+/* The task takes the number early in the exec, so its process can have been seen with it too. */
+void slicer_name_executors(Slicer *s)
+{
+	FOR_EACH(actor, s->waits->actors) {
+		if (!actor_is_executor(s->waits, actor))
+			continue;
+
+		actor->name = EXECUTOR_NAME;
+		actor_at(s, actor->parent)->name = MANAGER_NAME;
+		s->tables_size += sizeof(EXECUTOR_NAME MANAGER_NAME);
+	}
 }
 
 void slicer_take_signal(Slicer *s, const Thread *sender, const WaitRecord *record)

@@ -119,6 +119,8 @@ void slicer_run_thread(Slicer *s, Thread *t, uint32_t cpu);
 void slicer_take_stack(Slicer *s, const WaitRecord *record, Reader frames);
 void slicer_take_task(Slicer *s, const WaitRecord *record, Reader data);
 void slicer_take_exec(Slicer *s, Thread *t, const WaitRecord *record, Reader data);
+/* After the last record. */
+void slicer_name_executors(Slicer *s);
 void slicer_take_signal(Slicer *s, const Thread *sender, const WaitRecord *record);
 void slicer_take_enter(Slicer *s, Thread *t, const WaitRecord *record, Reader data);
 void slicer_take_leave(Slicer *s, Thread *t, const WaitRecord *record);

@@ -228,6 +228,7 @@ int slicer_finish(Slicer *s, bool is_cut)
 	if (!is_cut)
 		s->now = MAX(s->now, slice_time(s, s->status->losing_since ?: s->status->time));
 	leave_cpus(s);
+	slicer_name_executors(s);
 
 	/* An unfinished boot is waiting for one of these. */
 	for (uint32_t i = 0; i < s->threads.n; i++) {

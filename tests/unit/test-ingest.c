@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/mman.h>
 
+#include "collect/checkpoint.h"
 #include "records.h"
 
 #define MODULES UINT64_C(0xffffffffc0000000)
@@ -320,4 +321,70 @@ TEST(a_sample_goes_by_its_place_where_the_mappings_are_unknown_or_out_of_date)
 	assert_placed(state, place(0xaa, 0x30), BUILD_A "+0x30");
 	assert_placed(state, place(0xaa, -8), "[unknown]+0x0");
 	assert_placed(state, none, "[unknown]+0x0");
+}
+
+static void put_fork_of(uint32_t parent, uint32_t pid)
+{
+	const TaskRecord task = {
+		.pid = pid, .tid = pid, .parent_pid = parent, .parent_tid = parent
+	};
+
+	put_record(PERF_RECORD_FORK, 0, &task, sizeof(task), "");
+}
+
+static void put_comm(uint32_t pid, uint16_t misc, const char *name)
+{
+	put_record(PERF_RECORD_COMM, misc, &(CommRecord){ pid, pid }, sizeof(CommRecord), name);
+}
+
+static void assert_nine_is_shown_as(State *state, uint32_t pid, const char *expected)
+{
+	/* An entry of its own. */
+	static uint64_t ip = KERNEL_TEXT;
+
+	put_hit((Hit){ .pid = pid, .comm = "9", .ip = ++ip });
+	apply(state);
+	assert_string_equal(profile_string(state->profile, last_entry(state).key.task), expected);
+}
+
+TEST(systemds_executor_has_its_name_and_the_program_that_it_runs_keeps_a_number)
+{
+	CLEANUP(state_freep) State *state = new_state();
+	CLEANUP(state_freep) State *restored = new_state();
+	CLEANUP(buffer_clear) Buffer saved = {};
+	Reader reader;
+
+	put_exec(1, "/usr/lib/systemd/systemd", 0x1000);
+	put_fork_of(1, 5);
+	put_comm(5, PERF_RECORD_MISC_COMM_EXEC, "9");
+	assert_nine_is_shown_as(state, 5, "systemd-executor");
+
+	state_encode(state, &saved);
+	reader = reader_of(saved.data, saved.size);
+	assert_ok(state_decode(restored, &reader, CHECKPOINT_VERSION));
+	assert_nine_is_shown_as(restored, 5, "systemd-executor");
+
+	put_comm(5, 0, "(9)");
+	put_comm(5, PERF_RECORD_MISC_COMM_EXEC, "9");
+	assert_nine_is_shown_as(state, 5, "9");
+}
+
+TEST(a_program_called_by_a_number_keeps_it_under_a_systemd_without_an_executor)
+{
+	CLEANUP(state_freep) State *state = new_state();
+
+	put_exec(1, "/usr/lib/systemd/systemd", 0x1000);
+	put_fork_of(1, 5);
+	put_comm(5, 0, "(9)");
+	put_comm(5, PERF_RECORD_MISC_COMM_EXEC, "9");
+	assert_nine_is_shown_as(state, 5, "9");
+	assert_nine_is_shown_as(state, 77, "9");
+}
+
+TEST(an_executor_whose_start_was_missed_is_known_by_its_file)
+{
+	CLEANUP(state_freep) State *state = new_state();
+
+	put_exec(5, "/usr/lib/systemd/systemd-executor (deleted)", 0x1000);
+	assert_nine_is_shown_as(state, 5, "systemd-executor");
 }

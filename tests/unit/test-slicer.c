@@ -57,3 +57,34 @@ TEST(a_task_that_has_slept_under_that_name_keeps_it)
 {
 	assert_names_around_exec(WAIT_STATE_INTERRUPTIBLE, "sleep");
 }
+
+/* PID 7, called `parent`, forks a child that runs `file`, and is then seen as "9". */
+static void assert_name_of_child(const char *parent, const char *file, const char *expected)
+{
+	CLEANUP(boot_freep) Boot *boot = boot_new();
+	CLEANUP(slicer_freep) Slicer *s = NULL;
+	const WaitNamer namer = { .unit = no_unit };
+	const WaitStatus status = { .time = 1000 };
+	const WaitTask child = { 8, 8, "9" };
+	WaitRecord record = { WAIT_FORK, .subject = 2 * TASK_ADDRESS };
+
+	assert_ok(slicer_new(boot, &status, &namer, false, &s));
+	take_name(s, parent);
+	assert_ok(slicer_take(&record, reader_of(NULL, 0), s));
+	record.type = WAIT_SWITCH;
+	assert_ok(slicer_take(&record, reader_of(NULL, 0), s));
+	take(s, WAIT_EXEC, 0, file, strlen(file) + 1);
+	record.type = WAIT_TASK;
+	assert_ok(slicer_take(&record, reader_of(&child, sizeof(child)), s));
+	assert_ok(slicer_finish(s, false));
+
+	assert_string_equal(list_last(boot->waits.actors)->file, file);
+	assert_string_equal(list_last(boot->waits.actors)->name, expected);
+}
+
+TEST(only_what_systemd_runs_through_a_descriptor_is_its_executor)
+{
+	assert_name_of_child("systemd", "/proc/self/fd/9", "systemd-executor");
+	assert_name_of_child("systemd", "/usr/local/bin/9", "9");
+	assert_name_of_child("runc", "/proc/self/fd/9", "9");
+}
