@@ -70,7 +70,8 @@ static BootJob job_of(const UnitWatch *w, int id, bool has_failures)
 {
 	const UnitState *state = unit_watch_state(w, id);
 	const uint64_t *values = state->values;
-	uint64_t start = values[INACTIVE_EXIT], end = unit_state_end(state);
+	uint64_t start = unit_state_start(state) ?: values[INACTIVE_EXIT];
+	uint64_t end = unit_state_end(state);
 
 	if (!start && !values[ACTIVE_ENTER])
 		return (BootJob){ NULL, (int64_t)values[CONDITION] * 1000,

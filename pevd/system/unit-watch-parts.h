@@ -16,12 +16,19 @@ typedef enum Property {
 	MAIN_START,
 	RESTARTS,
 	RESTART_DELAY,
+	RESTART_STEPS,
+	EXEC_CONDITION, /* these three are in the order in which their commands run */
+	EXEC_START_PRE,
+	EXEC_START,
 	CONDITION,
 	N_PROPERTIES
 } Property;
 
 typedef struct UnitState {
-	/* Times are in microseconds. SUB_STATE is 1 while a service waits out its RestartSec=. */
+	/*
+	 * Times are in microseconds. SUB_STATE is 1 while a service waits out its RestartSec=. A list of
+	 * commands has the start of its first, 1 if that is unknown, or 0 if it is empty.
+	 */
 	uint64_t values[N_PROPERTIES];
 	uint32_t asked; /* a bit for each property */
 	bool is_listed; /* by systemd, as loaded */
@@ -38,6 +45,8 @@ static inline bool unit_state_has_run(const UnitState *state)
 	       state->values[CONDITION];
 }
 
+/* Of its last start, without the wait before a restart; 0 if that is unknown or yet to come. */
+uint64_t unit_state_start(const UnitState *state);
 /* Of its last start; 0 if it is still starting. */
 uint64_t unit_state_end(const UnitState *state);
 

@@ -18,6 +18,8 @@
 #define ANSWER_USEC (25 * USEC_PER_SEC)
 /* dbus-daemon allows 128. */
 #define MAX_OPEN_ON_BUS 100
+#define COMMAND "sasbttttuii"
+#define COMMANDS "a(" COMMAND ")"
 /* The default RestartSec=. */
 #define RESTART_DELAY_USEC (100 * USEC_PER_MSEC)
 
@@ -32,6 +34,10 @@ static const struct {
 	[MAIN_START] = { SYSTEMD_SERVICE, "ExecMainStartTimestampMonotonic", "t" },
 	[RESTARTS] = { SYSTEMD_SERVICE, "NRestarts", "u" },
 	[RESTART_DELAY] = { SYSTEMD_SERVICE, "RestartUSec", "t" },
+	[RESTART_STEPS] = { SYSTEMD_SERVICE, "RestartSteps", "u" },
+	[EXEC_CONDITION] = { SYSTEMD_SERVICE, "ExecCondition", COMMANDS },
+	[EXEC_START_PRE] = { SYSTEMD_SERVICE, "ExecStartPre", COMMANDS },
+	[EXEC_START] = { SYSTEMD_SERVICE, "ExecStart", COMMANDS },
 	[CONDITION] = { SYSTEMD_UNIT, "ConditionTimestampMonotonic", "t" },
 };
 
@@ -102,6 +108,30 @@ uint64_t unit_state_end(const UnitState *state)
 	return end >= values[INACTIVE_EXIT] ? end : 0;
 }
 
+/*
+ * To systemd, a service that waits to be restarted has begun to start. From version 254 on it does not
+ * stamp the start anew when the wait is over. That wait can grow with each restart, have a random part,
+ * or be cut short, so the first command tells best when it ended. A reload forgets the commands' times.
+ */
+uint64_t unit_state_start(const UnitState *state)
+{
+	const uint64_t *values = state->values;
+	uint64_t start = values[INACTIVE_EXIT], end = unit_state_end(state);
+	uint64_t first = values[EXEC_CONDITION] ?: values[EXEC_START_PRE] ?: values[EXEC_START];
+
+	if (start == 0 || (end == 0 && values[SUB_STATE]))
+		return 0;
+	if (first > 1)
+		return end == 0 || first <= end ? MAX(start, first) : start;
+	if (values[RESTARTS] == 0)
+		return start;
+	if (values[RESTART_STEPS] > 0)
+		return 0;
+
+	return end != 0 && values[RESTART_DELAY] <= end - start ? start + values[RESTART_DELAY] :
+								  start;
+}
+
 static void update_start(UnitWatch *w, int id)
 {
 	const uint64_t *values = unit_watch_state(w, id)->values;
@@ -114,14 +144,26 @@ static void update_start(UnitWatch *w, int id)
 		start = values[MAIN_START] >= start && (end == 0 || values[MAIN_START] <= end) ?
 				values[MAIN_START] :
 				0;
-	/* To systemd, a service that waits out its RestartSec= has begun to start. */
-	else if (end == 0 && values[SUB_STATE])
-		start = 0;
-	else if (end != 0 && values[RESTART_DELAY] <= end - start)
-		start += values[RESTART_DELAY];
+	else
+		start = unit_state_start(unit_watch_state(w, id));
 
 	units_at(&w->units, id)->start = start * 1000;
 	units_at(&w->units, id)->end = start != 0 ? end * 1000 : 0;
+}
+
+/* A service can have its count of restarts set back, and can be restarted without ever being down. */
+static void ask_about_restart(UnitWatch *w, int id)
+{
+	const uint64_t *values = unit_watch_state(w, id)->values;
+
+	unit_watch_ask(w, id, RESTARTS);
+	unit_watch_ask(w, id, INACTIVE_ENTER);
+	if (values[RESTARTS] == 0 &&
+	    (values[INACTIVE_ENTER] == 0 || values[INACTIVE_ENTER] > values[INACTIVE_EXIT]))
+		return;
+
+	for (Property property = RESTART_DELAY; property <= EXEC_START; property++)
+		unit_watch_ask(w, id, property);
 }
 
 /* Ask what the answer about `property` has made relevant. */
@@ -137,14 +179,14 @@ static void ask_on(UnitWatch *w, int id, Property property)
 		unit_watch_ask(w, id, ACTIVE_ENTER);
 	else if (property == ACTIVE_ENTER && end == 0)
 		unit_watch_ask(w, id, INACTIVE_ENTER);
-	else if (property == RESTARTS && values[RESTARTS] > 0)
-		unit_watch_ask(w, id, RESTART_DELAY);
 
 	if (streq(name_of(w, id), GATE_UNIT))
 		unit_watch_ask(w, id, MAIN_START);
-	/* From version 254 on, it does not stamp the start anew once RestartSec= is over. */
-	if (w->version >= 254 && end >= start + RESTART_DELAY_USEC && has_type(w, id, ".service"))
-		unit_watch_ask(w, id, RESTARTS);
+	/* One that is still starting is asked about when it has ended, if we shall hear of that. */
+	if (w->version >= 254 && has_type(w, id, ".service") &&
+	    (end != 0 ? end >= start + RESTART_DELAY_USEC :
+			property >= INACTIVE_ENTER && !w->listens))
+		ask_about_restart(w, id);
 }
 
 static int read_orders(UnitWatch *w, sd_bus_message *message, int id)
@@ -166,6 +208,23 @@ static int read_orders(UnitWatch *w, sd_bus_message *message, int id)
 	return r < 0 ? r : w->orders.error ?: sd_bus_message_exit_container(message);
 }
 
+/* The arguments are not read, for they may be secret. */
+static int read_first_command(sd_bus_message *message, uint64_t *usec)
+{
+	int r = sd_bus_message_enter_container(message, SD_BUS_TYPE_ARRAY, NULL);
+
+	if (r > 0)
+		r = sd_bus_message_enter_container(message, SD_BUS_TYPE_STRUCT, COMMAND);
+	if (r > 0)
+		r = sd_bus_message_skip(message, "sasbt");
+	if (r > 0)
+		r = sd_bus_message_read(message, "t", usec);
+	if (r > 0)
+		*usec = MAX(*usec, 1U);
+
+	return r;
+}
+
 static int read_value(UnitWatch *w, sd_bus_message *message, int id, Property property)
 {
 	const char *type = properties[property].type, *text = "";
@@ -178,6 +237,10 @@ static int read_value(UnitWatch *w, sd_bus_message *message, int id, Property pr
 
 	switch (type[0]) {
 	case SD_BUS_TYPE_ARRAY:
+		/* These come only as answers, of which the rest may stay unread. */
+		if (property != AFTER)
+			return read_first_command(message,
+						  &unit_watch_state(w, id)->values[property]);
 		r = read_orders(w, message, id);
 		break;
 	case SD_BUS_TYPE_STRING:
