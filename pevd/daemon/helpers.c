@@ -41,7 +41,9 @@ void helpers_note(Helpers *h, const Core *core)
 	if (!core->settings.waits || core->sources->status.phase == PHASE_RUNTIME ||
 	    clock_now(CLOCK_MONOTONIC) > core_boot_overdue(core))
 		return;
-	if (file_read(AT_FDCWD, UDEV_CGROUP "/udev/cgroup.procs", &pids) < 0 &&
+	/* Where the workers are from systemd 262 on, from 254 on, and before. */
+	if (file_read(AT_FDCWD, UDEV_CGROUP "/workers/cgroup.procs", &pids) < 0 &&
+	    file_read(AT_FDCWD, UDEV_CGROUP "/udev/cgroup.procs", &pids) < 0 &&
 	    file_read(AT_FDCWD, UDEV_CGROUP "/cgroup.procs", &pids) < 0)
 		return;
 
