@@ -6,9 +6,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-
-/* As systemctl does for root. The system bus is being stopped at the same moment. */
-#define SYSTEMD_ADDRESS "unix:path=/run/systemd/private"
+#include "system/peer.h"
+#include "system/systemd.h"
 
 static int on_state(sd_bus_message *reply, void *userdata, sd_bus_error *error)
 {
@@ -26,12 +25,8 @@ int shutdown_is_under_way(uint64_t usec)
 {
 	uint64_t deadline = clock_now(CLOCK_MONOTONIC) / 1000 + usec;
 	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
-	int answer = -EINPROGRESS, r = sd_bus_new(&bus);
+	int answer = -EINPROGRESS, r = peer_connect(SYSTEMD_SOCKET, &bus);
 
-	if (r >= 0)
-		r = sd_bus_set_address(bus, SYSTEMD_ADDRESS);
-	if (r >= 0)
-		r = sd_bus_start(bus);
 	/* Not sd_bus_call(), whose timeout leaves out the 90 s that logging in may take. */
 	if (r >= 0)
 		r = sd_bus_call_method_async(bus, NULL, "org.freedesktop.systemd1",

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "system/stop-tasks.h"
+#include "system/systemd.h"
 
 #define MAX_SYSTEM_SIZE (32 << 20)
 /* A user's manager is that user's to replace. */
@@ -22,7 +23,7 @@ static int64_t now(void)
 static int connect_to_manager(uid_t uid)
 {
 	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	struct sockaddr_un address = { AF_UNIX, "/run/systemd/private" };
+	struct sockaddr_un address = { AF_UNIX, SYSTEMD_SOCKET };
 	socklen_t size = sizeof(struct ucred);
 	struct ucred peer;
 

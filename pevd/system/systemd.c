@@ -5,8 +5,7 @@
 
 int systemd_connect(sd_bus **out)
 {
-	return geteuid() == 0 ? peer_connect("/run/systemd/private", out) :
-				peer_connect_system_bus(out);
+	return geteuid() == 0 ? peer_connect(SYSTEMD_SOCKET, out) : peer_connect_system_bus(out);
 }
 
 static int ask_mark(sd_bus *bus, const char *name, uint64_t *out)

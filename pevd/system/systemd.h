@@ -5,6 +5,9 @@
 
 #include "base/macro.h"
 
+/* PID 1's own, for root. It is there also while the system bus is not. */
+#define SYSTEMD_SOCKET "/run/systemd/private"
+
 #define SYSTEMD "org.freedesktop.systemd1"
 #define SYSTEMD_PATH "/org/freedesktop/systemd1"
 #define SYSTEMD_MANAGER SYSTEMD ".Manager"
