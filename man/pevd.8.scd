@@ -51,6 +51,10 @@ pevd, and stops it before the switch to the real root.
 	helper is *pevd-cycle*. The last exists only where the records are not on the
 	root file system, and has the shutdown saved before that is unmounted.
 
+*pevd-soft-reboot.service*
+	Runs last before a soft reboot, which gets a record of its own. It has the
+	shutdown saved, and starts the log of waits.
+
 *pevd-history.service*
 	Stores counts, profiles and rare events by the minute. pevd reloads it for each
 	write, and its stop writes the last minutes.

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 foreach name : ['pevd', 'pevd-check', 'pevd-gate', 'pevd-history', 'pevd-mark', 'pevd-metrics',
-                'pevd-record', 'pevd-recover', 'pevd-shutdown', 'pevd-units']
+                'pevd-record', 'pevd-recover', 'pevd-shutdown', 'pevd-soft-reboot', 'pevd-units']
   configure_file(
     input: name + '.service.in',
     output: name + '.service',
@@ -19,3 +19,5 @@ foreach target : ['sysinit', 'emergency']
 endforeach
 install_symlink('pevd-shutdown.service', pointing_to: '../pevd-shutdown.service',
                 install_dir: unitdir / 'shutdown.target.wants')
+install_symlink('pevd-soft-reboot.service', pointing_to: '../pevd-soft-reboot.service',
+                install_dir: unitdir / 'soft-reboot.target.wants')

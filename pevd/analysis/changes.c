@@ -157,11 +157,17 @@ static void compare_events(Changer *c, const Boot *before, const Boot *after)
 	c->arena->error = c->arena->error ?: words.error;
 }
 
+static const char *start_of(const Boot *boot)
+{
+	return boot->soft_reboot.is_known ? "soft reboot" : "full boot";
+}
+
 Changes changes_between(Arena *arena, const Boot *before, const Boot *after)
 {
 	const BootSystem *a = &before->system, *b = &after->system;
 	Changer c = { .arena = arena };
 
+	compare_text(&c, "start", "start", start_of(before), start_of(after));
 	compare_text(&c, "kernel", "kernel", a->kernel, b->kernel);
 	compare_text(&c, "kernel_build", "kernel build", a->kernel_build, b->kernel_build);
 	compare_text(&c, "cmdline", "command line", a->cmdline, b->cmdline);

@@ -10,7 +10,6 @@
 #include "base/log.h"
 #include "store/kept.h"
 
-#define FILE_NAME "reported"
 #define MAX_SIZE (16 << 20)
 
 /* A finding, an effect or a broken budget. */
@@ -32,15 +31,17 @@ static int64_t *size_of(Reported *r, const char *key)
 	return id < 0 || r->sizes.error ? NULL : (int64_t *)r->sizes.data + id;
 }
 
-void reported_load(Reported *r, const char *directory)
+void reported_load(Reported *r, const char *directory, bool of_soft_reboots)
 {
 	CLEANUP(buffer_clear) Buffer text = {};
 	char room[PATH_MAX], path[2 * PATH_MAX];
 
-	*r = (Reported){ .is_loaded = true, .directory = directory };
+	*r = (Reported){ .is_loaded = true,
+			 .directory = directory,
+			 .file = of_soft_reboots ? "reported-soft-reboots" : "reported" };
 	pool_init(&r->keys);
-	snprintf(path, sizeof(path), "%s/" KEPT_FOLDER "/" FILE_NAME,
-		 listing_folder(directory, room));
+	snprintf(path, sizeof(path), "%s/" KEPT_FOLDER "/%s", listing_folder(directory, room),
+		 r->file);
 	if (file_read_at_most(AT_FDCWD, path, MAX_SIZE, &text) < 0)
 		return;
 
@@ -164,7 +165,7 @@ void reported_save(Reported *r, const Verdict *v)
 			buffer_printf(&text, "%" PRId64 " %s\n", sizes[i], pool_get(&r->keys, i));
 
 	fd = kept_open(r->directory);
-	error = fd < 0 ? fd : text.error ?: file_replace_at(fd, FILE_NAME, text.data, text.size);
+	error = fd < 0 ? fd : text.error ?: file_replace_at(fd, r->file, text.data, text.size);
 	if (error < 0)
 		log_warning_errno(error, "Cannot note in %s what the journal has been told",
 				  r->directory ?: BOOTS_DIR);

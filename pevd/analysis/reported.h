@@ -10,12 +10,14 @@
  */
 typedef struct Reported {
 	bool is_loaded; /* a zeroed one remembers nothing */
+	const char *
+		file; /* soft reboots have their own, for a pass of one says nothing of full boots */
 	const char *directory; /* NULL for BOOTS_DIR */
 	Pool keys;
 	Buffer sizes; /* of int64_t, by key */
 } Reported;
 
-void reported_load(Reported *r, const char *directory);
+void reported_load(Reported *r, const char *directory, bool of_soft_reboots);
 void reported_clear(Reported *r);
 
 /* Whether all that a finding of this regression says is known. The finding may be NULL. */

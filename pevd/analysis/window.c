@@ -96,13 +96,44 @@ int window_parse_times(const char *since, const char *until, int64_t now, Histor
 	return r ?: check_order(*out, since, until);
 }
 
+/* The history goes by the kernels' IDs, and takes no notice of a soft reboot. */
+static const HistoryBoot *find_kernel(History *history, const char *boot_id)
+{
+	size_t n;
+	const HistoryBoot *boots = history_boots(history, &n);
+
+	for (size_t i = 0; i < n; i++)
+		if (boot_id_is_of_kernel(boots[i].id, boot_id))
+			return &boots[i];
+
+	return NULL;
+}
+
 static void set_boot(Window *w, const char *boot_id)
 {
-	const HistoryBoot *boot = history_boot(w->history, boot_id);
+	const HistoryBoot *boot = find_kernel(w->history, boot_id);
 
-	snprintf(w->boot_id, sizeof(w->boot_id), "%s", boot_id);
+	snprintf(w->boot_id, sizeof(w->boot_id), "%s", boot ? boot->id : boot_id);
 	w->span = (HistorySpan){ w->boot_id, INT64_MIN, INT64_MAX };
 	w->horizon = boot ? boot->end : 0;
+}
+
+/* Of a kernel's time, a boot has the part from its own start to that of the next soft reboot. */
+static void cut_at_soft_reboots(Window *w, const char *records, const Boot *record)
+{
+	CLEANUP(boot_freep) Boot *next = NULL;
+	char id[BOOT_ID_SIZE];
+
+	w->span.from = record->soft_reboot.start;
+	if (record->stopped != STOP_SOFT_REBOOT)
+		return;
+
+	boot_id_of_soft_reboot(boot_kernel_id(record), or_zero(record->soft_reboot.number) + 1, id);
+	if (access(records ?: BOOTS_DIR, R_OK) == 0 &&
+	    boots_find(records, id, WITH_SUMMARY, &next) == 0 && next->soft_reboot.is_known)
+		w->span.to = next->soft_reboot.start;
+	else if (record->shutdown.is_known)
+		w->span.to = record->shutdown.end;
 }
 
 /* Where there are no records to count, an offset counts the history's own boots. */
@@ -110,7 +141,7 @@ static int count_boots(Window *w, const char *name, const char *from_id, long of
 {
 	size_t n;
 	const HistoryBoot *boots = history_boots(w->history, &n);
-	const HistoryBoot *from = from_id[0] ? history_boot(w->history, from_id) : NULL;
+	const HistoryBoot *from = from_id[0] ? find_kernel(w->history, from_id) : NULL;
 	long at = from ? from - boots : offset > 0 ? -1 : (long)n - !from_id[0];
 
 	if (offset < -at || offset >= (long)n - at)
@@ -155,13 +186,14 @@ static int find_boot(Window *w, const char *directory, const char *name)
 {
 	CLEANUP(boot_freep) Boot *record = NULL;
 	char path[PATH_MAX];
-	int r = name_boot(w, directory ? find_folder(path, directory, "boots") : NULL, name,
-			  &record);
+	const char *records = directory ? find_folder(path, directory, "boots") : NULL;
+	int r = name_boot(w, records, name, &record);
 
 	if (record) {
-		const HistoryBoot *saved = history_boot(w->history, record->id);
+		const HistoryBoot *saved = history_boot(w->history, boot_kernel_id(record));
 
-		set_boot(w, record->id);
+		set_boot(w, boot_kernel_id(record));
+		cut_at_soft_reboots(w, records, record);
 		w->has_died =
 			(record->stopped == STOP_PANIC || record->stopped == STOP_UNCLEAN) &&
 			!(saved && record->death.is_known && saved->end >= record->death.time);
@@ -218,7 +250,7 @@ int window_find_last_seconds(const WindowRequest *request, char out[PATH_MAX])
 		r = find_record(directory ? find_folder(path, directory, "boots") : NULL,
 				request->boot, &record);
 	if (record && record->death.is_known &&
-	    (request->last_ns <= UNWRITTEN_NS || !is_in_history(directory, record->id)))
+	    (request->last_ns <= UNWRITTEN_NS || !is_in_history(directory, boot_kernel_id(record))))
 		snprintf(out, PATH_MAX, "%s", record->path);
 	return r;
 }
@@ -243,8 +275,8 @@ static int narrow_boot(Window *w, HistorySpan wall)
 		to = MAX(to, MIN(s->end + s->offset, wall.to) - s->offset);
 	}
 
-	w->span.from = MIN(from, to);
-	w->span.to = to;
+	w->span.to = MIN(w->span.to, to);
+	w->span.from = MIN(MAX(w->span.from, from), w->span.to);
 	return 0;
 }
 
@@ -269,13 +301,15 @@ static void take_last(Window *w, int64_t length, const char *directory, int64_t 
 	const HistoryBoot *boots = history_boots(w->history, &n), *latest = NULL;
 
 	if (w->span.boot_id || w->span.to != INT64_MAX) {
-		w->span.from = MIN(w->span.to, w->span.boot_id ? w->horizon : INT64_MAX) - length;
+		w->span.from =
+			MAX(w->span.from,
+			    MIN(w->span.to, w->span.boot_id ? w->horizon : INT64_MAX) - length);
 		return;
 	}
 
 	if (directory && n > 0)
 		latest = &boots[n - 1];
-	else if (!directory && boots_running_id(id) == 0)
+	else if (!directory && boots_kernel_id(id) == 0)
 		latest = history_boot(w->history, id);
 
 	if (latest) {

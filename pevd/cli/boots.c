@@ -15,9 +15,10 @@
 typedef struct Row {
 	const CatalogEntry *entry;
 	int64_t offset, realtime, duration, startup, phases[N_BOOT_PHASES], outer[N_OUTER_PHASES];
+	int64_t soft_reboot; /* its number */
 	BootEnd end;
 	const char *stopped; /* NULL for the running boot */
-	const char *mode, *kernel;
+	const char *mode, *kernel, *kernel_id;
 } Row;
 
 typedef struct Overview {
@@ -46,7 +47,9 @@ static void add_entry(Overview *o, CatalogEntry *entry)
 
 	row = (Row){
 		.entry = entry,
-		.realtime = boot->realtime,
+		.realtime = boot_date(boot),
+		.soft_reboot = boot->soft_reboot.number,
+		.kernel_id = arena_copy(arena, boot_kernel_id(boot)),
 		.duration = boot_is_stub(boot) ? UNKNOWN : boot_duration(boot),
 		.startup = boot_startup_time(boot),
 		.phases = { UNKNOWN, UNKNOWN, UNKNOWN },
@@ -193,7 +196,8 @@ static int print_table(const Overview *o)
 		grid_add(&grid, "%s", row->stopped ?: "-");
 		if (hosts)
 			grid_add(&grid, "%s", row->entry->hostname ?: "-");
-		grid_add(&grid, "%s%s%s", row->kernel ?: "-", unfinished ? ", " : "",
+		grid_add(&grid, "%s%s%s%s", row->kernel ?: "-",
+			 known(row->soft_reboot) ? ", soft reboot" : "", unfinished ? ", " : "",
 			 unfinished ?: "");
 	}
 
@@ -209,6 +213,12 @@ static int print_json(Overview *o)
 
 		json_set_signed(item, "offset", row->offset);
 		json_set_string(item, "boot_id", row->entry->boot_id);
+		if (known(row->soft_reboot)) {
+			json_object *soft = json_set(item, "soft_reboot", json_object_new_object());
+
+			json_set_string(soft, "kernel_boot_id", row->kernel_id);
+			json_set_signed(soft, "number", row->soft_reboot);
+		}
 		json_set_text(item, "machine_id", row->entry->machine_id);
 		json_set_text(item, "hostname", row->entry->hostname);
 		json_set_amount(item, "realtime_ns", row->realtime);

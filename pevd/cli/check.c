@@ -35,7 +35,9 @@ static int log_verdict(const Arguments *args, const Check *check)
 	CLEANUP(reported_clear) Reported reported = {};
 
 	if (!(args->given & (ARG_BASELINE | ARG_BUDGETS_ONLY)))
-		reported_load(&reported, check->lineup.directory);
+		reported_load(&reported, check->lineup.directory,
+			      !check->lineup.is_fleet &&
+				      check->trial.subject->candidates.items[0]->is_soft_reboot);
 
 	return verdict_log(&check->verdict, &reported);
 }

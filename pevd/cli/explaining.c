@@ -70,7 +70,11 @@ static int open_running(Explained *e, const char *until)
 	if (geteuid() != 0)
 		return log_error(-EACCES, "Only root can see what this boot waited for.");
 
-	r = recorder_wait(&e->running, 0) ?: recorder_make(&e->running, NULL);
+	r = recorder_wait(&e->running, 0);
+	if (r == 0 && recorder_missed_soft_reboot(&e->running))
+		return log_error(-EALREADY, MISSED_SOFT_REBOOT);
+
+	r = r ?: recorder_make(&e->running, NULL);
 	if (r < 0 || has_record(!e->running.snapshot.boot->wait_span.is_known))
 		return r ?: 1;
 

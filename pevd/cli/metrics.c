@@ -60,15 +60,17 @@ static void add_boot(Exposition *e, const Snapshot *snapshot)
 {
 	const char *cache = getenv("PEVD_METRICS_CACHE");
 	CLEANUP(boot_freep) Boot *boot = NULL;
+	char id[BOOT_ID_SIZE];
 	Brief brief;
 
 	/*
 	 * A group that may ask pevd still may not read the records. And a boot that is only overdue gets
 	 * no verdict.
 	 */
-	if ((access(BOOTS_DIR, R_OK) < 0 && errno == EACCES) ||
-	    boots_find(NULL, snapshot->boot->id, WITH_SUMMARY, &boot) != 0 || boot_is_stub(boot) ||
-	    boot->end == END_EARLY) {
+	if ((access(BOOTS_DIR, R_OK) < 0 && errno == EACCES) || boots_running_id(id) < 0 ||
+	    boots_find(NULL, boot_id_is_of_kernel(snapshot->boot->id, id) ? id : snapshot->boot->id,
+		       WITH_SUMMARY, &boot) != 0 ||
+	    boot_is_stub(boot) || boot->end == END_EARLY) {
 		exposition_add_live_phases(e, snapshot);
 		return;
 	}

@@ -90,7 +90,8 @@ static int store(const Arguments *args, const Settings *settings, Recorder *rec,
 
 	if (!args->output && !args->directory && boot->end == END_FINISHED) {
 		tell_pevd(path);
-		usual_save_overdue(boot);
+		if (!boot->soft_reboot.is_known)
+			usual_save_overdue(boot);
 	}
 
 	r = args->output || args->directory ? 0 : module_tables_adopt();
@@ -146,10 +147,9 @@ static int record_boot(const Arguments *args, const Settings *settings, Attempt 
 	*a = (Attempt){ a->due, a->deadline, rec.has_waited, false, rec.end, rec.wait.passed_ns };
 	if (r < 0)
 		return r;
-	if (recorder_sees_soft_reboot(&rec)) {
+	if (recorder_missed_soft_reboot(&rec)) {
 		a->end = END_FINISHED;
-		return log_error(args->output ? -EALREADY : 0,
-				 "This is a soft reboot, and only a full one has a record.");
+		return log_error(args->given & ARG_FOLLOW ? 0 : -EALREADY, MISSED_SOFT_REBOOT);
 	}
 
 	r = args->output || args->directory ? 0 : check_disk(args, &rec, a);

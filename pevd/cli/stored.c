@@ -123,8 +123,10 @@ void stored_print_title(const char *label, const Boot *boot)
 	char date[DATE_SIZE], duration[AMOUNT_SIZE];
 
 	printf("%s %s", label, boot->id);
-	if (known(boot->realtime))
-		printf(" of %s", format_date(date, boot->realtime));
+	if (known(boot_date(boot)))
+		printf(" of %s", format_date(date, boot_date(boot)));
+	if (boot->soft_reboot.is_known)
+		printf(", a soft reboot");
 	printf(": %s%s%s\n", format_ns(duration, boot_duration(boot)), unfinished ? ", " : "",
 	       unfinished ?: "");
 }
@@ -133,6 +135,10 @@ void stored_print_power_on(const Boot *boot)
 {
 	int64_t total = boot_startup_time(boot), start = boot_end_time(boot) - boot_duration(boot);
 	char firmware[AMOUNT_SIZE], loader[AMOUNT_SIZE], amount[AMOUNT_SIZE];
+
+	if (boot->soft_reboot.is_known && known(total))
+		printf("With the shutdown before this soft reboot, systemd-analyze has a total of %s.\n",
+		       format_ns(amount, MAX(total, 0)));
 
 	if (known(boot->firmware) && known(boot->loader))
 		printf("Before the boot, the firmware took %s and the loader %s.\n",

@@ -34,6 +34,8 @@ static int refuse(const Boot *boot)
 				  "not be saved",
 		[STOP_PANIC] = "its kernel panicked",
 		[STOP_UNCLEAN] = "it stopped without one",
+		[STOP_SOFT_REBOOT] =
+			"it ran no stop jobs, as with systemctl soft-reboot -f, or they could not be saved",
 	};
 
 	return log_error(-ENOENT, "Boot %s has no record of a shutdown: %s.", boot->id,

@@ -15,15 +15,16 @@
 
 static void print_title(const Path *p, const char *until)
 {
+	const char *boot = p->graph.boot->soft_reboot.is_known ? "The soft reboot" : "The boot";
 	char duration[AMOUNT_SIZE];
 
 	format_ns(duration, p->end - p->start);
 	if (p->is_reached && until)
 		printf("%s was reached after %s. It waited for:\n", until, duration);
 	else if (p->is_reached)
-		printf("The boot took %s. It waited for:\n", duration);
+		printf("%s took %s. It waited for:\n", boot, duration);
 	else
-		printf("%s had not %s after %s. It had waited for:\n", until ?: "The boot",
+		printf("%s had not %s after %s. It had waited for:\n", until ?: boot,
 		       until ? "been reached" : "finished", duration);
 }
 
@@ -68,8 +69,11 @@ static void print_causes(Path *p, size_t limit)
 
 	why_print_rest(rest,
 		       arena_printf(&p->graph.arena, "%zu smaller causes.", p->causes.n - limit));
-	why_print_rest(early,
-		       "the time before pevd started, which only the patched kernel records.");
+	why_print_rest(
+		early,
+		p->graph.boot->soft_reboot.is_known ?
+			"the time before pevd was back." :
+			"the time before pevd started, which only the patched kernel records.");
 	why_print_rest(p->unexplained - early, "what is unexplained.");
 
 	if (span->lost > 0)

@@ -43,6 +43,8 @@ typedef enum NoteType {
 	NOTE_SUSPENDS, /* no Note, but the Suspends that the rest of the batch may lie before */
 	NOTE_SAMPLE, /* no Note, but a record of the pinned sampler; see sampled.h */
 	NOTE_USER_STACK, /* no Note, but a UserStackNote for the sample or sleep that follows */
+	NOTE_SOFT_REBOOT, /* the one with the number `subject` began at `value` */
+	NOTE_SOFT_REBOOT_END, /* it finished at `value` */
 } NoteType;
 
 typedef struct Note {

@@ -377,6 +377,13 @@ int collector_set_tally(Collector *c, const PmuEvent *event, TallyField field, u
 	return commit(c);
 }
 
+int collector_note(Collector *c, NoteType type, Note note)
+{
+	batch_begin(&c->batch, &c->sources->status);
+	batch_put_note(&c->batch, type, note);
+	return commit(c);
+}
+
 int collector_start_off_cpu(Collector *c, OffCpu *source)
 {
 	const OffCpuTally *tally = &c->state->off_cpu;

@@ -54,6 +54,8 @@ bool collector_has_work(const Collector *c);
 void collector_shed(Collector *c);
 
 int collector_set_tally(Collector *c, const PmuEvent *event, TallyField field, uint64_t value);
+/* Likewise for any other note. */
+int collector_note(Collector *c, NoteType type, Note note);
 
 /* Takes it over, also when it fails. */
 int collector_start_off_cpu(Collector *c, OffCpu *source);

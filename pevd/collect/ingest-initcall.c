@@ -20,7 +20,7 @@ static int start(State *state, const Sample *sample, const struct EntryKey *key,
 			.object = region ? region->object : OBJECT_KERNEL,
 			.unit = key->unit,
 			.tid = sample->tid,
-			.phase = key->phase,
+			.phase = ingest_recorded_phase(key),
 			.state = INITCALL_OPEN,
 		});
 }
@@ -33,7 +33,7 @@ int ingest_initcall(State *state, const PmuEvent *event, const Sample *sample,
 	RECORD_FIELDS(event, sample, &fields);
 
 	/* By name too, for a second event on the same tracepoint would report each twice. */
-	if (streq(event->name, "initcall_start") && key->phase != PHASE_RUNTIME &&
+	if (streq(event->name, "initcall_start") && ingest_recorded_phase(key) != PHASE_RUNTIME &&
 	    is_tracepoint(event, "initcall:initcall_start"))
 		return start(state, sample, key, fields.function);
 

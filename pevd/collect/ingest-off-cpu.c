@@ -3,6 +3,17 @@
 
 #include "kernel/off-cpu-abi.h"
 
+/* When the phase or the soft reboot that this time lies in ends, or a soft reboot begins. */
+static uint64_t next_border(const Ingest *in, Phase phase, uint64_t time)
+{
+	const SoftSpan *soft = &in->state->soft_reboot;
+
+	if (phase < in->batch.phase)
+		return in->batch.phase_end[phase];
+
+	return time < soft->start ? soft->start : time < soft->end ? soft->end : UINT64_MAX;
+}
+
 static int add_sleep(const Ingest *in, struct EntryKey *key, uint64_t start, uint64_t end)
 {
 	State *state = in->state;
@@ -14,13 +25,14 @@ static int add_sleep(const Ingest *in, struct EntryKey *key, uint64_t start, uin
 	/* A sleep is cut where it crosses into another phase, and is a sample of the first. */
 	while (start < end) {
 		Phase phase = ingest_phase(in, start);
-		uint64_t until = phase < in->batch.phase ? MIN(end, in->batch.phase_end[phase]) :
-							   end;
+		uint64_t until = MIN(end, next_border(in, phase, start));
 
-		key->phase = times.key.phase = phase;
+		key->phase = phase;
+		key->soft_reboot = ingest_soft_reboot(in, start);
+		times.key.phase = ingest_recorded_phase(key);
 		times.blocked = until - start;
 		if (profile_add_entry(state->profile, key, until - start, start == first) < 0 ||
-		    (phase != PHASE_RUNTIME &&
+		    (times.key.phase != PHASE_RUNTIME &&
 		     timeline_add_unit_times(&state->timeline, &times) < 0))
 			return -ENOMEM;
 		start = until;
@@ -54,6 +66,22 @@ static int add_awake_time(const Ingest *in, uint32_t unit, OffCpuHeader header)
 	return 0;
 }
 
+/* Likewise, for the part of that time which lies in the soft reboot. */
+static int add_soft_awake_time(const Ingest *in, uint32_t unit, OffCpuHeader header)
+{
+	const SoftSpan *soft = &in->state->soft_reboot;
+	uint64_t end = MIN(header.start, soft->end), later = header.start - end;
+	uint64_t room = end - MIN(end, soft->start), ran_later = MIN(header.running, later);
+	UnitTimes times = { .key = { unit, PHASE_USERSPACE },
+			    .running = MIN(header.running - ran_later, room) };
+
+	times.waiting =
+		MIN(header.waiting - MIN(header.waiting, later - ran_later), room - times.running);
+	return times.running + times.waiting > 0 ?
+		       timeline_add_unit_times(&in->state->timeline, &times) :
+		       0;
+}
+
 int ingest_off_cpu(const Ingest *in)
 {
 	State *state = in->state;
@@ -72,7 +100,8 @@ int ingest_off_cpu(const Ingest *in)
 		return -EBADMSG;
 
 	unit = ingest_unit(state, header.cgroup);
-	if (add_awake_time(in, unit, header) < 0)
+	if ((state->soft_reboot.number ? add_soft_awake_time : add_awake_time)(in, unit, header) <
+	    0)
 		return -ENOMEM;
 	if (header.start >= header.end)
 		return 0;

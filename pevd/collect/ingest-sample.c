@@ -34,7 +34,8 @@ static bool is_executor(const Ingest *in, uint32_t pid, uint64_t time)
 {
 	const Process *process = processes_get(&in->state->processes, pid);
 
-	return process ? process->role == ROLE_EXECUTOR : ingest_phase(in, time) != PHASE_RUNTIME;
+	return process ? process->role == ROLE_EXECUTOR :
+			 ingest_phase(in, time) != PHASE_RUNTIME || ingest_soft_reboot(in, time);
 }
 
 int ingest_task_name(const Ingest *in, uint32_t pid, uint64_t time, const char *comm)
@@ -116,6 +117,7 @@ static ALWAYS_INLINE int add_sample(const Ingest *in, Tally *tally, const Sample
 		.event = tally->event->id,
 		.cpu = cpu,
 		.phase = ingest_phase(in, sample->time),
+		.soft_reboot = ingest_soft_reboot(in, sample->time),
 	};
 	if (!pmu_event_is_recorded(tally->event))
 		key.initcall = timeline_find_open(&state->timeline, sample->tid);

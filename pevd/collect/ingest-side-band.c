@@ -158,9 +158,11 @@ static int thin_cgroups(State *state)
 
 bool ingest_keeps_cgroups(const Ingest *in)
 {
+	uint64_t end = MAX(in->batch.phase_end[PHASE_USERSPACE], in->state->soft_reboot.end);
+
 	return in->state->cgroups.n < MAX_CGROUPS / 16 &&
 	       (in->batch.phase != PHASE_RUNTIME ||
-		in->batch.time < in->batch.phase_end[PHASE_USERSPACE] + BOOT_KEEP_NS);
+		in->batch.time - MIN(in->batch.time, end) < BOOT_KEEP_NS);
 }
 
 static int ingest_cgroup(const Ingest *in)

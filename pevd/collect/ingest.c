@@ -81,6 +81,14 @@ static int ingest_note(const Ingest *in)
 	case NOTE_OFF_CPU_STOP:
 		state->off_cpu.until = note.value;
 		return 0;
+	case NOTE_SOFT_REBOOT:
+		state->soft_reboot = (SoftSpan){ note.subject, note.value, UINT64_MAX,
+						 (int64_t)(in->batch.time - in->batch.boottime) };
+		table_clear(&state->timeline.units);
+		return 0;
+	case NOTE_SOFT_REBOOT_END:
+		state->soft_reboot.end = note.value;
+		return 0;
 	default:
 		return -EBADMSG;
 	}

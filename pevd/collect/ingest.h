@@ -50,6 +50,20 @@ int ingest_task_name(const Ingest *in, uint32_t pid, uint64_t time, const char *
 uint32_t ingest_unit(const State *state, uint64_t cgroup_id);
 Phase ingest_phase(const Ingest *in, uint64_t time);
 
+/* The tag of an entry of that time; see model/soft-span.h. */
+static inline uint8_t ingest_soft_reboot(const Ingest *in, uint64_t time)
+{
+	const SoftSpan *span = &in->state->soft_reboot;
+
+	return soft_span_has(span, time) ? soft_span_tag(span) : 0;
+}
+
+/* The phase that a boot's record gives an entry. It is PHASE_RUNTIME for one that is in no record. */
+static inline Phase ingest_recorded_phase(const struct EntryKey *key)
+{
+	return key->soft_reboot ? PHASE_USERSPACE : key->phase;
+}
+
 /* Until the boot is recorded, its waits and its last samples need the units of cgroups that are gone. */
 bool ingest_keeps_cgroups(const Ingest *in);
 

@@ -147,7 +147,7 @@ int state_trim(State *state, uint64_t boottime)
 
 	/* First, so that its memory serves the fold. */
 	memo_clear(&state->memo);
-	r = fold_profile(state->profile, &state->limits, fold_minute(state, boottime), &smaller) ?:
+	r = fold_profile(state->profile, &state->limits, fold_minute(state, boottime), &state->soft_reboot, &smaller) ?:
 		    move_names(state, smaller);
 	if (r < 0)
 		return r;
@@ -183,6 +183,7 @@ void state_encode(const State *state, Buffer *out)
 	buffer_put_u64(out, state_side_band_dropped(state));
 	buffer_put(out, state->sampled, sizeof(state->sampled));
 	buffer_put(out, &state->stacks, sizeof(state->stacks));
+	buffer_put(out, &state->soft_reboot, sizeof(state->soft_reboot));
 }
 
 int state_decode(State *state, Reader *in, int version)
@@ -220,6 +221,8 @@ int state_decode(State *state, Reader *in, int version)
 	}
 	if (version >= 5)
 		reader_get(in, &state->stacks, sizeof(state->stacks));
+	if (version >= 6)
+		reader_get(in, &state->soft_reboot, sizeof(state->soft_reboot));
 	if (in->error)
 		return in->error;
 

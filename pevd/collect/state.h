@@ -8,7 +8,7 @@
 #include "kernel/pmu.h"
 #include "model/cgroup.h"
 #include "model/fold.h"
-#include "model/timeline.h"
+#include "model/soft-span.h"
 
 /* All that has been made of this boot's records. It does no I/O; see batch.h for its input. */
 
@@ -67,6 +67,7 @@ typedef struct State {
 	Table cgroups;
 	Progress progress;
 	Timeline timeline;
+	SoftSpan soft_reboot;
 	OffCpuTally off_cpu;
 	struct {
 		StackTally samples, sleeps;

@@ -7,17 +7,18 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "daemon/digest.h"
-#include "daemon/partial.h"
+#include "daemon/boot-entry.h"
+#include "daemon/soft-reboot.h"
 #include "daemon/timer.h"
+#include "model/boot-request.h"
 #include "system/boot-watch.h"
-#include "system/bus-names.h"
-#include "system/journal.h"
 
 /* It is there from pevd's first start until the finished boot has been handed to the recorder. */
 #define RECORD_DUE_FILE "record-due"
 /* It is apart from the checkpoint, so that not even the loss of that repeats the entry. */
 #define BOOT_LOGGED_FILE "boot-logged"
+/* It has the ID of the soft reboot that those two are about. Without it, they are about the kernel's boot. */
+#define BOOT_SEEN_FILE "boot-seen"
 /* How long the boot's entry waits for the recorder to find the causes. */
 #define CAUSES_PATIENCE_USEC (60 * USEC_PER_SEC)
 /* In /proc/self/stat, counted from the state. */
@@ -44,97 +45,6 @@ static void end_phase(Boot *b, Phase phase)
 		log_warning_errno(r, "Cannot end the %s phase", phase_name(phase));
 }
 
-static int add_counts(Boot *b, JournalEntry *entry, Buffer *message)
-{
-	CLEANUP(freep) Figures *figures = calloc(STATE_MAX_EVENTS, sizeof(*figures));
-	const PmuEvent *event;
-	size_t n = 0;
-
-	if (!figures)
-		return -ENOMEM;
-
-	for (uint32_t i = 0; (event = core_event(b->core, i)); i++) {
-		PmuCount total;
-		Figures *f = &figures[n];
-		int r = sources_read_counts(b->core->sources, event, &total);
-
-		if (r < 0)
-			return r;
-		if (sources_began_after(b->core->sources, event,
-					(PhaseRange){ .last = PHASE_USERSPACE }))
-			continue;
-
-		n++;
-		f->event = event;
-		f->count = phase_range_rise((PhaseRange){ PHASE_KERNEL, PHASE_USERSPACE },
-					    b->core->sources->status.phase, total.phase_end,
-					    total.value);
-		journal_entry_add_number(entry, "PEVD_COUNT_", event->name, f->count);
-
-		r = partial_note(b->core->sources, event,
-				 (PhaseRange){ PHASE_KERNEL, PHASE_USERSPACE }, entry, &f->share);
-		if (r < 0)
-			return r;
-
-		f->lost = collector_lost(b->core->collector, event, &total);
-		if (f->lost > 0)
-			journal_entry_add_number(entry, "PEVD_LOST_", event->name, f->lost);
-	}
-
-	if (core_event(b->core, 0))
-		digest_put(figures, n, message);
-	return 0;
-}
-
-static int add_causes(sd_bus_message *causes, JournalEntry *entry, Buffer *message)
-{
-	int r = sd_bus_message_rewind(causes, true);
-	const char *name, *unit, *text;
-	int64_t time, saving;
-
-	if (r >= 0)
-		r = sd_bus_message_enter_container(causes, SD_BUS_TYPE_ARRAY, NULL);
-
-	for (char n[2] = "1"; r >= 0 && n[0] <= '9'; n[0]++) {
-		r = sd_bus_message_read(causes, &PEVD_CAUSES_TYPE[1], &name, &unit, &text, &time,
-					&saving);
-		if (r <= 0)
-			break;
-
-		journal_entry_add(entry, "PEVD_CAUSE_", n, name);
-		journal_entry_add_number(entry, "PEVD_CAUSE_TIME_NS_", n, time);
-		if (unit[0])
-			journal_entry_add(entry, "PEVD_CAUSE_UNIT_", n, unit);
-		if (saving >= 0)
-			journal_entry_add_number(entry, "PEVD_CAUSE_SAVING_NS_", n, saving);
-		buffer_printf(message, "%s %.3f s for %s", n[0] == '1' ? ". It waited" : "; and",
-			      (double)time / NSEC_PER_SEC, text);
-		message->size -= !message->error && endswith(text, ".");
-	}
-
-	return MIN(r, 0);
-}
-
-static int send_entry(Boot *b)
-{
-	CLEANUP(journal_entry_clear) JournalEntry entry = {};
-	CLEANUP(buffer_clear) Buffer message = {};
-
-	journal_entry_init(&entry, JOURNAL_BOOT, LOG_INFO);
-	journal_entry_add(&entry, "PEVD_MODE", "", mode_name(b->core->mode));
-	journal_entry_add_number(&entry, "PEVD_TIME_NS", "", b->finished_ns);
-	buffer_printf(&message, "Boot finished after %.3f s",
-		      (double)b->finished_ns / NSEC_PER_SEC);
-	if (b->causes)
-		(void)add_causes(b->causes, &entry, &message);
-	buffer_printf(&message, "%s",
-		      !core_event(b->core, 0)	  ? ". No events were counted." :
-		      b->core->mode == MODE_STOCK ? ". Since pevd started:" :
-						    ". Counts:");
-
-	return add_counts(b, &entry, &message) ?: journal_entry_send(&entry, &message);
-}
-
 static bool has_file(const Boot *b, const char *name)
 {
 	return faccessat(b->core->dir_fd, name, F_OK, 0) == 0;
@@ -148,7 +58,7 @@ static int log_boot(sd_event_source *source, uint64_t usec, void *userdata)
 	b->timer = sd_event_source_disable_unref(b->timer);
 	if (b->finished_ns == 0 || b->is_logged || has_file(b, BOOT_LOGGED_FILE))
 		return 0;
-	if (send_entry(b) < 0)
+	if (boot_entry_send(b->core, b->finished_ns, b->causes) < 0)
 		return timer_set(b->core->loop, &b->timer, 5 * USEC_PER_SEC, log_boot, b);
 
 	b->is_logged = true;
@@ -160,7 +70,7 @@ static int log_boot(sd_event_source *source, uint64_t usec, void *userdata)
 
 int boot_recorded(Boot *b, sd_bus_message *causes)
 {
-	if (b->core->sources->status.phase == PHASE_RUNTIME)
+	if (!core_is_booting(b->core))
 		waits_release(b->waits);
 
 	b->causes = causes;
@@ -191,6 +101,7 @@ static bool on_finished(uint64_t finished_ns, void *userdata)
 
 	b->finished_ns = finished_ns;
 	end_phase(b, PHASE_USERSPACE);
+	soft_reboot_finish(b->core);
 	waits_update(b->waits);
 	off_cpu_switch_update(b->off_cpu);
 	(void)file_write(b->core->dir_fd, BOOT_ENDED_FILE, O_CREAT, "");
@@ -212,6 +123,38 @@ static void on_done(bool is_recording, void *userdata)
 	(void)unlinkat(b->core->dir_fd, RECORD_DUE_FILE, 0);
 }
 
+/* The first daemon on the real root spares systemd the question, which would slow every boot. */
+static void identify(Boot *b)
+{
+	int r = access(RUNNING_BOOT_FILE, F_OK) < 0 ? running_boot_begin(&b->core->running) :
+						      running_boot_update(&b->core->running);
+
+	if (r < 0)
+		log_warning_errno(r, "Cannot tell whether there has been a soft reboot");
+}
+
+/* Once for each soft reboot, it clears away what tells of the boot before. */
+static void enter_soft_reboot(Boot *b)
+{
+	static const char *const files[] = { BOOT_ENDED_FILE, BOOT_LOGGED_FILE, RECORD_DUE_FILE,
+					     HELPERS_FILE };
+	CLEANUP(buffer_clear) Buffer seen = {};
+	Core *core = b->core;
+
+	if (file_read(core->dir_fd, BOOT_SEEN_FILE, &seen) < 0 ||
+	    !streq((const char *)seen.data, core->running.id)) {
+		for (size_t i = 0; i < ELEMENTSOF(files); i++)
+			(void)unlinkat(core->dir_fd, files[i], 0);
+		waits_drop_earlier(b->waits);
+		(void)file_write(core->dir_fd, BOOT_SEEN_FILE, O_CREAT | O_TRUNC, core->running.id);
+	}
+
+	/* The kernel's own boot may never have finished. */
+	end_phase(b, PHASE_USERSPACE);
+	if (core->collector)
+		soft_reboot_enter(core);
+}
+
 int boot_start(Boot *b)
 {
 	const BootHandlers handlers = { on_finished, on_done, b };
@@ -220,6 +163,10 @@ int boot_start(Boot *b)
 	b->began_in_initrd = in_initrd();
 	if (!b->began_in_initrd)
 		end_phase(b, PHASE_INITRD);
+	if (!b->began_in_initrd && sd_booted() > 0)
+		identify(b);
+	if (b->core->running.number > 0)
+		enter_soft_reboot(b);
 
 	b->found_record_due = has_file(b, RECORD_DUE_FILE);
 	if (!b->found_record_due && has_file(b, BOOT_LOGGED_FILE))
@@ -230,7 +177,8 @@ int boot_start(Boot *b)
 	if (b->began_in_initrd || sd_booted() <= 0)
 		return 0;
 
-	return boot_watch_new(b->core->loop, b->core->settings.deadline_ns, &handlers, &b->watch);
+	return boot_watch_new(b->core->loop, &b->core->running, b->core->settings.deadline_ns,
+			      &handlers, &b->watch);
 }
 
 void boot_reload(Boot *b)

@@ -5,6 +5,7 @@
 #include "daemon/bus-methods.h"
 #include "daemon/bus-options.h"
 #include "daemon/hits.h"
+#include "daemon/soft-reboot.h"
 #include "model/boot-request.h"
 
 static void put_hits(const BusObject *o, Buffer *out)
@@ -21,6 +22,17 @@ static void put_hits(const BusObject *o, Buffer *out)
 
 	buffer_put_blob(out, hits.data, hits.size);
 	out->error = out->error ?: hits.error ?: list.error;
+}
+
+/* It has neither a kernel nor an initrd phase, so those end as they begin. */
+static void describe_soft_reboot(const SoftSpan *span, BootFacts *facts)
+{
+	facts->soft_reboot = *span;
+	facts->clock_offset = span->clock_offset;
+	facts->start = facts->phase_end[PHASE_KERNEL] = facts->phase_end[PHASE_INITRD] =
+		span->start;
+	facts->phase_end[PHASE_USERSPACE] = span->end;
+	facts->n_ended = span->end == UINT64_MAX ? PHASE_USERSPACE : PHASE_RUNTIME;
 }
 
 static void put_request(const void *userdata, Buffer *out)
@@ -42,6 +54,8 @@ static void put_request(const void *userdata, Buffer *out)
 		facts.clock_offset = (int64_t)(init->time - init->boottime);
 
 	memcpy(facts.phase_end, status->phase_end, sizeof(facts.phase_end));
+	if (state->soft_reboot.number > 0)
+		describe_soft_reboot(&state->soft_reboot, &facts);
 	buffer_put(out, &facts, sizeof(facts));
 	timeline_encode(&state->timeline, out);
 	put_hits(o, out);
@@ -79,6 +93,7 @@ int method_boot(sd_bus_message *call, void *userdata, sd_bus_error *error)
 					options.format);
 
 	request.argument = options.format;
+	soft_reboot_note(o->core);
 	return off_cpu_switch_catch_up(o->off_cpu) ?: jobs_submit(o->jobs, &request, error);
 }
 

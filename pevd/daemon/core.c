@@ -15,6 +15,9 @@ uint64_t core_boot_overdue(const Core *core)
 				core->sources->clocks.phase_end[PHASE_INITRD].boottime :
 				clock_now(CLOCK_MONOTONIC);
 
+	if (core->running.number > 0)
+		from = core->running.start - core->running.suspended;
+
 	return from + core->settings.deadline_ns + DEADLINE_MARGIN;
 }
 

@@ -6,6 +6,7 @@
 
 #include "collect/collector.h"
 #include "config/settings.h"
+#include "system/running-boot.h"
 
 typedef enum Mode {
 	MODE_PERSISTENT,
@@ -16,7 +17,9 @@ typedef enum Mode {
 /* What is collected, and by which settings. Every part of the daemon works on it; it knows of none. */
 typedef struct Core {
 	sd_event *loop;
-	sd_id128_t boot_id;
+	sd_id128_t boot_id; /* the kernel's */
+	RunningBoot running; /* zeroed in the initramfs */
+	bool is_in_soft_reboot; /* it has yet to finish */
 	int dir_fd; /* PEVD_RUNTIME_DIR; borrowed */
 	Settings settings;
 
@@ -44,6 +47,12 @@ int core_fail(Core *core, int error);
  * on with the time. It needs the collector.
  */
 uint64_t core_boot_overdue(const Core *core);
+
+/* Whether the kernel's boot, or a soft reboot, has yet to finish. */
+static inline bool core_is_booting(const Core *core)
+{
+	return core->sources->status.phase != PHASE_RUNTIME || core->is_in_soft_reboot;
+}
 
 const char *mode_name(Mode mode);
 

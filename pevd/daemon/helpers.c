@@ -12,7 +12,7 @@
 #define UDEV_CGROUP "/sys/fs/cgroup/system.slice/systemd-udevd.service"
 #define MAX_ENVIRONMENT (256 << 10)
 
-static void note_process(uint32_t pid, Buffer *lines)
+static void note_process(const Core *core, uint32_t pid, Buffer *lines)
 {
 	CLEANUP(buffer_clear) Buffer environment = {};
 	char path[32];
@@ -28,7 +28,7 @@ static void note_process(uint32_t pid, Buffer *lines)
 
 		if (text)
 			buffer_printf(lines, "%" PRIu32 " %" PRIu64 " %s\n", pid,
-				      clock_now(CLOCK_MONOTONIC), text);
+				      clock_now(CLOCK_MONOTONIC) + core->running.suspended, text);
 	}
 }
 
@@ -38,7 +38,7 @@ void helpers_note(Helpers *h, const Core *core)
 	uint32_t highest = 0;
 	char *rest;
 
-	if (!core->settings.waits || core->sources->status.phase == PHASE_RUNTIME ||
+	if (!core->settings.waits || !core_is_booting(core) ||
 	    clock_now(CLOCK_MONOTONIC) > core_boot_overdue(core))
 		return;
 	/* Where the workers are from systemd 262 on, from 254 on, and before. */
@@ -50,7 +50,7 @@ void helpers_note(Helpers *h, const Core *core)
 	rest = (char *)pids.data;
 	for (uint32_t pid; (pid = strtoul(rest, &rest, 10)) > 0; highest = MAX(highest, pid))
 		if (pid > h->highest[1])
-			note_process(pid, &lines);
+			note_process(core, pid, &lines);
 
 	/* Each is looked at twice, since it may not have executed its helper yet. */
 	*h = (Helpers){ { highest, h->highest[0] } };

@@ -106,6 +106,9 @@ static uint64_t due_time(const Minutes *m)
 	const Sources *sources = m->core->sources;
 	uint64_t last = MAX(m->tried_at, m->milestones.named_at);
 
+	/* A write is a job, and the soft reboot would wait for it. */
+	if (m->core->is_in_soft_reboot)
+		return MAX(last, m->core->running.start) + BUSY_INTERVAL;
 	if (last > 0)
 		return last + (m->is_eventful || m->error[0] ? BUSY_INTERVAL : IDLE_INTERVAL);
 
@@ -382,7 +385,7 @@ void minutes_configure(Minutes *m)
 		update_at(m, 0);
 
 		/* During the boot, the recorder does that. */
-		if (m->can_name && m->core->sources->status.phase == PHASE_RUNTIME)
+		if (m->can_name && !core_is_booting(m->core))
 			start_store(m, "StartUnit");
 	}
 

@@ -26,7 +26,7 @@ static bool is_wanted(OffCpuSwitch *s)
 
 	if (s->core->settings.off_cpu != OFF_CPU_BOOT)
 		return s->core->settings.off_cpu == OFF_CPU_ALWAYS;
-	if (s->core->sources->status.phase == PHASE_RUNTIME || now >= end)
+	if (!core_is_booting(s->core) || now >= end)
 		return false;
 
 	return timer_set(s->core->loop, &s->timer, (end - now) / 1000 + 1, on_deadline, s) >= 0;

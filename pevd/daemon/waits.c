@@ -54,10 +54,12 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 	return 0;
 }
 
+/* The patched kernel has a log only of its own boot. */
 static void open_log(Waits *w, bool may_start)
 {
 	const char *step;
-	int r = wait_log_open(w->core->sources->pmu, w->core->dir_fd, may_start, &w->log, &step);
+	int r = wait_log_open(w->core->running.number > 0 ? NULL : w->core->sources->pmu,
+			      w->core->dir_fd, may_start, &w->log, &step);
 
 	w->has_tried = may_start;
 	if (r == 0 && wait_log_fd(w->log) >= 0) {
@@ -72,6 +74,19 @@ static void open_log(Waits *w, bool may_start)
 
 	/* A ring that is full has nobody to signal. */
 	waits_save(w);
+}
+
+void waits_drop_earlier(Waits *w)
+{
+	const RunningBoot *running = &w->core->running;
+	CLEANUP(wait_log_closep) WaitLog *log = NULL;
+	WaitStatus status;
+	const char *step;
+
+	if (wait_log_open(NULL, w->core->dir_fd, false, &log, &step) == 0 &&
+	    (wait_log_status(log, &status) < 0 ||
+	     status.time + running->suspended < running->start))
+		log = wait_log_discard(log);
 }
 
 /* Returns how long the log is still to run or be kept, or 0. */
@@ -98,7 +113,7 @@ void waits_update(Waits *w)
 	if (!w->core->collector || w->core->failed)
 		return;
 
-	is_wanted = w->core->settings.waits && w->core->sources->status.phase != PHASE_RUNTIME &&
+	is_wanted = w->core->settings.waits && core_is_booting(w->core) &&
 		    now < core_boot_overdue(w->core);
 	if (!w->log && !w->has_tried)
 		open_log(w, is_wanted);
@@ -134,6 +149,7 @@ void waits_put_request(Waits *w, Buffer *out)
 	if (source == WAITS_NONE)
 		return;
 
+	status.offset -= (int64_t)w->core->running.suspended;
 	buffer_put(out, &status, sizeof(status));
 	table_encode(&state->cgroups, out);
 	space_encode(&state->kernel, out);

@@ -14,6 +14,8 @@ Waits *waits_free(Waits *w);
 
 /* At the start, and whenever the phase or the settings have changed. */
 void waits_update(Waits *w);
+/* Before the first update in a soft reboot: frees a log that had ended before that began. */
+void waits_drop_earlier(Waits *w);
 /* On the way out, so that the BPF ring has all its room until the next daemon is there. */
 void waits_save(Waits *w);
 /* The finished boot's record is stored. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/phase.h"
+#include "model/soft-span.h"
 
 /*
  * What follows the profile in a request to `pevd-worker boot`: this, a timeline, a blob of the
@@ -12,6 +13,7 @@ typedef struct BootFacts {
 	int64_t clock_offset; /* as in a timeline */
 	uint32_t n_ended; /* phases */
 	uint32_t has_clock; /* so an initcall's `running` is known */
+	SoftSpan soft_reboot; /* if there has been one, the request is about that */
 } BootFacts;
 
 /*

@@ -10,10 +10,8 @@ const char *const boot_end_names[] = {
 };
 
 const char *const boot_stop_names[] = {
-	[STOP_UNKNOWN] = "unknown",
-	[STOP_SHUTDOWN] = "shutdown",
-	[STOP_PANIC] = "panic",
-	[STOP_UNCLEAN] = "unclean",
+	[STOP_UNKNOWN] = "unknown", [STOP_SHUTDOWN] = "shutdown",	[STOP_PANIC] = "panic",
+	[STOP_UNCLEAN] = "unclean", [STOP_SOFT_REBOOT] = "soft-reboot",
 };
 
 const char *const shutdown_seen_names[] = {
@@ -38,6 +36,7 @@ Boot *boot_new(void)
 			.number = UNKNOWN,
 			.realtime = UNKNOWN,
 			.log_offset = UNKNOWN,
+			.soft_reboot = { .number = UNKNOWN, .ordered = UNKNOWN, .start = UNKNOWN },
 			.firmware = UNKNOWN,
 			.loader = UNKNOWN,
 			.shutdown = { .start = UNKNOWN, .end = UNKNOWN },
@@ -66,6 +65,17 @@ int boot_error(const Boot *boot)
 			return boot->arenas[part].error;
 
 	return 0;
+}
+
+int64_t boot_date(const Boot *boot)
+{
+	int64_t date;
+
+	return !known(boot->realtime) ||
+			       __builtin_add_overflow(boot->realtime,
+						      or_zero(boot->soft_reboot.start), &date) ?
+		       UNKNOWN :
+		       date;
 }
 
 BootProfile boot_last_profile(const Boot *boot, int64_t since, Arena *arena)
@@ -194,6 +204,11 @@ int64_t boot_duration(const Boot *boot)
 
 int64_t boot_startup_time(const Boot *boot)
 {
+	if (boot->soft_reboot.is_known)
+		return boot->end == END_FINISHED && known(boot->soft_reboot.ordered) ?
+			       boot_end_time(boot) - boot->soft_reboot.ordered :
+			       UNKNOWN;
+
 	return boot->end == END_FINISHED ?
 		       or_zero(boot->firmware) + or_zero(boot->loader) + boot_end_time(boot) :
 		       UNKNOWN;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "model/boot-id.h"
 #include "model/death.h"
 #include "model/jobs.h"
 #include "model/phase.h"
@@ -29,9 +30,6 @@ static inline int64_t or_zero(int64_t number)
 {
 	return known(number) ? number : 0;
 }
-
-/* With its NUL. */
-#define BOOT_ID_SIZE 33
 
 /* A boot is stored, read and freed in parts. */
 typedef enum BootPart {
@@ -75,7 +73,17 @@ typedef enum BootStop {
 	STOP_SHUTDOWN,
 	STOP_PANIC,
 	STOP_UNCLEAN,
+	STOP_SOFT_REBOOT,
 } BootStop;
+
+/* Of a boot that is one. Its only phase is userspace, and its times go on from the kernel's start. */
+typedef struct BootSoftReboot {
+	bool is_known;
+	const char *kernel_id;
+	int64_t number; /* counted from 1 for each kernel */
+	int64_t ordered; /* when the boot before it began to shut down */
+	int64_t start;
+} BootSoftReboot;
 
 typedef struct BootSystem {
 	const char *architecture, *cpu_model, *product, *kernel, *kernel_build, *cmdline, *os;
@@ -257,6 +265,7 @@ typedef struct Boot {
 	int64_t number, realtime, log_offset;
 	BootEnd end;
 	BootStop stopped;
+	BootSoftReboot soft_reboot;
 	BootSystem system;
 	LIST(BootPhase) phases; /* each begins where the last ended */
 	int64_t firmware, loader; /* how long each took, before the time 0 */
@@ -315,6 +324,15 @@ static inline bool boot_was_recorded(const Boot *boot)
 	return boot->end != END_UNKNOWN && boot->end != END_DIED;
 }
 
+/* The ID under which the journal, the history and the flight recorder know it. */
+static inline const char *boot_kernel_id(const Boot *boot)
+{
+	return boot->soft_reboot.is_known ? boot->soft_reboot.kernel_id : boot->id;
+}
+
+/* The wall clock when it began. It may be unknown. */
+int64_t boot_date(const Boot *boot);
+
 /* The last seconds' profile, with its samples from that time on, whose list is in the arena. */
 BootProfile boot_last_profile(const Boot *boot, int64_t since, Arena *arena);
 
@@ -358,7 +376,10 @@ int64_t boot_outer_length(const Boot *boot, OuterPhase phase);
 int64_t boot_end_time(const Boot *boot);
 /* From perf init to then. */
 int64_t boot_duration(const Boot *boot);
-/* The total of systemd-analyze: from power-on, or else from the time 0. Unknown unless it finished. */
+/*
+ * The total of systemd-analyze: from power-on, or else from the time 0. For a soft reboot it is from when
+ * that was ordered. Unknown unless it finished.
+ */
 int64_t boot_startup_time(const Boot *boot);
 
 /* These take NULL for an event that did not run. */

@@ -45,6 +45,7 @@ typedef struct Leaf {
 typedef struct Folder {
 	Profile *from;
 	uint32_t current_minute;
+	const SoftSpan *soft_reboot; /* the one whose tag is kept */
 
 	/* What is kept so far. */
 	uint8_t *fates; /* by entry */
@@ -92,6 +93,8 @@ static inline bool loss_leaves_leaf(unsigned int loss)
 /* What is left of a key, but for its stack. */
 static inline struct EntryKey folder_thin(const Folder *f, struct EntryKey key, unsigned int loss)
 {
+	if (key.soft_reboot && !soft_span_owns(f->soft_reboot, &key))
+		key.soft_reboot = 0;
 	if (key.minute + PROFILE_RECENT_MINUTES < f->current_minute)
 		key.minute = 0;
 	if (loss & LOSE_CPU)

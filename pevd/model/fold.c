@@ -173,13 +173,15 @@ static void thin_for_many_cpus(Folder *f, const FoldLimits *limits, FoldBudget l
 	keep_cpu_totals(f, limits, left);
 }
 
-int fold_profile(Profile *p, const FoldLimits *limits, uint32_t current_minute, Profile **out)
+int fold_profile(Profile *p, const FoldLimits *limits, uint32_t current_minute,
+		 const SoftSpan *soft_reboot, Profile **out)
 {
 	bool has_many_cpus = p->n_cpus > FOLD_BASE_CPUS;
 	CLEANUP(folder_clear) Folder f = {};
 	FoldBudget left;
 
 	folder_init(&f, p, current_minute, has_many_cpus);
+	f.soft_reboot = soft_reboot;
 	left = keep_whole(&f, limits);
 	if (has_many_cpus)
 		thin_for_many_cpus(&f, limits, left);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include "model/profile.h"
+#include "model/soft-span.h"
 
 /*
  * Keeps a profile within a bound. Entries fall into three groups that do not compete for room: the
@@ -39,5 +39,7 @@ bool fold_is_due(const Profile *p, const FoldLimits *limits);
 /*
  * Makes a smaller profile, which has only the strings and objects that its entries use. It is made in
  * the memory of the frames and entries of `p`. Even after an error, `p` has only its strings and objects left.
+ * Entries with the tag of another soft reboot than this one lose it.
  */
-int fold_profile(Profile *p, const FoldLimits *limits, uint32_t current_minute, Profile **out);
+int fold_profile(Profile *p, const FoldLimits *limits, uint32_t current_minute,
+		 const SoftSpan *soft_reboot, Profile **out);

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 model_sources = files(
+  'boot-id.c',
   'boot.c',
   'cgroup.c',
   'chain.c',
@@ -18,9 +19,11 @@ model_sources = files(
   'root-device.c',
   'selection.c',
   'slices.c',
+  'soft-span.c',
   'space.c',
   'task-times.c',
   'timeline.c',
+  'totals.c',
   'unit-starts.c',
   'waits.c',
 )

@@ -28,7 +28,7 @@ typedef struct Context {
 	struct ContextKey {
 		uint32_t task, unit, address_high;
 		uint16_t event, minute_high;
-		uint32_t phase : 8, initcall : 24;
+		uint32_t phase : 8, initcall : 16, soft_reboot : 8;
 	} key;
 	uint32_t task_weight; /* its position, plus 1; 0 until there is one */
 } Context;

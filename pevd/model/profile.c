@@ -106,6 +106,7 @@ static ALWAYS_INLINE int pack_key(Profile *p, const struct EntryKey *key,
 		.minute_high = key->minute >> 16,
 		.phase = key->phase,
 		.initcall = key->initcall,
+		.soft_reboot = key->soft_reboot,
 	};
 	int position = TABLE_ADD(&p->contexts, Context, &context);
 

@@ -98,7 +98,9 @@ typedef struct Entry {
 		uint16_t cpu;
 		uint32_t phase : 8;
 		/* Counted from 1: the initcall that the task was in, or 0. */
-		uint32_t initcall : 24;
+		uint32_t initcall : 16;
+		/* Within a soft reboot, which is part of the runtime phase: its tag. Otherwise 0. */
+		uint32_t soft_reboot : 8;
 	} key;
 	uint64_t weight; /* hits or nanoseconds */
 	uint64_t samples;
@@ -178,6 +180,7 @@ static inline Entry profile_entry(const Profile *p, uint32_t id)
 			.cpu = packed->key.cpu,
 			.phase = context->phase,
 			.initcall = context->initcall,
+			.soft_reboot = context->soft_reboot,
 		},
 		.weight = sum.weight,
 		.samples = sum.samples,

@@ -27,7 +27,7 @@ typedef enum ShutdownSeen {
 /* In the summary. */
 typedef struct BootShutdown {
 	bool is_known; /* then so are `start` and `end` */
-	const char *action; /* reboot, poweroff, halt or kexec */
+	const char *action; /* reboot, poweroff, halt, kexec or soft-reboot */
 	int64_t start, end;
 	ShutdownSeen seen;
 } BootShutdown;
@@ -88,3 +88,7 @@ static inline bool stage_is_kill_of(const char *state, const char *before)
 	return endswith(before, "-sigterm") && strncmp(state, before, n + 1) == 0 &&
 	       (streq(state + n, "-sigkill") || streq(state + n, "-watchdog"));
 }
+
+#define ACTION_SOFT_REBOOT "soft-reboot"
+/* It has the shutdown saved before a soft reboot, as JOB_RELEASE does before an unmount. */
+#define JOB_SOFT_REBOOT "pevd-soft-reboot.service"

@@ -224,6 +224,10 @@ const char *stop_path_unseen(const StopPath *p)
 			"The last unmounts, the initramfs, the kernel and the firmware "
 			"came after that.",
 	};
+	const BootShutdown *whole = &p->graph.boot->shutdown;
 
-	return sentences[p->graph.boot->shutdown.seen];
+	if (whole->seen == SEEN_UNTIL_KILL && streq(whole->action ?: "", ACTION_SOFT_REBOOT))
+		return "pevd saw the shutdown until systemd had done its jobs. A soft reboot came after that.";
+
+	return sentences[whole->seen];
 }

@@ -11,7 +11,8 @@ void stop_path_clear(StopPath *p)
 
 static bool is_ours(const StopJob *job)
 {
-	return streq(job->name, JOB_FINAL) || streq(job->name, JOB_RELEASE);
+	return streq(job->name, JOB_FINAL) || streq(job->name, JOB_RELEASE) ||
+	       streq(job->name, JOB_SOFT_REBOOT);
 }
 
 /* The job that the watching ended with, or else the one that has been running longest. */

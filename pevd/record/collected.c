@@ -139,6 +139,9 @@ static int add_hits(Collector *c, Reader in)
 			break;
 
 		read_fields(c, &in, &hit);
+		if (c->facts.soft_reboot.number > 0 && hit.time < last->start)
+			continue;
+
 		list_add(&boot->arenas[PART_RECORDED], &boot->recorded, hit);
 		if (!streq(hit.name, "module_load"))
 			continue;
@@ -180,7 +183,10 @@ int boot_collect(Profile *p, Reader *request, const FrameNamer *namer, int waits
 
 	reader_get(request, &c.facts, sizeof(c.facts));
 	add_summary(&c);
-	r = timeline_decode(&c.timeline, request, p) ?: add_owners(&c);
+	r = timeline_decode(&c.timeline, request, p);
+	if (r == 0 && c.facts.soft_reboot.number > 0)
+		r = soft_span_extract(&c.facts.soft_reboot, p, &c.timeline);
+	r = r ?: add_owners(&c);
 	r = r ?: add_hits(&c, reader_blob(request));
 	r = r ?: boot_add_waits(c.boot, request, waits_view, p, &c.timeline, namer);
 	r = r ?: add_profile(&c, request) ?: boot_error(c.boot);

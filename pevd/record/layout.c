@@ -68,6 +68,14 @@ static const Layout machine = OBJECT(
 	COLUMN("os", os, OPTIONAL, TEXT));
 #undef T
 
+#define T BootSoftReboot
+static const Layout soft_reboot = OBJECT(
+	COLUMN("kernel_boot_id", kernel_id, OPTIONAL, ID),
+	COLUMN("number", number, OPTIONAL, NUMBER(1, UINT32_MAX)),
+	COLUMN("ordered_ns", ordered, OPTIONAL, SPAN),
+	COLUMN("start_ns", start, OPTIONAL, SPAN));
+#undef T
+
 #define T BootPhase
 static const Layout phase = OBJECT(
 	COLUMN("name", phase, REQUIRED, PHASE(PHASE_KERNEL)),
@@ -416,7 +424,8 @@ const Layout boot_layout = OBJECT(
 	COLUMN("hostname", hostname, OPTIONAL, TEXT),
 	COLUMN("realtime_ns", realtime, OPTIONAL, INTEGER),
 	COLUMN("end", end, REQUIRED, CHOICE(boot_end_names, END_FINISHED, END_DIED)),
-	COLUMN("stopped", stopped, OPTIONAL, CHOICE(boot_stop_names, STOP_UNKNOWN, STOP_UNCLEAN)),
+	COLUMN("stopped", stopped, OPTIONAL, CHOICE(boot_stop_names, STOP_UNKNOWN, STOP_SOFT_REBOOT)),
+	COLUMN("soft_reboot", soft_reboot, OPTIONAL, ROW(soft_reboot)),
 	COLUMN("pevd_version", pevd_version, OPTIONAL, TEXT),
 	COLUMN("mode", mode, OPTIONAL, TEXT),
 	COLUMN("system", system, ALWAYS, ROW(machine)),

@@ -14,6 +14,7 @@ record_sources = files(
   'recorder-jobs.c',
   'recorder-machine.c',
   'recorder-root.c',
+  'recorder-soft.c',
   'recorder-sources.c',
   'recorder-units.c',
   'recorder.c',

@@ -67,7 +67,7 @@ int record_pack(Record *record, const Boot *boot, BootParts parts, Why *why)
 	}
 
 	/* Or else records that nothing reads would push the good ones out of the history. */
-	record->time = or_zero(boot->realtime) / (int64_t)NSEC_PER_SEC;
+	record->time = or_zero(boot_date(boot)) / (int64_t)NSEC_PER_SEC;
 	return r ?: record_unpack(record, again, parts & WITH_OWNERS, why);
 }
 

@@ -74,7 +74,7 @@ int recorder_add_jobs(const Recorder *rec, UnitWatch *watch, Boot *boot)
 	Arena *arena = &boot->arenas[PART_JOBS];
 	bool has_switched = rec->wait.marks.initrd &&
 			    rec->wait.marks.userspace > rec->wait.marks.initrd;
-	bool has_failures = job_failures_add(arena, &boot->jobs) == 0;
+	bool has_failures = job_failures_add(&rec->running, arena, &boot->jobs) == 0;
 	int r = boot->end == END_FINISHED ? 0 : unit_watch_add_pending(watch, arena, &boot->jobs);
 
 	if (r == 0 && has_switched)

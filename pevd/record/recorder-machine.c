@@ -63,6 +63,19 @@ static BootSystem describe_system(Arena *a, const struct utsname *names)
 	};
 }
 
+static void add_soft_reboot(Boot *boot)
+{
+	RunningBoot running;
+	sd_id128_t kernel;
+
+	if (running_boot_read(RUNNING_BOOT_FILE, &running) == 0 && running.number > 0 &&
+	    sd_id128_get_boot(&kernel) >= 0)
+		boot->soft_reboot = (BootSoftReboot){
+			true, arena_copy(&boot->arenas[PART_SUMMARY], SD_ID128_TO_STRING(kernel)),
+			running.number, (int64_t)running.ordered ?: UNKNOWN, (int64_t)running.start
+		};
+}
+
 void recorder_add_machine(Boot *boot)
 {
 	uint64_t uptime = clock_now(CLOCK_BOOTTIME), date = clock_now(CLOCK_REALTIME);
@@ -77,6 +90,7 @@ void recorder_add_machine(Boot *boot)
 	boot->hostname = text_of(arena, names.nodename);
 	boot->realtime = (int64_t)(date - MIN(date, uptime));
 	boot->system = describe_system(arena, &names);
+	add_soft_reboot(boot);
 }
 
 static bool came_by_kexec(void)
@@ -88,12 +102,13 @@ static bool came_by_kexec(void)
 	       type >> 4 == LOADER_TYPE_KEXEC;
 }
 
-/* After kexec, systemd finds the times of an earlier boot. */
+/* After kexec or a soft reboot, systemd finds the times of an earlier boot. */
 void recorder_add_power_on(const Recorder *rec, Boot *boot)
 {
 	uint64_t firmware, loader;
 
-	if (!rec->wait.systemd || systemd_power_on(rec->wait.systemd, &firmware, &loader) < 0 ||
+	if (!rec->wait.systemd || boot->soft_reboot.is_known ||
+	    systemd_power_on(rec->wait.systemd, &firmware, &loader) < 0 ||
 	    MAX(firmware, loader) > MAX_POWER_ON_NS || came_by_kexec())
 		return;
 

@@ -12,3 +12,5 @@ int recorder_add_units(const Recorder *rec, const Boot *earlier, Boot *boot);
 int recorder_add_jobs(const Recorder *rec, UnitWatch *watch, Boot *boot);
 /* In an initramfs, after the other jobs. */
 int recorder_add_missing_root(Boot *boot);
+/* In place of the counts by phase: turns all totals in the snapshot into those of the soft reboot. */
+int recorder_add_soft_counts(const Recorder *rec, Boot *boot);

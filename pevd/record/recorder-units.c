@@ -139,6 +139,8 @@ static int add_current(UnitList *list, const Recorder *rec, bool with_chain)
 	int r;
 
 	unit_watch_init(&watch, rec->wait.systemd);
+	watch.offset = rec->running.suspended;
+	watch.since = rec->running.start;
 	r = unit_watch_load(&watch);
 	if (r == 0 && with_chain)
 		r = unit_watch_mark_critical(&watch, NULL, rec->wait.marks.userspace, list->end);

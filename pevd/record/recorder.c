@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/log.h"
+#include "model/totals.h"
 #include "record/file.h"
 #include "record/live.h"
 #include "record/recorder-parts.h"
@@ -27,6 +28,10 @@ static int ask_pevd(void *userdata, BootProgress *out)
 								live_read_snapshot(reply, s);
 
 	out->is_in_boot = s->is_collecting && s->phase != PHASE_RUNTIME;
+	/* The snapshot does not tell of a soft reboot. */
+	out->is_in_boot |= s->is_collecting &&
+			   access(PEVD_RUNTIME_DIR "/" TOTALS_BEGIN_FILE, F_OK) == 0 &&
+			   !boot_wait_has_news();
 	out->initrd_end = or_zero(s->phase_end[PHASE_INITRD]);
 	return r;
 }
@@ -43,15 +48,24 @@ int recorder_wait(Recorder *rec, uint64_t deadline_ns)
 
 	rec->has_waited = true;
 	rec->end = r > 0 ? END_FINISHED : deadline_ns == 0 ? END_EARLY : END_DEADLINE;
-	return boot_wait_for_pevd(&rec->wait);
+	r = boot_wait_for_pevd(&rec->wait);
+	if (r < 0 || running_boot_read(RUNNING_BOOT_FILE, &rec->running) < 0 ||
+	    rec->running.number == 0)
+		return r;
+
+	/* The machine may have been suspended for days before a soft reboot. */
+	rec->snapshot.boot->id = rec->running.id;
+	rec->wait.marks.initrd = 0;
+	rec->wait.marks.userspace += rec->running.suspended;
+	if (rec->wait.marks.finish != 0)
+		rec->wait.marks.finish += rec->running.suspended;
+	return 0;
 }
 
-bool recorder_sees_soft_reboot(const Recorder *rec)
+bool recorder_missed_soft_reboot(const Recorder *rec)
 {
-	int64_t end = rec->snapshot.phase_end[PHASE_USERSPACE];
-
-	return (known(end) && (int64_t)rec->wait.marks.userspace > end) ||
-	       (rec->wait.systemd && systemd_soft_reboots(rec->wait.systemd) > 0);
+	return rec->wait.systemd &&
+	       systemd_soft_reboots(rec->wait.systemd) > (int)rec->running.number;
 }
 
 /* The profile and the rare events stay packed, as the worker has written them. */
@@ -123,6 +137,12 @@ static void add_phases(const Recorder *rec)
 	const BootMarks *marks = &rec->wait.marks;
 	int64_t now = rec->snapshot.time, start = is_persistent(rec) ? events_start(rec) : 0;
 
+	if (rec->running.number > 0) {
+		start = (int64_t)rec->running.start;
+		add_phase(rec, PHASE_USERSPACE, &start, (int64_t)marks->finish ?: now);
+		return;
+	}
+
 	add_phase(rec, PHASE_KERNEL, &start,
 		  is_persistent(rec) ? counted_until(rec, PHASE_KERNEL) : init_of_stock(rec));
 	if (in_initrd()) {
@@ -170,7 +190,8 @@ static int add_collected(const Recorder *rec, Boot *boot)
 		list_add(&boot->arenas[PART_SUMMARY], &boot->unavailable, *item);
 
 	FOR_EACH(phase, boot->phases)
-		r = r ?: add_counts(rec, boot, phase->phase);
+		if (!boot->soft_reboot.is_known)
+			r = r ?: add_counts(rec, boot, phase->phase);
 
 	if (starts)
 		boot->faults.initcalls_missed =
@@ -195,8 +216,12 @@ int recorder_make(Recorder *rec, const Boot *earlier)
 	add_phases(rec);
 	if (rec->collected)
 		boot->wait_span = rec->collected->wait_span;
+	if (rec->collected && boot->soft_reboot.is_known)
+		r = recorder_add_soft_counts(rec, boot);
 
-	r = recorder_add_units(rec, earlier, boot) ?: rec->collected ? add_collected(rec, boot) : 0;
+	r = r ?: recorder_add_units(rec, earlier, boot);
+	if (r == 0 && rec->collected)
+		r = add_collected(rec, boot);
 	return r ?: boot_error(boot) ? log_oom() : 0;
 }
 

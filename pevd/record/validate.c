@@ -23,6 +23,11 @@ static int check_phases(const Boot *boot, Why *why)
 			return why_set(why, -EBADMSG, "phases[%zu] does not follow the last", i);
 	}
 
+	if (boot->soft_reboot.is_known &&
+	    (!boot->soft_reboot.kernel_id || !known(boot->soft_reboot.number) ||
+	     !known(boot->soft_reboot.start)))
+		return why_set(why, -EBADMSG,
+			       "its soft reboot lacks the kernel's boot ID, a number or a start");
 	if (boot->death.is_known && !known(boot->death.time))
 		return why_set(why, -EBADMSG, "its death lacks a time");
 	if (boot->shutdown.is_known &&

@@ -6,6 +6,7 @@ static const Family
 	phase_time = { "boot_phase_duration_seconds", "How long a phase of this boot took." },
 	outer_time = { "boot_outer_phase_duration_seconds", "How long the firmware or the loader took before this boot." },
 	finished = { "boot_finished", "Whether this boot had finished when it was recorded." },
+	soft_reboots = { "boot_soft_reboot_number", "Which of its kernel's soft reboots this boot is." },
 	verdict = { "check_verdict", "Whether this is the verdict of pevctl check on this boot." },
 	findings = { "check_findings", "The findings of that check." },
 	largest = { "check_largest_finding_info", "What the largest of them blames." };
@@ -37,6 +38,8 @@ void exposition_add_boot(Exposition *e, const Boot *boot)
 				       boot_outer_length(boot, phase));
 
 	exposition_add(e, &finished, NULL, boot->end == END_FINISHED);
+	if (boot->soft_reboot.is_known)
+		exposition_add(e, &soft_reboots, NULL, boot->soft_reboot.number);
 }
 
 void exposition_add_brief(Exposition *e, const Brief *brief)

@@ -23,7 +23,7 @@ static json_object *describe_boot(const Boot *boot)
 
 	json_set_string(item, "boot_id", boot->id);
 	json_add_text(item, "hostname", boot->hostname);
-	json_add_amount(item, "realtime_ns", boot->realtime);
+	json_add_amount(item, "realtime_ns", boot_date(boot));
 	json_set_string(item, "end", boot_end_names[boot->end]);
 	json_add_outer_phases(item, boot);
 

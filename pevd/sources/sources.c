@@ -14,7 +14,7 @@
 #define RARE_RING_SIZE (64 << 10)
 
 /* A stock kernel passes the parameter over, but whoever wrote it wants nothing collected. */
-static bool is_turned_off(void)
+bool sources_are_turned_off(void)
 {
 	CLEANUP(buffer_clear) Buffer cmdline = {};
 	char *rest = file_read(AT_FDCWD, "/proc/cmdline", &cmdline) == 0 ? (char *)cmdline.data :
@@ -43,7 +43,7 @@ static int open_kernel(Sources *s)
 		return log_error_errno(r, "Cannot count the CPUs");
 
 	s->status = (PmuStatus){ .n_cpus = cpus_limit(&possible),
-				 .flags = is_turned_off() ? PMU_STATUS_OFF : 0 };
+				 .flags = sources_are_turned_off() ? PMU_STATUS_OFF : 0 };
 	return 0;
 }
 

@@ -28,6 +28,9 @@ typedef struct Sources {
 	PmuCount *counts; /* by CPU, for the event that was read last */
 } Sources;
 
+/* By the kernel's command line. */
+bool sources_are_turned_off(void);
+
 /* With the events that ran before, and no new one yet. The folder is borrowed. It logs why it fails. */
 int sources_new(int dir_fd, const uint8_t boot_id[16], const Settings *settings, Sources **out);
 Sources *sources_free(Sources *s);

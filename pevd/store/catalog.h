@@ -22,7 +22,7 @@ typedef struct CatalogEntry {
 	int64_t number; /* the store's: the record's own, or else that in its name */
 	int64_t named_number; /* the other way round */
 	int64_t realtime; /* 0 if it is unknown */
-	bool finished;
+	bool finished, is_soft_reboot;
 	bool is_stub; /* the boot never recorded itself, so nothing that judges boots sees it */
 	bool has_times; /* it is no stub, or one that a flight recorder has filled */
 	bool has_shutdown;

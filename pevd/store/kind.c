@@ -53,7 +53,8 @@ const char *kind_of_boot(Arena *arena, const Boot *boot)
 	put_word(&text, boot->system.cpu_model ?: "unknown", '\t');
 	put_word(&text, cpus, '\t');
 	put_word(&text, boot->system.product ?: "unknown", '\t');
-	put_word(&text, boot->mode ?: "", '\t');
+	buffer_printf(&text, "%s%s\t", boot->mode ?: "",
+		      boot->soft_reboot.is_known ? ", soft reboot" : "");
 	put_sampling(boot, &text);
 
 	arena->error = arena->error ?: text.error;

@@ -74,6 +74,7 @@ static int amend(Boot *boot, void *userdata)
 	boot->machine_id = mark->stub->machine_id;
 	boot->hostname = mark->stub->hostname;
 	boot->realtime = mark->stub->realtime;
+	boot->soft_reboot = mark->stub->soft_reboot;
 	boot->system = mark->stub->system;
 	return 1;
 }
@@ -102,7 +103,7 @@ static int compare_marks(const void *left, const void *right)
 {
 	const Mark *a = left, *b = right;
 
-	return COMPARE(a->stub ? a->stub->realtime : 0, b->stub ? b->stub->realtime : 0);
+	return COMPARE(a->stub ? boot_date(a->stub) : 0, b->stub ? boot_date(b->stub) : 0);
 }
 
 /* A mark outlives a failure that may pass. */
@@ -117,11 +118,11 @@ static int settle(Mark *mark)
 
 int marks_settle(void)
 {
-	char folder[PATH_MAX], running[BOOT_ID_SIZE];
+	char folder[PATH_MAX], running[BOOT_ID_SIZE], kernel[BOOT_ID_SIZE];
 	CLEANUP(arena_clear) Arena arena = {};
 	const struct dirent *entry;
 	LIST(Mark) marks = {};
-	int r = boots_running_id(running);
+	int r = boots_running_id(running) ?: boots_kernel_id(kernel);
 	DIR *listing = r < 0 ? NULL : opendir(sysroot_path(folder, MARKS_DIR));
 
 	if (!listing)
@@ -141,8 +142,12 @@ int marks_settle(void)
 	}
 	closedir(listing);
 
-	FOR_EACH(mark, marks)
+	FOR_EACH(mark, marks) {
 		(void)boot_load(mark->path, WITH_SUMMARY, &mark->stub, &(Why){});
+		/* Its kernel still runs, whatever it had time to note. */
+		if (boot_id_is_of_kernel(kernel, mark->boot_id))
+			mark->stopped = STOP_SOFT_REBOOT;
+	}
 	list_sort(marks, compare_marks);
 	FOR_EACH(mark, marks) {
 		r = settle(mark) ?: r;

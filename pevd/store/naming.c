@@ -12,6 +12,7 @@
 #include "symbols/sysroot.h"
 #include "system/boot-watch.h"
 #include "system/late-mounts.h"
+#include "system/running-boot.h"
 #include "system/systemd.h"
 
 #define ID_LENGTH (BOOT_ID_SIZE - 1)
@@ -88,7 +89,7 @@ bool boots_parse_name(const char *text, char boot_id[BOOT_ID_SIZE], long *offset
 	return parse_offset(text, offset);
 }
 
-int boots_running_id(char out[BOOT_ID_SIZE])
+int boots_kernel_id(char out[BOOT_ID_SIZE])
 {
 	CLEANUP(buffer_clear) Buffer text = {};
 	char path[PATH_MAX];
@@ -98,6 +99,18 @@ int boots_running_id(char out[BOOT_ID_SIZE])
 		return r;
 
 	return parse_id((const char *)text.data, out) ? 0 : -EBADMSG;
+}
+
+int boots_running_id(char out[BOOT_ID_SIZE])
+{
+	char path[PATH_MAX];
+	RunningBoot running;
+
+	if (running_boot_read(sysroot_path(path, RUNNING_BOOT_FILE), &running) < 0)
+		return boots_kernel_id(out);
+
+	memcpy(out, running.id, BOOT_ID_SIZE);
+	return 0;
 }
 
 static int locate_by_id(Catalog *c, const char *folder, const char *boot_id, long offset,
@@ -242,4 +255,20 @@ int boots_find(const char *directory, const char *boot_id, BootParts parts, Boot
 	}
 
 	return r ?: -ENOENT;
+}
+
+int boots_last_of_kernel(const char *directory, const char *kernel_id, char out[BOOT_ID_SIZE])
+{
+	CLEANUP(listing_clear) Listing listing = {};
+	int r = directory && access(directory, F_OK) < 0 ? 0 : listing_read(directory, &listing);
+	uint32_t last = 0;
+	StoredName name;
+
+	for (size_t i = 0; i < listing.n; i++)
+		if (!listing.files[i].is_kept &&
+		    stored_name_parse(basename(listing.files[i].path), &name))
+			last = MAX(last, boot_id_soft_reboot_number(kernel_id, name.boot_id));
+
+	boot_id_of_soft_reboot(kernel_id, last, out);
+	return r;
 }

@@ -21,6 +21,10 @@ bool boots_parse_name(const char *text, char boot_id[BOOT_ID_SIZE], long *offset
 
 /* As journald writes it. Returns a negative errno, and logs nothing, if it cannot be told. */
 int boots_running_id(char out[BOOT_ID_SIZE]);
+/* It is another after a soft reboot. */
+int boots_kernel_id(char out[BOOT_ID_SIZE]);
+/* The ID of that kernel's last soft reboot in the store, or else its own. */
+int boots_last_of_kernel(const char *directory, const char *kernel_id, char out[BOOT_ID_SIZE]);
 
 /* The stored record of this boot ID. Returns -ENOENT, and logs nothing, if there is none. */
 int boots_find(const char *directory, const char *boot_id, BootParts parts, Boot **out);

@@ -24,7 +24,7 @@ static int ask_systemd(BootWait *w)
 
 	for (;; usleep(RETRY_USEC)) {
 		w->systemd = sd_bus_close_unref(w->systemd);
-		r = systemd_connect(&w->systemd) ?: systemd_boot_marks(w->systemd, &w->marks);
+		r = systemd_connect(&w->systemd) ?: running_boot_marks(w->systemd, &w->marks);
 		if (r == 0)
 			return 0;
 		if (clock_now(CLOCK_MONOTONIC) >= end)

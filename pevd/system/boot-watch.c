@@ -34,6 +34,7 @@
 struct BootWatch {
 	BootHandlers handlers;
 	uint64_t began_ns, deadline_ns;
+	uint64_t untimed_ns; /* the start of a soft reboot that systemd does not time, or 0 */
 	uint64_t overdue_ns; /* 0 while it is not known */
 	sd_event_source *timer; /* for connecting to systemd's own socket */
 	sd_event_source *look_up;
@@ -69,13 +70,19 @@ static int call_manager(sd_bus *bus, const char *method)
 					NULL, NULL, NULL);
 }
 
-static int ask(BootWatch *w, sd_bus *bus, const char *property, sd_bus_message_handler_t handler)
+static int ask_object(BootWatch *w, sd_bus *bus, const char *path, const char *interface,
+		      const char *property, sd_bus_message_handler_t handler)
 {
-	int r = sd_bus_call_method_async(bus, NULL, SYSTEMD, SYSTEMD_PATH,
+	int r = sd_bus_call_method_async(bus, NULL, SYSTEMD, path,
 					 "org.freedesktop.DBus.Properties", "Get", handler, w, "ss",
-					 SYSTEMD_MANAGER, property);
+					 interface, property);
 
 	return r < 0 ? retry(w) : 0;
+}
+
+static int ask(BootWatch *w, sd_bus *bus, const char *property, sd_bus_message_handler_t handler)
+{
+	return ask_object(w, bus, SYSTEMD_PATH, SYSTEMD_MANAGER, property, handler);
 }
 
 static int read_time(sd_bus_message *reply, uint64_t *ns)
@@ -149,6 +156,7 @@ static int on_userspace_time(sd_bus_message *reply, void *userdata, sd_bus_error
 	if (read_time(reply, &ns) < 0)
 		return retry(w);
 
+	ns = MAX(ns, w->untimed_ns);
 	passed = clock_now(CLOCK_MONOTONIC) - ns;
 	if (passed < first_due(w))
 		return wake_at(w, ns + MIN(first_due(w), INT64_MAX) + 1000);
@@ -170,7 +178,7 @@ static int on_finish_time(sd_bus_message *reply, void *userdata, sd_bus_error *e
 	/* If systemd has left the system bus, on_appeared() will ask again. */
 	if (read_time(reply, &ns) < 0)
 		return bus == w->direct ? retry(w) : 0;
-	if (ns == 0)
+	if (ns <= w->untimed_ns)
 		return bus == w->direct ?
 			       ask(w, bus, "UserspaceTimestampMonotonic", on_userspace_time) :
 			       0;
@@ -190,18 +198,30 @@ static int on_finish_time(sd_bus_message *reply, void *userdata, sd_bus_error *e
 
 static int ask_if_finished(BootWatch *w, sd_bus *bus)
 {
+	if (w->untimed_ns)
+		return ask_object(w, bus, DEFAULT_TARGET_PATH, SYSTEMD_UNIT,
+				  "ActiveEnterTimestampMonotonic", on_finish_time);
+
 	return ask(w, bus, "FinishTimestampMonotonic", on_finish_time);
 }
 
 static int on_finished(sd_bus_message *signal, void *userdata, sd_bus_error *error)
 {
+	const char *unit = NULL;
+
+	if (sd_bus_message_is_signal(signal, NULL, "JobRemoved") > 0 &&
+	    (sd_bus_message_read(signal, "uos", NULL, NULL, &unit) <= 0 ||
+	     !endswith(unit, ".target")))
+		return 0;
+
 	return ask_if_finished(userdata, sd_bus_message_get_bus(signal));
 }
 
 static int listen_for_finish(BootWatch *w, sd_bus *bus, sd_bus_slot **slot)
 {
 	return sd_bus_match_signal_async(bus, slot, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER,
-					 "StartupFinished", on_finished, NULL, w);
+					 w->untimed_ns ? "JobRemoved" : "StartupFinished",
+					 on_finished, NULL, w);
 }
 
 static int subscribe_and_ask(BootWatch *w, sd_bus *bus)
@@ -322,8 +342,8 @@ int boot_watch_set_deadline(BootWatch *w, uint64_t deadline_ns)
 	return retry(w);
 }
 
-int boot_watch_new(sd_event *loop, uint64_t deadline_ns, const BootHandlers *handlers,
-		   BootWatch **out)
+int boot_watch_new(sd_event *loop, const RunningBoot *boot, uint64_t deadline_ns,
+		   const BootHandlers *handlers, BootWatch **out)
 {
 	CLEANUP(boot_watch_freep) BootWatch *w = malloc(sizeof(*w));
 	int r;
@@ -335,6 +355,7 @@ int boot_watch_new(sd_event *loop, uint64_t deadline_ns, const BootHandlers *han
 		.handlers = *handlers,
 		.began_ns = clock_now(CLOCK_MONOTONIC),
 		.deadline_ns = deadline_ns,
+		.untimed_ns = boot->is_untimed ? boot->start - boot->suspended : 0,
 	};
 	r = sd_event_add_time(loop, &w->timer, CLOCK_MONOTONIC,
 			      (w->began_ns + MIN(BUS_PATIENCE_NS, deadline_ns)) / 1000,

@@ -4,7 +4,7 @@
 #include <systemd/sd-bus.h>
 #include <systemd/sd-event.h>
 
-#include "base/macro.h"
+#include "system/running-boot.h"
 
 /* The daemon makes this file in its folder once it has heard of the end of the boot. */
 #define BOOT_ENDED_FILE "boot-ended"
@@ -25,8 +25,8 @@ typedef struct BootHandlers {
 	void *userdata;
 } BootHandlers;
 
-int boot_watch_new(sd_event *loop, uint64_t deadline_ns, const BootHandlers *handlers,
-		   BootWatch **out);
+int boot_watch_new(sd_event *loop, const RunningBoot *boot, uint64_t deadline_ns,
+		   const BootHandlers *handlers, BootWatch **out);
 BootWatch *boot_watch_free(BootWatch *w);
 DEFINE_CLEANUP(BootWatch *, boot_watch_free)
 

@@ -128,6 +128,12 @@ static int connect_any(bool may_start)
 	return r < 0 ? log_not_running(r) : 0;
 }
 
+void client_await_daemon(uint64_t patience_ns)
+{
+	(void)connect_private(patience_ns);
+	client_disconnect();
+}
+
 int client_connect(void)
 {
 	return connect_any(true);

@@ -22,6 +22,8 @@ int client_connect(void);
 /* In place of that, root waits so long for pevd to be there. */
 int client_connect_private(uint64_t patience_ns);
 void client_disconnect(void);
+/* Until it listens on its own socket, which it does last as it starts. It logs nothing. */
+void client_await_daemon(uint64_t patience_ns);
 
 /* `options` is NULL for a method that takes none. */
 int client_call(const char *method, const ClientOptions *options, sd_bus_message **reply);

@@ -16,7 +16,7 @@ static const char *field_of(sd_journal *journal, const char *name, Arena *arena)
 	return arena_escape(arena, arena_copy_bytes(arena, (const char *)data + skip, size - skip));
 }
 
-static void add_entry(sd_journal *journal, Arena *arena, BootJobs *jobs)
+static void add_entry(const RunningBoot *running, sd_journal *journal, Arena *arena, BootJobs *jobs)
 {
 	const char *sent = field_of(journal, "_SOURCE_REALTIME_TIMESTAMP", arena);
 	BootJob job = { field_of(journal, "UNIT", arena), UNKNOWN, UNKNOWN,
@@ -29,13 +29,17 @@ static void add_entry(sd_journal *journal, Arena *arena, BootJobs *jobs)
 
 	/* The entry's own times are those at which journald got round to it. */
 	delay = sent ? realtime - strtoull(sent, NULL, 10) : 0;
-	job.end = (int64_t)(monotonic - (delay < monotonic ? delay : 0)) * 1000;
+	job.end = (int64_t)(monotonic - (delay < monotonic ? delay : 0)) * 1000 +
+		  (int64_t)running->suspended;
+	if (job.end < (int64_t)running->start)
+		return;
+
 	if (job_has_result(&job, "dependency"))
 		job.start = job.end;
 	list_add(arena, jobs, job);
 }
 
-int job_failures_add(Arena *arena, BootJobs *jobs)
+int job_failures_add(const RunningBoot *running, Arena *arena, BootJobs *jobs)
 {
 	char boot[sizeof("_BOOT_ID=") + SD_ID128_STRING_MAX] = "_BOOT_ID=";
 	const char *const matches[] = { "JOB_RESULT=failed",
@@ -45,6 +49,7 @@ int job_failures_add(Arena *arena, BootJobs *jobs)
 					"_PID=1",
 					boot };
 	CLEANUP(sd_journal_closep) sd_journal *journal = NULL;
+	size_t most = jobs->n + MAX_FAILURES;
 	sd_id128_t id;
 	int r = sd_id128_get_boot(&id);
 
@@ -58,10 +63,10 @@ int job_failures_add(Arena *arena, BootJobs *jobs)
 	sd_id128_to_string(id, boot + strlen(boot));
 	for (size_t i = 0; i < ELEMENTSOF(matches) && r >= 0; i++)
 		r = sd_journal_add_match(journal, matches[i], 0);
-	for (int n = 0; r >= 0 && (r = sd_journal_next(journal)) > 0; n++) {
-		if (n == MAX_FAILURES)
+	while (r >= 0 && (r = sd_journal_next(journal)) > 0) {
+		if (jobs->n == most)
 			return -E2BIG;
-		add_entry(journal, arena, jobs);
+		add_entry(running, journal, arena, jobs);
 	}
 
 	return r ?: arena->error;

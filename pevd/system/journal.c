@@ -24,6 +24,7 @@ static const struct {
 	[JOURNAL_REGRESSION] = { "regression", "bd1dff12c8a84c82a68a857a8927f11c" },
 	[JOURNAL_CHECK] = { "check", "ac3e9f1b65c74de9a1eb8d4b87222dbb" },
 	[JOURNAL_DEATH] = { "death", "6d0b5c1e8f7a4e0c9a3b52d7c41f86e9" },
+	[JOURNAL_SOFT_REBOOT] = { "soft-reboot", "0f3c7a59b1e24d86a5d09e47c28b6f13" },
 };
 
 void journal_entry_init(JournalEntry *entry, JournalKind kind, int priority)

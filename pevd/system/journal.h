@@ -17,6 +17,7 @@ typedef enum JournalKind {
 	JOURNAL_REGRESSION,
 	JOURNAL_CHECK, /* any other verdict */
 	JOURNAL_DEATH,
+	JOURNAL_SOFT_REBOOT,
 } JournalKind;
 
 void journal_entry_init(JournalEntry *entry, JournalKind kind, int priority);

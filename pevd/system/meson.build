@@ -20,6 +20,7 @@ system_sources = files(
   'late-mounts.c',
   'overdue.c',
   'peer.c',
+  'running-boot.c',
   'sandbox.c',
   'shutdown.c',
   'stop-jobs.c',

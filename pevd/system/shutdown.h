@@ -3,10 +3,13 @@
 
 #include "base/macro.h"
 
-/*
- * Asks systemd whether the machine is on its way to power off, halt, reboot or kexec. Returns 1 or
- * 0, or -ETIMEDOUT after `usec`.
- */
+typedef enum ShutdownKind {
+	SHUTDOWN_NONE,
+	SHUTDOWN_FULL, /* to power off, halt, reboot or kexec */
+	SHUTDOWN_SOFT,
+} ShutdownKind;
+
+/* Asks systemd whether it is shutting down. Returns the kind, or -ETIMEDOUT after `usec`. */
 int shutdown_is_under_way(uint64_t usec);
 
 /* Whether PID 1 is past all jobs, and is ending the last processes. */

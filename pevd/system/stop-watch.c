@@ -110,7 +110,8 @@ void stop_watch_look_at_last(StopWatch *w)
 
 const char *stop_watch_action(const StopWatch *w)
 {
-	static const char *const actions[] = { "reboot", "poweroff", "halt", "kexec" };
+	static const char *const actions[] = { "reboot", "poweroff", "halt", "kexec",
+					       ACTION_SOFT_REBOOT };
 	char target[32];
 
 	for (size_t i = 0; i < ELEMENTSOF(actions); i++) {

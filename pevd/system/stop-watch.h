@@ -30,7 +30,7 @@ void stop_watch_look(StopWatch *w);
 void stop_watch_begin_last(StopWatch *w);
 void stop_watch_look_at_last(StopWatch *w);
 
-/* As in a BootShutdown. It is NULL until systemd has answered, and for a soft reboot. */
+/* As in a BootShutdown. It is NULL until systemd has answered. */
 const char *stop_watch_action(const StopWatch *w);
 /* Whether PID 1 has done all of its jobs. */
 bool stop_watch_is_through(const StopWatch *w);

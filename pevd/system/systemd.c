@@ -48,11 +48,24 @@ int systemd_version(sd_bus *bus)
 	return r < 0 ? r : (int)strtoul(text + (text[0] == 'v'), NULL, 10);
 }
 
-uint32_t systemd_soft_reboots(sd_bus *bus)
+int systemd_soft_reboots(sd_bus *bus)
 {
+	CLEANUP(sd_bus_error_free) sd_bus_error error = SD_BUS_ERROR_NULL;
 	uint32_t n = 0;
+	int r = sd_bus_get_property_trivial(bus, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER,
+					    "SoftRebootsCount", &error, 'u', &n);
 
-	(void)sd_bus_get_property_trivial(bus, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER,
-					  "SoftRebootsCount", NULL, 'u', &n);
-	return n;
+	return r < 0 && !sd_bus_error_has_name(&error, SD_BUS_ERROR_UNKNOWN_PROPERTY) ?
+		       r :
+		       (int)MIN(n, (uint32_t)INT32_MAX);
+}
+
+int systemd_soft_reboot_marks(sd_bus *bus, uint64_t *ordered, uint64_t *start)
+{
+	/* The first is the name that it has in later versions, such as 262. */
+	if (ask_mark(bus, "PreviousShutdownStart", ordered) < 0 &&
+	    ask_mark(bus, "ShutdownStart", ordered) < 0)
+		*ordered = 0;
+
+	return ask_mark(bus, "Userspace", start);
 }

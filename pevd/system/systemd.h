@@ -10,6 +10,7 @@
 
 #define SYSTEMD "org.freedesktop.systemd1"
 #define SYSTEMD_PATH "/org/freedesktop/systemd1"
+#define DEFAULT_TARGET_PATH SYSTEMD_PATH "/unit/default_2etarget"
 #define SYSTEMD_MANAGER SYSTEMD ".Manager"
 #define SYSTEMD_UNIT SYSTEMD ".Unit"
 #define SYSTEMD_SERVICE SYSTEMD ".Service"
@@ -32,5 +33,7 @@ int systemd_boot_marks(sd_bus *bus, BootMarks *out);
 int systemd_power_on(sd_bus *bus, uint64_t *firmware, uint64_t *loader);
 /* Returns its major version, or 0 if that is no number. */
 int systemd_version(sd_bus *bus);
-/* 0 before systemd 256, which does not count them. */
-uint32_t systemd_soft_reboots(sd_bus *bus);
+/* Returns how many there have been. That is 0 before systemd 256, which does not count them. */
+int systemd_soft_reboots(sd_bus *bus);
+/* When the last one was ordered, and when systemd began anew. */
+int systemd_soft_reboot_marks(sd_bus *bus, uint64_t *ordered, uint64_t *start);

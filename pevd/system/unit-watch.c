@@ -208,8 +208,15 @@ static int read_orders(UnitWatch *w, sd_bus_message *message, int id)
 	return r < 0 ? r : w->orders.error ?: sd_bus_message_exit_container(message);
 }
 
+/* systemd keeps the units' times over a soft reboot. */
+static uint64_t own_time(const UnitWatch *w, uint64_t usec)
+{
+	return usec != 0 && usec + w->offset / 1000 >= w->since / 1000 ? usec + w->offset / 1000 :
+									 0;
+}
+
 /* The arguments are not read, for they may be secret. */
-static int read_first_command(sd_bus_message *message, uint64_t *usec)
+static int read_first_command(const UnitWatch *w, sd_bus_message *message, uint64_t *usec)
 {
 	int r = sd_bus_message_enter_container(message, SD_BUS_TYPE_ARRAY, NULL);
 
@@ -220,7 +227,7 @@ static int read_first_command(sd_bus_message *message, uint64_t *usec)
 	if (r > 0)
 		r = sd_bus_message_read(message, "t", usec);
 	if (r > 0)
-		*usec = MAX(*usec, 1U);
+		*usec = MAX(own_time(w, *usec), 1U);
 
 	return r;
 }
@@ -239,7 +246,7 @@ static int read_value(UnitWatch *w, sd_bus_message *message, int id, Property pr
 	case SD_BUS_TYPE_ARRAY:
 		/* These come only as answers, of which the rest may stay unread. */
 		if (property != AFTER)
-			return read_first_command(message,
+			return read_first_command(w, message,
 						  &unit_watch_state(w, id)->values[property]);
 		r = read_orders(w, message, id);
 		break;
@@ -254,6 +261,7 @@ static int read_value(UnitWatch *w, sd_bus_message *message, int id, Property pr
 	default:
 		/* A unit that systemd has dropped and loaded again has lost its times. */
 		r = sd_bus_message_read(message, type, &usec);
+		usec = property == RESTART_DELAY ? usec : own_time(w, usec);
 		unit_watch_state(w, id)->values[property] =
 			MAX(unit_watch_state(w, id)->values[property], usec);
 	}

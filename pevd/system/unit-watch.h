@@ -14,6 +14,9 @@ typedef struct UnitWatch {
 	Buffer questions;
 	size_t n_sent, n_answered;
 
+	/* After a soft reboot, in ns. `offset` is added to each time, and those before `since` are left out. */
+	uint64_t offset, since;
+
 	bool listens; /* to the signals */
 	int version; /* systemd's */
 } UnitWatch;

@@ -7,11 +7,14 @@
 #include "base/unit-name.h"
 #include "model/shutdown.h"
 #include "store/marks.h"
+#include "system/client.h"
 #include "system/late-mounts.h"
+#include "system/running-boot.h"
 #include "system/systemd.h"
 
 /* The watcher needs no more than a write, which the unmount would have had to wait for as well. */
 #define RELEASE_USEC (10 * USEC_PER_SEC)
+#define DAEMON_PATIENCE_NS (60 * NSEC_PER_SEC)
 
 /* That is how to record no boots. Asking systemd would have it signal us every change meanwhile. */
 static bool is_recorder_masked(void)
@@ -137,6 +140,10 @@ int cycle_mark(void)
 {
 	char mark[PATH_MAX];
 	int r;
+
+	/* The daemon starts beside us, and finds out whether there has been a soft reboot. */
+	if (access(RUNNING_BOOT_FILE, F_OK) == 0)
+		client_await_daemon(DAEMON_PATIENCE_NS);
 
 	(void)marks_settle();
 	(void)unlink(MARK_LINK);

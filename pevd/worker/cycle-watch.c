@@ -3,7 +3,8 @@
 /*
  * The watcher is started by the shutdown, and is stopped by no job, so systemd neither waits for it nor
  * names it on the console. It holds nothing on the disk between two saves. It ends when it is told that
- * the disk will go, or else by the SIGTERM that PID 1 sends to all that are left.
+ * the disk will go or that a soft reboot is next, or else by the SIGTERM that PID 1 sends to all that
+ * are left.
  */
 
 #include "worker/cycle.h"
@@ -41,6 +42,11 @@ static void watcher_clear(Watcher *w)
 	stop_watch_clear(&w->watch);
 }
 
+static bool is_soft_reboot(const Watcher *w)
+{
+	return streq(stop_watch_action(&w->watch) ?: "", ACTION_SOFT_REBOOT);
+}
+
 static int amend(Boot *boot, void *userdata)
 {
 	const Watcher *w = userdata;
@@ -48,7 +54,9 @@ static int amend(Boot *boot, void *userdata)
 	if (boot_is_stub(boot) && !known(boot->realtime))
 		recorder_add_machine(boot);
 
-	boot->stopped = w->seen == SEEN_PART ? STOP_UNKNOWN : STOP_SHUTDOWN;
+	boot->stopped = w->seen == SEEN_PART ? STOP_UNKNOWN :
+			is_soft_reboot(w)    ? STOP_SOFT_REBOOT :
+					       STOP_SHUTDOWN;
 	stop_watch_export(&w->watch, w->seen, boot);
 	return 1;
 }
@@ -174,7 +182,9 @@ int cycle_watch(void)
 		return log_error_errno(r, "Cannot watch the shutdown");
 
 	if (w.signal == RELEASE_SIGNAL)
-		save(&w, SEEN_UNTIL_UNMOUNT);
+		save(&w, is_soft_reboot(&w) && stop_watch_is_through(&w.watch) ?
+				 SEEN_UNTIL_KILL :
+				 SEEN_UNTIL_UNMOUNT);
 	else if (shutdown_is_final())
 		watch_last_processes(&w);
 	return 0;

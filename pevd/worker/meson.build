@@ -26,5 +26,8 @@ executable('pevd-settle', 'settle.c', dependencies: [config_dep, system_dep],
 executable('pevd-cycle', 'cycle.c', 'cycle-mark.c', 'cycle-watch.c', dependencies: history_dep,
            install: true, install_dir: libexecdir)
 
+executable('pevd-soft-reboot', 'soft-reboot.c', dependencies: sources_dep,
+           install: true, install_dir: libexecdir)
+
 executable('pevd-history', 'history.c', dependencies: [config_dep, minutes_dep],
            install: true, install_dir: libexecdir)

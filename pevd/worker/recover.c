@@ -77,6 +77,16 @@ static int add_machine(Boot *boot)
 	return 0;
 }
 
+/* The flight recorder's phases and counts are those of the kernel's own boot. */
+static void end_soft_reboot(Boot *boot)
+{
+	int64_t start = boot->soft_reboot.start;
+
+	boot->end = END_DIED;
+	list_add(&boot->arenas[PART_SUMMARY], &boot->phases,
+		 { PHASE_USERSPACE, start, MAX(start, boot->death.time), UNKNOWN });
+}
+
 static int amend(Boot *boot, void *userdata)
 {
 	Rescue *r = userdata;
@@ -88,9 +98,11 @@ static int amend(Boot *boot, void *userdata)
 
 	if (!boot->machine_id && !r->directory)
 		error = add_machine(boot);
-	if (error == 0 && boot_is_stub(boot))
+	if (error == 0 && boot_is_stub(boot) && !boot->soft_reboot.is_known)
 		error = flight_add_boot(&r->replay, boot);
 	error = error ?: flight_add_death(&r->replay, boot);
+	if (error == 0 && boot_is_stub(boot) && boot->soft_reboot.is_known)
+		end_soft_reboot(boot);
 	r->death = boot->death;
 	return error < 0 ? log_oom() : 1;
 }
@@ -121,7 +133,7 @@ static void add_to_history(Rescue *r)
 	CLEANUP(history_freep) History *history = NULL;
 	char running[BOOT_ID_SIZE];
 	int error = settings_read(NULL, &settings);
-	bool is_newest = history_open(r->history, &history) < 0 || boots_running_id(running) < 0 ||
+	bool is_newest = history_open(r->history, &history) < 0 || boots_kernel_id(running) < 0 ||
 			 !history_boot(history, running);
 
 	/* Boots are in the order of their first writes, so none can begin after the running one. */
@@ -135,6 +147,7 @@ static void add_to_history(Rescue *r)
 
 static int store(Rescue *r)
 {
+	char id[BOOT_ID_SIZE];
 	int error;
 
 	if (replay_init(&r->replay, &r->flight) < 0)
@@ -146,7 +159,8 @@ static int store(Rescue *r)
 	if (!r->directory)
 		(void)marks_settle();
 
-	error = boots_amend(r->directory, r->flight.boot_id, WITH_ALL, amend, r);
+	error = boots_last_of_kernel(r->directory, r->flight.boot_id, id) ?:
+			boots_amend(r->directory, id, WITH_ALL, amend, r);
 	if (error == 0 && r->history)
 		add_to_history(r);
 	return error;

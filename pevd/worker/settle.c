@@ -9,7 +9,7 @@
 #include "base/table.h"
 #include "base/usage.h"
 #include "config/settings.h"
-#include "system/systemd.h"
+#include "system/running-boot.h"
 
 #define RETRY_USEC (250 * USEC_PER_MSEC)
 /* For systemd to be back from executing itself again. */
@@ -121,7 +121,7 @@ static int settle(uint64_t deadline, unsigned int *failures)
 	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
 	BootMarks marks = {};
 	uint32_t job = 0;
-	int r = systemd_connect(&bus) ?: systemd_boot_marks(bus, &marks);
+	int r = systemd_connect(&bus) ?: running_boot_marks(bus, &marks);
 
 	while (r == 0 && (r = find_free_job(bus, &job)) == 0 && job != 0) {
 		*failures = 0;

@@ -124,6 +124,24 @@ def record(n=1, **changes):
     }
 
 
+def soft_reboot_id(kernel, number):
+    return f"{(int(kernel[:8], 16) + number) % 2**32:08x}{kernel[8:12]}8{kernel[13:]}"
+
+
+def soft_reboot(full, number, start):
+    """That boot's userspace phase once more, from `start` on. The shutdown before it took 2 s."""
+    phase = full["phases"][-1]
+    shift = ns(start) - phase["start_ns"]
+    return {
+        **full, "boot_id": soft_reboot_id(full["boot_id"], number), "initcalls": [], "profile": {},
+        "soft_reboot": {"kernel_boot_id": full["boot_id"], "number": number,
+                        "ordered_ns": ns(start - 2000), "start_ns": ns(start)},
+        "phases": [{"name": "userspace", "start_ns": ns(start), "end_ns": phase["end_ns"] + shift}],
+        "units": [{**item, "start_ns": item["start_ns"] + shift}
+                  for item in full["units"] if item["phase"] == "userspace"],
+    }
+
+
 def three_lines(boot):
     """The text of version 1, as the release lays it out."""
     head = [key for key in boot if key not in OWNERS + REST]

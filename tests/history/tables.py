@@ -67,7 +67,8 @@ def parts_of(boot):
     keys_of = {**PARTS, **(WAIT_PARTS if "actors" in boot else {})}
     values = {key: value for key, value in boot.items() if key not in sum(keys_of.values(), [])}
     values = cells({"format": None, **values, "version": 2})
-    values.update({key: "true" for key in ("off_cpu", "waits") if boot.get(key)})
+    values.update({key: "true" for key in ("off_cpu", "waits", "soft_reboot")
+                   if boot.get(key)})
     parts = {part: {title: list(map(cells, rows)) for key in keys if boot.get(key)
                     for title, rows in rows_of(key, boot[key]) if rows}
              for part, keys in keys_of.items()}

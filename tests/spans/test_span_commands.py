@@ -10,7 +10,7 @@ import pytest
 
 from nights import (BACKUP, FIRST, MINUTE, SECOND, SECOND_BOOT, THIRD, WEB, ask, at, minutes, night,
                     span, touched, weights)
-from recording import record, save, stored_name
+from recording import record, save, soft_reboot, stored_name
 
 BACKUP_TIME = span("03:10", "03:15")
 COMMANDS = [["counts"], ["top"], ["profile"], ["events"], ["timeline"], ["report", "-o", "page"]]
@@ -331,3 +331,22 @@ def test_a_diff_takes_the_end_of_one_boot(pevctl):
     assert [(answer[side]["from_ns"], answer[side]["to_ns"]) for side in ("before", "after")] == [
         (at(start) * SECOND, at(end) * SECOND)
         for start, end in [("03:00:20", "03:30:20"), ("03:30:20", "04:00:20")]]
+
+
+def test_each_soft_reboot_has_its_own_part_of_its_kernels_history(pevctl, home):
+    """The kernel is up for 120 minutes. The second soft reboot ran no stop jobs."""
+    full = record(1, boot_id=FIRST)
+    boots = [{**full, "stopped": "soft-reboot"},
+             {**soft_reboot(full, 1, 60 * 60_000), "stopped": "soft-reboot"},
+             soft_reboot(full, 2, 100 * 60_000)]
+    for n, boot in enumerate(boots, 1):
+        save(home / "copy/boots" / f"{n:08}-{boot['boot_id']}.tar", boot)
+
+    def switches(boot, length):
+        return ask(pevctl, "counts", "-D", "copy", "--boot", boot, "--last", length)[
+            "counts"]["sched_switch"]
+
+    each = [minute.switches for minute in night()[:120]]
+    assert [switches(boot, "1d") for boot in ("1", "2", "3")] == [
+        sum(each[:60]), sum(each[60:100]), sum(each[100:])]
+    assert switches("2", "27min") == sum(each[73:100])

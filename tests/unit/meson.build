@@ -44,6 +44,7 @@ foreach name : [
   'test-system',
   'test-task-layout',
   'test-timeline',
+  'test-unit-watch',
   'test-user-stacks',
 ]
   executable(name, name + '.c', name == 'test-collector' ? 'fake-kernel.c' : [],

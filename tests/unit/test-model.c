@@ -98,7 +98,7 @@ static const uint64_t edges[] = { 0,
 static struct EntryKey edge_key(size_t i, uint32_t stack)
 {
 	return (struct EntryKey){ edges[i],	    stack, STRING_NONE,	 STRING_UNKNOWN, edges[i],
-				  OFF_CPU_EVENT_ID, i,	   PHASE_INITRD, edges[i] };
+				  OFF_CPU_EVENT_ID, i,	   PHASE_INITRD, edges[i],	 1 };
 }
 
 static void assert_edges(const Profile *p)
@@ -143,7 +143,7 @@ TEST(values_of_any_size_are_kept_exactly_and_survive_storing_and_folding)
 	assert_ok(profile_decode(&in, &loaded));
 	assert_edges(loaded);
 
-	assert_ok(fold_profile(p, &fold_default_limits, 1, &folded));
+	assert_ok(fold_profile(p, &fold_default_limits, 1, &(SoftSpan){ .number = 1 }, &folded));
 	assert_edges(folded);
 }
 

@@ -158,3 +158,82 @@ TEST(the_initramfs_units_of_version_1_read_and_damaged_ones_do_not)
 	assert_int_equal(decode("pevd-units 1\n6 5 1 backwards.service\n", &again), -EBADMSG);
 	assert_int_equal(decode("pevd-units 1\n5 -6 1 a.service\n", &again), -EBADMSG);
 }
+
+/* The boot has finished at 300, and a soft reboot begins at `start`. */
+static void put_soft_reboot(uint32_t number, uint64_t start)
+{
+	status = (PmuStatus){ .phase = PHASE_RUNTIME, .phase_end = { 100, 200, 300 } };
+	put_note(NOTE_SOFT_REBOOT, (Note){ .subject = number, .value = start });
+}
+
+static uint64_t weight_of(const Profile *p, uint16_t event, Phase phase)
+{
+	uint64_t weight = 0;
+
+	for (uint32_t i = 0; i < p->entries.n; i++) {
+		Entry entry = profile_entry(p, i);
+
+		weight += entry.key.event == event && entry.key.phase == phase ? entry.weight : 0;
+	}
+
+	return weight;
+}
+
+TEST(a_soft_reboot_has_only_its_part_of_a_sleep_and_the_runtime_phase_all_of_it)
+{
+	CLEANUP(state_freep) State *state = state_in_userspace();
+
+	put_sleep((OffCpuHeader){ .start = 210, .end = 250, .running = 3, .pid = 5 }, 0x1010);
+	apply(state);
+	put_soft_reboot(1, 1000);
+	put_note(NOTE_SOFT_REBOOT_END, (Note){ .value = 2000 });
+	put_sleep((OffCpuHeader){ .start = 900, .end = 2500, .running = 50, .pid = 5 }, 0x1010);
+	put_sleep((OffCpuHeader){ .start = 1020, .end = 1030, .running = 50, .pid = 5 }, 0x1010);
+	put_sleep((OffCpuHeader){ .start = 2010, .end = 2020, .running = 15, .pid = 5 }, 0x1010);
+	apply(state);
+
+	assert_int_equal(times_of(state, "a.service", PHASE_USERSPACE)->blocked, 1000 + 10);
+	assert_int_equal(times_of(state, "a.service", PHASE_USERSPACE)->running, 20 + 5);
+	assert_int_equal(weight_of(state->profile, OFF_CPU_EVENT_ID, PHASE_USERSPACE), 40);
+	assert_int_equal(weight_of(state->profile, OFF_CPU_EVENT_ID, PHASE_RUNTIME),
+			 1600 + 10 + 10);
+
+	assert_ok(soft_span_extract(&state->soft_reboot, state->profile, &state->timeline));
+	assert_int_equal(weight_of(state->profile, OFF_CPU_EVENT_ID, PHASE_USERSPACE), 1000 + 10);
+	assert_int_equal(weight_of(state->profile, OFF_CPU_EVENT_ID, PHASE_RUNTIME), 0);
+}
+
+/* There are more of them than tags, and the last one's entries are folded long after it. */
+static void assert_only_the_last_is_extracted(uint32_t fold_every)
+{
+	CLEANUP(state_freep) State *state = new_state();
+	const uint32_t n = 600;
+
+	for (uint32_t number = 1; number <= n; number++) {
+		uint64_t start = number * (10 * NSEC_PER_SEC);
+
+		put_soft_reboot(number, start);
+		put_note(NOTE_SOFT_REBOOT_END, (Note){ .value = start + NSEC_PER_SEC });
+		put_hit((Hit){ .time = start + 1, .weight = number });
+		put_hit((Hit){ .time = start + 2 * NSEC_PER_SEC, .weight = 1000 });
+		apply(state);
+		if (number % fold_every != 0)
+			continue;
+
+		state->limits.full = (FoldBudget){};
+		assert_ok(state_trim(state, start + (number == n ? 120 * NSEC_PER_MINUTE : 0)));
+		state->limits = fold_default_limits;
+	}
+
+	assert_int_equal(weight_of(state->profile, CLOCK, PHASE_RUNTIME),
+			 n * (n + 1) / 2 + n * 1000);
+	assert_ok(soft_span_extract(&state->soft_reboot, state->profile, &state->timeline));
+	assert_int_equal(weight_of(state->profile, CLOCK, PHASE_USERSPACE), n);
+}
+
+TEST(a_soft_reboot_has_no_samples_of_an_earlier_one)
+{
+	assert_only_the_last_is_extracted(UINT32_MAX);
+	assert_only_the_last_is_extracted(100);
+	assert_only_the_last_is_extracted(600);
+}

@@ -290,7 +290,7 @@ def test_no_unit_fails_of_an_error_of_pevds_own(recorded, script):
 
 
 def test_the_service_leaves_the_record_alone_when_it_is_started_again(recorded):
-    """As an isolate or a soft reboot would start it."""
+    """As an isolate would start it."""
     before = recorded.run(f"ls -i {BOOTS}").stdout
     recorded.run("""
         systemctl start pevd-record

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 from . import apt, guest, image, packages, paths, proc, releases
 from .ui import DevError, say
 
-ON_REQUEST = {"arm64", "flight", "install", "kernels", "perfetto", "series"}
+ON_REQUEST = {"arm64", "flight", "install", "kernels", "perfetto", "series", "systemd"}
 # Only for the tests whose guest QEMU has killed.
 RETRIES = 3
 
