@@ -10,7 +10,7 @@ static void assert_digest(const Figures *figures, size_t n, const char *expected
 	CLEANUP(buffer_clear) Buffer text = {};
 
 	digest_put(figures, n, &text);
-	assert_string_equal(text.data, expected);
+	assert_string_equal((const char *)text.data, expected);
 }
 
 static void rank(Ranking *r, const char *const *names)

@@ -31,12 +31,11 @@ def bootstrap(release: str, options: Sequence[str], tarball: Path) -> None:
 
 def root(release: str, names: Sequence[str] = packages.GUEST, kind: str = "debian") -> Path:
     """The unpacked tree. The user owns every file in it; in the guest, root does."""
-    names = [*names, *packages.NO_LONGER_GIVEN[release]]
     options = [
         "--variant=essential",
         "--architectures=amd64",
         "--format=tar",
-        f"--include={','.join(sorted(names))}",
+        f"--include={','.join(sorted([*names, *packages.NO_LONGER_GIVEN[release]]))}",
         *(f"--dpkgopt=path-exclude=/usr/share/{name}/*"
           for name in ("doc", "info", "locale", "man")),
     ]
