@@ -82,8 +82,8 @@ def test_the_path_goes_on_where_systemd_262_asks_a_console_that_never_answers(wh
              if step["task"] == "systemd" and "do_sys_poll" in (step["stack"] or [])
              and step["duration_ns"] > 300 * MS]
 
-    assert_unbroken(answer)
     assert answer["unexplained_ns"] == 0
+    assert sum(cause["time_ns"] for cause in answer["causes"]) == answer["duration_ns"]
     assert len(polls) >= 2 and set(polls) == {"systemd: starting up"}
     assert ("/early", "early.service") in {(c["name"], c["unit"]) for c in answer["causes"]}
 

@@ -58,7 +58,7 @@ GUEST = [
     "zlib1g",
 ]
 # What a guest of Debian 12 has without asking, and a later one does not.
-NO_LONGER_GIVEN = {
+NO_LONGER_GIVEN: dict[str, list[str]] = {
     "bookworm": [],
     "trixie": ["login", "passwd"],
     "forky": ["liblz4-1", "libseccomp2", "login", "passwd"],
