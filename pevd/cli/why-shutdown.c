@@ -35,7 +35,7 @@ static int refuse(const Boot *boot)
 		[STOP_PANIC] = "its kernel panicked",
 		[STOP_UNCLEAN] = "it stopped without one",
 		[STOP_SOFT_REBOOT] =
-			"it ran no stop jobs, as with systemctl soft-reboot -f, or they could not be saved",
+			"it ran no stop jobs before its soft reboot, or they could not be saved",
 	};
 
 	return log_error(-ENOENT, "Boot %s has no record of a shutdown: %s.", boot->id,

@@ -123,12 +123,8 @@ static int add_event(Draft *d, const Core *core, const Reading *then, const Read
 	return r ?: add_top(&d->entry, "PEVD_UNITS_", event->name, &f->units);
 }
 
-static int send_entry(const Summary *s, const Reading *now, ShutdownKind shutdown,
-		      uint64_t wait_usec)
+static int send_entry(const Summary *s, const Reading *now, bool shutdown, uint64_t wait_usec)
 {
-	static const char *const reasons[] = { [SHUTDOWN_NONE] = "interval",
-					       [SHUTDOWN_FULL] = "shutdown",
-					       [SHUTDOWN_SOFT] = "soft-reboot" };
 	uint64_t span = MAX(rise_of(s->last.time, now->time), 1);
 	CLEANUP(draft_clear) Draft d = { .figures = calloc(now->n + 1, sizeof(Figures)) };
 	CLEANUP(buffer_clear) Buffer message = {};
@@ -136,7 +132,7 @@ static int send_entry(const Summary *s, const Reading *now, ShutdownKind shutdow
 	char length[AMOUNT_SIZE];
 
 	journal_entry_init(&d.entry, JOURNAL_SUMMARY, LOG_INFO);
-	journal_entry_add(&d.entry, "PEVD_REASON", "", reasons[shutdown]);
+	journal_entry_add(&d.entry, "PEVD_REASON", "", shutdown ? "shutdown" : "interval");
 	journal_entry_add(&d.entry, "PEVD_MODE", "", mode_name(s->core->mode));
 	journal_entry_add_number(&d.entry, "PEVD_TIME_NS", "", now->time);
 	journal_entry_add_number(&d.entry, "PEVD_SPAN_NS", "", span);
@@ -146,7 +142,7 @@ static int send_entry(const Summary *s, const Reading *now, ShutdownKind shutdow
 	if (r < 0)
 		return r;
 
-	if (shutdown == SHUTDOWN_FULL)
+	if (shutdown)
 		buffer_printf(&message, "Shutting down after %s. ",
 			      format_length(length, now->time));
 	buffer_printf(&message, "Summary of the last %s:", format_length(length, span));
@@ -155,7 +151,7 @@ static int send_entry(const Summary *s, const Reading *now, ShutdownKind shutdow
 	return journal_entry_send_within(&d.entry, &message, wait_usec);
 }
 
-static int summarize(Summary *s, ShutdownKind shutdown, uint64_t wait_usec)
+static int summarize(Summary *s, bool shutdown, uint64_t wait_usec)
 {
 	CLEANUP(reading_clear) Reading now = {};
 	int r = drain_now(s->drain)		    ?:
@@ -179,7 +175,7 @@ static int summarize(Summary *s, ShutdownKind shutdown, uint64_t wait_usec)
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 {
 	Summary *s = userdata;
-	int r = summarize(s, SHUTDOWN_NONE, 0);
+	int r = summarize(s, false, 0);
 
 	if (r == 0) {
 		summary_reschedule(s);
@@ -206,9 +202,12 @@ static int on_loop_exit(sd_event_source *source, void *userdata)
 	(void)sd_notifyf(false, "EXTEND_TIMEOUT_USEC=%" PRIu64, ASK_USEC + 2 * USEC_PER_SEC);
 	r = shutdown_is_under_way(ASK_USEC);
 
-	/* If systemd is too busy to say, an ordinary summary is true in either case. */
-	if (r > 0 || r == -ETIMEDOUT)
-		r = summarize(s, MAX(r, SHUTDOWN_NONE), LAST_SEND_USEC);
+	/*
+	 * The totals go on after a soft reboot. If systemd is too busy to say, an ordinary summary is
+	 * true in any case.
+	 */
+	if (r == SHUTDOWN_FULL || r == -ETIMEDOUT)
+		r = summarize(s, r > 0, LAST_SEND_USEC);
 	if (r < 0)
 		log_warning_errno(r, "Cannot write a last summary");
 

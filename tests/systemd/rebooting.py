@@ -21,7 +21,7 @@ FILES = {
     "usr/local/bin/work": '#!/bin/sh\nsleep "$(cat /etc/nap)"',
     "usr/local/bin/flush": f"#!/bin/sh\nsleep {STOP_NAP}",
     "etc/systemd/system-generators/dawdle":
-        f"#!/bin/sh\nif [ -e /etc/dawdle ]; then rm /etc/dawdle; sleep {GENERATOR_NAP}; fi",
+        f"#!/bin/sh\nif [ -e /etc/dawdle ]; then sleep {GENERATOR_NAP}; fi",
     f"{UNITS}/work.service": """
         [Service]
         Type=oneshot
@@ -55,9 +55,9 @@ def until_checked(guest):
         do sleep 2; done""", PATIENCE)
 
 
-def soft_reboot(guest, options=""):
+def soft_reboot(guest):
     # The script must have ended before its agent is killed.
-    guest.run(f"(sleep 1; systemctl {options} soft-reboot) &")
+    guest.run("(sleep 1; systemctl soft-reboot) &")
     until_checked(guest)
 
 

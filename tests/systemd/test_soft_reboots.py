@@ -74,8 +74,8 @@ def story(request, boot_any, build_dir, tmp_path_factory):
             s.second = see("second")
 
             guest.run("echo 0 >/etc/nap")
-            soft_reboot(guest, "--force")
-            s.forced = see("forced")
+            soft_reboot(guest)
+            s.third = see("third")
 
             s.counts = pevctl(guest, "counts")["counts"]
             s.history = pevctl(guest, "counts --last 1d")["counts"]
@@ -88,12 +88,12 @@ def story(request, boot_any, build_dir, tmp_path_factory):
                 guest.run(WAIT_FOR_RECOVERY, PATIENCE)
                 s.after_panic = pevctl(guest, "boots")["boots"]
 
-    s.soft = [s.first, s.second, s.forced]
+    s.soft = [s.first, s.second, s.third]
     return s
 
 
 def test_each_soft_reboot_has_a_record_and_ends_the_boot_before(story):
-    rows = story.forced.boots
+    rows = story.third.boots
     assert [row["offset"] for row in rows] == [-3, -2, -1, 0]
     assert [row.get("soft_reboot") for row in rows] == [None] + [
         {"kernel_boot_id": story.kernel_id, "number": n} for n in (1, 2, 3)]
@@ -118,14 +118,13 @@ def test_its_times_are_systemds(story):
         assert (phase["name"], phase["end_ns"]) == ("userspace", seen.manager["Finish"] + shift)
         assert all(unit["start_ns"] is None or unit["start_ns"] >= phase["start_ns"]
                    for unit in seen.record["units"])
-        if seen is not story.forced:
-            assert work["start_ns"] == pytest.approx(seen.work["InactiveExit"] + shift, abs=1000)
-            assert work["duration_ns"] == seen.work["ActiveEnter"] - seen.work["InactiveExit"]
+        assert work["start_ns"] == pytest.approx(seen.work["InactiveExit"] + shift, abs=1000)
+        assert work["duration_ns"] == seen.work["ActiveEnter"] - seen.work["InactiveExit"]
 
 
 def test_its_total_is_the_one_that_systemd_logs(story):
     logged = [int(entry["USERSPACE_USEC"]) * 1000 for entry in story.finished[1:3]]
-    assert [row["startup_ns"] for row in story.forced.boots[1:3]] == logged
+    assert [row["startup_ns"] for row in story.third.boots[1:3]] == logged
 
 
 def test_the_gate_is_decided_anew(story):
@@ -134,7 +133,7 @@ def test_the_gate_is_decided_anew(story):
 
 
 def test_soft_reboots_and_full_boots_are_never_compared(story):
-    assert [story.forced.ask("check", offset)["baseline"] for offset in ("-2", "-1")] == [
+    assert [story.third.ask("check", offset)["baseline"] for offset in ("-2", "-1")] == [
         [], [story.first.record["boot_id"]]]
 
 
@@ -148,8 +147,8 @@ def test_why_names_a_generator_that_ran_before_pevd_was_back(story):
 
 def test_why_names_a_units_command_and_not_the_executor(story):
     for why in story.full.why, story.second.why:
-        cause = why["causes"][0]
-        assert (cause["name"], cause["unit"]) == ("/usr/local/bin/work", "work.service")
+        cause = next(cause for cause in why["causes"] if cause["unit"] == "work.service")
+        assert cause["name"] == "/usr/local/bin/work"
         assert "whose ExecStartPre= runs" in cause["text"]
         assert cause["time_ns"] >= NAP * S
         assert "/proc/self/fd" not in json.dumps(why)
@@ -177,7 +176,7 @@ def test_a_record_has_only_its_own_samples(story):
 
     # The script and its sleep both wait.
     assert weight(story.second, "off_cpu") >= 2 * NAP * S > weight(story.first, "off_cpu")
-    assert weight(story.forced, "off_cpu") < NAP * S
+    assert weight(story.third, "off_cpu") < NAP * S
 
 
 def test_the_journal_has_one_entry_for_each_and_no_shutdown(story):
@@ -186,14 +185,13 @@ def test_the_journal_has_one_entry_for_each_and_no_shutdown(story):
 
     assert len(of_kind("boot", "PEVD_TIME_NS")) == 1
     assert of_kind("soft-reboot", "PEVD_BOOT_ID") == [seen.record["boot_id"] for seen in story.soft]
-    assert [why for why in of_kind("summary", "PEVD_REASON") if why != "interval"] == [
-        "soft-reboot"] * 2
+    assert set(of_kind("summary", "PEVD_REASON")) <= {"interval"}
 
 
 def test_the_counts_go_on_from_the_kernels_start_and_the_history_has_each_once(story):
     """A few processes are made between two questions. A stock kernel has made more before pevd."""
     counted = story.counts["sched_process_fork"]
-    assert -20 < story.forced.forks - counted < (20 if story.kernel == "patched" else 400)
+    assert -20 < story.third.forks - counted < (20 if story.kernel == "patched" else 400)
     assert story.history["sched_process_fork"] == pytest.approx(counted, abs=20)
 
 
