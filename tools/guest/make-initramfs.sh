@@ -14,9 +14,15 @@ run_dracut() {
 		--omit "crypt dm i18n kernel-modules-extra lunmask nvdimm overlay-root qemu resume" \
 		--omit "hwdb shutdown terminfo usrmount virtfs virtiofs" \
 		--drivers "${drivers[*]}" "$@" "$archive" "$release"
-	# Only real root may make device nodes, and init mounts devtmpfs over them at once.
-	cpio --extract --quiet --make-directories --no-preserve-owner --directory /mnt \
-		--nonmatching 'dev/*' <"$archive"
+	# A later dracut puts the modules that are compressed already into an archive of their own,
+	# before the rest. Each cpio reads one archive.
+	n_archives=$(grep -aoP '07070[12][[:xdigit:]]{88}0000000B[[:xdigit:]]{8}\KTRAILER' "$archive" |
+		wc -l)
+	for _ in $(seq "$n_archives"); do
+		# Only real root may make device nodes, and init mounts devtmpfs over them at once.
+		cpio --extract --quiet --make-directories --no-preserve-owner --directory /mnt \
+			--nonmatching 'dev/*'
+	done <"$archive"
 }
 
 run_mkinitramfs() {
