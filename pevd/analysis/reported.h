@@ -10,8 +10,8 @@
  */
 typedef struct Reported {
 	bool is_loaded; /* a zeroed one remembers nothing */
-	const char *
-		file; /* soft reboots have their own, for a pass of one says nothing of full boots */
+	/* Soft reboots have their own, for a pass of one says nothing of full boots. */
+	const char *file;
 	const char *directory; /* NULL for BOOTS_DIR */
 	Pool keys;
 	Buffer sizes; /* of int64_t, by key */

@@ -30,8 +30,8 @@ static int refuse(const Boot *boot)
 {
 	static const char *const reasons[] = {
 		[STOP_UNKNOWN] = "it is still running, or pevd did not see it stop",
-		[STOP_SHUTDOWN] = "it ran no stop jobs, as with systemctl reboot -f, or they could "
-				  "not be saved",
+		[STOP_SHUTDOWN] =
+			"it ran no stop jobs, as with systemctl reboot -f, or they could not be saved",
 		[STOP_PANIC] = "its kernel panicked",
 		[STOP_UNCLEAN] = "it stopped without one",
 		[STOP_SOFT_REBOOT] =

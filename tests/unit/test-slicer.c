@@ -78,8 +78,9 @@ static void assert_name_of_child(const char *parent, const char *file, const cha
 	assert_ok(slicer_take(&record, reader_of(&child, sizeof(child)), s));
 	assert_ok(slicer_finish(s, false));
 
-	assert_string_equal(list_last(boot->waits.actors)->file, file);
-	assert_string_equal(list_last(boot->waits.actors)->name, expected);
+	assert_true(boot->waits.actors.n > 0);
+	assert_string_equal(boot->waits.actors.items[boot->waits.actors.n - 1].file, file);
+	assert_string_equal(boot->waits.actors.items[boot->waits.actors.n - 1].name, expected);
 }
 
 TEST(only_what_systemd_runs_through_a_descriptor_is_its_executor)

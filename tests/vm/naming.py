@@ -51,7 +51,8 @@ def assert_the_kernel_names_its_functions(guest, build_dir, stride=100):
 
     given = names_at(guest, build_dir, allowed)
     assert len(allowed) > 1000
-    assert {at: given[at] for at in allowed if given[at] not in allowed[at]} == {}
+    wrong = {hex(at): (given[at], allowed[at]) for at in allowed if given[at] not in allowed[at]}
+    assert wrong == {}, wrong
 
     # The kernel gives out kallsyms a page at a time.
     profile, reads = profile_and_reads(guest)
