@@ -11,6 +11,8 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/usage.h"
 #include "json-mutator.h"
 #include "paths.h"
 #include "record/file.h"
@@ -89,13 +91,17 @@ static void run_command(int (*run)(const Arguments *args), const char *words)
 	CLEANUP(buffer_clear) Buffer log = {};
 	CLEANUP(freep) char *copy = strdup(words);
 	char *argv[16] = { "pevctl", "command" };
+	const Command *command = commands;
 	Arguments args;
 	int argc = 2, r;
 
 	for (char *rest = copy; rest;)
 		argv[argc++] = strsep(&rest, " ");
 	optind = 1;
-	require(arguments_parse(argc, argv, &args) == 0);
+	while (command->run != run)
+		command++;
+	require(arguments_parse(argc, argv, &args) == 0 && usage_check(command, &args) == 0 &&
+		output_choose_format(command, &args) == 0);
 
 	r = run(&args);
 	take_output(stdout, &out);
