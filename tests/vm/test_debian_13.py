@@ -7,8 +7,6 @@ from booting import MS, failed_units, read_record, shown, write
 from driving import journal, pevctl, snapshot
 from pevdev import slowboots
 
-pytestmark = pytest.mark.background
-
 # It holds the switch back until pevd records sleeps.
 IN_INITRD = {
     **slowboots.oneshot("early", "/bin/sh /await-pevd", "DefaultDependencies=no", "initrd.target"),

@@ -10,8 +10,6 @@ from booting import MS, read_record, shown
 from driving import PROGRAMS, journal, pevctl
 from pevdev import slowboots
 
-pytestmark = pytest.mark.background
-
 CASES = {case.name: case for case in slowboots.BOOTS}
 # They come one after the other in a boot, and the last one hangs it. The asynchronous call runs
 # beside the probe, which begins later and so is the one that the boot waits for.
