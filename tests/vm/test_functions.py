@@ -81,7 +81,9 @@ def test_timing_begins_before_the_first_initcall_and_is_kept_by_phase(configured
 
 
 def test_the_sysctl_cannot_stop_the_count_unseen(configured):
-    assert "busy" in configured.run("sysctl kernel.ftrace_enabled=0", check=False).stderr
+    # The newest Linux refuses it whether or not anything is traced.
+    refusal = "not supported" if configured.kernel.startswith("latest") else "busy"
+    assert refusal in configured.run("sysctl kernel.ftrace_enabled=0", check=False).stderr
 
 
 def test_without_the_parameter_pevctl_says_how_to_get_times(plain):
