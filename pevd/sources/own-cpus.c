@@ -125,10 +125,6 @@ static int sync_cpu(Own *o, uint32_t cpu, bool online, const PmuStatus *status)
 	uint64_t stopped = o->cpus[cpu] ? perf_cpu_stopped_at(o->cpus[cpu]) : 0;
 	int error = 0;
 
-	/* An unstable clock can stand still on a CPU that runs. The witness does not go by it. */
-	if (stopped && o->cpus[cpu]->is_witness && sampler_witness_runs(o->pinned.sampler, cpu))
-		stopped = 0;
-
 	if (stopped)
 		close_stopped_cpu(o, cpu, stopped, status);
 	else if (o->cpus[cpu])

@@ -13,6 +13,8 @@
 #define SAMPLES_WATERMARK 2048
 /* Longer than pevd waits after failed starts, and than boot_hz lasts. */
 #define CLOCK_LIMIT (300 * NSEC_PER_SEC)
+/* A clock that stands still goes on at its CPU's next tick, which a busy hypervisor can delay. */
+#define MAX_STANDSTILL_MS 1000
 
 static int open_event(uint32_t cpu, const PerfOptions *options, struct perf_event_attr attr,
 		      PerfEvent *out)
@@ -231,17 +233,39 @@ int perf_event_read(PerfEvent *event, PerfReading *rise)
 	return 0;
 }
 
-/* The only sign of it is that the event's time stands still, even once the CPU is back. */
+static uint64_t time_enabled(const PerfEvent *event)
+{
+	PerfReading now;
+
+	return read_totals(event, &now) == 0 ? now.time_enabled : 0;
+}
+
+/* Returns once a new event on the CPU has seen time pass, and at once if the CPU is offline. */
+static void await_clock(uint32_t cpu)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY };
+	PerfEvent fresh = { .fd = -1 };
+
+	if (open_event(cpu, &(PerfOptions){}, attr, &fresh) == 0)
+		for (int ms = 0; ms < MAX_STANDSTILL_MS && time_enabled(&fresh) == 0; ms++)
+			usleep(1000);
+	closep(&fresh.fd);
+}
+
+/*
+ * The only sign of it is that the event's time stands still, even once the CPU is back. A coarse or
+ * unstable clock also stands still on a CPU that runs, but then it does so for every event.
+ */
 uint64_t perf_cpu_stopped_at(const PerfCpu *c)
 {
-	PerfReading first = {}, second = {};
+	const PerfEvent *anchor = &c->anchors[RING_SAMPLES];
+	uint64_t before = time_enabled(anchor);
 
-	if (read_totals(&c->anchors[RING_SAMPLES], &first) == 0 &&
-	    read_totals(&c->anchors[RING_SAMPLES], &second) == 0 &&
-	    second.time_enabled != first.time_enabled)
+	if (time_enabled(anchor) != before)
 		return 0;
 
-	return c->opened + first.time_enabled;
+	await_clock(c->cpu);
+	return time_enabled(anchor) != before ? 0 : c->opened + before;
 }
 
 /* What follows the identifier in a clock's sample. */

@@ -263,8 +263,7 @@ def test_sampling_reopens_on_a_cpu_that_comes_up_and_the_gap_is_shown(stock, cpu
     after = snapshot(stock)
 
     gaps = [gap for gap in after["Gaps"]["faults"] if gap not in before["Gaps"]["faults"]]
-    # A CPU's first start can stop another's clock for a moment, which looks like an offline.
-    assert cpu in {gap[0] for gap in gaps} <= ({0, 1, 2} if cpu == 2 else {cpu})
+    assert {gap[0] for gap in gaps} == {cpu}
     assert all(before["TimeNs"] - 1e9 < start < end < after["TimeNs"] for _, start, end in gaps)
     assert after["PerCpu"]["faults"][cpu] > before["PerCpu"]["faults"][cpu]
     assert after["Gaps"]["hits"] == []
