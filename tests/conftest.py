@@ -16,6 +16,8 @@ from pevdev import guest, image, lasting, product, qemu, releases, splats
 from pevdev.kernel import ARM64_FLAVOURS, FLAVOURS
 from pevdev.ui import DevError
 
+pytest_plugins = ["sharing"]
+
 
 def pytest_addoption(parser):
     parser.addoption("--kernel", choices=FLAVOURS, default="patched",
