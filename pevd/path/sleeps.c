@@ -42,8 +42,13 @@ static const struct {
 };
 
 /* These only put the task to sleep. */
-static const char *const plumbing[] = { "__schedule",	     "schedule",   "wait_for_completion",
-					"__wait_for_common", "wait_woken", NULL };
+static const char *const plumbing[] = { "__schedule",
+					"schedule",
+					"wait_for_completion",
+					"__wait_for_common",
+					"wait_woken",
+					"poll_schedule_timeout",
+					NULL };
 
 /* Like the locks above, these wait for whatever their caller wants. */
 static const char *const primitives[] = { "preempt_schedule",

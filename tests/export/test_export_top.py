@@ -57,6 +57,7 @@ SLEEPS = {
     "do_wait": "do_wait;kernel_wait4;__do_sys_wait4",
     "futex_wait_queue": "futex_wait_queue;__futex_wait;futex_wait",
     "do_epoll_wait": "schedule_hrtimeout_range_clock;do_epoll_wait;__x64_sys_epoll_wait",
+    "do_sys_poll": "schedule_hrtimeout_range_clock;poll_schedule_timeout.constprop.0;do_sys_poll",
     "unix_stream_read_generic": "schedule_timeout;unix_stream_read_generic;unix_stream_recvmsg",
     "kernel_clone": "schedule_timeout;__wait_for_common;wait_for_completion_state;kernel_clone",
     "filemap_fault (on I/O)": "io_schedule;folio_wait_bit_common;filemap_fault;__do_fault",
