@@ -33,6 +33,12 @@ DEFINITIONS = [
 
 
 @pytest.fixture(scope="session")
+def fast_kernel(pytestconfig):
+    """The patched kernel of the chosen version, without the debug build's checks."""
+    return "latest" if "latest" in pytestconfig.getoption("kernel") else "patched"
+
+
+@pytest.fixture(scope="session")
 def plain(boot, build_dir, tmp_path_factory):
     """No parameter of pevd's. A program burns CPU time in the initramfs."""
     overlay = initrd_unit(tmp_path_factory.mktemp("plain"), build_dir, """
@@ -42,7 +48,8 @@ def plain(boot, build_dir, tmp_path_factory):
         Type=oneshot
         ExecStart=/early burn 3
         """)
-    with boot(append="initcall_debug", initrd_overlay=overlay) as guest:
+    with boot(append="initcall_debug trace_instance=execs,sched:sched_process_exec",
+              initrd_overlay=overlay) as guest:
         yield guest
 
 

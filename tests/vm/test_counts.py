@@ -94,7 +94,10 @@ def test_the_phases_add_up_and_begin_with_init(plain):
     kernel, initrd, userspace, boot = (pevctl(plain, f"counts --phase {phase}")["counts"]
                                        for phase in ("kernel", "initrd", "userspace", "boot"))
     assert {name: kernel[name] + initrd[name] + userspace[name] for name in boot} == boot
-    assert kernel["sched_process_exec"] == 0 < initrd["sched_process_exec"]
+    # Before init, the kernel may run modprobe.
+    trace = plain.run("cat /sys/kernel/tracing/instances/execs/trace").stdout
+    pids = re.findall(r"sched_process_exec: filename=.* pid=(\d+)", trace)
+    assert kernel["sched_process_exec"] == pids.index("1") < initrd["sched_process_exec"]
     assert kernel["initcall_start"] > 300
     assert userspace["sched_process_exec"] > 0
 
@@ -135,11 +138,18 @@ def test_perf_can_still_be_given_deeper_stacks(plain):
     assert plain.run("sysctl -n kernel.perf_event_max_stack=200").stdout == "200\n"
 
 
-@pytest.mark.parametrize("machine", ["plain", "configured"])
-def test_ftrace_still_traces(request, machine):
-    trace = request.getfixturevalue(machine).run("""
+def assert_ftrace_traces(guest):
+    trace = guest.run("""
         cd /sys/kernel/tracing
         echo sched:sched_process_exec syscalls:sys_enter_sync >set_event
         /bin/sync; cat trace; : >set_event; : >trace""").stdout
     assert "sched_process_exec: filename=/bin/sync" in trace
     assert "sys_sync()" in trace
+
+
+def test_ftrace_still_traces_beside_the_default_events(plain):
+    assert_ftrace_traces(plain)
+
+
+def test_ftrace_still_traces_beside_many_events(configured):
+    assert_ftrace_traces(configured)

@@ -60,6 +60,9 @@ def recorded(boot, build_dir, tmp_path_factory, disk):
         "etc/systemd/system/multi-user.target.d/test.conf":
             f"[Unit]\nWants={' '.join(UNITS)}\nAfter=last.service",
         "etc/modules-load.d/test.conf": "pev_test_module",
+        # Its init function spins by the clock, so no other task may take its CPU.
+        "etc/systemd/system/systemd-modules-load.service.d/test.conf":
+            "[Service]\nCPUSchedulingPolicy=fifo",
     })
     link_unit(root, "pevd-gate.service", *GATE_LINKS)
     append = ("initcall_debug "

@@ -24,7 +24,9 @@ def test_the_kernel_phase_begins_inside_start_kernel(plain):
     early = [stack for stack in stacks if "start_kernel" in stack and "rest_init" not in stack]
     called = {stack[stack.index("do_one_initcall") + 1] for stack in stacks
               if "do_one_initcall" in stack[:-1]}
-    unnamed = sum(weight for stack, weight in stacks.items() if is_unnamed(stack[-1]))
+    # The kernel may run modprobe, which Debian strips of its names.
+    unnamed = sum(weight for stack, weight in stacks.items() if is_unnamed(stack[-1]) and
+                  (stack[0] != "modprobe" or stack[-1].startswith("[kernel]")))
     print(f"{len(early)} early stacks, {len(called & initcalls)} initcalls, "
           f"{unnamed / stacks.total():.2%} unnamed")
 

@@ -214,8 +214,8 @@ class Secrets:
 
 class TestPatched(Go, Secrets, Sleeps, Samples):
     @pytest.fixture(scope="class")
-    def machine(self, boot_any, build_dir, tmp_path_factory):
-        with booted(boot_any, build_dir, tmp_path_factory.mktemp("unwind"), "patched") as machine:
+    def machine(self, boot_any, build_dir, tmp_path_factory, fast_kernel):
+        with booted(boot_any, build_dir, tmp_path_factory.mktemp("unwind"), fast_kernel) as machine:
             yield machine
 
 

@@ -18,10 +18,11 @@ PACED = f"{START};main;pace;hit"
 
 
 @pytest.fixture(scope="module", params=["patched", "stock"])
-def calm(request, boot_any, build_dir, tmp_path_factory):
+def calm(request, boot_any, build_dir, tmp_path_factory, fast_kernel):
     """Two CPUs at the default rate, for which the rings are made."""
     scratch = tmp_path_factory.mktemp("calm")
-    with booted(boot_any, build_dir, scratch, request.param, hz=19, shift=None) as machine:
+    kernel = fast_kernel if request.param == "patched" else request.param
+    with booted(boot_any, build_dir, scratch, kernel, hz=19, shift=None) as machine:
         yield machine
 
 
@@ -168,8 +169,8 @@ class TestSecrets(Secrets):
 
 
 def test_without_copies_frame_pointers_count_only_where_a_table_vouches_for_them(
-        boot_any, build_dir, tmp_path):
-    with booted(boot_any, build_dir, tmp_path, "patched", "perf_persistent_stacks=0") as machine:
+        boot_any, build_dir, tmp_path, fast_kernel):
+    with booted(boot_any, build_dir, tmp_path, fast_kernel, "perf_persistent_stacks=0") as machine:
         for build in "plain", "no-tables":
             assert set(only(hits_of(machine, f"/opt/{build} hits 20"), build)) == set()
         machine.run("/opt/plain chain 300; /opt/no-tables chain 300; /opt/framed chain 500")
