@@ -223,6 +223,16 @@ static void find_effects(Graph *g)
 	}
 }
 
+/* Whether a server has woken a process or a thread of its own. */
+static bool is_helping(const Graph *g, uint32_t n, uint32_t sender)
+{
+	uint32_t self = graph_role(g, sender)->self;
+
+	return g->roles[self].is_server && !graph_role(g, sender)->is_manager &&
+	       !graph_actor(g, sender)->is_kernel && !graph_role(g, n)->is_udev_worker &&
+	       descends_from(g, g->nodes[n].slice.actor, self);
+}
+
 /*
  * A task that is woken needed its own past as well. But one that polls for an answer also wakes in vain:
  * by its timeout, by news from outside, or by a broadcast that it does nothing about. The answer could
@@ -238,6 +248,11 @@ void graph_link_waiters(Graph *g)
 		Node *node = &g->nodes[n];
 		Inputs in = graph_inputs(g, n);
 		bool is_adrift = g->nodes[in.main.node].is_adrift, is_in_vain;
+
+		/* A server's chores are no reason for what it does next, whoever does them for it. */
+		if (node->link == LINK_WOKEN && node->prev && is_adrift &&
+		    is_helping(g, n, in.main.node))
+			node->link = LINK_SERVED;
 
 		if (node->link == LINK_WOKEN && !node->slice.was_killed)
 			node->also = was_polling(g, n) ? anchors[node->prev] : node->prev;

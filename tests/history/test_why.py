@@ -118,6 +118,16 @@ def test_a_saving_ends_where_the_next_chain_takes_over(pevctl, copy, why, name):
     assert first["saving_ns"] == pytest.approx(lead, abs=200 * MS)
 
 
+def test_the_chores_of_a_servers_helper_hold_no_saving_back(pevctl, copy, why):
+    """The gate asks pevd, which asks pevd-unwind. That had worked twice a second all along."""
+    boot = pevctl.json("show", copy("gate"))
+    slow = job_of(boot, "slow.service")["end_ns"]
+    rest = max(job["end_ns"] for job in boot["jobs"] if job["end_ns"] and job["end_ns"] < slow)
+    first = why("gate")["causes"][0]
+    assert first["unit"] == "slow.service"
+    assert first["saving_ns"] == pytest.approx(slow - rest, abs=SECOND) and slow - rest > 30 * SECOND
+
+
 def test_until_ends_the_path_at_that_unit(pevctl, copy, why):
     answer = why("second-chain", "--until", "rival")
     assert_unbroken(answer)
