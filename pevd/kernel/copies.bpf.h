@@ -2,8 +2,8 @@
 #pragma once
 
 /*
- * Copies the current task's user stack into a ring, as the kernel patches do for their own events. The
- * programs of one object file that use this must not interrupt each other.
+ * Copies the current task's user stack into a ring, as the kernel patches do for their own events. A
+ * program that interrupts another's copy gets none.
  */
 
 #include "kernel/copies-abi.h"
@@ -19,6 +19,7 @@
 
 typedef struct CopyScratch {
 	__u64 due, serial;
+	volatile __u64 is_busy;
 	/* Here the verifier does not follow them, and so goes through each step only once. */
 	volatile __u64 size, done;
 
@@ -107,20 +108,6 @@ static __always_inline int may_copy(CopyScratch *s, __u64 limit)
 	return 1;
 }
 
-/* Returns NULL if there is to be no copy. `halves` says how much of the ring it may fill. */
-static __always_inline CopyScratch *copy_begin(__u64 halves)
-{
-	__u32 cpu = bpf_get_smp_processor_id();
-	CopyScratch *s = task_layout.stack ? bpf_map_lookup_elem(&copy_scratch, &cpu) : NULL;
-
-	if (!s || !may_copy(s, bpf_ringbuf_query(&copies, BPF_RB_RING_SIZE) / 2 * halves))
-		return NULL;
-
-	s->serial = s->serial % STACK_COPY_SERIAL_MASK + 1;
-	s->key = STACK_COPY_KEY(cpu, s->serial);
-	return s;
-}
-
 static __always_inline void copy_task_registers(CopyScratch *s)
 {
 	__u64 stack = read_kernel_word(bpf_get_current_task() + task_layout.stack);
@@ -151,14 +138,27 @@ static __always_inline __u16 copy_finish(CopyScratch *s)
 		       0;
 }
 
-/* For a task that has a user stack. Returns the copy's serial number, or 0. */
+/*
+ * For a task that has a user stack. `halves` says how much of the ring it may fill. Returns the copy's
+ * serial number, or 0.
+ */
 static __always_inline __u16 copy_user_stack(__u64 halves)
 {
-	CopyScratch *s = copy_begin(halves);
+	__u32 cpu = bpf_get_smp_processor_id();
+	CopyScratch *s = task_layout.stack ? bpf_map_lookup_elem(&copy_scratch, &cpu) : NULL;
+	__u16 serial;
 
-	if (!s)
+	if (!s || s->is_busy ||
+	    !may_copy(s, bpf_ringbuf_query(&copies, BPF_RB_RING_SIZE) / 2 * halves))
 		return 0;
 
+	s->is_busy = 1;
+	barrier();
+	s->serial = s->serial % STACK_COPY_SERIAL_MASK + 1;
+	s->key = STACK_COPY_KEY(cpu, s->serial);
 	copy_task_registers(s);
-	return copy_finish(s);
+	serial = copy_finish(s);
+	barrier();
+	s->is_busy = 0;
+	return serial;
 }

@@ -4,7 +4,8 @@
  * is. Like off-cpu.bpf.c, it needs no BTF.
  *
  * The kernel runs neither kind of program while one of either runs on the same CPU. So a CPU's slots
- * and its scratch record need no atomic operations.
+ * and its scratch record need no atomic operations. On newer kernels the hits of system calls only
+ * exclude each other, and any other hit can interrupt one. So they have a scratch record of their own.
  */
 #include <linux/bpf.h>
 #include <bpf/bpf_helpers.h>
@@ -51,7 +52,7 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
+	__uint(max_entries, 2);
 	__type(key, __u32);
 	__type(value, Scratch);
 } scratch SEC(".maps");
@@ -220,7 +221,7 @@ static __always_inline void take_raw(void *ctx, const Hit *hit, Scratch *record)
 
 static __always_inline Scratch *begin_record(const Hit *hit)
 {
-	Scratch *record = bpf_map_lookup_elem(&scratch, &(__u32){ 0 });
+	Scratch *record = bpf_map_lookup_elem(&scratch, &(__u32){ hit->config->is_syscall });
 	__u64 ids = bpf_get_current_pid_tgid();
 
 	if (!record)
