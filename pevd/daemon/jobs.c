@@ -91,8 +91,10 @@ static int on_done(sd_event_source *source, const siginfo_t *info, void *userdat
 
 	if (!job->request.call) {
 		log_warnings(job);
-		r = info->si_code == CLD_EXITED && info->si_status == 0 ? memfd_seal(job->output) :
-									  -EIO;
+		if (info->si_code == CLD_EXITED)
+			r = info->si_status == 0 ? memfd_seal(job->output) : -EIO;
+		else
+			r = info->si_status == SIGTERM ? -ECANCELED : -EIO;
 		r = job->request.reply(&job->request, r ?: job->output);
 	} else if (info->si_code == CLD_EXITED && info->si_status == 0) {
 		log_warnings(job);

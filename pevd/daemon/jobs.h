@@ -24,7 +24,7 @@ typedef struct JobRequest {
 	const void *userdata;
 	/*
 	 * Reply with what the worker wrote, which is sealed. An error is sent for it. Without a
-	 * call, it is also given any error, in place of the descriptor.
+	 * call, it is also given any error, in place of the descriptor: -ECANCELED for a SIGTERM.
 	 */
 	int (*reply)(const struct JobRequest *request, int fd);
 	/* May be NULL. The name of the error for an exit status. */

@@ -287,10 +287,11 @@ static int on_named(const JobRequest *request, int fd)
 
 	if (r >= 0)
 		r = spool_add(m->core, until, fd) ?: milestones_drop(&m->milestones, until);
-	if (r < 0)
-		fail(m, "cannot name the last minutes", strerror(-r));
-	else
+	/* Whoever stops pevd also ends its worker, and the next pevd names those minutes. */
+	if (r >= 0)
 		start_store(m, "ReloadOrRestartUnit");
+	else if (r != -ECANCELED)
+		fail(m, "cannot name the last minutes", strerror(-r));
 	if (r == -ESTALE || r == -ENOENT)
 		m->milestones.n = 0;
 
