@@ -34,10 +34,13 @@ def assert_the_kernel_names_its_functions(guest, build_dir, stride=100):
     """At both ends of all that have several names, and of every so many of the others."""
     listing = guest.run("cat /proc/kallsyms", timeout=300).stdout
     names, marks = defaultdict(set), {}
-    for address, name in re.findall(r"(?m)^(\w+) \w (\S+)$", listing):
+    # A kernel may have functions in Rust. The padding before each has its name too.
+    readable = subprocess.check_output(["c++filt", "--no-verbose"], text=True,
+                                       input=re.sub(r" __(pfx|cfi)_", " ", listing))
+    for address, name in re.findall(r"(?m)^(\w+) \w ([^\t\n]+)$", readable):
         marks[name] = int(address, 16)
         is_mark = re.fullmatch(r"_[se]?(init)?text|__init_begin|_.*_(text|thunk)_(start|end)", name)
-        names[marks[name]].add(None if is_mark else re.sub(r"^__(pfx|cfi)_", "", name))
+        names[marks[name]].add(None if is_mark else name)
 
     allowed = {at: {f"[kernel]+{at:#x}"}
                for at in (marks["_stext"] - 1, marks["_etext"], marks["_einittext"], 1 << 63)}
