@@ -28,6 +28,7 @@ system_sources = files(
   'stop-watch.c',
   'systemd.c',
   'unit-jobs.c',
+  'unit-watch-times.c',
   'unit-watch.c',
 ) + [denied_calls]
 

@@ -7,11 +7,6 @@
 /* Between systemd's note of a unit's failure and its message about the job. */
 #define MAX_MESSAGE_DELAY_NS 1000000000
 
-static const char *name_of(const UnitWatch *w, int id)
-{
-	return pool_get(&w->units.names, id);
-}
-
 static int n_units(const UnitWatch *w)
 {
 	return (int)pool_size(&w->units.names);
@@ -52,7 +47,7 @@ static const char *list_orders(const UnitWatch *w, int id, const bool *has_job, 
 
 	for (size_t i = 0; i < w->orders.size / sizeof(*orders); i++)
 		if (orders[i].second == id && has_job[orders[i].first]) {
-			const char *name = name_of(w, orders[i].first);
+			const char *name = unit_watch_name(w, orders[i].first);
 
 			buffer_put(&text, name, strlen(name));
 			buffer_put(&text, " ", 1);
@@ -79,8 +74,9 @@ static BootJob job_of(const UnitWatch *w, int id, bool has_failures)
 
 	/* A oneshot that does not remain ends as a failure does. */
 	return (BootJob){ NULL,
-			  endswith(name_of(w, id), ".device") ? UNKNOWN :
-								(int64_t)(start ?: end) * 1000,
+			  endswith(unit_watch_name(w, id), ".device") ?
+				  UNKNOWN :
+				  (int64_t)(start ?: end) * 1000,
 			  end ? (int64_t)end * 1000 : UNKNOWN,
 			  !end					      ? JOB_RUNNING :
 			  has_failures || end == values[ACTIVE_ENTER] ? "done" :
@@ -102,13 +98,13 @@ static void add_job(const UnitWatch *w, int id, BootJob job, size_t n_listed, Ar
 		    BootJobs *jobs)
 {
 	for (BootJob *listed = jobs->items; listed && listed < jobs->items + n_listed; listed++)
-		if (streq(listed->name, name_of(w, id)) && tells_of(listed, &job)) {
+		if (streq(listed->name, unit_watch_name(w, id)) && tells_of(listed, &job)) {
 			listed->start = job.start;
 			listed->end = job.end;
 			return;
 		}
 
-	job.name = arena_escape(arena, name_of(w, id));
+	job.name = arena_escape(arena, unit_watch_name(w, id));
 	list_add(arena, jobs, job);
 }
 
@@ -133,7 +129,7 @@ int unit_watch_add_jobs(UnitWatch *w, bool has_failures, Arena *arena, BootJobs 
 
 	for (int id = 0; id < n_units(w); id++)
 		if (unit_state_has_run(unit_watch_state(w, id)) &&
-		    !endswith(name_of(w, id), ".slice"))
+		    !endswith(unit_watch_name(w, id), ".slice"))
 			add_job(w, id, job_of(w, id, has_failures), n_listed, arena, jobs);
 
 	/* They have all been added before. */

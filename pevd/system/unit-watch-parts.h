@@ -3,7 +3,7 @@
 
 #include "system/unit-watch.h"
 
-/* What unit-watch.c shares with unit-jobs.c. */
+/* What unit-watch.c shares with unit-watch-times.c and unit-jobs.c. */
 
 #define SWITCH_ROOT_UNIT "initrd-switch-root.service"
 
@@ -39,6 +39,11 @@ static inline UnitState *unit_watch_state(const UnitWatch *w, int id)
 	return (UnitState *)w->states.data + id;
 }
 
+static inline const char *unit_watch_name(const UnitWatch *w, int id)
+{
+	return pool_get(&w->units.names, id);
+}
+
 static inline bool unit_state_has_run(const UnitState *state)
 {
 	return state->values[INACTIVE_EXIT] || state->values[ACTIVE_ENTER] ||
@@ -49,6 +54,10 @@ static inline bool unit_state_has_run(const UnitState *state)
 uint64_t unit_state_start(const UnitState *state);
 /* Of its last start; 0 if it is still starting. */
 uint64_t unit_state_end(const UnitState *state);
+/* Gives the unit the times that its properties come to. */
+void unit_watch_update_start(UnitWatch *w, int id);
+/* Asks what the answer about `property` has made relevant. */
+void unit_watch_ask_on(UnitWatch *w, int id, Property property);
 
 /* Returns the unit's ID. */
 int unit_watch_add(UnitWatch *w, const char *name);

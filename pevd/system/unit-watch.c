@@ -20,8 +20,6 @@
 #define MAX_OPEN_ON_BUS 100
 #define COMMAND "sasbttttuii"
 #define COMMANDS "a(" COMMAND ")"
-/* The default RestartSec=. */
-#define RESTART_DELAY_USEC (100 * USEC_PER_MSEC)
 
 static const struct {
 	const char *interface, *name, *type;
@@ -61,16 +59,6 @@ void unit_watch_clear(UnitWatch *w)
 	buffer_clear(&w->questions);
 }
 
-static const char *name_of(const UnitWatch *w, int id)
-{
-	return pool_get(&w->units.names, id);
-}
-
-static bool has_type(const UnitWatch *w, int id, const char *type)
-{
-	return streq(strrchr(name_of(w, id), '.') ?: "", type);
-}
-
 static size_t n_questions(const UnitWatch *w)
 {
 	return w->questions.size / sizeof(Question);
@@ -97,96 +85,6 @@ void unit_watch_ask(UnitWatch *w, int id, Property property)
 		buffer_put(&w->questions, &(Question){ .unit = id, .property = property },
 			   sizeof(Question));
 	unit_watch_state(w, id)->asked |= 1U << property;
-}
-
-uint64_t unit_state_end(const UnitState *state)
-{
-	const uint64_t *values = state->values;
-	uint64_t end = values[values[ACTIVE_ENTER] >= values[INACTIVE_EXIT] ? ACTIVE_ENTER :
-									      INACTIVE_ENTER];
-
-	return end >= values[INACTIVE_EXIT] ? end : 0;
-}
-
-/*
- * To systemd, a service that waits to be restarted has begun to start. From version 254 on it does not
- * stamp the start anew when the wait is over. That wait can grow with each restart, have a random part,
- * or be cut short, so the first command tells best when it ended. A reload forgets the commands' times.
- */
-uint64_t unit_state_start(const UnitState *state)
-{
-	const uint64_t *values = state->values;
-	uint64_t start = values[INACTIVE_EXIT], end = unit_state_end(state);
-	uint64_t first = values[EXEC_CONDITION] ?: values[EXEC_START_PRE] ?: values[EXEC_START];
-
-	if (start == 0 || (end == 0 && values[SUB_STATE]))
-		return 0;
-	if (first > 1)
-		return end == 0 || first <= end ? MAX(start, first) : start;
-	if (values[RESTARTS] == 0)
-		return start;
-	if (values[RESTART_STEPS] > 0)
-		return 0;
-
-	return end != 0 && values[RESTART_DELAY] <= end - start ? start + values[RESTART_DELAY] :
-								  start;
-}
-
-static void update_start(UnitWatch *w, int id)
-{
-	const uint64_t *values = unit_watch_state(w, id)->values;
-	uint64_t start = values[INACTIVE_EXIT], end = unit_state_end(unit_watch_state(w, id));
-
-	/* Of a target and its like we first ask only the end. It will do until it is on the chain. */
-	if (start == 0 && !unit_takes_time(name_of(w, id)))
-		start = end;
-	else if (streq(name_of(w, id), GATE_UNIT))
-		start = values[MAIN_START] >= start && (end == 0 || values[MAIN_START] <= end) ?
-				values[MAIN_START] :
-				0;
-	else
-		start = unit_state_start(unit_watch_state(w, id));
-
-	units_at(&w->units, id)->start = start * 1000;
-	units_at(&w->units, id)->end = start != 0 ? end * 1000 : 0;
-}
-
-/* A service can have its count of restarts set back, and can be restarted without ever being down. */
-static void ask_about_restart(UnitWatch *w, int id)
-{
-	const uint64_t *values = unit_watch_state(w, id)->values;
-
-	unit_watch_ask(w, id, RESTARTS);
-	unit_watch_ask(w, id, INACTIVE_ENTER);
-	if (values[RESTARTS] == 0 &&
-	    (values[INACTIVE_ENTER] == 0 || values[INACTIVE_ENTER] > values[INACTIVE_EXIT]))
-		return;
-
-	for (Property property = RESTART_DELAY; property <= EXEC_START; property++)
-		unit_watch_ask(w, id, property);
-}
-
-/* Ask what the answer about `property` has made relevant. */
-static void ask_on(UnitWatch *w, int id, Property property)
-{
-	const uint64_t *values = unit_watch_state(w, id)->values;
-	uint64_t start = values[INACTIVE_EXIT], end = unit_state_end(unit_watch_state(w, id));
-
-	if (start == 0)
-		return;
-
-	if (property == INACTIVE_EXIT)
-		unit_watch_ask(w, id, ACTIVE_ENTER);
-	else if (property == ACTIVE_ENTER && end == 0)
-		unit_watch_ask(w, id, INACTIVE_ENTER);
-
-	if (streq(name_of(w, id), GATE_UNIT))
-		unit_watch_ask(w, id, MAIN_START);
-	/* One that is still starting is asked about when it has ended, if we shall hear of that. */
-	if (w->version >= 254 && has_type(w, id, ".service") &&
-	    (end != 0 ? end >= start + RESTART_DELAY_USEC :
-			property >= INACTIVE_ENTER && !w->listens))
-		ask_about_restart(w, id);
 }
 
 static int read_orders(UnitWatch *w, sd_bus_message *message, int id)
@@ -283,8 +181,8 @@ static int take_answer(UnitWatch *w, sd_bus_message *reply, uint64_t cookie)
 	if (r < 0)
 		return r;
 
-	ask_on(w, question.unit, question.property);
-	update_start(w, question.unit);
+	unit_watch_ask_on(w, question.unit, question.property);
+	unit_watch_update_start(w, question.unit);
 	return 0;
 }
 
@@ -334,8 +232,8 @@ static int take_signal(UnitWatch *w, sd_bus_message *signal)
 
 	unit_watch_state(w, id)->asked |= 1U << INACTIVE_EXIT | 1U << ACTIVE_ENTER |
 					  1U << INACTIVE_ENTER;
-	update_start(w, id);
-	ask_on(w, id, SUB_STATE);
+	unit_watch_update_start(w, id);
+	unit_watch_ask_on(w, id, SUB_STATE);
 	return 0;
 }
 
@@ -343,7 +241,7 @@ static int send_question(UnitWatch *w, Question *question)
 {
 	CLEANUP(sd_bus_message_unrefp) sd_bus_message *call = NULL;
 	CLEANUP(freep) char *path = NULL;
-	int r = sd_bus_path_encode(UNIT_PATH, name_of(w, question->unit), &path);
+	int r = sd_bus_path_encode(UNIT_PATH, unit_watch_name(w, question->unit), &path);
 
 	if (r >= 0)
 		r = sd_bus_message_new_method_call(w->bus, &call, SYSTEMD, path, PROPERTIES, "Get");
@@ -448,7 +346,8 @@ static void ask_for_orders(UnitWatch *w)
 
 	for (int id = 0; id < (int)pool_size(&w->units.names); id++)
 		if (unit_state_has_run(unit_watch_state(w, id)) &&
-		    !endswith(name_of(w, id), ".device") && !endswith(name_of(w, id), ".slice"))
+		    !endswith(unit_watch_name(w, id), ".device") &&
+		    !endswith(unit_watch_name(w, id), ".slice"))
 			unit_watch_ask(w, id, AFTER);
 
 	/* A unit whose condition fails never starts, but its job passes the order on. */
@@ -515,7 +414,7 @@ static bool is_another_starting(const UnitWatch *w, int goal)
 {
 	for (int id = 0; id < (int)pool_size(&w->units.names); id++)
 		if (id != goal && has_started(w, id) && units_at(&w->units, id)->end == 0 &&
-		    unit_takes_time(name_of(w, id)))
+		    unit_takes_time(unit_watch_name(w, id)))
 			return true;
 
 	return false;
@@ -548,7 +447,7 @@ int unit_watch_follow(UnitWatch *w, const char *goal_name)
 
 	for (int id = 0; id < (int)pool_size(&w->units.names); id++)
 		if (id == last ||
-		    !(unit_takes_time(name_of(w, id)) || units_at(&w->units, id)->critical))
+		    !(unit_takes_time(unit_watch_name(w, id)) || units_at(&w->units, id)->critical))
 			*units_at(&w->units, id) = (UnitStart){};
 
 	return 0;
