@@ -10,7 +10,7 @@ from pevdev.kbuild import Build
 
 def test_the_backport_applies_and_compiles_on_the_linux_of_debian_13(tmp_path):
     """That of its point release, which lags the one of its security updates."""
-    archive.Archive(("trixie",)).extract("linux-source-6.12", tmp_path)
+    archive.Archive("trixie").extract("linux-source-6.12", tmp_path)
     tree = source.WorkTree(tmp_path / "git", tmp_path / "src", tmp_path / "index")
     tree.path.mkdir()
     proc.run(["tar", "-xf", tmp_path / "usr/src/linux-source-6.12.tar.xz", "--strip-components=1"],

@@ -16,7 +16,7 @@ def test_a_soft_reboot_lasts_until_the_default_target(boot_any, build_dir, tmp_p
     pevctl = build_dir / "pevd/cli/pevctl"
     root = overlay(tmp_path / "root")
     for name in PACKAGES:
-        deb = archive.Archive(("bookworm-backports",)).download(name, tmp_path)
+        deb = archive.Archive("bookworm-backports").download(name, tmp_path)
         proc.output(["dpkg-deb", "--extract", deb, root])
 
     with boot_any(overlay=root, release="bookworm", cpus=1, record=True,

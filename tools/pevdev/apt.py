@@ -2,9 +2,7 @@
 """The host's package manager."""
 
 import re
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 from . import cache, paths, proc, releases
 from .ui import DevError, say
@@ -48,22 +46,6 @@ def candidate_field(name: str, field: str) -> str:
         if not (found := look()):
             raise DevError(f"apt does not know {name}; is {releases.host()}-security enabled?")
     return found[1]
-
-
-def download_dependency(architecture: str, name: str, out: Path) -> None:
-    """What a metapackage stands for. The host need not know that architecture."""
-    with tempfile.TemporaryDirectory() as state:
-        Path(state, "lists/partial").mkdir(parents=True)
-        Path(state, "sources.list").write_text("\n".join(debian_sources()) + "\n")
-        options = [f"-o{option}" for option in [
-            f"APT::Architecture={architecture}", f"APT::Architectures={architecture}",
-            f"Dir::Etc::SourceList={state}/sources.list", "Dir::Etc::SourceParts=/dev/null",
-            f"Dir::State::Lists={state}/lists", "Dir::State::Status=/dev/null",
-            f"Dir::Cache={state}"]]
-        proc.run(["apt-get", "update", "-q", *options])
-        record = proc.output(["apt-cache", "show", "--no-all-versions", *options, name])
-        package = re.findall(r"^Depends: (\S+)", record, re.MULTILINE)[0]
-        proc.run(["apt-get", "download", "-q", *options, package], cwd=out)
 
 
 def mirror_settings() -> list[str]:

@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import apt, cache, paths, proc
+from . import apt, cache, paths, proc, releases
 from .ui import DevError
 
 # After this long, a list may name files that the mirror has dropped.
@@ -23,16 +23,18 @@ def mirror() -> str:
 
 @dataclass(frozen=True)
 class Archive:
-    suites: tuple[str, ...]
+    suite: str
     architecture: str = "amd64"
 
     def sources(self) -> list[str]:
-        """sources.list lines."""
-        return [f"deb [signed-by={KEYRING}] {mirror()} {suite} main" for suite in self.suites]
+        """sources.list lines. The host's own release comes with its updates."""
+        if self.suite == releases.host():
+            return apt.debian_sources()
+        return [f"deb [signed-by={KEYRING}] {mirror()} {self.suite} main"]
 
     def options(self) -> list[str]:
         """They turn apt-get and apt-cache to this archive, with nothing installed."""
-        state = paths.cache() / "archive" / "+".join([*self.suites, self.architecture])
+        state = paths.cache() / "archive" / f"{self.suite}+{self.architecture}"
         options = [f"-o{option}" for option in [
             f"APT::Architecture={self.architecture}", f"APT::Architectures={self.architecture}",
             f"Dir::Etc::SourceList={state}/sources.list", "Dir::Etc::SourceParts=/dev/null",
@@ -52,7 +54,7 @@ class Archive:
         record = proc.output(["apt-cache", "show", "--no-all-versions", *self.options(), name],
                              check=False)
         if not (found := re.search(rf"^{field}: (.*)$", record, re.MULTILINE)):
-            raise DevError(f"Debian's {' and '.join(self.suites)} has no package {name}")
+            raise DevError(f"Debian's {self.suite} has no package {name}")
         return found[1]
 
     def dependencies(self, name: str, prefix: str) -> list[str]:
@@ -60,9 +62,8 @@ class Archive:
         return re.findall(rf"(?:^|, )({prefix}[^\s,]*)", self.field(name, "Depends"))
 
     def download(self, name: str, out: Path) -> Path:
-        """The name may end in =VERSION."""
         proc.run(["apt-get", "download", "-q", *self.options(), name], cwd=out)
-        return next(out.glob(f"{name.partition('=')[0]}_*.deb"))
+        return next(out.glob(f"{name}_*.deb"))
 
     def extract(self, name: str, out: Path) -> None:
         """Put a package's files into the folder."""
@@ -71,4 +72,4 @@ class Archive:
         deb.unlink()
 
 
-BACKPORTS = Archive(("trixie-backports",))
+BACKPORTS = Archive("trixie-backports")

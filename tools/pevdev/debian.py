@@ -22,11 +22,10 @@ exec chroot "$root" env -i PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractiv
 
 
 def bootstrap(release: str, options: Sequence[str], tarball: Path) -> None:
-    sources = apt.debian_sources() if release == releases.host() else Archive((release,)).sources()
     # mmdebstrap reads none of the host's settings.
     settings = [f"--aptopt={line}" for line in apt.mirror_settings()]
     proc.run(proc.as_root(["mmdebstrap", *options, *settings, "--dpkgopt=force-unsafe-io", release,
-                           "-", *sources]), stdout=tarball)
+                           "-", *Archive(release).sources()]), stdout=tarball)
 
 
 def root(release: str, names: Sequence[str] = packages.GUEST, kind: str = "debian") -> Path:
@@ -58,9 +57,8 @@ def download(base: Path, names: Sequence[str]) -> list[Path]:
     def fetch(out: Path) -> None:
         say(f"fetching {' '.join(names)}")
         (out / "partial").mkdir()
-        release = releases.of(base)
         proc.run(["apt-get", "install", "-qy", "--download-only", "--no-install-recommends",
-                  *([] if release == releases.host() else Archive((release,)).options()),
+                  *Archive(releases.of(base)).options(),
                   "-o", f"Dir::State::status={base}/var/lib/dpkg/status",
                   "-o", f"Dir::Cache::archives={out}", "-o", "Dir::Cache::pkgcache=",
                   "-o", "Debug::NoLocking=true", *names])

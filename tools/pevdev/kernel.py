@@ -151,10 +151,10 @@ def _stock_arm64() -> Kernel:
     def unpack(out: Path) -> None:
         apt.install(packages.IMAGE)
         say(f"fetching {packages.STOCK_KERNEL_ARM64}")
-        apt.download_dependency("arm64", packages.STOCK_KERNEL_ARM64, out)
-        deb = next(out.glob("*.deb"))
-        extract(deb, out)
-        deb.unlink()
+        arm64 = archive.Archive(releases.host(), "arm64")
+        image, = arm64.dependencies(packages.STOCK_KERNEL_ARM64, "linux-image-")
+        arm64.extract(image, out)
+        _arrange(out, image)
 
     name = cache.key(apt.candidate_field(packages.STOCK_KERNEL, "Version"))
     return Kernel(cache.artefact(f"kernel-{ARM64_STOCK}", name, unpack, keep=1))

@@ -10,6 +10,7 @@
 Moving between series with git rewrites only the files that differ, which keeps make incremental.
 """
 
+import functools
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -137,6 +138,7 @@ def installed() -> Source:
                   Path(f"/usr/src/{packages.KERNEL_SOURCE}.tar.xz"))
 
 
+@functools.cache
 def latest() -> Source:
     """The newest Linux that Debian has for its stable release."""
     apt.install(packages.SOURCE)
