@@ -125,7 +125,8 @@ def test_the_chores_of_a_servers_helper_hold_no_saving_back(pevctl, copy, why):
     rest = max(job["end_ns"] for job in boot["jobs"] if job["end_ns"] and job["end_ns"] < slow)
     first = why("gate")["causes"][0]
     assert first["unit"] == "slow.service"
-    assert first["saving_ns"] == pytest.approx(slow - rest, abs=SECOND) and slow - rest > 30 * SECOND
+    assert first["saving_ns"] == pytest.approx(slow - rest, abs=SECOND)
+    assert slow - rest > 30 * SECOND
 
 
 def test_until_ends_the_path_at_that_unit(pevctl, copy, why):
