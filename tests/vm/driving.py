@@ -199,13 +199,15 @@ class Signals:
 
     def __enter__(self):
         self.pid = self.guest.run("""
+            rm -f /run/signals
             busctl --json=short monitor --match "type=signal,interface=org.pevd.Manager1" \
-                >/run/signals 2>/run/signals.log & echo $!
-            until grep -qs Monitoring /run/signals.log; do sleep 0.1; done""").stdout
+                >/run/signals 2>/dev/null & echo $!
+            until [ -s /run/signals ]; do busctl emit /test org.pevd.Manager1 Ready; sleep 0.1; done
+            """).stdout
         return self
 
     def __exit__(self, *exception):
-        self.guest.run(f"rm /run/signals.log; kill {self.pid}")
+        self.guest.run(f"kill {self.pid}")
 
     def of(self, member):
         messages = map(json.loads, self.guest.run("cat /run/signals").stdout.split("\n")[:-1])

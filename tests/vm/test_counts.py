@@ -129,7 +129,7 @@ def test_ordinary_perf_still_records(plain):
         cd /tmp
         perf record -q -a -g -e sched:sched_process_exec -e cpu-clock -N -o data -- \
             {PROGRAMS}/alpha burn 0.5
-        perf script -i data -F comm,event,ip,sym""", timeout=300).stdout
+        perf script --no-inline -i data -F comm,event,ip,sym""", timeout=300).stdout
     assert "sched:sched_process_exec" in script
     assert "alpha_seventy" in script
 

@@ -63,14 +63,14 @@ def test_hidden_kernel_addresses_are_explained_and_the_rest_is_named(configured)
     try:
         profile = configured.run(f"{PROGRAMS}/alpha hit 3; pevctl profile --event hits")
         reason = snapshot(configured)["Unavailable"]["kernel_symbols"]
-        unnamed = configured.run("pevctl profile --event blkdev --phase kernel").stdout
+        unnamed = configured.run("pevctl profile --phase kernel").stdout
     finally:
         configured.run(f"sysctl -q kernel.kptr_restrict={level}")
 
     assert "kptr_restrict is 2" in reason and reason in profile.stderr
     assert ";alpha_hit;" in profile.stdout
-    assert ";[kernel]+0x" in unnamed and "register_blkdev" not in unnamed
-    assert weight_in(folded(configured, "--event blkdev --phase kernel"), "__register_blkdev")
+    assert ";[kernel]+0x" in unnamed and "do_one_initcall" not in unnamed
+    assert weight_in(folded(configured, "--phase kernel"), "do_one_initcall")
 
 
 @slow

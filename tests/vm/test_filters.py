@@ -42,7 +42,8 @@ def test_off_cpu_says_when_it_stopped_and_top_does_not_wait_for_more(plain):
     stopped = f"off_cpu stopped {until / 1e9:.1f} s after"
     assert pevctl(plain, "top --event off_cpu")["shortfall"].startswith(stopped)
     assert "shortfall" not in pevctl(plain, "top --event off_cpu --phase initrd")
-    assert stopped in plain.run("script -qec 'pevctl top --event off_cpu' /dev/null").stdout
+    assert stopped in plain.run("""
+        python3 -c 'import pty; pty.spawn("pevctl top --event off_cpu".split())'""").stdout
 
 
 @pytest.mark.parametrize("arguments, cause", [

@@ -4,6 +4,7 @@
 import base64
 import re
 import subprocess
+from collections import Counter
 
 import pytest
 
@@ -20,6 +21,8 @@ def is_unnamed(frame):
 
 def test_the_kernel_phase_begins_inside_start_kernel(plain):
     stacks = folded(plain, "--phase kernel")
+    if plain.slowness > 1:  # The boot of a debug kernel has more stacks than pevd keeps.
+        stacks = Counter({stack: n for stack, n in stacks.items() if stack[-1] != "[folded]"})
     initcalls = set(re.findall(r"\] calling  (\w+)\+", plain.run("dmesg").stdout))
     early = [stack for stack in stacks if "start_kernel" in stack and "rest_init" not in stack]
     called = {stack[stack.index("do_one_initcall") + 1] for stack in stacks

@@ -21,7 +21,7 @@ def check(guest, arguments=""):
 def regressed(plain):
     """early.service burns 3 s in this boot and in the last ones, but it did not in the first."""
     # Other tests in this guest run commands that are meant to fail.
-    plain.run("systemctl reset-failed 'run-u*.service'")
+    plain.run("systemctl reset-failed 'run-*.service'")
     plain.run(f"mkdir -p {BOOTS} $(dirname {CONFIG}); pevctl record -o /run/this.json.gz")
     python(plain, f"""
         import gzip
