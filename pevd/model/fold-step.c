@@ -3,6 +3,8 @@
 
 /* A new object takes a frame's room for each so many bytes of its name. */
 #define NAME_BYTES_PER_FRAME 32
+/* About the default clock's period. */
+#define SLEEP_PER_SAMPLE (NSEC_PER_SEC / 20)
 
 typedef struct Spent {
 	uint64_t key; /* a unit */
@@ -107,6 +109,14 @@ static uint32_t *find_sum(const Folder *f, uint32_t *slots, uint32_t n_slots,
 	return &slots[i];
 }
 
+/* A sleep is one sample however long it is. So it is given those that a clock would have taken. */
+static uint64_t samples_of(const Entry *entry)
+{
+	return entry->key.event == OFF_CPU_EVENT_ID ?
+		       MAX(entry->samples, entry->weight / SLEEP_PER_SAMPLE) :
+		       entry->samples;
+}
+
 /* Fills `sum_of`, and gives each sum its samples, as far as 32 bits go. */
 static void add_up(Folder *f, FoldSource source, uint32_t *samples)
 {
@@ -134,7 +144,7 @@ static void add_up(Folder *f, FoldSource source, uint32_t *samples)
 		f->n_sums += *slot == 0;
 		f->sum_of[i] = *slot = *slot ?: i + 1;
 		sum = &samples[*slot - 1];
-		*sum += MIN(entry.samples, UINT32_MAX - *sum);
+		*sum += MIN(samples_of(&entry), UINT32_MAX - *sum);
 	}
 }
 

@@ -168,6 +168,27 @@ TEST(folding_keeps_the_most_sampled_whole_and_the_totals_of_tasks)
 	assert_ranking(state->profile, query, RANK_BY_ADDRESS, "[folded]=89 0x2=54 0x1=7 ");
 }
 
+TEST(one_long_sleep_keeps_its_stack_before_several_short_ones)
+{
+	CLEANUP(profile_freep) Profile *p = NULL;
+	CLEANUP(profile_freep) Profile *folded = NULL;
+	struct EntryKey key = { .event = OFF_CPU_EVENT_ID, .phase = PHASE_INITRD };
+	uint64_t kept = 0;
+
+	assert_ok(profile_new(&p));
+	for (uint64_t i = 0; i <= 10; i++) {
+		key.stack = profile_add_frame(p, STACK_ROOT, OBJECT_KERNEL, i);
+		assert_true(profile_add_entry(p, &key, i < 10 ? 3 : NSEC_PER_SEC, i < 10 ? 3 : 1) >=
+			    0);
+	}
+	assert_ok(fold_profile(p, &tiny, 1, &(SoftSpan){}, &folded));
+
+	for (uint32_t i = 0; i < folded->entries.n; i++)
+		if (!profile_stack_is_folded(folded, profile_entry(folded, i).key.stack))
+			kept += profile_entry(folded, i).weight;
+	assert_int_equal(kept, NSEC_PER_SEC + 3);
+}
+
 TEST(runtime_takes_neither_stacks_nor_tasks_from_the_boot)
 {
 	CLEANUP(state_freep) State *state = new_state();
