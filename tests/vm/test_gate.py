@@ -57,7 +57,9 @@ def test_within_its_budgets_a_boot_is_marked_good_and_blamed_as_without_the_gate
         recorder = guest.run("journalctl -b -o short-monotonic UNIT=pevd-record.service").stdout
         owners = pevctl(guest, "blame --phase userspace --limit 0")["phases"][0]["owners"]
 
-    assert float(recorder[1:recorder.index("]")]) * 1e9 > record["phases"][-1]["end_ns"]
+    # It runs earlier only if the boot is overdue.
+    _, initrd, userspace = (phase["end_ns"] for phase in record["phases"])
+    assert float(recorder[1:recorder.index("]")]) * 1e9 > min(userspace, initrd + 60_000 * MS)
     assert unit_of(record, "initrd-cleanup.service", "initrd")["duration_ns"]
     assert unit_of(record, "initrd-switch-root.service", "initrd")["start_ns"] is None
 

@@ -17,7 +17,7 @@ EVENTS = ("perf_persistent=clear perf_persistent_graph=*_sys_getgid "
           "perf_persistent=ftrace:function,func=*_sys_getpgrp,name=sampled,period=100 "
           "perf_persistent=ftrace:function,func=*_sys_getp?id,name=counted "
           "perf_persistent=ftrace:function,func=*_sys_getpgid,name=shared "
-          "perf_persistent_waits=1M")
+          "perf_persistent_waits=1M perf_persistent_ring=512K")
 CALL, JMP, RET = 0xe8, 0xe9, 0xc3
 # sarq $5, %gs:OFFSET(%rip), up to the offset.
 ACCOUNT = bytes.fromhex("6548c13d")
