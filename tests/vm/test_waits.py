@@ -49,10 +49,10 @@ def test_the_sleep_of_each_planted_cause_is_on_the_path(slow):
                     and step["cause"] == slow.why["causes"].index(cause))
         assert slept > 3000 * MS, case.name
         if case.name in ("udev-helper", "socket"):
-            # A setting is looked up for the eight largest causes, and a slow guest has larger ones.
+            # Only the eight largest causes are looked up, and a slow guest has larger ones.
             is_small = slow.why["causes"].index(cause) >= 8
             assert [word for word in case.words if word not in cause["text"]] == [
-                word for word in case.words if is_small and word.endswith("=")]
+                word for word in case.words if is_small and word.endswith(("=", ".rules:1"))]
 
 
 def test_an_asynchronous_call_is_recorded_on_the_patched_kernel(slow):
