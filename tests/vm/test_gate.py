@@ -68,8 +68,10 @@ def test_within_its_budgets_a_boot_is_marked_good_and_blamed_as_without_the_gate
     assert gate["start_ns"] == times["ExecMainStartTimestampMonotonic"] * 1000
     assert gate["start_ns"] + gate["duration_ns"] == times["ActiveEnterTimestampMonotonic"] * 1000
     assert gate["start_ns"] > slow["start_ns"] + slow["duration_ns"]
-    assert {"slow.service", "pevd-gate.service", "green.service"} <= {
-        owner["name"] for owner in owners if owner["critical"]}
+    # The two that come after the gate run side by side, and the boot waits for the later one.
+    critical = {owner["name"] for owner in owners if owner["critical"]}
+    assert {"slow.service", "pevd-gate.service"} <= critical
+    assert {"green.service", "bless.service"} & critical
 
 
 @pytest.mark.slow

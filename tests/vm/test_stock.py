@@ -405,7 +405,9 @@ def test_a_reused_pid_has_the_name_of_the_program_that_has_it_now(stock):
 def test_perf_record_of_a_command_has_its_names_beside_pevd(stock):
     """Older kernels would flag its records of mappings as they do pevd's."""
     text = stock.run(f"""
-        cd /tmp; perf record -q -e cpu-clock -B -N --no-bpf-event -o data {PROGRAMS}/alpha burn 0.2
+        cd /tmp
+        perf record -q -e cpu-clock -B -N --no-buildid-mmap --no-bpf-event -o data \
+            {PROGRAMS}/alpha burn 0.2
         perf script --no-inline -i data -F ip,sym --show-mmap-events""", timeout=300).stdout
     inode = stock.run(f"stat -c %i {PROGRAMS}/alpha").stdout.strip()
     assert "alpha_seventy" in text
