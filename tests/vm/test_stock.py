@@ -525,7 +525,7 @@ def test_a_process_whose_first_thread_has_exited_keeps_its_names_across_a_gap(st
                 while not os.path.exists("/run/go"): time.sleep(0.1)
                 while True: os.sched_rr_get_interval(0); time.sleep(0.1)
             open("/proc/self/comm", "w").write("headless")
-            threading.Thread(target=hit).start()
+            threading.Thread(target=hit, name="headless").start()
             ctypes.CDLL(None).syscall(60, 0)' & echo $!
         until grep -q zombie /proc/$!/status; do sleep 0.1; done
         systemctl restart pevd; touch /run/go""").stdout.strip()
