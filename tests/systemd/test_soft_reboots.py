@@ -124,6 +124,10 @@ def test_its_times_are_systemds(story):
 
 def test_its_total_is_the_one_that_systemd_logs(story):
     logged = [int(entry["USERSPACE_USEC"]) * 1000 for entry in story.finished[1:3]]
+    # systemd 262 counts a second soft reboot from the first one's shutdown. That is no total.
+    first, second = (int(entry["__MONOTONIC_TIMESTAMP"]) * 1000 for entry in story.finished[1:3])
+    if logged[1] > second - first:
+        logged[1] = None
     assert [row["startup_ns"] for row in story.third.boots[1:3]] == logged
 
 
