@@ -56,8 +56,6 @@ uint64_t unit_state_start(const UnitState *state);
 uint64_t unit_state_end(const UnitState *state);
 /* Gives the unit the times that its properties come to. */
 void unit_watch_update_start(UnitWatch *w, int id);
-/* Asks what the answer about `property` has made relevant. */
-void unit_watch_ask_on(UnitWatch *w, int id, Property property);
 
 /* Returns the unit's ID. */
 int unit_watch_add(UnitWatch *w, const char *name);

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Works out when a unit's start began and ended, and asks for the properties that tell. */
+/* Works out when a unit's start began and ended, from its properties. */
 #include "system/unit-watch-parts.h"
-
-/* The default RestartSec=. */
-#define RESTART_DELAY_USEC (100 * USEC_PER_MSEC)
 
 uint64_t unit_state_end(const UnitState *state)
 {
@@ -55,41 +52,4 @@ void unit_watch_update_start(UnitWatch *w, int id)
 
 	units_at(&w->units, id)->start = start * 1000;
 	units_at(&w->units, id)->end = start != 0 ? end * 1000 : 0;
-}
-
-/* A service can have its count of restarts set back, and can be restarted without ever being down. */
-static void ask_about_restart(UnitWatch *w, int id)
-{
-	const uint64_t *values = unit_watch_state(w, id)->values;
-
-	unit_watch_ask(w, id, RESTARTS);
-	unit_watch_ask(w, id, INACTIVE_ENTER);
-	if (values[RESTARTS] == 0 &&
-	    (values[INACTIVE_ENTER] == 0 || values[INACTIVE_ENTER] > values[INACTIVE_EXIT]))
-		return;
-
-	for (Property property = RESTART_DELAY; property <= EXEC_START; property++)
-		unit_watch_ask(w, id, property);
-}
-
-void unit_watch_ask_on(UnitWatch *w, int id, Property property)
-{
-	const uint64_t *values = unit_watch_state(w, id)->values;
-	uint64_t start = values[INACTIVE_EXIT], end = unit_state_end(unit_watch_state(w, id));
-
-	if (start == 0)
-		return;
-
-	if (property == INACTIVE_EXIT)
-		unit_watch_ask(w, id, ACTIVE_ENTER);
-	else if (property == ACTIVE_ENTER && end == 0)
-		unit_watch_ask(w, id, INACTIVE_ENTER);
-
-	if (streq(unit_watch_name(w, id), GATE_UNIT))
-		unit_watch_ask(w, id, MAIN_START);
-	/* One that is still starting is asked about when it has ended, if we shall hear of that. */
-	if (w->version >= 254 && endswith(unit_watch_name(w, id), ".service") &&
-	    (end != 0 ? end >= start + RESTART_DELAY_USEC :
-			property >= INACTIVE_ENTER && !w->listens))
-		ask_about_restart(w, id);
 }

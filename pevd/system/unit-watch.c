@@ -20,6 +20,8 @@
 #define MAX_OPEN_ON_BUS 100
 #define COMMAND "sasbttttuii"
 #define COMMANDS "a(" COMMAND ")"
+/* The default RestartSec=. */
+#define RESTART_DELAY_USEC (100 * USEC_PER_MSEC)
 
 static const struct {
 	const char *interface, *name, *type;
@@ -85,6 +87,44 @@ void unit_watch_ask(UnitWatch *w, int id, Property property)
 		buffer_put(&w->questions, &(Question){ .unit = id, .property = property },
 			   sizeof(Question));
 	unit_watch_state(w, id)->asked |= 1U << property;
+}
+
+/* A service can have its count of restarts set back, and can be restarted without ever being down. */
+static void ask_about_restart(UnitWatch *w, int id)
+{
+	const uint64_t *values = unit_watch_state(w, id)->values;
+
+	unit_watch_ask(w, id, RESTARTS);
+	unit_watch_ask(w, id, INACTIVE_ENTER);
+	if (values[RESTARTS] == 0 &&
+	    (values[INACTIVE_ENTER] == 0 || values[INACTIVE_ENTER] > values[INACTIVE_EXIT]))
+		return;
+
+	for (Property property = RESTART_DELAY; property <= EXEC_START; property++)
+		unit_watch_ask(w, id, property);
+}
+
+/* Ask what the answer about `property` has made relevant. */
+static void ask_on(UnitWatch *w, int id, Property property)
+{
+	const uint64_t *values = unit_watch_state(w, id)->values;
+	uint64_t start = values[INACTIVE_EXIT], end = unit_state_end(unit_watch_state(w, id));
+
+	if (start == 0)
+		return;
+
+	if (property == INACTIVE_EXIT)
+		unit_watch_ask(w, id, ACTIVE_ENTER);
+	else if (property == ACTIVE_ENTER && end == 0)
+		unit_watch_ask(w, id, INACTIVE_ENTER);
+
+	if (streq(unit_watch_name(w, id), GATE_UNIT))
+		unit_watch_ask(w, id, MAIN_START);
+	/* One that is still starting is asked about when it has ended, if we shall hear of that. */
+	if (w->version >= 254 && endswith(unit_watch_name(w, id), ".service") &&
+	    (end != 0 ? end >= start + RESTART_DELAY_USEC :
+			property >= INACTIVE_ENTER && !w->listens))
+		ask_about_restart(w, id);
 }
 
 static int read_orders(UnitWatch *w, sd_bus_message *message, int id)
@@ -181,7 +221,7 @@ static int take_answer(UnitWatch *w, sd_bus_message *reply, uint64_t cookie)
 	if (r < 0)
 		return r;
 
-	unit_watch_ask_on(w, question.unit, question.property);
+	ask_on(w, question.unit, question.property);
 	unit_watch_update_start(w, question.unit);
 	return 0;
 }
@@ -233,7 +273,7 @@ static int take_signal(UnitWatch *w, sd_bus_message *signal)
 	unit_watch_state(w, id)->asked |= 1U << INACTIVE_EXIT | 1U << ACTIVE_ENTER |
 					  1U << INACTIVE_ENTER;
 	unit_watch_update_start(w, id);
-	unit_watch_ask_on(w, id, SUB_STATE);
+	ask_on(w, id, SUB_STATE);
 	return 0;
 }
 
