@@ -66,6 +66,7 @@ def test_a_boot_that_hangs_before_the_bus_is_recorded_at_the_deadline(late):
     assert record["end"] == "deadline" and unit_of(record, "hang.service")["duration_ns"] is None
     assert record["phases"][-1]["end_ns"] < bus_started["InactiveExitTimestampMonotonic"] * 1000
     assert (check.returncode, first["culprit"], first["unfinished"]) == (1, "hang.service", True)
+    print(first, unit_of(record, "hang.service"))
     assert "do_nanosleep" in first["stack"]["frames"]
 
 
