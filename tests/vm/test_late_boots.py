@@ -44,6 +44,8 @@ def late(boot, tmp_path_factory):
             [Service]
             Type=oneshot
             RemainAfterExit=yes
+            # It is to sleep, and on a slow host it would mostly wait for the CPU.
+            CPUSchedulingPolicy=fifo
             ExecStart=bash -e /etc/hang.sh""",
         # On a slow host, other units could have been starting for longer.
         "etc/systemd/system/pevd-record.service.d/test.conf": """

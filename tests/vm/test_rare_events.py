@@ -73,7 +73,11 @@ def test_an_event_from_before_the_daemon_started_is_told_once(plain):
 def test_a_burst_becomes_a_few_lines_with_the_true_total(configured):
     configured.run("""
         cd /sys/kernel/debug/mce-inject; echo sw >flags; dmesg -n 1
-        for _ in $(seq 300); do echo 0x9c00000000000135 >status; echo 2 >bank; done; dmesg -n 5""")
+        # The kernel drops what its own small pool of machine checks cannot hold.
+        for _ in $(seq 10); do
+            for _ in $(seq 30); do echo 0x9c00000000000135 >status; echo 2 >bank; done; sleep 0.2
+        done
+        dmesg -n 5""")
 
     def accounted_for():
         entries = journal(configured, "PEVD_KIND=event PEVD_EVENT=mce_record")
