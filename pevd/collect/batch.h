@@ -32,7 +32,7 @@ typedef enum NoteType {
 	NOTE_SETTLED, /* each event's TALLY_MISSED has been brought up to date */
 	NOTE_SIDE_BAND_LOST, /* the RingKind `subject` has lost `value` records in all */
 	NOTE_RESCAN, /* all processes follow, as found by `value` on the records' clock */
-	NOTE_PROCESS, /* `subject` exists, with `value` threads */
+	NOTE_PROCESS, /* `subject` exists, with `value` threads; its name is no number if `field` */
 	NOTE_TALLY, /* the TallyField `field` of event `subject` is `value` */
 	NOTE_OFF_CPU, /* no Note, but a record's length in its ring and an OffCpuRecord */
 	NOTE_OFF_CPU_START, /* the records are from `value` on; see OffCpuTally */

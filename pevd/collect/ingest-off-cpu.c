@@ -107,7 +107,7 @@ int ingest_off_cpu(const Ingest *in)
 		return 0;
 
 	memcpy(comm, header.comm, PMU_COMM_SIZE);
-	task = ingest_task_name(in, header.pid, header.start, comm);
+	task = ingest_task_name(in, header.pid, header.tid, header.start, comm);
 	stack = ingest_stack(in, header.pid, header.start,
 			     (Frames){ frames + header.n_kernel, header.n_user },
 			     (Frames){ frames, header.n_kernel });

@@ -27,23 +27,26 @@ void ingest_split_chain(const Sample *sample, Frames *user, Frames *kernel)
 }
 
 /*
- * On a stock kernel nothing is known of the processes that start between two daemons. During a boot,
- * that is when systemd starts the first units of the real root.
+ * On a stock kernel nothing is known of what a process ran between two daemons. During a boot, that is
+ * when systemd starts the first units of the real root. A manager is called by a number only as the
+ * executor, which can be the same file.
  */
 static bool is_executor(const Ingest *in, uint32_t pid, uint64_t time)
 {
 	const Process *process = processes_get(&in->state->processes, pid);
 
-	return process ? process->role == ROLE_EXECUTOR :
-			 ingest_phase(in, time) != PHASE_RUNTIME || ingest_soft_reboot(in, time);
+	if (process && process->role != ROLE_FOUND)
+		return process->role != ROLE_OTHER;
+
+	return ingest_phase(in, time) != PHASE_RUNTIME || ingest_soft_reboot(in, time);
 }
 
-int ingest_task_name(const Ingest *in, uint32_t pid, uint64_t time, const char *comm)
+int ingest_task_name(const Ingest *in, uint32_t pid, uint32_t tid, uint64_t time, const char *comm)
 {
 	State *state = in->state;
 	Memo *memo = &state->memo;
 
-	if (could_name_executor(comm) && is_executor(in, pid, time))
+	if (could_name_executor(comm) && tid == pid && is_executor(in, pid, time))
 		return pool_add(&state->profile->strings, EXECUTOR_NAME);
 
 	if (memo->task < 0 || memcmp(memo->comm, comm, sizeof(memo->comm)) != 0) {
@@ -100,7 +103,7 @@ static ALWAYS_INLINE int add_sample(const Ingest *in, Tally *tally, const Sample
 {
 	State *state = in->state;
 	uint64_t boottime = ingest_boottime(in, sample->time);
-	int task = ingest_task_name(in, sample->pid, sample->time, sample->comm);
+	int task = ingest_task_name(in, sample->pid, sample->tid, sample->time, sample->comm);
 	struct EntryKey key;
 
 	if (stack < 0 || task < 0)

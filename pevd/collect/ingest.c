@@ -24,6 +24,15 @@ static void start_off_cpu(OffCpuTally *tally, uint64_t time)
 	tally->lost_earlier = tally->lost;
 }
 
+static int add_found_process(Processes *processes, const Note *note)
+{
+	int r = processes_reset(processes, note->subject, note->value);
+
+	if (r == 0 && note->field)
+		processes_get(processes, note->subject)->role = ROLE_FOUND;
+	return r;
+}
+
 static int ingest_note(const Ingest *in)
 {
 	State *state = in->state;
@@ -56,7 +65,7 @@ static int ingest_note(const Ingest *in)
 		state->progress.blind_until = note.value;
 		return 0;
 	case NOTE_PROCESS:
-		return processes_reset(&state->processes, note.subject, note.value);
+		return add_found_process(&state->processes, &note);
 	case NOTE_TALLY:
 		if (!state_tally(state, note.subject) || note.field >= N_TALLY_FIELDS)
 			return -EBADMSG;

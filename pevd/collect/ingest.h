@@ -46,7 +46,7 @@ int ingest_stack(const Ingest *in, uint32_t pid, uint64_t time, Frames given, Fr
 /* The same for the sampler's record, whose place serves where the process's mappings do not. */
 int ingest_sampled_stack(const Ingest *in, const SamplerRecord *record);
 /* Returns the ID of the name under which a task of that process is shown, or -ENOMEM. */
-int ingest_task_name(const Ingest *in, uint32_t pid, uint64_t time, const char *comm);
+int ingest_task_name(const Ingest *in, uint32_t pid, uint32_t tid, uint64_t time, const char *comm);
 uint32_t ingest_unit(const State *state, uint64_t cgroup_id);
 Phase ingest_phase(const Ingest *in, uint64_t time);
 

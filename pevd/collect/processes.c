@@ -229,7 +229,7 @@ int processes_decode(Processes *p, Reader *in, uint32_t n_objects)
 			return r;
 
 		find(p, pid)->leader_gone = key & LEADER_GONE;
-		find(p, pid)->role = MIN(key >> ROLE_SHIFT, ROLE_EXECUTOR);
+		find(p, pid)->role = MIN(key >> ROLE_SHIFT, ROLE_FOUND);
 		r = space_decode(&find(p, pid)->space, in, n_objects);
 		p->n_regions += space_size(&find(p, pid)->space);
 		if (r < 0)

@@ -18,6 +18,7 @@ typedef enum ProcessRole {
 	ROLE_OTHER,
 	ROLE_MANAGER, /* systemd, or a fork of it that still has its name */
 	ROLE_EXECUTOR,
+	ROLE_FOUND, /* by a rescan, under a name that is no number; what it was before is unknown */
 } ProcessRole;
 
 typedef struct Process {

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "collect/batch.h"
+#include "model/executor.h"
 
 /* Skips a word, and the spaces after it. */
 static char *next_word(char *p)
@@ -50,6 +51,19 @@ static void read_maps_of_any_thread(uint32_t pid, Buffer *maps)
 	closedir(tasks);
 }
 
+static bool has_a_name(uint32_t pid)
+{
+	CLEANUP(buffer_clear) Buffer comm = {};
+	char path[32], *rest;
+
+	snprintf(path, sizeof(path), "/proc/%u/comm", pid);
+	if (file_read(AT_FDCWD, path, &comm) < 0 || comm.size == 0)
+		return false;
+
+	rest = (char *)comm.data;
+	return !could_name_executor(strsep(&rest, "\n"));
+}
+
 bool rescan_process(Buffer *batch, uint32_t pid, uint64_t time)
 {
 	CLEANUP(buffer_clear) Buffer maps = {};
@@ -67,7 +81,10 @@ bool rescan_process(Buffer *batch, uint32_t pid, uint64_t time)
 
 	/* The folder has a link for each thread, beside the usual two. */
 	n_threads = tasks.st_nlink - 2;
-	batch_put_note(batch, NOTE_PROCESS, (Note){ .subject = pid, .value = n_threads });
+	batch_put_note(batch, NOTE_PROCESS,
+		       (Note){ .subject = pid,
+			       .field = maps.size > 0 && has_a_name(pid),
+			       .value = n_threads });
 	if (maps.size == 0 && n_threads > 1) {
 		batch_put(batch, PERF_RECORD_EXIT, &(TaskRecord){ .pid = pid, .tid = pid },
 			  sizeof(TaskRecord), "", time);

@@ -23,10 +23,10 @@ static bool is_program(const char *path, const char *name)
 /* From version 262 on, the two can be one file. */
 ProcessRole role_after_mapping(ProcessRole role, const char *path)
 {
-	if (role != ROLE_OTHER)
+	if (role != ROLE_OTHER && role != ROLE_FOUND)
 		return role;
 	if (is_program(path, EXECUTOR_NAME))
 		return ROLE_EXECUTOR;
 
-	return is_program(path, MANAGER_NAME) ? ROLE_MANAGER : ROLE_OTHER;
+	return is_program(path, MANAGER_NAME) ? ROLE_MANAGER : role;
 }

@@ -36,7 +36,7 @@ void write_hit(Buffer *out, const Hit *hit)
 	buffer_extend(out, sizeof(header));
 	buffer_put_u64(out, event);
 	buffer_put_u64(out, hit->ip ?: KERNEL_TEXT);
-	buffer_put(out, (uint32_t[]){ hit->pid, hit->pid }, 2 * sizeof(uint32_t));
+	buffer_put(out, (uint32_t[]){ hit->pid, hit->tid ?: hit->pid }, 2 * sizeof(uint32_t));
 	buffer_put_u64(out, hit->time);
 	if (event == FAULTS)
 		buffer_put_u64(out, hit->address);

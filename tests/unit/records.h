@@ -22,6 +22,7 @@ extern PmuEvent events[N_EVENTS];
 typedef struct Hit {
 	uint64_t event, time, ip, address, weight, cgroup;
 	uint32_t cpu, pid;
+	uint32_t tid; /* 0 for the first thread */
 	const char *comm;
 	uint64_t chain[32]; /* up to the first 0 */
 } Hit;

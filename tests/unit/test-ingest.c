@@ -381,10 +381,31 @@ TEST(a_program_called_by_a_number_keeps_it_under_a_systemd_without_an_executor)
 	assert_nine_is_shown_as(state, 77, "9");
 }
 
+TEST(a_process_that_a_rescan_finds_in_a_boot_was_the_executor_unless_it_is_still_a_number)
+{
+	CLEANUP(state_freep) State *state = new_state();
+	const PmuStatus before = status;
+
+	status.phase = PHASE_USERSPACE;
+	put_note(NOTE_PROCESS, (Note){ .subject = 5, .field = true, .value = 2 });
+	put_note(NOTE_PROCESS, (Note){ .subject = 7, .value = 1 });
+	assert_nine_is_shown_as(state, 5, "systemd-executor");
+	assert_nine_is_shown_as(state, 7, "9");
+
+	put_hit((Hit){ .pid = 5, .tid = 6, .comm = "12" });
+	apply(state);
+	assert_string_equal(profile_string(state->profile, last_entry(state).key.task), "12");
+
+	status = before;
+	assert_nine_is_shown_as(state, 5, "9");
+}
+
 TEST(an_executor_whose_start_was_missed_is_known_by_its_file)
 {
 	CLEANUP(state_freep) State *state = new_state();
 
 	put_exec(5, "/usr/lib/systemd/systemd-executor (deleted)", 0x1000);
 	assert_nine_is_shown_as(state, 5, "systemd-executor");
+	put_exec(6, "/usr/lib/systemd/systemd", 0x1000);
+	assert_nine_is_shown_as(state, 6, "systemd-executor");
 }
