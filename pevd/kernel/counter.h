@@ -13,7 +13,12 @@
 /* Starts one from zero, in place of any of that name. The list ends in NULL, and has no systems. */
 int counter_start(const char *name, const char *const *tracepoints, bool weighted);
 
-/* Returns a descriptor, or -ENOENT if it does not run. */
-int counter_open(const char *name);
+typedef struct Counter Counter;
+
+/* Returns -ENOENT if it does not run. */
+int counter_open(const char *name, Counter **out);
+Counter *counter_free(Counter *c);
+DEFINE_CLEANUP(Counter *, counter_free)
+
 /* One value for each possible CPU, with no room left for a number that is not possible. */
-int counter_read(int fd, uint64_t *values);
+int counter_read(Counter *c, uint64_t *values);

@@ -39,7 +39,6 @@ int own_new(int dir_fd, const uint8_t boot_id[16], uint32_t n, PerfOptions optio
 
 	*o = (Own){ .dir_fd = dir_fd, .lock_fd = -1, .ledger.head.n_cpus = n, .options = options };
 	memcpy(o->ledger.head.boot_id, boot_id, sizeof(o->ledger.head.boot_id));
-	memset(o->counter_fds, -1, sizeof(o->counter_fds));
 	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
 		o->options.poll_fds[kind] = epoll_create1(EPOLL_CLOEXEC);
 
@@ -74,7 +73,7 @@ Own *own_free(Own *o)
 	for (uint32_t cpu = 0; o->cpus && cpu < own_n_cpus(o); cpu++)
 		perf_cpu_free(o->cpus[cpu]);
 	for (size_t i = 0; i < LEDGER_MAX_EVENTS; i++) {
-		closep(&o->counter_fds[i]);
+		counter_free(o->counters[i]);
 		free(o->pinned.counts[i]);
 	}
 	for (RingKind kind = 0; kind < N_RING_KINDS; kind++)
@@ -107,14 +106,13 @@ static void start_counter(Own *o, uint32_t position)
 		return;
 
 	r = counter_start(event->event.name, tracepoints, event->event.flags & PMU_EVENT_NS) ?:
-		    counter_open(event->event.name);
+		    counter_open(event->event.name, &o->counters[position]);
 	if (r < 0) {
 		snprintf(event->fallback, sizeof(event->fallback), "cannot load and pin BPF: %s",
 			 strerror(-r));
 		return;
 	}
 
-	o->counter_fds[position] = r;
 	event->by_bpf = true;
 	for (uint32_t cpu = 0; cpu < own_n_cpus(o); cpu++)
 		ledger_count(&o->ledger, position, cpu)->counter = 0;
@@ -133,8 +131,7 @@ static void adopt_counter(Own *o, uint32_t position)
 {
 	const LedgerEvent *event = ledger_event(&o->ledger, position);
 
-	o->counter_fds[position] = counter_open(event->event.name);
-	if (o->counter_fds[position] >= 0)
+	if (counter_open(event->event.name, &o->counters[position]) == 0)
 		return;
 
 	start_counter(o, position);
@@ -144,7 +141,7 @@ static void adopt_counter(Own *o, uint32_t position)
 
 static int read_counter(Own *o, uint32_t position)
 {
-	int r = counter_read(o->counter_fds[position], o->values);
+	int r = counter_read(o->counters[position], o->values);
 
 	if (r < 0)
 		return r;
@@ -240,7 +237,7 @@ int own_sync(Own *o, const PmuStatus *status)
 		if (o->carriers[i] == CARRIER_UNDECIDED && !pinned_start(o, i) &&
 		    o->carriers[i] == CARRIER_ONE_LINK)
 			end_gaps(o, i);
-		if (ledger_event(&o->ledger, i)->by_bpf && o->counter_fds[i] < 0)
+		if (ledger_event(&o->ledger, i)->by_bpf && !o->counters[i])
 			adopt_counter(o, i);
 		if (ledger_event(&o->ledger, i)->by_bpf)
 			r = read_counter(o, i);
@@ -290,7 +287,7 @@ void own_save(Own *o)
 
 int own_read_counts(Own *o, uint32_t position, PmuCount *counts)
 {
-	int r = o->counter_fds[position] >= 0 ? read_counter(o, position) : 0;
+	int r = o->counters[position] ? read_counter(o, position) : 0;
 
 	for (uint32_t cpu = 0; cpu < own_n_cpus(o); cpu++) {
 		const LedgerCount *count = ledger_count(&o->ledger, position, cpu);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
+#include "kernel/counter.h"
 #include "kernel/suspends.h"
 #include "sources/perf-cpu.h"
 
@@ -43,7 +44,7 @@ typedef struct Own {
 	Ledger ledger;
 	int save_error; /* the last, so that each is logged once */
 
-	int counter_fds[LEDGER_MAX_EVENTS];
+	Counter *counters[LEDGER_MAX_EVENTS];
 	Buffer possible; /* the CPUs that a counter has values for */
 	uint64_t *values; /* room to read a counter into */
 

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The two boots that most tests share. A test leaves its guest as it found it."""
+"""The boots that most tests share. A test leaves `plain` and `configured` as it found them."""
 
 import pytest
 
+import stock_guest
 from driving import initrd_unit, set_cpu, snapshot
 from pevdev.qemu import Machine
 
@@ -77,4 +78,11 @@ def configured(boot, build_dir, pytestconfig, tmp_path_factory):
         guest.lost_in_boot = snapshot(guest)["Lost"]["hits"]
         guest.flood = 12000 * mebibytes  # More hits than a ring holds.
         guest.run(set_cpu(2, True))
+        yield guest
+
+
+@pytest.fixture(scope="session")
+def stock(boot, build_dir, pytestconfig, tmp_path_factory):
+    chosen = pytestconfig.getoption("kernel")
+    with stock_guest.booted(boot, build_dir, chosen, tmp_path_factory) as guest:
         yield guest
