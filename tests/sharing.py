@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """A plugin that lets a run hold one guest at a time, though many tests share one.
 
-The tests of each shared guest run together, and the guest stops after the last of them.
+The tests of each guest in SHARED run together. Any fixture's guest stops after its last test.
 """
 
 import functools
 
 import pytest
 
-SHARED = ("plain", "configured")
+SHARED = ("plain", "configured", "stock")
+BOOTERS = {"boot", "boot_any", "boot_arm64"}
 
 stoppers = {}
 
@@ -32,11 +33,14 @@ def pytest_collection_modifyitems(items):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_fixture_setup(fixturedef, request):
-    if fixturedef.argname in SHARED and fixturedef.scope == "session":
-        stoppers[fixturedef.argname] = functools.partial(fixturedef.finish, request)
+    if (fixturedef.scope != "function" and fixturedef.argname not in BOOTERS
+            and BOOTERS.intersection(fixturedef.argnames)):
+        stoppers[fixturedef.argname, request.node] = functools.partial(fixturedef.finish, request)
 
 
 @pytest.hookimpl(trylast=True)
-def pytest_runtest_teardown(nextitem):
-    for name in set(stoppers) - {shared_by(nextitem)}:
-        stoppers.pop(name)()
+def pytest_runtest_teardown(item):
+    later = item.session.items[item.session.items.index(item) + 1:]
+    for name, scope in list(stoppers):
+        if not any(name in test.fixturenames and scope in test.listchain() for test in later):
+            stoppers.pop((name, scope))()
