@@ -5,6 +5,7 @@ import pytest
 
 from booting import GATE_LINKS, MS, failed_units, link_unit, read_record, shown, unit_of, write
 from driving import pevctl
+from pevdev.qemu import Machine
 
 CONSUMER = """
     [Unit]
@@ -19,16 +20,16 @@ SLOW = """
     [Service]
     Type=oneshot
     RemainAfterExit=yes
-    ExecStart=sleep 4"""
+    ExecStart=sleep {}"""
 
 
-def overlay(folder, budget, consumer_target):
+def overlay(folder, budget, consumer_target, seconds=4):
     """green.service is as greenboot's, and bless.service as systemd-bless-boot.service."""
     return write(folder, {"etc/pevd/pevd.conf": f"[Budget]\nUnit=slow.service {budget}"} | {
         f"etc/systemd/system/{name}": text for name, text in {
             "green.service": CONSUMER.format(""),
             "bless.service": CONSUMER.format("DefaultDependencies=no"),
-            "slow.service": SLOW,
+            "slow.service": SLOW.format(seconds),
             "basic.target.d/test.conf": "[Unit]\nWants=bless.service",
             "multi-user.target.d/slow.conf": "[Unit]\nWants=slow.service",
             f"{consumer_target}.d/green.conf": "[Unit]\nWants=green.service",
@@ -47,8 +48,11 @@ def states(guest):
     return guest.run("systemctl show -P ActiveState green bless multi-user.target").stdout.split()
 
 
-def test_within_its_budgets_a_boot_is_marked_good_and_blamed_as_without_the_gate(boot, tmp_path):
-    link_unit(overlay(tmp_path, "1h", "multi-user.target"), "pevd-gate.service", GATE_LINKS[0])
+def test_within_its_budgets_a_boot_is_marked_good_and_blamed_as_without_the_gate(
+        boot, tmp_path, pytestconfig):
+    seconds = 4 * Machine(pytestconfig.getoption("kernel")).slowness
+    link_unit(overlay(tmp_path, "1h", "multi-user.target", seconds), "pevd-gate.service",
+              GATE_LINKS[0])
     with boot(cpus=1, overlay=tmp_path, append="systemd.wants=aside.service", record=True) as guest:
         assert (states(guest), failed_units(guest)) == (["active"] * 3, [])
         judged, record = read_record(guest, "/run/pevd/gate.tar"), read_record(guest)
@@ -70,7 +74,7 @@ def test_within_its_budgets_a_boot_is_marked_good_and_blamed_as_without_the_gate
     assert gate["start_ns"] > slow["start_ns"] + slow["duration_ns"]
     # The two that come after the gate run side by side, and the boot waits for the later one.
     critical = {owner["name"] for owner in owners if owner["critical"]}
-    assert {"slow.service", "pevd-gate.service"} <= critical
+    assert {"slow.service", "pevd-gate.service"} - critical == set(), sorted(critical)
     assert {"green.service", "bless.service"} & critical
 
 

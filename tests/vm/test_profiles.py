@@ -20,7 +20,7 @@ def is_unnamed(frame):
 
 
 def test_the_kernel_phase_begins_inside_start_kernel(plain):
-    stacks = folded(plain, "--phase kernel")
+    whole = stacks = folded(plain, "--phase kernel")
     if plain.slowness > 1:  # The boot of a debug kernel has more stacks than pevd keeps.
         stacks = Counter({stack: n for stack, n in stacks.items() if stack[-1] != "[folded]"})
     initcalls = set(re.findall(r"\] calling  (\w+)\+", plain.run("dmesg").stdout))
@@ -36,7 +36,7 @@ def test_the_kernel_phase_begins_inside_start_kernel(plain):
     assert "CONFIG_RANDOMIZE_BASE=y" in plain.run("zcat /proc/config.gz").stdout
     assert "nokaslr" not in plain.run("cat /proc/cmdline").stdout
     assert len(early) >= 3
-    assert len(called & initcalls) >= 10
+    assert len(called & initcalls) >= 10 * stacks.total() / whole.total()
     assert unnamed < 0.01 * stacks.total()
 
 
@@ -160,6 +160,15 @@ def test_a_module_keeps_its_names_through_200_loads_at_a_flat_cost(configured):
     assert {stack[-2:]: weight for stack, weight in stacks.items()} in (
         {(init, "__register_blkdev"): 200, (exit, "unregister_blkdev"): 200}
         for init in ("init_module", "loop_init") for exit in ("cleanup_module", "loop_exit"))
+
+
+def test_the_calls_of_a_function_in_the_kernel_phase_have_their_stacks(configured):
+    stacks = folded(configured, "--event blkdev --phase kernel")
+    # The boot of a debug kernel has more stacks than pevd keeps.
+    leaves = {"__register_blkdev", "[folded]"} if configured.slowness > 1 else {"__register_blkdev"}
+
+    assert stacks.total() == pevctl(configured, "counts --phase kernel")["counts"]["blkdev"] > 0
+    assert {stack[-1] for stack in stacks} <= leaves
 
 
 def test_the_filters_divide_a_profile_without_remainder(plain):
