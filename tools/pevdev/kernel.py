@@ -121,10 +121,8 @@ def _stock(flavour: str) -> Kernel:
     def unpack(out: Path) -> None:
         apt.install(packages.IMAGE)
         say(f"fetching {package}")
-        proc.run(["apt-get", "download", "-q", package], cwd=out)
-        deb = next(out.glob("*.deb"))
-        extract(deb, out)
-        deb.unlink()
+        archive.Archive(releases.host()).extract(package, out)
+        _arrange(out, package)
 
     name = cache.key(package, apt.candidate_field(package, "Version"))
     return Kernel(cache.artefact(f"kernel-{flavour}", name, unpack, keep=1))
