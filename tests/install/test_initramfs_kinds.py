@@ -113,12 +113,15 @@ def test_hung_programs_cost_a_boot_less_than_100_ms(boot, tmp_path, initramfs):
     """
     def marks(folder):
         with boot(initramfs=initramfs, cpus=1, icount=True, initrd_overlay=folder,
-                  append="idle=poll systemd.mask=pevd.service") as guest:
+                  overlay=tmp_path / "root", append="idle=poll") as guest:
             assert failed_units(guest) == []
             return [int(usec) / 1000 for usec in guest.run(
                 "systemctl show -P UserspaceTimestampMonotonic,FinishTimestampMonotonic"
             ).stdout.split()]
 
+    # Neither boot starts a daemon on the real root.
+    write(tmp_path / "root/etc/systemd/system/pevd.service.d/off.conf",
+          "[Unit]\nConditionPathExists=/nowhere\n")
     for name in "pevd", "pevd-units":
         write(tmp_path / "hung/usr/libexec/pevd" / name,
               "#!/bin/sh\ntrap '' TERM ABRT; while :; do kill -STOP $$; done\n", 0o755)
