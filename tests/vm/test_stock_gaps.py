@@ -196,29 +196,37 @@ def test_the_time_for_which_perf_throttles_the_clock_is_a_gap(stock):
 def test_hits_count_though_they_preempt_the_program_that_counts_them(stock, pytestconfig):
     """They can on Linux 7.3. pevd has the program open, so its skipped runs show in fdinfo."""
     add_event(stock, "locks", "Source=filelock:flock_lock_inode")
-    stock.run("udevadm settle")
-    before = snapshot(stock)["PerCpu"]["locks"][1]
-    made = python(stock, """
-        import fcntl, time
+    ours, theirs = python(stock, f"""
+        import time
+        tracepoint = Path("/sys/kernel/tracing/events/filelock/flock_lock_inode/id").read_text()
+        counters = [perf_open(int(tracepoint), cpu, pmu=2)
+                    for cpu in {snapshot(stock)["OnlineCpus"]}]
+        def read():
+            while True:
+                before = sum(map(read_count, counters))
+                reply = json.loads(subprocess.check_output(["pevctl", "counts", "--json"]))
+                if sum(map(read_count, counters)) == before:
+                    return reply["counts"]["locks"], before
         def lock_for(seconds, pause):
-            file, end, n = open("/proc/self/stat"), time.monotonic() + seconds, 0
+            file, end = open("/proc/self/stat"), time.monotonic() + seconds
             while time.monotonic() < end:
                 pause()
                 fcntl.flock(file, fcntl.LOCK_SH)
-                n += 1
-            return n
         os.sched_setaffinity(0, [1])
-        reader, writer = os.pipe()
+        first = read()
         if os.fork() == 0:
             os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
-            os.write(writer, b"%d" % lock_for(3, lambda: time.sleep(0.0005)))
+            lock_for(3, lambda: time.sleep(0.0005))
             os._exit(0)
-        print(lock_for(3, int) + int(os.read(reader, 20)))""")
-    stock.run("systemctl restart pevd")
-    counted = snapshot(stock)["PerCpu"]["locks"][1] - before
+        lock_for(3, int)
+        os.wait()
+        read()
+        subprocess.run("systemctl restart pevd; until pevctl status; do sleep 0.2; done",
+                       shell=True, check=True, stdout=subprocess.DEVNULL)
+        print([new - old for new, old in zip(read(), first)])""")
     skipped = sum(map(int, re.findall(r"recursion_misses:\s*(\d+)",
                                       stock.run(f"cat /proc/$({PID})/fdinfo/*").stdout)))
-    print(f"{made} hits, of which the kernel skipped {skipped}")
+    print(f"{theirs} hits, of which the kernel skipped {skipped}")
 
-    assert counted == made
+    assert ours == theirs > 1000
     assert skipped > 0 or pytestconfig.getoption("kernel") != "stock-latest"
