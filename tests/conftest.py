@@ -102,11 +102,13 @@ def boot_any(pytestconfig):
     @contextmanager
     def boot(cpus=2, append="", overlay=None, initrd_overlay=None, kernel=None, qemu_args=(),
              share=None, icount=False, record=False, initramfs="dracut", bus="dbus-daemon",
-             extra=(), again=None, wait=guest.Guest.wait_for_boot, release=None):
+             extra=(), again=None, wait=guest.Guest.wait_for_boot, release=None,
+             kernel_package=None):
         if not record:  # It takes seconds under emulation.
             append += " systemd.mask=pevd-record.service"
         machine = qemu.Machine(kernel=kernel or default, cpus=cpus, append=append,
-                               setup=image.Setup(initramfs, bus, tuple(extra), release=release),
+                               setup=image.Setup(initramfs, bus, tuple(extra), release=release,
+                                                 kernel_package=kernel_package),
                                overlay=optional_path(overlay),
                                initrd_overlay=optional_path(initrd_overlay),
                                share=optional_path(share), icount=icount, qemu_args=qemu_args)

@@ -2,6 +2,7 @@
 """The newest Linux, set up as users run it. Each boot gets the checks that matter most."""
 
 import errno
+import lzma
 from dataclasses import dataclass
 
 import pytest
@@ -10,9 +11,13 @@ import kselftests
 from booting import shown
 from driving import (PROGRAMS, assert_every_switch_is_counted, folded, pevctl, python, set_cpu,
                      snapshot, weight_in)
+from pevdev import archive, kernelpackage
 
 HITS = ("perf_persistent=syscalls:sys_enter_sched_rr_get_interval,name=hits,period=1 "
         "perf_persistent=page-faults,name=faults,period=1000 perf_persistent_ring=4M")
+# Those that a guest and the selftests use. All of Debian's would take hours to build.
+MODULES = ("9p 9pnet_virtio autofs4 configfs ext4 loop virtio_blk virtio_console virtio_pci "
+           "virtio_rng").split()
 
 
 @dataclass(frozen=True)
@@ -33,15 +38,34 @@ CONFIGURATIONS = {
     "integrity": Configuration(
         "latest", "lockdown=integrity", "dmesg | grep 'Kernel is locked down'"),
     "preempt-rt": Configuration("latest-rt", "", "grep -q PREEMPT_RT /proc/version"),
+    "debian": Configuration(
+        "latest", "", "uname -r | grep -q pevd; grep -q '^ext4 ' /proc/modules; "
+        "grep -q apparmor /sys/kernel/security/lsm"),
 }
+
+
+def package_with_debians_configuration(folder):
+    """As a user makes it with ./dev kernel-package."""
+    source, = archive.BACKPORTS.dependencies("linux-source", "linux-source-")
+    archive.BACKPORTS.extract(source.replace("source", "config"), folder)
+    packed, = folder.glob("usr/src/*/config.amd64_none_amd64.xz")
+    (folder / "config").write_bytes(lzma.decompress(packed.read_bytes()))
+    (folder / "lsmod").write_text("Module\n" + "".join(f"{name} 0 0\n" for name in MODULES))
+    image, _ = kernelpackage.build(kernelpackage.Request(
+        folder / "config", folder / "lsmod", debug_info=False, flavour="latest"), folder / "dist")
+    return image
 
 
 @pytest.fixture(scope="module", params=CONFIGURATIONS)
 def guest(boot_any, in_view, request, tmp_path_factory):
     wanted, share = CONFIGURATIONS[request.param], tmp_path_factory.mktemp("share")
     in_view(lambda: kselftests.build(share, flavour=wanted.kernel))
+    package = None
+    if request.param == "debian":
+        folder = tmp_path_factory.mktemp("debian")
+        package = in_view(lambda: package_with_debians_configuration(folder))
     with boot_any(kernel=wanted.kernel, cpus=3, append=f"{wanted.append} {HITS}", record=True,
-                  share=share, qemu_args=["-cpu", wanted.cpu]) as running:
+                  share=share, qemu_args=["-cpu", wanted.cpu], kernel_package=package) as running:
         running.run(wanted.proof)
         yield running
 
