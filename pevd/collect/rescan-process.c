@@ -82,9 +82,7 @@ bool rescan_process(Buffer *batch, uint32_t pid, uint64_t time)
 	/* The folder has a link for each thread, beside the usual two. */
 	n_threads = tasks.st_nlink - 2;
 	batch_put_note(batch, NOTE_PROCESS,
-		       (Note){ .subject = pid,
-			       .field = maps.size > 0 && has_a_name(pid),
-			       .value = n_threads });
+		       (Note){ .subject = pid, .field = has_a_name(pid), .value = n_threads });
 	if (maps.size == 0 && n_threads > 1) {
 		batch_put(batch, PERF_RECORD_EXIT, &(TaskRecord){ .pid = pid, .tid = pid },
 			  sizeof(TaskRecord), "", time);
