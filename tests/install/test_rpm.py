@@ -63,4 +63,4 @@ def test_the_packages_hold_what_meson_installs(top, tmp_path):
 def test_the_spec_asks_for_each_library_that_meson_looks_for(top):
     found, = top.glob("BUILD/**/meson-info/intro-dependencies.json")
     assert set(re.findall(r"^BuildRequires: +pkgconfig\((.*)\)", SPEC.read_text(), re.M)) == {
-        library["name"] for library in json.loads(found.read_text())}
+        library["name"] for library in json.loads(found.read_text())} - {"threads"}  # in libc
