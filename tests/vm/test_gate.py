@@ -15,7 +15,7 @@ CONSUMER = """
     [Service]
     Type=oneshot
     RemainAfterExit=yes
-    ExecStart=true"""
+    ExecStart=touch /run/%N"""
 SLOW = """
     [Service]
     Type=oneshot
@@ -39,7 +39,8 @@ def overlay(folder, budget, consumer_target, seconds=4):
                 DefaultDependencies=no
                 [Service]
                 Type=oneshot
-                ExecStart=sh -c 'until [ -e /run/pevd/gate.tar ]; do sleep 1; done'""",
+                ExecStart=sh -c 'until [ -e /run/pevd/gate.tar -o -e /run/bless ]; \
+                                 do sleep 1; done'""",
         }.items()})
 
 
@@ -54,6 +55,7 @@ def test_within_its_budgets_a_boot_is_marked_good_and_blamed_as_without_the_gate
     link_unit(overlay(tmp_path, "1h", "multi-user.target", seconds), "pevd-gate.service",
               GATE_LINKS[0])
     with boot(cpus=1, overlay=tmp_path, append="systemd.wants=aside.service", record=True) as guest:
+        print(guest.run("journalctl -b -o short-monotonic -u 'pevd*'").stdout)
         assert (states(guest), failed_units(guest)) == (["active"] * 3, [])
         judged, record = read_record(guest, "/run/pevd/gate.tar"), read_record(guest)
         times = shown(guest, "ExecMainStartTimestampMonotonic,ActiveEnterTimestampMonotonic",
