@@ -9,6 +9,7 @@ import pytest
 from booting import MS, read_record, shown
 from driving import PROGRAMS, journal, pevctl
 from pevdev import slowboots
+from pevdev.qemu import Machine
 
 CASES = {case.name: case for case in slowboots.BOOTS}
 # They come one after the other in a boot, and the last one hangs it. The asynchronous call runs
@@ -25,18 +26,20 @@ IN_TURN = {f"{slowboots.UNITS}/endless.service.d/order.conf": "[Unit]\nAfter=ask
                systemctl kill endless""")}
 
 
-def plant(boot, folder, kernel):
+def plant(boot, folder, kernel, seconds=4):
     cases = [CASES[name] for name in PLANTED if kernel != "stock" or not CASES[name].needs_patches]
     files = {name: text for case in cases for name, text in case.root.items()}
     machine = dataclasses.replace(
-        cases[0], seconds=4, root={**files, **IN_TURN},
+        cases[0], seconds=seconds, root={**files, **IN_TURN},
         append=" ".join(case.append for case in cases)).machine(folder)
     return cases, boot(kernel=kernel, append=machine.append, overlay=machine.overlay, record=True)
 
 
 @pytest.fixture(scope="module", params=[None, "stock"], ids=["patched", "stock"])
-def slow(boot, tmp_path_factory, request):
-    cases, booting = plant(boot, tmp_path_factory.mktemp("slow"), request.param)
+def slow(boot, tmp_path_factory, request, pytestconfig):
+    # A planted sleep is on the path only if it outlasts what runs beside it.
+    seconds = 4 * Machine(request.param or pytestconfig.getoption("kernel")).slowness
+    cases, booting = plant(boot, tmp_path_factory.mktemp("slow"), request.param, seconds)
     with booting as guest:
         guest.cases, guest.why = cases, pevctl(guest, "why")
         yield guest
