@@ -107,6 +107,8 @@ def test_no_hit_seems_lost_when_its_task_keeps_moving(guest):
 
 
 def test_the_selftests_pass_but_for_those_that_need_a_pmu(guest):
+    # Debian adds a level 3, at which CAP_PERFMON counts for nothing.
+    guest.run("sysctl kernel.perf_event_paranoid=2")
     assert kselftests.skipped_in(guest) == kselftests.NEED_PMU
     assert kselftests.skipped_in(guest, "stacks") == []
 
