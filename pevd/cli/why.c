@@ -81,8 +81,12 @@ static void print_causes(Path *p, size_t limit)
 	if (span->until < p->end)
 		printf("\nThe log of waits was full, or ended, %s before that.",
 		       format_ns(saving, p->end - MAX(span->until, p->start)));
-	printf("\nSAVES is how much sooner %s if that cause took no time.\n",
-	       p->goal.is_finish ? "the end of the boot would come" : "the unit would be reached");
+	if (!p->is_reached)
+		puts("\nSAVES is unknown until the wait is over.");
+	else
+		printf("\nSAVES is how much sooner %s if that cause took no time.\n",
+		       p->goal.is_finish ? "the end of the boot would come" :
+					   "the unit would be reached");
 }
 
 static int print_steps(Path *p)

@@ -56,7 +56,9 @@ static void link_begin(Manager *m, Job *job, Point point)
 
 	if (latest && latest->end.node >= m->round) {
 		graph_join(g, point.node, latest->end, 0);
-		job->is_optional = latest->is_optional && !job_is_device(latest);
+		/* A device, or a mount that was simply there, is no request that brings others. */
+		job->is_optional = latest->is_optional && !job_is_device(latest) &&
+				   latest->begin.node;
 	} else if (m->has_had_input) {
 		job->asked_since = m->round;
 		job->is_optional = true;

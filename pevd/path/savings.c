@@ -10,6 +10,7 @@
 /* Nodes and the like to play, over all causes. It takes about half a second. */
 #define EFFORT 25000000
 #define MIN_CAUSES 10
+#define NO_CAUSE UINT32_MAX
 
 /* A stretch for which the cause had a CPU. */
 typedef struct Hogged {
@@ -156,14 +157,18 @@ static int replay(Replay *r, uint32_t last)
 
 static bool holds_finish(const Graph *g, const Job *job)
 {
-	return job->end.node && job->end.node < g->finish.node && !job_is_device(job);
+	return job->end.node && job->end.node < g->finish.node && !job_is_device(job) &&
+	       (job->begin.node || !job->is_optional);
 }
 
-/* A job that came on request counts only if it would still have begun before the end. */
+/*
+ * A job that came on request counts only if it would still have begun before the end. One that began
+ * when all others had ended must have been waiting in the queue, so it always counts.
+ */
 static uint32_t gain_of_finish(const Replay *r)
 {
 	const Graph *g = r->g;
-	uint32_t gain = ADRIFT, tail = 0;
+	uint32_t gain = ADRIFT, tail = 0, held_until = 0;
 	Point last = {};
 
 	FOR_EACH(job, g->jobs)
@@ -172,18 +177,38 @@ static uint32_t gain_of_finish(const Replay *r)
 	if (!last.node)
 		return gain_at(r, g->finish);
 
-	FOR_EACH(job, g->jobs)
-		if (holds_finish(g, job) && !job->is_optional)
+	FOR_EACH(job, g->jobs) {
+		if (!holds_finish(g, job) || job->is_optional)
+			continue;
+
+		gain = MIN(gain, allowed_by(r, job->end, last.time));
+		held_until = MAX(held_until, job->end.time);
+	}
+	FOR_EACH(job, g->jobs) {
+		if (!holds_finish(g, job) || !job->is_optional)
+			continue;
+
+		if (job->begin.time >= held_until || allowed_by(r, job->begin, last.time) >= gain)
 			gain = MIN(gain, allowed_by(r, job->end, last.time));
-	FOR_EACH(job, g->jobs)
-		if (holds_finish(g, job) && job->is_optional && job->begin.node &&
-		    allowed_by(r, job->begin, last.time) >= gain)
-			gain = MIN(gain, allowed_by(r, job->end, last.time));
+		held_until = MAX(held_until, job->end.time);
+	}
 
 	if (gain_at(r, g->finish) != ADRIFT)
 		tail = MIN(span(gain_at(r, last), gain_at(r, g->finish)),
 			   span(last.time, g->finish.time));
 	return gain == ADRIFT ? gain_at(r, g->finish) : add_gain(gain, tail);
+}
+
+static int gain_of_goal(const Path *p, Replay *r, uint32_t cause, uint32_t *out)
+{
+	int error;
+
+	r->cause = cause;
+	error = replay(r, p->goal.point.node);
+	if (error == 0)
+		*out = p->goal.is_finish && p->graph.finish.node ? gain_of_finish(r) :
+								   gain_at(r, p->goal.point);
+	return error;
 }
 
 int path_find_savings(Path *p, size_t n)
@@ -193,23 +218,24 @@ int path_find_savings(Path *p, size_t n)
 	size_t effort = g->n_nodes + g->needs.n + g->jobs.n + g->n_cpus;
 	Replay r = { g, .gains = g->scratch, .hogged = hogged };
 	int error = hogged ? 0 : -ENOMEM;
+	uint32_t without = 0;
 
 	/* What was not seen could be the next chain. */
 	if (!p->is_reached || !p->goal.point.node || g->boot->wait_span.until < p->end ||
 	    (g->boot->waits.gaps.n > 0 && g->boot->waits.gaps.items->start < p->end))
 		return error;
 
+	/* If the last job is adrift, the replay gains even when nothing is removed. That is no saving. */
+	error = error ?: gain_of_goal(p, &r, NO_CAUSE, &without);
+
 	n = MIN(p->causes.n, MIN(n ?: SIZE_MAX, MAX(EFFORT / effort, MIN_CAUSES)));
 	for (size_t i = 0; i < n && error == 0; i++) {
 		Cause *cause = &p->causes.items[i];
 		uint32_t gain;
 
-		r.cause = cause->id;
-		error = replay(&r, p->goal.point.node);
-		gain = p->goal.is_finish && g->finish.node ? gain_of_finish(&r) :
-							     gain_at(&r, p->goal.point);
+		error = gain_of_goal(p, &r, cause->id, &gain);
 		if (error == 0 && gain != ADRIFT)
-			cause->saving = MIN((int64_t)gain * 1000, p->end - p->start);
+			cause->saving = MIN((int64_t)span(without, gain) * 1000, p->end - p->start);
 	}
 
 	for (uint32_t cpu = 0; hogged && cpu < g->n_cpus; cpu++)

@@ -168,12 +168,28 @@ static uint32_t find_victim(const Graph *g, uint32_t n)
 }
 
 /*
+ * A kernel thread that has slept since before the log began has no earlier node to go on with. It was
+ * roused, through an interrupt, by the nearest waiter, which had not gone to sleep yet.
+ */
+static Point find_rouser(const Walk *w, uint32_t n, uint32_t time)
+{
+	const Node *nodes = w->g->nodes;
+	uint32_t at = w->waiters.n > 0 && !nodes[n].prev ? list_last(w->waiters)->since.node : 0;
+
+	while (at && (at >= n || nodes[at].slice.start > time))
+		at = nodes[at].prev;
+
+	return at ? (Point){ at, MIN(slice_end(&nodes[at].slice), time) } : (Point){};
+}
+
+/*
  * Nobody asked the server for this, so it is what the nearest waiter had been waiting for. Returns the
  * node whose sleep that was.
  */
 static uint32_t join_to_waiter(Walk *w, uint32_t n, Inputs in)
 {
 	uint32_t victim = !w->device && graph_role(w->g, n)->is_manager ? find_victim(w->g, n) : 0;
+	Point rouser = find_rouser(w, n, in.ready);
 	const Waiter *waiter = find_waiter(w, n, in.ready);
 	const Node *node = &w->g->nodes[n];
 	Point to = later_of(waiter ? waiter->since : (Point){},
@@ -192,7 +208,7 @@ static uint32_t join_to_waiter(Walk *w, uint32_t n, Inputs in)
 	if (!w->device && graph_role(w->g, n)->is_manager && !graph_cause(w->g, cause)->unit)
 		cause = 0;
 	if (!to.node || to.time > in.ready)
-		to = graph_end_of(w->g, node->prev);
+		to = node->prev ? graph_end_of(w->g, node->prev) : rouser;
 
 	if (cause)
 		graph_join(w->g, n, to, cause);

@@ -118,6 +118,23 @@ def test_a_saving_ends_where_the_next_chain_takes_over(pevctl, copy, why, name):
     assert first["saving_ns"] == pytest.approx(lead, abs=200 * MS)
 
 
+@pytest.mark.parametrize("name", ["initramfs-tools.json.gz", "ordinary.tar", "stock-ordinary.tar"])
+def test_a_cause_that_took_next_to_no_time_saves_next_to_none(pevctl, home, name):
+    """Without systemd in the initramfs, the root's mount has no job, and most jobs come after it."""
+    causes = pevctl.json("why", shutil.copyfile(WAITS / name, home / name))["causes"]
+    least = min(causes, key=lambda cause: cause["time_ns"])
+    assert least["time_ns"] < MS // 10 and least["saving_ns"] < MS
+
+
+def test_the_path_goes_on_past_a_kernel_thread_that_had_slept_from_the_start(pevctl, home):
+    """systemd waits for rcu_tasks_kthread, which then runs for the first time in the log."""
+    name = "initramfs-tools.json.gz"
+    answer = pevctl.json("why", shutil.copyfile(WAITS / name, home / name))
+    assert_unbroken(answer)
+    assert "rcu_tasks_kthre" in {step["task"] for step in answer["steps"]}
+    assert answer["unexplained_ns"] - answer["unrecorded_ns"] < 0.001 * answer["duration_ns"]
+
+
 def test_the_chores_of_a_servers_helper_hold_no_saving_back(pevctl, copy, why):
     """The gate asks pevd, which asks pevd-unwind. That had worked twice a second all along."""
     boot = pevctl.json("show", copy("gate"))
@@ -148,7 +165,8 @@ def test_an_unfinished_boot_says_what_it_waits_for_and_promises_no_saving(pevctl
     assert answer["steps"][-1]["cause"] == 0 and answer["steps"][-1]["state"] == "sleeping"
     assert {cause["saving_ns"] for cause in answer["causes"]} == {None}
     assert why(name, "--until", "multi-user.target")["causes"][0] == answer["causes"][0]
-    assert pevctl("why", copy(name)).startswith("The boot is waiting for ")
+    text = pevctl("why", copy(name))
+    assert text.startswith("The boot is waiting for ") and "SAVES is unknown" in text
 
 
 def test_only_the_endless_unit_and_those_before_it_are_critical(pevctl, copy):
