@@ -11,7 +11,7 @@ from .ui import DevError, say
 def _missing(names: Sequence[str]) -> list[str]:
     listing = proc.output(["dpkg-query", "-Wf", "${Package} ${db:Status-Status}\n", *names],
                           check=False).splitlines()
-    return [name for name in names if f"{name} installed" not in listing]
+    return [name for name in dict.fromkeys(names) if f"{name} installed" not in listing]
 
 
 def update() -> None:
