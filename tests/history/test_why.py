@@ -120,7 +120,7 @@ def test_a_saving_ends_where_the_next_chain_takes_over(pevctl, copy, why, name):
 
 @pytest.mark.parametrize("name", ["initramfs-tools.json.gz", "ordinary.tar", "stock-ordinary.tar"])
 def test_a_cause_that_took_next_to_no_time_saves_next_to_none(pevctl, home, name):
-    """Without systemd in the initramfs, the root's mount has no job, and most jobs come after it."""
+    """Without systemd in the initramfs, the root's mount has no job, and most jobs follow it."""
     causes = pevctl.json("why", shutil.copyfile(WAITS / name, home / name))["causes"]
     least = min(causes, key=lambda cause: cause["time_ns"])
     assert least["time_ns"] < MS // 10 and least["saving_ns"] < MS
