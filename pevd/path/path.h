@@ -3,6 +3,9 @@
 
 #include "path/graph.h"
 
+/* From a timeout to the wake-up of the task that is killed for it. */
+#define MAX_NODES_TO_KILL 256
+
 /* The critical path of a boot, and its causes. docs/why.md says how they are found. */
 
 typedef enum StepState {

@@ -49,6 +49,21 @@ const char *path_name_device(Arena *arena, const char *unit)
 	return arena_printf(arena, "the device %s", arena_escape(arena, path));
 }
 
+/* Whether the last thing that the event loop had taken in by that node was a timer, and no request. */
+static bool acts_on_timer(const Graph *g, uint32_t n)
+{
+	for (int back = 0; n && back < MAX_NODES_TO_KILL; back++, n = g->nodes[n].prev) {
+		const Slice *slice = &g->nodes[n].slice;
+
+		if (slice->input == INPUT_TAKEN)
+			break;
+		if (slice->input == INPUT_WOKEN && graph_sleep_kind(g, n) == SLEEP_POLL)
+			return slice->origin == ORIGIN_TIMER;
+	}
+
+	return false;
+}
+
 const char *path_say_sleep(Graph *g, uint32_t n, uint32_t cause)
 {
 	const struct CauseKeyKey *key = graph_cause(g, cause);
@@ -61,8 +76,9 @@ const char *path_say_sleep(Graph *g, uint32_t n, uint32_t cause)
 	if (key->kind == CAUSE_DISK)
 		return arena_printf(&g->arena, "for the disk %s", graph_name(g, key->name));
 	if (slice->was_killed && graph_role(g, graph_sender(g, n).node)->is_manager)
-		return arena_printf(&g->arena, "%s%suntil systemd killed it for a timeout", words,
-				    words[0] ? " " : "");
+		return arena_printf(
+			&g->arena, "%s%suntil systemd killed it%s", words, words[0] ? " " : "",
+			acts_on_timer(g, graph_sender(g, n).node) ? " for a timeout" : "");
 	if (slice->origin == ORIGIN_TIMER && graph_sleep_kind(g, n) != SLEEP_RCU &&
 	    graph_sleep_kind(g, n) != SLEEP_THROTTLE)
 		return graph_sleep_kind(g, n) == SLEEP_TIMER || !words[0] ?

@@ -14,9 +14,6 @@
  */
 #define MAX_VISITS 8
 
-/* From a timeout to the wake-up of the task that is killed for it. */
-#define MAX_NODES_TO_KILL 256
-
 typedef struct Waiter {
 	Point since;
 	uint32_t woken; /* the node with which it went on; 0 for a job */

@@ -135,6 +135,11 @@ def test_the_path_goes_on_past_a_kernel_thread_that_had_slept_from_the_start(pev
     assert answer["unexplained_ns"] - answer["unrecorded_ns"] < 0.001 * answer["duration_ns"]
 
 
+@pytest.mark.parametrize("name", ["start-timeout", "stop-timeout"])
+def test_a_kill_after_a_timeout_is_called_so(why, name):
+    assert "until systemd killed it for a timeout" in why(name)["causes"][0]["text"]
+
+
 def test_the_chores_of_a_servers_helper_hold_no_saving_back(pevctl, copy, why):
     """The gate asks pevd, which asks pevd-unwind. That had worked twice a second all along."""
     boot = pevctl.json("show", copy("gate"))

@@ -51,6 +51,7 @@ def test_the_sleep_of_each_planted_cause_is_on_the_path(slow):
         slept = sum(step["duration_ns"] for step in slow.why["steps"] if step["state"] == "sleeping"
                     and step["cause"] == slow.why["causes"].index(cause))
         assert slept > 3000 * MS, case.name
+        assert "for a timeout" not in cause["text"]  # endless.service is killed on request.
         if case.name in ("udev-helper", "socket"):
             # Only the eight largest causes are looked up, and a slow guest has larger ones.
             is_small = slow.why["causes"].index(cause) >= 8
