@@ -16,7 +16,8 @@ struct Counter {
 	int map_fd, program_fd;
 	char *name;
 	size_t n_cpus;
-	uint64_t last[]; /* what the map had when it was last read */
+	uint64_t *skipped; /* room to read the skipped hits into; it lies after `last` */
+	uint64_t last[]; /* what the program's map had when it was last read */
 };
 
 static const char *map_path(char out[PATH_MAX], const char *name)
@@ -103,11 +104,12 @@ int counter_open(const char *name, Counter **out)
 	if (n_cpus < 0)
 		return n_cpus;
 
-	c = calloc(1, sizeof(*c) + n_cpus * sizeof(*c->last));
+	c = calloc(1, sizeof(*c) + 2 * sizeof(*c->last) * n_cpus);
 	if (!c)
 		return -ENOMEM;
 
 	c->n_cpus = n_cpus;
+	c->skipped = c->last + n_cpus;
 	c->map_fd = bpf_obj_get(map_path(path, name));
 	c->program_fd = open_program(name);
 	c->name = strdup(name);
@@ -153,11 +155,9 @@ static int open_skipped(const char *name)
  */
 static int add_skipped(const Counter *c, uint64_t total, size_t busiest, uint64_t *values)
 {
-	CLEANUP(freep) uint64_t *skipped = calloc(c->n_cpus, sizeof(*skipped));
 	CLEANUP(closep) int fd = open_skipped(c->name);
-	int r = !skipped ? -ENOMEM :
-		fd < 0	 ? fd :
-			   bpf_map_lookup_elem(fd, &(uint32_t){ 0 }, skipped);
+	uint64_t *skipped = c->skipped;
+	int r = fd < 0 ? fd : bpf_map_lookup_elem(fd, &(uint32_t){ 0 }, skipped);
 
 	if (r < 0)
 		return r;
