@@ -9,17 +9,17 @@ import shutil
 import statistics
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import debian, image, overlay, qemu
 from ..ui import DevError, say
-from . import history, meter, tasks
+from . import history, meter, settings, tasks
 from .meter import NO_PEVD, OFF, Metered, Options
 from .table import Row
 
-CASES = ["patched", "stock", "tasks", "peers", "kernel"]
+CASES = ["patched", "stock", "settings", "tasks", "peers", "kernel"]
 
 # In percent of the boot without pevd.
 UNTIL_FINISHED, AFTER_FINISHED, MAX_ERROR = 3.5, 6, 0.3
@@ -88,12 +88,15 @@ class Rise:
     millions: float
 
     @classmethod
-    def of(cls, boots: Sequence[Boot], base: Sequence[Boot], part: Callable[[Boot], int]) -> "Rise":
+    def of(cls, boots: Sequence[Boot], base: Sequence[Boot], part: Callable[[Boot], int],
+           whole: Sequence[Boot] = ()) -> "Rise":
+        """With `whole`, the percentages are of those boots."""
         ours, theirs = [part(boot) for boot in boots], [part(boot) for boot in base]
         rise = statistics.fmean(ours) - statistics.fmean(theirs)
         variance = sum(statistics.variance(side) / len(side) if len(side) > 1 else math.inf
                        for side in (ours, theirs))
-        return cls(rise / _mean(base) * 100, math.sqrt(variance) / _mean(base) * 100, rise / 1e6)
+        percent = _mean(whole or base) / 100
+        return cls(rise / percent, math.sqrt(variance) / percent, rise / 1e6)
 
     def __str__(self) -> str:
         error = f" ± {self.error:.2f}" if math.isfinite(self.error) else ", from one boot"
@@ -102,6 +105,11 @@ class Rise:
 
 def _mean(boots: Sequence[Boot]) -> float:
     return statistics.fmean(boot.whole for boot in boots)
+
+
+def _passed(boots: Sequence[Boot]) -> Sequence[Boot]:
+    """All of them, if none has passed."""
+    return [boot for boot in boots if boot.has_passed] or boots
 
 
 def _beside(title: str, boots: Sequence[Boot]) -> str:
@@ -194,9 +202,8 @@ class Bench:
         for n in range(self._options.repeats, max(MAX_REPEATS, self._options.repeats) + 1):
             boots, base = self._measure(case, self._without(kernel), n=n)
             until = Rise.of(boots, base, lambda boot: boot.until)
-            passed = [boot for boot in boots if boot.has_passed]
-            after = Rise.of(passed or boots, base, lambda boot: boot.after)
-            if passed and max(until.error, after.error) < MAX_ERROR:
+            after = Rise.of(_passed(boots), base, lambda boot: boot.after)
+            if any(boot.has_passed for boot in boots) and max(until.error, after.error) < MAX_ERROR:
                 break
 
         root = history.before_sorting_out(self._folder / f"{kernel}-new",
@@ -221,6 +228,29 @@ class Bench:
             Row(f"{kernel} kernel: the same, in the one boot that finds records of version 1",
                 str(Rise.of(first, base, lambda boot: boot.after))),
         ]
+
+    def _with_setting(self, setting: settings.Setting, folder: Path) -> Case:
+        kernel = setting.kernel
+        root = shutil.copytree(self._folder / f"{kernel}-new", folder / "root")
+        disks = history.disks(meter.built(kernel, image.Setup()), setting.write(root),
+                              setting.write(folder / "initrd"))
+        return Case(f"the {kernel} kernel and {setting.title}",
+                    _machine(kernel, image.Setup(), setting.append),
+                    setting.proof + history.CHECKED, disks=disks)
+
+    def by_setting(self) -> list[Row]:
+        rows = []
+        for number, setting in enumerate(settings.SETTINGS):
+            usual, base, cheaper = self._measure(
+                self._with_history(setting.kernel)[0], self._without(setting.kernel),
+                self._with_setting(setting, self._folder / f"setting-{number}"))
+            until = Rise.of(usual, cheaper, lambda boot: boot.until, base)
+            after = Rise.of(_passed(usual), _passed(cheaper), lambda boot: boot.after, base)
+            rows.append(Row(f"{setting.kernel} kernel: saved by {setting.title}",
+                            f"until {until}; after {after}",
+                            f"{sum(boot.has_passed for boot in cheaper)} of {len(cheaper)} "
+                            "boots pass the check"))
+        return rows
 
     def _count_tasks(self, case: Case) -> tuple[Counter[str], Counter[str]]:
         counts = self._folder / f"{case.title}.counts"
@@ -305,10 +335,14 @@ def _whole_and_read(boot: Boot) -> int:
     return boot.whole + boot.reading
 
 
-def run(options: Options) -> list[Row]:
+def run(options: Options) -> Iterator[Row]:
+    """Each case takes minutes, so its rows are given as soon as they are known."""
     with qemu.scratch_folder() as folder:
         bench = Bench(dataclasses.replace(options, kvm=False), folder)
         cases: dict[str, Callable[[], list[Row]]] = {
             "patched": lambda: bench.defaults("patched"), "stock": lambda: bench.defaults("stock"),
-            "tasks": bench.by_task, "peers": bench.peers, "kernel": bench.kernel}
-        return [row for name in CASES if name in (options.cases or CASES) for row in cases[name]()]
+            "settings": bench.by_setting, "tasks": bench.by_task, "peers": bench.peers,
+            "kernel": bench.kernel}
+        for name in CASES:
+            if name in (options.cases or CASES):
+                yield from cases[name]()

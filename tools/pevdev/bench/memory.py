@@ -28,10 +28,11 @@ class Use:
 
 
 @contextmanager
-def _boot(cpus: int, append: str, setup: image.Setup = image.Setup()) -> Iterator[guest.Guest]:
+def _boot(cpus: int, append: str, setup: image.Setup = image.Setup(),
+          kernel: str = "patched") -> Iterator[guest.Guest]:
     say(f"measuring memory on {cpus} CPUs")
-    machine = qemu.Machine(setup=setup, cpus=cpus, append=f"{WITHOUT_RECORD} {append}")
-    with guest.boot(machine, meter.built("patched", setup)) as running:
+    machine = qemu.Machine(kernel, setup, cpus=cpus, append=f"{WITHOUT_RECORD} {append}")
+    with guest.boot(machine, meter.built(kernel, setup)) as running:
         yield running
 
 
@@ -146,12 +147,15 @@ def run(_: meter.Options) -> list[Row]:
         unlike, unwinder = _answer(running), _unwinder("after all those samples", running)
         full = _status(running, ".cost.checkpoint_bytes")
         restarted = _restart(running)
+    with _boot(2, "", kernel="stock") as running:
+        stock = _after_boot(running)
 
     return [
         *_after_quick_boot(),
         Row("after a slow boot, by the host's clock",
             f"{mebibytes(booted.resident)}, of which {mebibytes(booted.anonymous)} anonymous",
             _peers(), "≤ 6 MiB", booted.resident <= AFTER_BOOT),
+        _worst("after a slow boot of the stock kernel", stock),
         _worst(f"after four million samples of {STACKS:,} stacks", alike),
         _worst("after many folds of different stacks, and answers about them", unlike),
         _worst("after a restart from that, and the same answers", restarted,

@@ -1,21 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0
 """The benchmark's parts, by name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from .. import apt, packages
 from ..ui import DevError
-from . import boots, flight, hits, initramfs, loads, memory, replay, resting, stored, unwinding
+from . import (boots, flight, hits, initramfs, loads, memory, naming, replay, resting, stored,
+               unwinding)
 from .meter import Options
 from .table import HEADER, Row
 
-PARTS: dict[str, Callable[[Options], list[Row]]] = {
+PARTS: dict[str, Callable[[Options], Iterable[Row]]] = {
     "hits": hits.run,
     "unwinding": unwinding.run,
     "flight": flight.run,
     "boots": boots.run,
     "loads": loads.run,
     "resting": resting.run,
+    "naming": naming.run,
     "memory": memory.run,
     "initramfs": initramfs.run,
     "cpus": memory.many_cpus,
@@ -31,5 +33,6 @@ def run(chosen: Sequence[str], options: Options) -> int:
     apt.install(packages.BENCH)
     print(HEADER, flush=True)
     for name in chosen or PARTS:
-        print(*PARTS[name](options), sep="\n", flush=True)
+        for row in PARTS[name](options):
+            print(row, flush=True)
     return 0
