@@ -39,22 +39,31 @@ static void for_each_id(int dir_fd, const char *path, Table *comms,
 	closedir(dir);
 }
 
+const char *comm_read(int dir_fd, const char *path, Buffer *name)
+{
+	const char *worker;
+
+	if (file_read(dir_fd, path, name) < 0 || name->size == 0)
+		return NULL;
+
+	name->data[name->size - 1] = '\0';
+	/* /proc adds the queue that a worker last served, but to a rescuer's name that belongs. */
+	worker = startswith((const char *)name->data, "kworker/");
+	if (worker && worker[0] != 'R')
+		name->data[strcspn((const char *)name->data, "+-")] = '\0';
+	return (const char *)name->data;
+}
+
 static void scan_thread(int dir_fd, uint32_t tid, Table *comms)
 {
-	CLEANUP(buffer_clear) Buffer name = {};
-	const char *worker;
+	CLEANUP(buffer_clear) Buffer room = {};
+	const char *name;
 	char path[32];
 
 	snprintf(path, sizeof(path), "%u/comm", tid);
-	if (file_read(dir_fd, path, &name) < 0 || name.size == 0)
-		return;
-
-	name.data[name.size - 1] = '\0';
-	/* /proc adds the queue that a worker last served, but to a rescuer's name that belongs. */
-	worker = startswith((const char *)name.data, "kworker/");
-	if (worker && worker[0] != 'R')
-		name.data[strcspn((const char *)name.data, "+-")] = '\0';
-	set(comms, tid, (const char *)name.data);
+	name = comm_read(dir_fd, path, &room);
+	if (name)
+		set(comms, tid, name);
 }
 
 static void scan_process(int dir_fd, uint32_t pid, Table *comms)

@@ -12,6 +12,9 @@ typedef struct Comm {
 	bool exited;
 } Comm;
 
+/* The name in a file such as /proc/PID/comm, kept in `name`. NULL if it cannot be read. */
+const char *comm_read(int dir_fd, const char *path, Buffer *name);
+
 /* For a TABLE_OF(Comm). The threads that /proc does not have count as exited. */
 void comms_rescan(Table *comms);
 /* For a record of any type, in time order. */

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "collect/batch.h"
+#include "collect/comms.h"
 #include "model/executor.h"
 
 /* Skips a word, and the spaces after it. */
@@ -53,15 +54,13 @@ static void read_maps_of_any_thread(uint32_t pid, Buffer *maps)
 
 static bool has_a_name(uint32_t pid)
 {
-	CLEANUP(buffer_clear) Buffer comm = {};
-	char path[32], *rest;
+	CLEANUP(buffer_clear) Buffer room = {};
+	const char *name;
+	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%u/comm", pid);
-	if (file_read(AT_FDCWD, path, &comm) < 0 || comm.size == 0)
-		return false;
-
-	rest = (char *)comm.data;
-	return !could_name_executor(strsep(&rest, "\n"));
+	name = comm_read(AT_FDCWD, path, &room);
+	return name && !could_name_executor(name);
 }
 
 bool rescan_process(Buffer *batch, uint32_t pid, uint64_t time)

@@ -3,10 +3,10 @@
 
 #include "path/graph.h"
 
+/* The critical path of a boot, and its causes. docs/why.md says how they are found. */
+
 /* From a timeout to the wake-up of the task that is killed for it. */
 #define MAX_NODES_TO_KILL 256
-
-/* The critical path of a boot, and its causes. docs/why.md says how they are found. */
 
 typedef enum StepState {
 	STEP_RUNNING,

@@ -4,9 +4,11 @@
 import collections
 import ctypes
 import fcntl
+import json
 import os
 import socket
 import struct
+import subprocess
 import time
 from pathlib import Path
 
@@ -52,6 +54,23 @@ def total_reader(name):
     """A function that gives the count on all CPUs, with one system call."""
     fd = perf_open(COUNTS | event_id(name))
     return lambda: sum(value for value, in struct.iter_unpack("Q56x", os.read(fd, 1 << 20)))
+
+
+def reader_beside_perf(name, tracepoint, cpus, own_hits=0):
+    """
+    A function that gives pevctl's count and that of ordinary events, at a moment when the only hits
+    are those that running pevctl makes.
+    """
+    config = int(Path(f"/sys/kernel/tracing/events/{tracepoint}/id").read_text())
+    counters = [perf_open(config, cpu, pmu=2) for cpu in cpus]
+
+    def read():
+        while True:
+            before = sum(map(read_count, counters))
+            reply = json.loads(subprocess.check_output(["pevctl", "counts", "--json"]))
+            if sum(map(read_count, counters)) == before + own_hits:
+                return reply["counts"][name], before
+    return read
 
 
 WaitStatus = collections.namedtuple("WaitStatus",

@@ -198,15 +198,8 @@ def test_hits_count_though_they_preempt_the_program_that_counts_them(stock, pyte
     add_event(stock, "locks", "Source=filelock:flock_lock_inode")
     ours, theirs = python(stock, f"""
         import time
-        tracepoint = Path("/sys/kernel/tracing/events/filelock/flock_lock_inode/id").read_text()
-        counters = [perf_open(int(tracepoint), cpu, pmu=2)
-                    for cpu in {snapshot(stock)["OnlineCpus"]}]
-        def read():
-            while True:
-                before = sum(map(read_count, counters))
-                reply = json.loads(subprocess.check_output(["pevctl", "counts", "--json"]))
-                if sum(map(read_count, counters)) == before:
-                    return reply["counts"]["locks"], before
+        read = reader_beside_perf("locks", "filelock/flock_lock_inode",
+                                  {snapshot(stock)["OnlineCpus"]})
         def lock_for(seconds, pause):
             file, end = open("/proc/self/stat"), time.monotonic() + seconds
             while time.monotonic() < end:

@@ -39,14 +39,8 @@ def test_without_bpf_perf_counts_and_pevd_says_so(stock):
     now = snapshot(stock)
     # pevd may run pevd-keep meanwhile, so go by counters of the test's own.
     ours, theirs = python(stock, f"""
-        tracepoint = int(Path("/sys/kernel/tracing/events/sched/sched_process_exec/id").read_text())
-        counters = [perf_open(tracepoint, cpu, pmu=2) for cpu in {now["OnlineCpus"]}]
-        def read():
-            while True:
-                before = sum(map(read_count, counters))
-                reply = json.loads(subprocess.check_output(["pevctl", "counts", "--json"]))
-                if sum(map(read_count, counters)) == before + 1:  # Only pevctl itself.
-                    return reply["counts"]["sched_process_exec"], before
+        read = reader_beside_perf("sched_process_exec", "sched/sched_process_exec",
+                                  {now["OnlineCpus"]}, own_hits=1)
         first = read()
         for _ in range(10): subprocess.call("/bin/true")
         print([new - old for new, old in zip(read(), first)])""")

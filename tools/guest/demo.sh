@@ -40,4 +40,4 @@ after=$(execs_on_cpu1)
 printf '%-44s %3d\n' \
 	"perf stat -C 1 -e sched:sched_process_exec" "$ordinary" \
 	"pevctl counts --per-cpu sched_process_exec" $((after - before))
-echo "41 programs ran. perf stopped counting when the CPU went offline."
+echo "41 programs ran. An ordinary perf event stops counting when its CPU goes offline."
