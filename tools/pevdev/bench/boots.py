@@ -9,7 +9,7 @@ import shutil
 import statistics
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from . import history, meter, settings, tasks
 from .meter import NO_PEVD, OFF, Metered, Options
 from .table import Row
 
-CASES = ["patched", "stock", "settings", "tasks", "peers", "kernel"]
+CASES = ["patched", "stock", "tasks", "settings", "peers", "kernel"]
 
 # In percent of the boot without pevd.
 UNTIL_FINISHED, AFTER_FINISHED, MAX_ERROR = 3.5, 6, 0.3
@@ -107,11 +107,6 @@ def _mean(boots: Sequence[Boot]) -> float:
     return statistics.fmean(boot.whole for boot in boots)
 
 
-def _passed(boots: Sequence[Boot]) -> Sequence[Boot]:
-    """All of them, if none has passed."""
-    return [boot for boot in boots if boot.has_passed] or boots
-
-
 def _beside(title: str, boots: Sequence[Boot]) -> str:
     return f"{title}: {_mean(boots) / 1e6:,.0f} M, from {len(boots)} boots"
 
@@ -181,6 +176,10 @@ class Bench:
         return Case(f"the {kernel} kernel and no pevd",
                     _machine(kernel, NO_PEVD, OFF if kernel != "stock" else ""), ABSENT)
 
+    @staticmethod
+    def _first(kernel: str) -> Case:
+        return Case(f"the {kernel} kernel and no history", _machine(kernel, image.Setup()))
+
     def _make_history(self, kernel: str) -> tuple[Case, list[Boot]]:
         """Also returns the boot that found the history in version 1."""
         machine, built = _machine(kernel, image.Setup()), meter.built(kernel, image.Setup())
@@ -188,9 +187,9 @@ class Bench:
         records: list[str] = []
         proof = history.proof("stock" if kernel == "stock" else "persistent")
 
-        self._measure(Case(f"the {kernel} kernel and no history", machine,
-                           then=lambda guest: records.append(history.record_of(guest))),
-                      n=history.REAL_BOOTS)
+        self._measure(dataclasses.replace(
+            self._first(kernel), then=lambda guest: records.append(history.record_of(guest))),
+            n=history.REAL_BOOTS)
         first, = self._measure(Case(f"the {kernel} kernel and a history in version 1", machine,
                                     proof, lambda guest: history.copy_out(guest, new),
                                     history.disks(built, history.write(records, old))), n=1)
@@ -202,8 +201,9 @@ class Bench:
         for n in range(self._options.repeats, max(MAX_REPEATS, self._options.repeats) + 1):
             boots, base = self._measure(case, self._without(kernel), n=n)
             until = Rise.of(boots, base, lambda boot: boot.until)
-            after = Rise.of(_passed(boots), base, lambda boot: boot.after)
-            if any(boot.has_passed for boot in boots) and max(until.error, after.error) < MAX_ERROR:
+            passed = [boot for boot in boots if boot.has_passed]
+            after = Rise.of(passed or boots, base, lambda boot: boot.after)
+            if passed and max(until.error, after.error) < MAX_ERROR:
                 break
 
         root = history.before_sorting_out(self._folder / f"{kernel}-new",
@@ -229,28 +229,18 @@ class Bench:
                 str(Rise.of(first, base, lambda boot: boot.after))),
         ]
 
-    def _with_setting(self, setting: settings.Setting, folder: Path) -> Case:
-        kernel = setting.kernel
-        root = shutil.copytree(self._folder / f"{kernel}-new", folder / "root")
-        disks = history.disks(meter.built(kernel, image.Setup()), setting.write(root),
-                              setting.write(folder / "initrd"))
-        return Case(f"the {kernel} kernel and {setting.title}",
-                    _machine(kernel, image.Setup(), setting.append),
-                    setting.proof + history.CHECKED, disks=disks)
-
-    def by_setting(self) -> list[Row]:
-        rows = []
+    def by_setting(self) -> Iterator[Row]:
+        """In a machine's first boot, for the check does not compare boots with other settings."""
         for number, setting in enumerate(settings.SETTINGS):
-            usual, base, cheaper = self._measure(
-                self._with_history(setting.kernel)[0], self._without(setting.kernel),
-                self._with_setting(setting, self._folder / f"setting-{number}"))
+            kernel, root = setting.kernel, setting.write(self._folder / f"setting-{number}")
+            usual, cheaper, base = self._measure(
+                self._first(kernel),
+                Case(f"the {kernel} kernel and {setting.title}",
+                     _machine(kernel, image.Setup(), setting.append, root, root), setting.proof),
+                self._without(kernel))
             until = Rise.of(usual, cheaper, lambda boot: boot.until, base)
-            after = Rise.of(_passed(usual), _passed(cheaper), lambda boot: boot.after, base)
-            rows.append(Row(f"{setting.kernel} kernel: saved by {setting.title}",
-                            f"until {until}; after {after}",
-                            f"{sum(boot.has_passed for boot in cheaper)} of {len(cheaper)} "
-                            "boots pass the check"))
-        return rows
+            after = Rise.of(usual, cheaper, lambda boot: boot.after, base)
+            yield Row(f"{kernel} kernel: saved by {setting.title}", f"until {until}; after {after}")
 
     def _count_tasks(self, case: Case) -> tuple[Counter[str], Counter[str]]:
         counts = self._folder / f"{case.title}.counts"
@@ -339,9 +329,9 @@ def run(options: Options) -> Iterator[Row]:
     """Each case takes minutes, so its rows are given as soon as they are known."""
     with qemu.scratch_folder() as folder:
         bench = Bench(dataclasses.replace(options, kvm=False), folder)
-        cases: dict[str, Callable[[], list[Row]]] = {
+        cases: dict[str, Callable[[], Iterable[Row]]] = {
             "patched": lambda: bench.defaults("patched"), "stock": lambda: bench.defaults("stock"),
-            "settings": bench.by_setting, "tasks": bench.by_task, "peers": bench.peers,
+            "tasks": bench.by_task, "settings": bench.by_setting, "peers": bench.peers,
             "kernel": bench.kernel}
         for name in CASES:
             if name in (options.cases or CASES):

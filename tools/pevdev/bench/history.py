@@ -21,13 +21,6 @@ REAL_BOOTS = 6
 DAY_NS = 86_400 * 10**9
 SORTED_OUT = f"ls /{STORE}/.pevd/*.times.tar"
 NOT_PASSED = "the verdict is no pass"
-CHECKED = f"""
-    test "$(ls /{STORE} | wc -l)" = {RECORDS}
-    (pevctl check --json || true) | jq -e '.baseline | length >= 10'
-    verdict=$(journalctl -b -o json PEVD_KIND=check + PEVD_KIND=regression |
-              jq -ers '.[0].PEVD_VERDICT')
-    test "$verdict" = pass || echo {NOT_PASSED}
-    """
 
 
 def record_of(guest: Metered) -> str:
@@ -66,14 +59,12 @@ def before_sorting_out(root: Path, copy: Path) -> Path:
     return copy
 
 
-def disks(built: image.Image, root: Path, initrd: Path | None = None) -> image.Image:
-    """With `root` laid over the disk and `initrd` over the initramfs, packed once for all boots."""
+def disks(built: image.Image, root: Path) -> image.Image:
+    """With `root` laid over the disk, which is packed once for all boots."""
     folder = root.with_suffix(".image")
     folder.mkdir()
     built.disk(root, folder)
-    packed = built.initrd(initrd, folder)
-    if not initrd:
-        (folder / "initrd.img").symlink_to(packed)
+    (folder / "initrd.img").symlink_to(built.initrd(None, folder))
     return image.Image(built.kernel, folder)
 
 
@@ -85,5 +76,9 @@ def proof(mode: str) -> str:
                                       (.events.cpu_clock | .samples > 0 and .lost == 0)'
         pevctl --json blame 0 | jq -e '[.phases[] | select(any(.owners[]; .critical)).name] |
                                        contains(["initrd", "userspace"])'
-        {CHECKED}
+        test "$(ls /{STORE} | wc -l)" = {RECORDS}
+        (pevctl check --json || true) | jq -e '.baseline | length >= 10'
+        verdict=$(journalctl -b -o json PEVD_KIND=check + PEVD_KIND=regression |
+                  jq -ers '.[0].PEVD_VERDICT')
+        test "$verdict" = pass || echo {NOT_PASSED}
         """
