@@ -56,6 +56,8 @@ def _measure(title: str, append: str, options: Options) -> Costs:
     with hits.bare_guest(f"loads with {title}", append, options, WITH_COMPILER) as guest:
         if append != OFF:
             hits.start_daemon(guest)
+        # In a guest's first second, a context switch can take 2% more than it does later.
+        guest.run("sleep 3")
         costs = {kind: guest.each(f"{LOOP} {kind} {{n}}", n) for kind, n in ROUNDS.items()}
         if append != COUNTS_ALONE:
             _copy_sources(guest)

@@ -11,6 +11,9 @@ from .meter import CPUTIME, WITHOUT_RECORD, Metered, Options
 from .table import Row
 
 IDLE_SECONDS = 120
+# A minute after the boot, pevd writes the history for the first time. Then it notices that all is
+# quiet.
+SETTLING_SECONDS = 75
 CALLS = 20
 SNAPSHOT = "busctl --quiet call org.pevd /org/pevd org.pevd.Manager1 Snapshot"
 TIMERS = f"{TRACING}/events/timer/hrtimer_expire_entry"
@@ -19,10 +22,10 @@ TIMERS = f"{TRACING}/events/timer/hrtimer_expire_entry"
 def _idle(guest: Metered, pid: int) -> Row:
     unwinder = guest.number(f"echo {meter.UNWINDER}")
     switches = f"grep ^voluntary_ctxt_switches /proc/{pid}/status /proc/{unwinder}/status"
-    # The pause lets it notice that all is quiet. The last loop proves that the clock would show.
+    # The last loop proves that the clock would show.
     idle, busy = guest.run(f"""
         echo hist:keys=common_pid,function.sym >{TIMERS}/trigger
-        sleep 12; {switches}; sleep {IDLE_SECONDS}; {switches}; cat {TIMERS}/hist
+        sleep {SETTLING_SECONDS}; {switches}; sleep {IDLE_SECONDS}; {switches}; cat {TIMERS}/hist
         echo ===; {meter.LOOP} getppid 1000000; cat {TIMERS}/hist
         echo '!hist:keys=common_pid,function.sym' >{TIMERS}/trigger""").split("===")
     counts = [int(n) for n in re.findall(r"switches:\s+(\d+)", idle)]
