@@ -147,7 +147,8 @@ def _boot(case: Case, options: Options) -> Boot:
         if until is None:
             raise DevError(f"{case.title}: the guest did not pause at the end of its boot")
         say(f"{case.title}: {until / 1e6:,.1f} M, and then {(guest.boot - until) / 1e6:,.1f} M")
-        has_passed = history.NOT_PASSED not in guest.run(case.proof or "true")
+        # A guest with no user space runs no script.
+        has_passed = not case.proof or history.NOT_PASSED not in guest.run(case.proof)
         return Boot(until, guest.boot - until, case.then(guest) or 0, has_passed)
 
 
