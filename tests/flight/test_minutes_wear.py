@@ -38,7 +38,9 @@ def test_a_busy_machine_writes_every_five_minutes_and_an_idle_one_under_1_mb_a_d
             done | uniq | xargs
             sleep 15m; before="$({WRITTEN}) $({WAKE_UPS})"
             sleep 8h; echo $before $({WRITTEN}) $({WAKE_UPS})
-            journalctl -b -q | tail -n +$((lines + 1)) | grep -i history || true
+            # An idle hour's summary may name pevd-history as its busiest unit.
+            journalctl -b -q | tail -n +$((lines + 1)) | grep -v ': Summary of ' |
+                grep -i history || true
             """, timeout=600).stdout.splitlines()
 
     times = [float(time) for time in busy.split()][1:]
