@@ -238,7 +238,10 @@ static bool answers_late(Walk *w, uint32_t n, const Inputs *in)
 	       g->nodes[last].slice.start > client->since.time;
 }
 
-/* A job that began on request did so for a task that was active just before, and has waited since. */
+/*
+ * A job that began on request did so for a task that was active just before, and has waited since.
+ * A kernel thread asks for no job, and what it did just before was for someone else.
+ */
 static void join_to_client(Walk *w, const Job *job)
 {
 	const Graph *g = w->g;
@@ -246,6 +249,9 @@ static void join_to_client(Walk *w, const Job *job)
 
 	for (size_t i = w->waiters.n, tries = 0; i > 0 && tries < 4; i--, tries++) {
 		uint32_t n = w->waiters.items[i - 1].woken;
+
+		if (n && graph_actor(g, n)->is_kernel)
+			continue;
 
 		for (int back = 0; n >= job->begin.node && back < 256; back++)
 			n = g->nodes[n].prev;

@@ -12,7 +12,7 @@ from recording import MS, REAL_RECORDS, record, save
 WAITS = REAL_RECORDS.parent / "waits"
 SECOND = 1000 * MS
 CASES = [(case, prefix) for case in slowboots.BOOTS for prefix in ["", "stock-"]
-         if not prefix or case.name in ("socket", "udev-helper")]
+         if not prefix or case.name in ("socket", "udev-helper", "polling")]
 
 
 @pytest.fixture
@@ -133,6 +133,15 @@ def test_the_path_goes_on_past_a_kernel_thread_that_had_slept_from_the_start(pev
     assert_unbroken(answer)
     assert "rcu_tasks_kthre" in {step["task"] for step in answer["steps"]}
     assert answer["unexplained_ns"] - answer["unrecorded_ns"] < 0.001 * answer["duration_ns"]
+
+
+def test_a_kernel_worker_is_not_taken_for_the_task_that_asked_for_a_job(why):
+    """It wrote pages back just before an automount began, and then ran modprobe for that mount."""
+    answer = why("stock-polling", "--limit", "0")
+    states = {step["state"] for step in answer["steps"] if step["cause"] is not None
+              and answer["causes"][step["cause"]]["name"] == "wb_workfn"}
+    assert "modprobe" in {step["task"] for step in answer["steps"]}
+    assert states <= {"runnable"}
 
 
 @pytest.mark.parametrize("name", ["start-timeout", "stop-timeout"])
