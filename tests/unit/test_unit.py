@@ -28,7 +28,9 @@ def run(build_dir, folder, program, *arguments):
 
 @pytest.mark.parametrize("program, name", CASES)
 def test_unit(build_dir, tmp_path, program, name):
-    assert f"OK ] {name}\n" in run(build_dir, tmp_path, program, name)
+    output = run(build_dir, tmp_path, program, name)
+    print(output)  # Some tests measure something, which -rP shows.
+    assert f"OK ] {name}\n" in output
 
 
 def test_a_ledger_from_a_real_boot_opens_whole(build_dir, tmp_path):
