@@ -28,6 +28,11 @@ def overlay(folder, budget, consumer_target, seconds=4):
     return write(folder, {"etc/pevd/pevd.conf": f"[Budget]\nUnit=slow.service {budget}"} | {
         f"etc/systemd/system/{name}": text for name, text in {
             "green.service": CONSUMER.format(""),
+            # The boot also waits for aside.service, which must not be the last to end.
+            "green.service.d/last.conf": """
+                [Service]
+                ExecStart=sh -c 'while systemctl is-active aside | grep -q activating; \
+                                 do sleep 1; done'""",
             "bless.service": CONSUMER.format("DefaultDependencies=no"),
             "slow.service": SLOW.format(seconds),
             "basic.target.d/test.conf": "[Unit]\nWants=bless.service",
