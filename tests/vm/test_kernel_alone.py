@@ -149,7 +149,7 @@ def test_short_bursts_are_sampled_and_a_long_one_does_not_get_their_time(skylake
 
         ends[1] = ends[0]
         start = time.thread_time()
-        child = os.posix_spawn("{PROGRAMS}/bench-loop", ["bench-loop", "nap", "10000"], {{}})
+        child = os.posix_spawn("{PROGRAMS}/bench-loop", ["bench-loop", "nap", "50000"], {{}})
         while not (ended := os.wait4(child, os.WNOHANG))[0]:
             sum(range(2000))
             time.sleep(0.0101)
