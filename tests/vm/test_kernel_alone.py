@@ -140,7 +140,10 @@ def test_the_log_of_waits_grows_to_its_limit_and_then_stops_and_counts_the_loss(
 
 
 def test_short_bursts_are_sampled_and_a_long_one_does_not_get_their_time(skylake):
-    """A child wakes for a few microseconds at a time. The scheduler's CPU times are the oracle."""
+    """
+    A child wakes for a few microseconds at a time. The scheduler's CPU times are the oracle.
+    The bursts vary: if all were alike to the instruction, the samples would fall in step with them.
+    """
     sampled, used = python(skylake, f"""
         import collections, time
         clock, size = event_id("cpu_clock"), 512 << 10
@@ -149,7 +152,7 @@ def test_short_bursts_are_sampled_and_a_long_one_does_not_get_their_time(skylake
 
         ends[1] = ends[0]
         start = time.thread_time()
-        child = os.posix_spawn("{PROGRAMS}/bench-loop", ["bench-loop", "nap", "50000"], {{}})
+        child = os.posix_spawn("{PROGRAMS}/bench-loop", ["bench-loop", "fidget", "20000"], {{}})
         while not (ended := os.wait4(child, os.WNOHANG))[0]:
             sum(range(2000))
             time.sleep(0.0101)

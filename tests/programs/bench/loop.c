@@ -8,6 +8,7 @@
  *   switch   a byte to a child and back, through pipes
  *   fork     a child that exits at once
  *   nap      a sleep, in which the CPU goes idle
+ *   fidget   the same, after a few microseconds of work whose length varies
  *   stack    sched_get_priority_min(), 16 frames deep, from each of STACKS stacks in turn
  */
 
@@ -21,6 +22,8 @@
 #define PAGES_AT_ONCE 1000
 /* With loop_stack(), main() and the frame of libc's that called it. */
 #define STEPS 13
+/* About 4,000 instructions, which keeps the work between two naps below 10,000. */
+#define MAX_TURNS 600
 
 static int loop_syscall(long number, long n)
 {
@@ -93,6 +96,17 @@ static int loop_nap(long n)
 	return 0;
 }
 
+static int loop_fidget(long n)
+{
+	while (n-- > 0) {
+		for (volatile long turns = random() % MAX_TURNS; turns > 0; turns--)
+			;
+		usleep(100);
+	}
+
+	return 0;
+}
+
 /* libc's syscall() has no frame pointer, so a sample without a copy of the stack would end there. */
 static inline __attribute__((always_inline)) void call(long number)
 {
@@ -147,6 +161,8 @@ int main(int argc, char *argv[])
 		return loop_fork(n);
 	if (strcmp(argv[1], "nap") == 0)
 		return loop_nap(n);
+	if (strcmp(argv[1], "fidget") == 0)
+		return loop_fidget(n);
 	if (strcmp(argv[1], "stack") == 0 && argc > 3)
 		return loop_stack(n, strtol(argv[3], NULL, 10));
 
