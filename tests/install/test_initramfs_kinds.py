@@ -109,11 +109,12 @@ def test_the_system_boots_with_a_broken_daemon_in_the_initramfs(boot, tmp_path, 
 def test_hung_programs_cost_a_boot_less_than_100_ms(boot, tmp_path, initramfs):
     """
     Against a boot without them. Time is in instructions, so the host's load plays little part.
-    Without idle=poll the clock would leap while the guest waits for its disk.
+    Without idle=poll the clock would leap while the guest waits for its disk. There is no fsck,
+    for it races with udev: when udev finds the disk locked, it tries again over a second later.
     """
     def marks(folder):
         with boot(initramfs=initramfs, cpus=1, icount=True, initrd_overlay=folder,
-                  overlay=tmp_path / "root", append="idle=poll") as guest:
+                  overlay=tmp_path / "root", append="idle=poll fsck.mode=skip") as guest:
             assert failed_units(guest) == []
             return [int(usec) / 1000 for usec in guest.run(
                 "systemctl show -P UserspaceTimestampMonotonic,FinishTimestampMonotonic"
