@@ -41,7 +41,7 @@ TEST = [
     "fakeroot", "python3-protobuf", "systemd-journal-remote", "time", "valgrind", "zsh",
 ]
 # Unpacked into the cache, because installing them would start servers.
-TEST_SERVERS = ["prometheus", "prometheus-node-exporter"]
+TEST_SERVERS = ["prometheus", "prometheus-node-exporter", *([] if _ON_12 else ["promtool"])]
 PERFETTO_TEST = ["nodejs"]
 EFI_TEST = ["ovmf", "systemd-boot-efi"]
 INSTALL_TEST = ["lintian"]
