@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import channel, proc, qemu, splats
+from . import channel, proc, qemu, qmp, splats, stuck
 from .image import Image
 from .ui import DevError, say, tail
 
@@ -61,10 +61,12 @@ class Result:
 
 
 class Guest:
-    def __init__(self, machine: qemu.Machine, link: socket.socket, scratch: Path) -> None:
+    def __init__(self, machine: qemu.Machine, link: socket.socket, monitor: qmp.Client,
+                 scratch: Path) -> None:
         self.kernel = machine.kernel
         self.slowness = machine.slowness
         self.alive = True
+        self.monitor = monitor
         self._channel = channel.Channel(link)
         self._scratch = scratch
 
@@ -102,14 +104,14 @@ class Guest:
             return status
         self._send(channel.KILL)
         if self._wait(sinks, ANSWER_SECONDS * self.slowness) is None:
-            raise self._lost("the guest hangs")
+            raise self._hung("the guest hangs")
         raise self._error(f"the script did not finish in {timeout:g} s")
 
     def wait_for_agent(self) -> None:
         """It also answers in a boot that hangs."""
         seconds = BOOT_SECONDS * self.slowness
         if not self._receive(time.monotonic() + seconds):
-            raise self._lost(f"the guest did not boot in {seconds} s")
+            raise self._hung(f"the guest did not boot in {seconds} s")
 
     def wait_for_boot(self) -> None:
         self.wait_for_agent()
@@ -127,7 +129,7 @@ class Guest:
         with suppress(GuestStopped):
             while self._receive(deadline):
                 pass
-            raise self._lost("the guest did not stop")
+            raise self._hung("the guest did not stop")
 
     def stop_by(self, script: str) -> None:
         """Run a script that makes it do so, now or soon."""
@@ -156,7 +158,7 @@ class Guest:
                 self._send(channel.PING)
                 message = self._receive(time.monotonic() + ANSWER_SECONDS * self.slowness)
             if not message:
-                raise self._lost("the guest hangs")
+                raise self._hung("the guest hangs")
             kind, body = message
             if kind == channel.EXIT:
                 return int(body)
@@ -169,7 +171,7 @@ class Guest:
         try:
             self._channel.send(kind, body, ANSWER_SECONDS * self.slowness)
         except TimeoutError:
-            raise self._lost("the guest hangs") from None
+            raise self._hung("the guest hangs") from None
         except ConnectionError:
             raise self._stopped() from None
 
@@ -185,6 +187,16 @@ class Guest:
         panicked = "Kernel panic" in self.console()
         return self._lost("the guest's kernel panicked" if panicked else "the guest stopped",
                           GuestStopped)
+
+    def _hung(self, why: str) -> GuestError:
+        try:
+            cpus = stuck.cpus(self.monitor.ask)
+        except DevError as error:
+            return self._lost(f"{why}, and {error}")
+        where = "".join(f"\n{cpu}" for cpu in cpus)
+        if any(cpu.in_stale_trap for cpu in cpus) and not splats.first(self.console()):
+            return self._lost(f"{why}: {EMULATOR_FAULT}{where}", EmulatorFault)
+        return self._lost(why + where)
 
     def _lost(self, why: str, kind: type[GuestError] = GuestError) -> GuestError:
         self.alive = False
@@ -219,19 +231,25 @@ def boot(machine: qemu.Machine, image: Image,
 def boot_once(machine: qemu.Machine, image: Image,
               wait: Callable[[Guest], None]) -> Iterator[Guest]:
     ours, theirs = socket.socketpair()
-    with ours, theirs, qemu.scratch_folder() as scratch, open(scratch / "qemu.log", "w") as log:
+    our_monitor, their_monitor = socket.socketpair()
+    with (ours, theirs, our_monitor, their_monitor, qemu.scratch_folder() as scratch,
+          open(scratch / "qemu.log", "w") as log):
         command = qemu.command(machine, image, scratch, [
             "-chardev", f"file,id=console,path={qemu.escape(scratch / 'console.log')}",
             "-serial", "chardev:console",
             "-chardev", f"socket,id=agent,fd={theirs.fileno()}",
             "-device", f"virtio-serial-{machine.board.virtio},max_ports=2",
             "-device", "virtserialport,chardev=agent,name=dev-agent",
+            "-chardev", f"socket,id=qmp,fd={their_monitor.fileno()}",
+            "-mon", "chardev=qmp,mode=control",
         ], ["systemd.getty_auto=no", "systemd.wants=dev-agent.service"])
         with subprocess.Popen(command, env=proc.environment(), stdin=subprocess.DEVNULL,
-                              stdout=log, stderr=log, pass_fds=[theirs.fileno()]) as process:
+                              stdout=log, stderr=log,
+                              pass_fds=[theirs.fileno(), their_monitor.fileno()]) as process:
             try:
                 theirs.close()
-                guest = Guest(machine, ours, scratch)
+                their_monitor.close()
+                guest = Guest(machine, ours, qmp.Client(our_monitor), scratch)
                 wait(guest)
                 if machine.share and guest.alive:
                     guest.run("systemctl start mnt-share.mount")

@@ -3,19 +3,15 @@
 
 import dataclasses
 import functools
-import json
 import shlex
-import socket
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from .. import guest, image, qemu
+from .. import guest, image, qemu, qmp
 from ..ui import DevError, say
 from .table import Figure
 
@@ -57,32 +53,12 @@ class Options:
 
 
 class Monitor:
-    """QEMU's machine protocol."""
+    """QEMU's count of a guest's instructions."""
 
-    def __init__(self, path: Path, on_pause: Callable[[], object]) -> None:
+    def __init__(self, client: qmp.Client, on_pause: Callable[[], object]) -> None:
+        self._call = client.call
         self._on_pause = on_pause
-        self._socket = socket.socket(socket.AF_UNIX)
-        deadline = time.monotonic() + guest.ANSWER_SECONDS
-        while self._socket.connect_ex(str(path)):
-            if time.monotonic() > deadline:
-                raise DevError("QEMU's monitor did not appear")
-            time.sleep(0.1)
-        self._lines = self._socket.makefile()
-        self._call("qmp_capabilities")
         self.at_finish: int | None = None  # The instructions until the guest paused itself.
-
-    def close(self) -> None:
-        self._lines.close()
-        self._socket.close()
-
-    def _call(self, command: str) -> Any:
-        self._socket.sendall(json.dumps({"execute": command}).encode())
-        for reply in map(json.loads, self._lines):
-            if "error" in reply:
-                raise DevError(f"QEMU refused {command}: {reply['error']['desc']}")
-            if "return" in reply:
-                return reply["return"]
-        raise DevError("the guest stopped")
 
     def instructions(self) -> int:
         """All that the guest has executed since power-on. Time spent halted is not in it."""
@@ -159,17 +135,15 @@ def boot(title: str, machine: qemu.Machine, options: Options,
          on_idle: Callable[[], object] = lambda: None) -> Iterator[Metered]:
     say(f"measuring {title}")
     with ExitStack() as stack:
-        path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "monitor")
         # Unlike ./dev vm --icount, an idle guest waits. Else its clock would race ahead whenever it
         # waits for the host, and run timers by the thousand.
-        counting = ["-icount", "shift=0,sleep=on", "-qmp", f"unix:{path},server=on,wait=off"]
+        counting = ["-icount", "shift=0,sleep=on"]
         monitor, booted = None, 0
 
         def wait(running: guest.Guest) -> None:
             nonlocal monitor, booted
             if not options.kvm:
-                monitor = Monitor(path, on_pause)
-                stack.callback(monitor.close)
+                monitor = Monitor(running.monitor, on_pause)
             if not monitor or BARE in machine.append:
                 running.wait_for_boot()
                 return
