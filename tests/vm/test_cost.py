@@ -8,15 +8,20 @@ from pevdev.bench.meter import OFF, Options
 
 pytestmark = pytest.mark.background
 
-OPTIONS = Options(repeats=3)
+
+@pytest.fixture(scope="module")
+def options(pytestconfig):
+    """For a debug build, the ordinary build of the same Linux is measured."""
+    is_latest = pytestconfig.getoption("kernel").startswith("latest")
+    return Options(repeats=3, kernel="latest" if is_latest else "patched")
 
 
 @pytest.fixture(scope="module")
-def added(in_view):
+def added(in_view, options):
     def measure():
-        with hits.bare_guest("the plain loops", OFF, OPTIONS) as guest:
+        with hits.bare_guest("the plain loops", OFF, options) as guest:
             plain = hits.loops(guest)
-        return hits.added(OPTIONS, plain)
+        return hits.added(options, plain)
 
     return in_view(measure)
 
@@ -28,8 +33,8 @@ def test_a_hit_adds_few_instructions(added, kind, limit):
     assert 0 < added[kind].median <= limit
 
 
-def test_a_sample_is_drained_in_few_instructions():
-    with hits.bare_guest("draining", f"{hits.SAMPLING} {hits.NO_COPIES}", OPTIONS) as guest:
+def test_a_sample_is_drained_in_few_instructions(options):
+    with hits.bare_guest("draining", f"{hits.SAMPLING} {hits.NO_COPIES}", options) as guest:
         each = hits.drain(guest)
 
     print(f"a sample: {each.text()}")

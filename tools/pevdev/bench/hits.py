@@ -40,7 +40,8 @@ Costs = dict[str, Figure]
 @contextmanager
 def bare_guest(title: str, append: str, options: Options,
                setup: image.Setup = image.Setup()) -> Iterator[Metered]:
-    machine = qemu.Machine(setup=setup, cpus=1, append=f"{meter.BARE} {append}")
+    machine = qemu.Machine(kernel=options.kernel, setup=setup, cpus=1,
+                           append=f"{meter.BARE} {append}")
     with meter.boot(title, machine, options) as guest:
         yield guest
 

@@ -45,6 +45,7 @@ class Options:
     jobs: int = 1
     kvm: bool = False
     cases: Sequence[str] = ()  # Of the part `boots`. None means all.
+    kernel: str = "patched"  # Of the bare guests.
 
     def map(self, work: Sequence[Callable[[], T]]) -> list[T]:
         """A guest that counts instructions has one thread, and does not mind a busy host."""
