@@ -25,6 +25,11 @@ TOUCHED = {name.decode() for patch in PATCHES
            for name in re.findall(rb"(?m)^\+\+\+ b/(?!kernel/events/|tools/)(\S+)\.c$", patch.diff)}
 # idle.c is compiled as part of build_policy.c.
 OBJECTS = sorted(f"{name}.o" for name in TOUCHED - {"kernel/sched/idle"} | {"mm/oom_kill"})
+# These compile only with options that not every kind of kernel can have.
+OPTIONAL = ("kernel/crash_core", "arch/x86/kernel/callthunks")
+FOR_OPTIONAL = "".join(f"CONFIG_{name}=y\n" for name in [
+    "KEXEC", "CRASH_DUMP", "CPU_MITIGATIONS", "MITIGATION_RETPOLINE", "MITIGATION_RETHUNK",
+    "MITIGATION_CALL_DEPTH_TRACKING"])
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +57,7 @@ def configured(tree, applied, state):
 
     tree.check_out(applied)
     build = Build(tree, tree.path.parent / f"build-{state}")
-    build.configure(f"{CONFIG}{setting}\n")
+    build.configure(f"{CONFIG}{FOR_OPTIONAL}{setting}\n")
     return build
 
 
@@ -119,7 +124,7 @@ def test_the_series_compiles_in_another_kind_of_kernel(tree, patches, variant):
     build.configure(f"{CONFIG}CONFIG_{OPTION}=y\n{options}")
 
     defined, needed = compile_objects(
-        build, [name for name in OBJECTS if not name.startswith(absent_files)])
+        build, [name for name in OBJECTS if not name.startswith(absent_files + OPTIONAL)])
     assert "perf_persistent_init" in defined
     assert [name for name in needed
             if re.match(f"pev_|_*perf_persistent_|{absent_symbols}", name)] == []
