@@ -6,7 +6,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -233,6 +233,7 @@ def boot_once(machine: qemu.Machine, image: Image,
     ours, theirs = socket.socketpair()
     our_monitor, their_monitor = socket.socketpair()
     with (ours, theirs, our_monitor, their_monitor, qemu.scratch_folder() as scratch,
+          closing(qmp.Client(our_monitor, ANSWER_SECONDS)) as monitor,
           open(scratch / "qemu.log", "w") as log):
         command = qemu.command(machine, image, scratch, [
             "-chardev", f"file,id=console,path={qemu.escape(scratch / 'console.log')}",
@@ -249,7 +250,7 @@ def boot_once(machine: qemu.Machine, image: Image,
             try:
                 theirs.close()
                 their_monitor.close()
-                guest = Guest(machine, ours, qmp.Client(our_monitor), scratch)
+                guest = Guest(machine, ours, monitor, scratch)
                 wait(guest)
                 if machine.share and guest.alive:
                     guest.run("systemctl start mnt-share.mount")

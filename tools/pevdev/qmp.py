@@ -7,17 +7,18 @@ from typing import Any
 
 from .ui import DevError
 
-ANSWER_SECONDS = 60
-
 
 class Client:
     """It says nothing until it is first used, and until then QEMU sends it no events."""
 
-    def __init__(self, link: socket.socket) -> None:
-        link.settimeout(ANSWER_SECONDS)
+    def __init__(self, link: socket.socket, answer_seconds: float) -> None:
+        link.settimeout(answer_seconds)
         self._link = link
-        self._unread = b""
+        self._replies = link.makefile("rb")
         self._greeted = False
+
+    def close(self) -> None:
+        self._replies.close()
 
     def call(self, command: str, arguments: dict[str, object] | None = None) -> Any:
         if not self._greeted:
@@ -39,9 +40,6 @@ class Client:
         return str(self.call("human-monitor-command", {"command-line": line, "cpu-index": cpu}))
 
     def _receive(self) -> dict[str, Any]:
-        while b"\n" not in self._unread:
-            if not (more := self._link.recv(1 << 16)):
-                raise ConnectionError("the guest stopped")
-            self._unread += more
-        line, _, self._unread = self._unread.partition(b"\n")
+        if not (line := self._replies.readline()).endswith(b"\n"):
+            raise ConnectionError("the guest stopped")
         return dict(json.loads(line))
