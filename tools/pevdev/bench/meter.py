@@ -7,7 +7,7 @@ import shlex
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -135,30 +135,28 @@ def boot(title: str, machine: qemu.Machine, options: Options,
          on_pause: Callable[[], object] = lambda: None,
          on_idle: Callable[[], object] = lambda: None) -> Iterator[Metered]:
     say(f"measuring {title}")
-    with ExitStack() as stack:
-        # Unlike ./dev vm --icount, an idle guest waits. Else its clock would race ahead whenever it
-        # waits for the host, and run timers by the thousand.
-        counting = ["-icount", "shift=0,sleep=on"]
-        monitor, booted = None, 0
+    # Unlike ./dev vm --icount, an idle guest waits. Else its clock would race ahead whenever it
+    # waits for the host, and run timers by the thousand.
+    counting = ["-icount", "shift=0,sleep=on"]
+    monitor, booted = None, 0
 
-        def wait(running: guest.Guest) -> None:
-            nonlocal monitor, booted
-            if not options.kvm:
-                monitor = Monitor(running.monitor, on_pause)
-            if not monitor or BARE in machine.append:
-                running.wait_for_boot()
-                return
-            booted = monitor.instructions_once_quiet()
-            on_idle()
-            if KERNEL_ALONE not in machine.append:
-                state = running.run("systemctl is-system-running", check=False).stdout.strip()
-                if state != "running":
-                    failed = running.run("systemctl status --failed", check=False).stdout
-                    raise DevError(f"{title}: the guest fell idle while it was {state}\n{failed}")
+    def wait(running: guest.Guest) -> None:
+        nonlocal monitor, booted
+        if not options.kvm:
+            monitor = Monitor(running.monitor, on_pause)
+        if not monitor or BARE in machine.append:
+            running.wait_for_boot()
+            return
+        booted = monitor.instructions_once_quiet()
+        on_idle()
+        if KERNEL_ALONE not in machine.append:
+            state = running.run("systemctl is-system-running", check=False).stdout.strip()
+            if state != "running":
+                failed = running.run("systemctl status --failed", check=False).stdout
+                raise DevError(f"{title}: the guest fell idle while it was {state}\n{failed}")
 
-        machine = dataclasses.replace(
-            machine, kvm=options.kvm, append=f"nokaslr norandmaps {machine.append}",
-            qemu_args=[*machine.qemu_args, *([] if options.kvm else counting)])
-        running = stack.enter_context(
-            guest.boot(machine, disks or built(machine.kernel, machine.setup), wait))
+    machine = dataclasses.replace(
+        machine, kvm=options.kvm, append=f"nokaslr norandmaps {machine.append}",
+        qemu_args=[*machine.qemu_args, *([] if options.kvm else counting)])
+    with guest.boot(machine, disks or built(machine.kernel, machine.setup), wait) as running:
         yield Metered(running, monitor, booted, options.repeats)
