@@ -108,9 +108,9 @@ def test_the_system_boots_with_a_broken_daemon_in_the_initramfs(boot, tmp_path, 
 @pytest.mark.parametrize("initramfs", ["dracut", "dracut-no-systemd", "initramfs-tools"])
 def test_hung_programs_cost_a_boot_less_than_100_ms(boot, tmp_path, initramfs):
     """
-    Against a boot without them. Time is in instructions, so the host's load plays little part.
-    Without idle=poll the clock would leap while the guest waits for its disk. There is no fsck,
-    for it races with udev: when udev finds the disk locked, it tries again over a second later.
+    Against a boot without them, with time counted in instructions. Two such boots still differ
+    by tens of milliseconds. Without idle=poll the clock would leap while the guest waits for its
+    disk. There is no fsck, because udevd sometimes waits over a second for a timer after it.
     """
     def marks(folder):
         with boot(initramfs=initramfs, cpus=1, icount=True, initrd_overlay=folder,
