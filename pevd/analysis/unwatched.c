@@ -37,8 +37,10 @@ void unwatched_add_boot(Arena *arena, UnwatchedList *list, const Boot *boot, boo
 {
 	FOR_EACH(event, boot->events) {
 		int64_t length = length_of(event, boot_end_time(boot));
-		/* A BPF program counts on while the samples have a gap. */
-		bool counts_on = streq(event->source ?: "", "bpf") && known(event->samples);
+		const char *source = event->source ?: "";
+		/* These count on while the samples have a gap. */
+		bool counts_on = (streq(source, "bpf") || streq(source, "persistent")) &&
+				 known(event->samples);
 
 		if (length > 0)
 			unwatched_add(arena, list,

@@ -239,15 +239,17 @@ static int print_events(json_object *events)
 	return grid_print(&grid);
 }
 
-/* Hardware events, and those that pevd runs itself. */
+/* Hardware events, those that pevd runs itself, and any other that has a gap. */
 static int print_late_events(json_object *events)
 {
 	CLEANUP(grid_clear)
 	Grid grid = { .n_columns = 6, .left_aligned = 1 << 0 | 1 << 1 | 1 << 5 };
 
 	json_object_object_foreach(events, name, event) {
-		if (streq(json_string(event, "source"), "persistent") &&
-		    !json_number(event, "since_ns"))
+		bool is_persistent = streq(json_string(event, "source"), "persistent");
+		bool has_gaps = json_number(event, "gap_count") > 0;
+
+		if (is_persistent && !has_gaps && !json_number(event, "since_ns"))
 			continue;
 		if (grid.cells.size == 0) {
 			putchar('\n');
@@ -259,12 +261,16 @@ static int print_late_events(json_object *events)
 		grid_add_amount(&grid, json_number(event, "since_ns"), true);
 		grid_add(&grid, "%s",
 			 json_get(event, "gap_count") ? json_string(event, "gap_count") : "?");
-		if (json_number(event, "gap_count") > 0)
+		if (has_gaps)
 			grid_add_amount(&grid, json_number(event, "gap_ns"), true);
 		else
 			grid_add(&grid, "-");
-		grid_add(&grid, "%s",
-			 json_get(event, "fallback") ? json_string(event, "fallback") : "-");
+		if (is_persistent && has_gaps)
+			grid_add(&grid, "nohz_full CPUs are counted, but not sampled");
+		else
+			grid_add(&grid, "%s",
+				 json_get(event, "fallback") ? json_string(event, "fallback") :
+							       "-");
 	}
 
 	return grid_print(&grid);

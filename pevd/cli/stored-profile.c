@@ -67,11 +67,27 @@ static bool lacks_unit(const Boot *boot, const Query *query)
 	return boot->units.n > 0;
 }
 
+static void explain_gaps(const BootEvent *event, const Query *query, Explanation *e)
+{
+	/* A CPU stays isolated after the record is made, and so in a dead boot's last seconds. */
+	bool is_for_good = streq(event->source ?: "", "persistent");
+	Unsampled unsampled = {};
+
+	FOR_EACH(gap, event->gaps)
+		unsampled_add(&unsampled, query, gap->cpu, MAX(gap->start, 0),
+			      is_for_good ? INT64_MAX : MAX(gap->end, 0));
+
+	explanation_of_gaps(e, query, &unsampled);
+}
+
 static int explain(const Boot *boot, const Profile *profile, const Query *query, json_object *notes)
 {
+	const BootEvent *event = boot_event(boot, query->event_name);
 	CLEANUP(explanation_clear) Explanation e = {};
 
 	explanation_of_query(&e, query, profile);
+	if (event)
+		explain_gaps(event, query, &e);
 	if (e.text.error)
 		return log_oom();
 	if (e.unit_is_unseen && !is_glob(query->unit) && lacks_unit(boot, query))

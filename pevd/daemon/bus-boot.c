@@ -35,6 +35,29 @@ static void describe_soft_reboot(const SoftSpan *span, BootFacts *facts)
 	facts->n_ended = span->end == UINT64_MAX ? PHASE_USERSPACE : PHASE_RUNTIME;
 }
 
+/* From the first to the last of those that began during the boot. */
+static int describe_gaps(const Sources *sources, const PmuEvent *clock, BootFacts *facts)
+{
+	CLEANUP(buffer_clear) Buffer gaps = {};
+	uint64_t end = facts->n_ended < N_BOOT_PHASES ?
+			       UINT64_MAX :
+			       facts->phase_end[PHASE_USERSPACE] - facts->clock_offset;
+
+	sources_read_gaps(sources, clock, &gaps);
+	for (size_t i = 0; i < gaps.size / sizeof(Gap); i++) {
+		const Gap *gap = (const Gap *)gaps.data + i;
+
+		if (gap->start >= end)
+			continue;
+
+		facts->gaps_start = facts->gaps_end ? MIN(facts->gaps_start, gap->start) :
+						      gap->start;
+		facts->gaps_end = MAX(facts->gaps_end, gap->end);
+	}
+
+	return gaps.error;
+}
+
 static void put_request(const void *userdata, Buffer *out)
 {
 	const BusObject *o = userdata;
@@ -56,6 +79,8 @@ static void put_request(const void *userdata, Buffer *out)
 	memcpy(facts.phase_end, status->phase_end, sizeof(facts.phase_end));
 	if (state->soft_reboot.number > 0)
 		describe_soft_reboot(&state->soft_reboot, &facts);
+	if (facts.has_clock)
+		out->error = out->error ?: describe_gaps(o->core->sources, clock, &facts);
 	buffer_put(out, &facts, sizeof(facts));
 	timeline_encode(&state->timeline, out);
 	put_hits(o, out);

@@ -220,6 +220,22 @@ static bool has_cgroup(const State *state, const Query *query)
 	return false;
 }
 
+static void explain_gaps(const Sources *sources, const PmuEvent *event, const Query *query,
+			 Explanation *e)
+{
+	CLEANUP(buffer_clear) Buffer gaps = {};
+	Unsampled unsampled = {};
+
+	sources_read_gaps(sources, event, &gaps);
+	for (size_t i = 0; i < gaps.size / sizeof(Gap); i++) {
+		const Gap *gap = (const Gap *)gaps.data + i;
+
+		unsampled_add(&unsampled, query, gap->cpu, gap->start, gap->end);
+	}
+
+	explanation_of_gaps(e, query, &unsampled);
+}
+
 static void explain(const BusObject *o, const PmuEvent *event, const Query *query, Explanation *e)
 {
 	const State *state = o->core->collector->state;
@@ -237,6 +253,8 @@ static void explain(const BusObject *o, const PmuEvent *event, const Query *quer
 
 	if (e->is_empty && query->cpu >= 0 && is_offline(query->cpu))
 		explanation_add(e, "CPU %" PRId32 " is offline.", query->cpu);
+	if (event)
+		explain_gaps(o->core->sources, event, query, e);
 	if (!event && state->off_cpu.until != 0 &&
 	    state->off_cpu.until < start_of(o->core->sources, query->phases.last + 1))
 		explanation_add(

@@ -288,6 +288,11 @@ uint64_t flight_reach(const Flight *f, const FlightArea *area)
 	return area->records.n > 0 ? area->records.items[0]->time : f->end;
 }
 
+bool flight_is_isolated(const Flight *f, const FlightLane *lane)
+{
+	return lane->clock.records.n == 0 && strstr(f->cmdline, "nohz");
+}
+
 const FlightEvent *flight_tracepoint(const Flight *f, const char *name, const char *tracepoint)
 {
 	FOR_EACH(event, f->events) {

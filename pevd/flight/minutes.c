@@ -51,7 +51,12 @@ static int add_event(const Flight *f, const PmuEvent *from, uint32_t flags, Hist
 	position = history_chunk_add_event(c, &event);
 
 	for (uint32_t slice = 0; position >= 0 && slice < c->slices.n; slice++) {
+		const HistorySlice *time = &c->slices.items[slice];
 		HistoryCount count = { slice, .event = position };
+
+		FOR_EACH(lane, f->lanes)
+			if (streq(from->name, PMU_CLOCK_EVENT) && flight_is_isolated(f, lane))
+				count.tally.unwatched += time->end - time->start;
 
 		while (count.tally.per_cpu.n < f->kernel->n_cpus && !c->arena.error)
 			list_add(&c->arena, &count.tally.per_cpu, 0);

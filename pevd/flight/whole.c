@@ -137,6 +137,11 @@ static void add_event(const Replay *r, const FlightEvent *from, Boot *boot)
 		FOR_EACH(phase, boot->phases)
 			event.counts[phase->phase] = counts_in(f, from, phase->phase, arena);
 
+	FOR_EACH(lane, f->lanes)
+		if (streq(event.name, PMU_CLOCK_EVENT) && from->is.sample_type &&
+		    flight_is_isolated(f, lane))
+			list_add(arena, &event.gaps, { lane->cpu, 0, MAX(time_of(f, f->end), 0) });
+
 	if (pmu_event_is_recorded(&from->is)) {
 		event.samples = 0;
 		FOR_EACH(hit, boot->recorded)
@@ -179,8 +184,9 @@ static void add_initcalls(Replay *r, Boot *boot)
 		if (streq(query->event_name, PMU_CLOCK_EVENT))
 			clock_since = 0;
 	FOR_EACH(lane, f->lanes)
-		clock_since = MAX(clock_since,
-				  lane->clock.damaged ? UINT64_MAX : flight_reach(f, &lane->clock));
+		clock_since = MAX(clock_since, lane->clock.damaged || flight_is_isolated(f, lane) ?
+						       UINT64_MAX :
+						       flight_reach(f, &lane->clock));
 
 	for (uint32_t i = 0; i < timeline_n_initcalls(&r->timeline); i++) {
 		const Initcall *from = timeline_initcall(&r->timeline, i);

@@ -13,6 +13,7 @@ typedef struct BootFacts {
 	int64_t clock_offset; /* as in a timeline */
 	uint32_t n_ended; /* phases */
 	uint32_t has_clock; /* so an initcall's `running` is known */
+	uint64_t gaps_start, gaps_end; /* but not within these, by CLOCK_BOOTTIME */
 	SoftSpan soft_reboot; /* if there has been one, the request is about that */
 } BootFacts;
 

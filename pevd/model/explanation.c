@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "model/format.h"
+
 /* What each of the query's filters finds by itself. */
 typedef struct Survey {
 	bool selected, event, unit, any_unit_folded;
@@ -120,4 +122,28 @@ void explanation_of_query(Explanation *e, const Query *q, const Profile *p)
 			!q->unit[0] ? "CPU" :
 			q->cpu < 0  ? "unit" :
 				      "unit or CPU");
+}
+
+void unsampled_add(Unsampled *u, const Query *q, uint32_t cpu, uint64_t start, uint64_t end)
+{
+	start = MAX(start, q->from_ns);
+	end = MIN(end, q->to_ns);
+	if (end <= start || (q->cpu >= 0 && cpu != (uint32_t)q->cpu))
+		return;
+
+	u->has_more_cpus |= u->time > 0 && cpu != u->cpu;
+	u->cpu = cpu;
+	u->time += MIN(end - start, UINT64_MAX - u->time);
+}
+
+void explanation_of_gaps(Explanation *e, const Query *q, const Unsampled *u)
+{
+	char time[AMOUNT_SIZE];
+
+	if (u->has_more_cpus)
+		explanation_add(e, "%s was not sampled for %s, added up over several CPUs.",
+				q->event_name, format_ns(time, u->time));
+	else if (u->time > 0)
+		explanation_add(e, "%s was not sampled for %s on CPU %" PRIu32 ".", q->event_name,
+				format_ns(time, u->time), u->cpu);
 }

@@ -51,6 +51,15 @@ static void add_summary(Collector *c)
 						      UNKNOWN });
 }
 
+/* Which CPU it ran on is not known. */
+static bool was_sampled(const Collector *c, const Initcall *call)
+{
+	return c->facts.has_clock && (c->facts.gaps_end == 0 ||
+				      boottime_of(c, call->start) > (int64_t)c->facts.gaps_end ||
+				      (call->state == INITCALL_RETURNED &&
+				       boottime_of(c, call->end) < (int64_t)c->facts.gaps_start));
+}
+
 static int add_initcall(Collector *c, const Initcall *from)
 {
 	const struct ObjectKey object = profile_object(c->profile, from->object)->key;
@@ -64,7 +73,7 @@ static int add_initcall(Collector *c, const Initcall *from)
 
 	call.name = arena_copy(arena, pool_get(c->namer->names, id));
 	call.times.start = boottime_of(c, from->start);
-	if (c->facts.has_clock)
+	if (was_sampled(c, from))
 		call.times.running = (int64_t)from->running;
 	if (from->state == INITCALL_RETURNED) {
 		call.times.duration = (int64_t)(from->end - from->start);

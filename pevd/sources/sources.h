@@ -58,7 +58,7 @@ int sources_read_counts(Sources *s, const PmuEvent *event, PmuCount *total);
 int sources_read_shares(const Sources *s, const PmuEvent *event, PmuShares *total);
 /* When it began, by CLOCK_BOOTTIME; 0 is perf init. */
 uint64_t sources_since(const Sources *s, const PmuEvent *event);
-/* As own_read_gaps(). */
+/* As own_read_gaps(). The kernel's events have gaps only in their samples, on isolated CPUs. */
 GapTotal sources_read_gaps(const Sources *s, const PmuEvent *event, Buffer *out);
 /* Whether it began only after these phases, so that it has no count in them. */
 bool sources_began_after(const Sources *s, const PmuEvent *event, PhaseRange phases);

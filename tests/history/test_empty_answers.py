@@ -2,10 +2,11 @@
 """An empty or short answer from a record keeps its form and its exit status, and says why."""
 
 import json
+import re
 
 import pytest
 
-from recording import function, profile, record, save
+from recording import MS, function, profile, record, save
 
 
 def ask(pevctl, *words):
@@ -54,6 +55,24 @@ def test_a_unit_that_the_boot_did_not_have_is_an_error(pevctl, home, name, full)
     assert f"no unit called {full};" in pevctl.error(
         "profile", "-b", save(home / "boot", record()), "--unit", name, "-o", "old")
     assert (home / "old").read_text() == "old"
+
+
+@pytest.mark.parametrize("options, lacking", [
+    ("--phase initrd", "300.000 ms on CPU 1"),
+    ("--phase userspace --cpu 0", "50.000 ms on CPU 0"),
+    ("--phase userspace", "250.000 ms, added up over several CPUs"),
+    ("--cpu 1", "500.000 ms on CPU 1"),
+    ("--phase kernel", None),
+    ("--phase initrd --cpu 0", None)])
+@pytest.mark.parametrize("command", ["top", "profile"])
+def test_as_much_of_the_gaps_as_was_asked_about_is_stated(pevctl, home, command, options, lacking):
+    boot = record()
+    switch_root, end = (phase["counted_until_ns"] for phase in boot["phases"][1:])
+    boot["events"]["cpu_clock"] |= {"source": "perf", "gaps": [
+        [1, switch_root - 300 * MS, switch_root + 200 * MS], [0, end - 50 * MS, end + 900 * MS]]}
+    said = pevctl.run(command, "-b", save(home / "boot", boot), *options.split()).stderr
+
+    assert re.findall(r"cpu_clock was not sampled for (.*)\.\n", said) == [lacking] * bool(lacking)
 
 
 def test_what_a_filter_cannot_find_since_it_was_folded_is_stated(pevctl, home):

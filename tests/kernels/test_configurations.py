@@ -113,14 +113,6 @@ def test_the_selftests_pass_but_for_those_that_need_a_pmu(guest):
     assert kselftests.skipped_in(guest, "stacks") == []
 
 
-def test_an_isolated_cpu_is_counted_and_not_interrupted(boot_any):
-    with boot_any(kernel="latest", cpus=2, append="nohz_full=1") as guest:
-        before = snapshot(guest)["PerCpu"]["cpu_clock"][1]
-        guest.run(f"taskset -c 1 {PROGRAMS}/alpha burn 2")
-        assert snapshot(guest)["PerCpu"]["cpu_clock"][1] - before >= 2e9
-        assert pevctl(guest, "top --cpu 1")["top"] == []
-
-
 def test_confidentiality_leaves_the_software_counts_and_gives_the_reason_for_the_rest(boot_any):
     with boot_any(kernel="latest", append="lockdown=confidentiality", record=True) as guest:
         now = snapshot(guest)

@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from driving import (KILL_PEVD, PID, PROGRAMS, eventually, folded, python, set_cpu, snapshot,
-                     weight_in)
+from driving import (KILL_PEVD, PID, PROGRAMS, eventually, folded, pevctl, python, set_cpu,
+                     snapshot, weight_in)
 from stock_guest import add_event, clock_timers, without_pevd
 
 pytestmark = pytest.mark.background
@@ -68,6 +68,10 @@ def test_an_isolated_cpu_has_no_timer_and_that_is_shown_as_a_gap(stock):
     now = snapshot(stock)
     assert now["PerCpu"]["cpu_clock"][2] == 0 < now["PerCpu"]["sched_stat_runtime"][2]
     assert max(end for cpu, _, end in now["Gaps"]["cpu_clock"] if cpu == 2) > now["TimeNs"] - 1e9
+    assert re.fullmatch(r"cpu_clock has no samples on CPU 2\. "
+                        r"cpu_clock was not sampled for [\d.]+ s on CPU 2\.",
+                        pevctl(stock, "top --cpu 2")["empty_reason"])
+    assert "cpu_clock was not sampled for" in pevctl(stock, "top")["shortfall"]
 
 
 def test_a_cpu_that_cannot_be_opened_has_its_reason_and_the_rest_run(stock):
