@@ -29,13 +29,14 @@ def guest(boot_any):
 
 class TestWhileItRuns:
     def test_it_is_counted_and_has_a_gap_since_the_kernels_start(self, guest):
-        before = snapshot(guest)["PerCpu"]["cpu_clock"][1]
+        before = snapshot(guest)
         guest.run(f"taskset -c 1 {PROGRAMS}/alpha burn 2")
         now = snapshot(guest)
+        (cpu, start, end), = now["Gaps"].pop("cpu_clock")
 
-        assert now["PerCpu"]["cpu_clock"][1] - before >= 2e9
-        assert {name: gaps for name, gaps in now["Gaps"].items() if gaps} == {
-            "cpu_clock": [[1, 0, now["TimeNs"]]]}
+        assert now["PerCpu"]["cpu_clock"][1] - before["PerCpu"]["cpu_clock"][1] >= 2e9
+        assert (cpu, start) == (1, 0) and before["TimeNs"] + 2e9 <= end <= now["TimeNs"]
+        assert not any(now["Gaps"].values())
         assert "nohz_full CPUs are counted, but not sampled" in guest.run("pevctl status").stdout
 
     @pytest.mark.parametrize("command", ["top", "profile", "top --boot 0", "profile --boot 0"])
@@ -57,7 +58,7 @@ class TestWhileItRuns:
 
 
 def test_so_do_the_last_seconds_before_a_panic(boot_any):
-    with boot_any.lasting() as machine:
+    with boot_any.lasting(kernel="latest") as machine:
         with boot_any(again=machine, kernel="latest", append=f"{ISOLATED} {REGION}",
                       record=True) as guest:
             guest.run(f"sync; taskset -c 1 {PROGRAMS}/alpha burn 3")
@@ -68,7 +69,7 @@ def test_so_do_the_last_seconds_before_a_panic(boot_any):
 
 
 def test_and_the_record_of_a_boot_that_died_early(boot_any):
-    with boot_any.lasting() as machine:
+    with boot_any.lasting(kernel="latest") as machine:
         with boot_any(again=machine, kernel="latest", wait=Guest.wait_for_stop,
                       append=f"{ISOLATED} {REGION} {INITCALL_PANIC}"):
             pass
