@@ -41,3 +41,10 @@ def test_a_kernel_that_really_hangs_is_not_put_down_to_qemu(boot, monkeypatch):
             pass
     assert raised.type is guest.GuestError
     assert re.search(r"\nCPU 0 runs at 0xffffffff\w+, with interrupts off\n", str(raised.value))
+
+
+@pytest.mark.slow
+def test_nor_is_one_that_really_resets_without_a_word(boot):
+    with pytest.raises(guest.GuestStopped, match="^the guest stopped"):
+        with boot(kernel="patched", cpus=1, append="pev_test_initcall.die=panic loglevel=0"):
+            pass

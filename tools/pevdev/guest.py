@@ -21,6 +21,7 @@ BOOT_SECONDS = 300
 SILENCE_SECONDS = 60
 ANSWER_SECONDS = 60
 RECORD_SECONDS = 40
+LOOK_SECONDS = 0.5
 
 EMULATOR_FAULT = "QEMU ran a breakpoint that was no longer there"
 
@@ -110,8 +111,16 @@ class Guest:
     def wait_for_agent(self) -> None:
         """It also answers in a boot that hangs."""
         seconds = BOOT_SECONDS * self.slowness
-        if not self._receive(time.monotonic() + seconds):
-            raise self._hung(f"the guest did not boot in {seconds} s")
+        deadline = time.monotonic() + seconds
+
+        # QEMU's fault can reset a young kernel before it has printed a word.
+        self._hold_when_stopped(True)
+        while not self._receive(time.monotonic() + LOOK_SECONDS):
+            self._end_if_held()
+            if time.monotonic() >= deadline:
+                raise self._hung(f"the guest did not boot in {seconds} s")
+        self._hold_when_stopped(False)
+        self._end_if_held()
 
     def wait_for_boot(self) -> None:
         self.wait_for_agent()
@@ -188,13 +197,29 @@ class Guest:
         return self._lost("the guest's kernel panicked" if panicked else "the guest stopped",
                           GuestStopped)
 
+    def _hold_when_stopped(self, hold: bool) -> None:
+        with suppress(DevError):  # If QEMU has gone, the channel tells why.
+            self.monitor.call("set-action", {"shutdown": "pause" if hold else "poweroff"})
+
+    def _end_if_held(self) -> None:
+        cpus = []
+        with suppress(DevError):
+            if self.monitor.call("query-status")["status"] == "shutdown":
+                cpus = stuck.cpus(self.monitor.ask)
+                self.monitor.call("quit")
+        if self._is_emulators(cpus):
+            raise self._lost(f"the guest reset: {EMULATOR_FAULT}", EmulatorFault)
+
+    def _is_emulators(self, cpus: list[stuck.Cpu]) -> bool:
+        return any(cpu.in_stale_trap for cpu in cpus) and not splats.first(self.console())
+
     def _hung(self, why: str) -> GuestError:
         try:
             cpus = stuck.cpus(self.monitor.ask)
         except DevError as error:
             return self._lost(f"{why}, and {error}")
         where = "".join(f"\n{cpu}" for cpu in cpus)
-        if any(cpu.in_stale_trap for cpu in cpus) and not splats.first(self.console()):
+        if self._is_emulators(cpus):
             return self._lost(f"{why}: {EMULATOR_FAULT}{where}", EmulatorFault)
         return self._lost(why + where)
 

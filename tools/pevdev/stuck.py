@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Where the CPUs of an x86 guest stand, when it no longer answers and has printed no report.
+"""Where the CPUs of an x86 guest stand, when it hangs or resets and has printed no report.
 
 QEMU 7.2 can go on running a breakpoint that has been patched out of the kernel. If that is in the
-clock that printk reads, the report of the trap traps too, and the CPUs end up waiting for die_lock.
+clock that printk reads, the report of the trap traps too, and the CPUs end up waiting for die_lock
+or in a panic that cannot be printed.
 """
 
 import re
