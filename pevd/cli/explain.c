@@ -20,6 +20,12 @@ void explain_set(json_object *notes, const char *key, const char *format, ...)
 	json_set_string(notes, key, text_escape_into(text, raw));
 }
 
+void explain_add_shortfall(json_object *notes, const char *text)
+{
+	explain_set(notes, KEY_SHORT, "%s%s%s", json_string(notes, KEY_SHORT),
+		    json_get(notes, KEY_SHORT) ? " " : "", text);
+}
+
 void explain_tell(json_object *notes, json_object *result)
 {
 	static const char *const keys[] = { KEY_EMPTY, KEY_SHORT };

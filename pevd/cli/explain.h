@@ -17,6 +17,8 @@
 
 /* Sets one of the keys in `notes`. */
 void explain_set(json_object *notes, const char *key, const char *format, ...) PRINTF(3, 4);
+/* Adds whole sentences to KEY_SHORT. */
+void explain_add_shortfall(json_object *notes, const char *text);
 /* Logs those that `notes` has, and adds them to `result` if that is another object. */
 void explain_tell(json_object *notes, json_object *result);
 /* A line below a table, if `notes` has a span with data. */

@@ -9,19 +9,14 @@
 #include "model/format.h"
 #include "render/json.h"
 
-static void add_shortfall(json_object *notes, const char *text)
-{
-	explain_set(notes, KEY_SHORT, "%s%s%s", json_string(notes, KEY_SHORT),
-		    json_get(notes, KEY_SHORT) ? " " : "", text);
-}
-
 static void note_damage(const Boot *boot, json_object *notes)
 {
 	if (boot->death.damaged > 0)
-		add_shortfall(notes,
-			      "The flight recorder's memory was damaged, so more may be missing.");
+		explain_add_shortfall(
+			notes, "The flight recorder's memory was damaged, so more may be missing.");
 	if (boot->death.cpus_missed > 0)
-		add_shortfall(notes, "The flight recorder had no room for some of the CPUs.");
+		explain_add_shortfall(notes,
+				      "The flight recorder had no room for some of the CPUs.");
 }
 
 int stored_last_choose(Arguments *args, char room[PATH_MAX])
@@ -71,7 +66,7 @@ int64_t stored_last_since(const Arguments *args, const Boot *boot, int64_t reach
 			text, sizeof(text),
 			"The flight recorder has only the last %s. --since asks the history for more.",
 			most);
-		add_shortfall(notes, text);
+		explain_add_shortfall(notes, text);
 	}
 	note_damage(boot, notes);
 	return end - covered;
@@ -125,7 +120,7 @@ void stored_last_note_counts(const Boot *boot, PhaseRange phases, json_object *n
 
 	if (boot->end == END_DIED && boot->stopped != STOP_PANIC && last &&
 	    last->phase <= phases.last && last->end == boot->death.time)
-		add_shortfall(
+		explain_add_shortfall(
 			notes,
 			"That boot died without a panic, so these are lower bounds: each CPU's are as it last saved them. pevctl show has the times, in last_counts.");
 }
@@ -142,7 +137,7 @@ void stored_last_note_samples(const Boot *boot, int64_t from, json_object *notes
 			text, sizeof(text),
 			"The flight recorder has all samples only from %s after the kernel's start.",
 			format_ns(time, MAX(boot->death.samples_since, 0)));
-		add_shortfall(notes, text);
+		explain_add_shortfall(notes, text);
 	}
 	note_damage(boot, notes);
 }

@@ -96,8 +96,10 @@ static int explain(const Boot *boot, const Profile *profile, const Query *query,
 			"That boot had no unit called %s; pevctl blame --limit 0 lists them.",
 			query->full_unit[0] ? query->full_unit : query->unit);
 
-	if (e.text.size > 0)
-		explain_set(notes, e.is_empty ? KEY_EMPTY : KEY_SHORT, "%s", explanation_text(&e));
+	if (e.is_empty)
+		explain_set(notes, KEY_EMPTY, "%s", explanation_text(&e));
+	else if (e.text.size > 0)
+		explain_add_shortfall(notes, explanation_text(&e));
 	return 0;
 }
 
@@ -272,10 +274,9 @@ int stored_profile_rank(const Arguments *args, Ranking *out, bool *is_ns, uint64
 		return log_oom();
 
 	if (by == RANK_BY_OBJECT && !q.has_places && ranking_size(out) > 0)
-		explain_set(
-			notes, KEY_SHORT,
-			"%s%sThat record is from a pevd that kept no objects, so user code is [unknown], and modules are part of [kernel].",
-			json_string(notes, KEY_SHORT), json_get(notes, KEY_SHORT) ? " " : "");
+		explain_add_shortfall(
+			notes,
+			"That record is from a pevd that kept no objects, so user code is [unknown], and modules are part of [kernel].");
 
 	ranking_sort(out);
 	*is_ns = q.query.counts_ns;

@@ -37,6 +37,7 @@ static int put_event(const Core *core, const Milestone *m, const PmuEvent *event
 	const RareLog *log = &state_tally(core->collector->state, event->id)->log;
 	bool is_past = m->phase < core->sources->status.phase;
 	CLEANUP(buffer_clear) Buffer gaps = {};
+	uint64_t unwatched = 0;
 	PmuShares shares;
 	PmuCount total;
 	Share share;
@@ -46,13 +47,17 @@ static int put_event(const Core *core, const Milestone *m, const PmuEvent *event
 	if (r != 0)
 		return r;
 
+	/* Those of the kernel's events are only in the samples, and the event's flags tell of them. */
+	if (sources_own_event(core->sources, event))
+		unwatched = sources_read_gaps(core->sources, event, &gaps).time;
+
 	share = is_past ? shares.phase_end[m->phase] : shares.now;
 	buffer_put(out,
 		   &(MilestoneEvent){
 			   .count = is_past ? total.phase_end[m->phase] : total.value,
 			   .lost = collector_lost(core->collector, event, &total),
-			   .unwatched = sources_read_gaps(core->sources, event, &gaps).time +
-					share.enabled - MIN(share.running, share.enabled),
+			   .unwatched =
+				   unwatched + share.enabled - MIN(share.running, share.enabled),
 			   .hits = is_past ? hits_until(log, m->time) : log->end,
 			   .since = sources_since(core->sources, event),
 			   .until = UINT64_MAX,
@@ -309,6 +314,7 @@ static void put_description(const PmuEvent *event, Buffer *out)
 	buffer_put_u64(
 		out, (query.counts_ns ? HISTORY_EVENT_NS : 0) |
 			     (query.is_tracepoint ? HISTORY_EVENT_TRACEPOINT : 0) |
+			     (event && event->flags & PMU_EVENT_NOHZ ? HISTORY_EVENT_NOHZ : 0) |
 			     (!event || event->sample_type ? HISTORY_EVENT_SAMPLED : 0) |
 			     (event && pmu_event_is_recorded(event) ? HISTORY_EVENT_RECORDED : 0));
 }

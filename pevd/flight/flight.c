@@ -288,9 +288,16 @@ uint64_t flight_reach(const Flight *f, const FlightArea *area)
 	return area->records.n > 0 ? area->records.items[0]->time : f->end;
 }
 
-bool flight_is_isolated(const Flight *f, const FlightLane *lane)
+bool flight_is_spared(const FlightLane *lane, const PmuEvent *event)
 {
-	return lane->clock.records.n == 0 && strstr(f->cmdline, "nohz");
+	if (!(event->flags & PMU_EVENT_NOHZ))
+		return false;
+
+	FOR_EACH(record, lane->clock.records)
+		if ((*record)->detail == event->id)
+			return false;
+
+	return true;
 }
 
 const FlightEvent *flight_tracepoint(const Flight *f, const char *name, const char *tracepoint)

@@ -59,8 +59,8 @@ void flight_clear(Flight *f);
 
 /* From when the ring has everything. */
 uint64_t flight_reach(const Flight *f, const FlightArea *area);
-/* Whether the default clock has spared that CPU its timer, as with nohz_full=. */
-bool flight_is_isolated(const Flight *f, const FlightLane *lane);
+/* Whether the event skips isolated CPUs, and nothing shows that this CPU was not one. */
+bool flight_is_spared(const FlightLane *lane, const PmuEvent *event);
 /* NULL if no event that ran has this name, or if it is not this tracepoint. */
 const FlightEvent *flight_tracepoint(const Flight *f, const char *name, const char *tracepoint);
 

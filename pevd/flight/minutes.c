@@ -48,14 +48,16 @@ static int add_event(const Flight *f, const PmuEvent *from, uint32_t flags, Hist
 
 	event.flags |= from->flags & PMU_EVENT_NS ? HISTORY_EVENT_NS : 0;
 	event.flags |= pmu_event_is_tracepoint(from) ? HISTORY_EVENT_TRACEPOINT : 0;
+	event.flags |= from->flags & PMU_EVENT_NOHZ ? HISTORY_EVENT_NOHZ : 0;
 	position = history_chunk_add_event(c, &event);
 
 	for (uint32_t slice = 0; position >= 0 && slice < c->slices.n; slice++) {
 		const HistorySlice *time = &c->slices.items[slice];
 		HistoryCount count = { slice, .event = position };
 
+		/* The count is the sum of the samples. */
 		FOR_EACH(lane, f->lanes)
-			if (streq(from->name, PMU_CLOCK_EVENT) && flight_is_isolated(f, lane))
+			if (flight_is_spared(lane, from))
 				count.tally.unwatched += time->end - time->start;
 
 		while (count.tally.per_cpu.n < f->kernel->n_cpus && !c->arena.error)

@@ -138,8 +138,7 @@ static void add_event(const Replay *r, const FlightEvent *from, Boot *boot)
 			event.counts[phase->phase] = counts_in(f, from, phase->phase, arena);
 
 	FOR_EACH(lane, f->lanes)
-		if (streq(event.name, PMU_CLOCK_EVENT) && from->is.sample_type &&
-		    flight_is_isolated(f, lane))
+		if (flight_is_spared(lane, &from->is))
 			list_add(arena, &event.gaps, { lane->cpu, 0, MAX(time_of(f, f->end), 0) });
 
 	if (pmu_event_is_recorded(&from->is)) {
@@ -173,20 +172,34 @@ static void add_hits(const Replay *r, uint64_t end, Boot *boot)
 	}
 }
 
+/* From when every CPU has all of its samples of the clock, or UINT64_MAX. */
+static uint64_t find_clock_reach(const Replay *r)
+{
+	const Flight *f = r->flight;
+	const PmuEvent *clock = NULL;
+	uint64_t since = 0;
+
+	FOR_EACH(query, r->queries)
+		if (streq(query->event_name, PMU_CLOCK_EVENT))
+			clock = &f->by_id[query->event]->is;
+	if (!clock)
+		return UINT64_MAX;
+
+	FOR_EACH(lane, f->lanes) {
+		if (lane->clock.damaged || flight_is_spared(lane, clock))
+			return UINT64_MAX;
+		since = MAX(since, flight_reach(f, &lane->clock));
+	}
+
+	return since;
+}
+
 /* Those of the boot come first, so each keeps its position. */
 static void add_initcalls(Replay *r, Boot *boot)
 {
 	Arena *arena = &boot->arenas[PART_OWNERS];
 	const Flight *f = r->flight;
-	uint64_t clock_since = UINT64_MAX;
-
-	FOR_EACH(query, r->queries)
-		if (streq(query->event_name, PMU_CLOCK_EVENT))
-			clock_since = 0;
-	FOR_EACH(lane, f->lanes)
-		clock_since = MAX(clock_since, lane->clock.damaged || flight_is_isolated(f, lane) ?
-						       UINT64_MAX :
-						       flight_reach(f, &lane->clock));
+	uint64_t clock_since = find_clock_reach(r);
 
 	for (uint32_t i = 0; i < timeline_n_initcalls(&r->timeline); i++) {
 		const Initcall *from = timeline_initcall(&r->timeline, i);

@@ -127,7 +127,8 @@ static int add_sum(Answerer *a, const HistoryEvent *event)
 		sum->is_redefined = sum->event.definition;
 		sum->event.definition = arena_copy(&out->arena, event->definition);
 	}
-	sum->event.flags = event->flags;
+	/* What any boot in the span lacks, the sum does. */
+	sum->event.flags = event->flags | (sum->event.flags & HISTORY_EVENT_NOHZ);
 	sum->event.total = UNKNOWN;
 	return position;
 }

@@ -48,6 +48,7 @@ typedef struct PmuStatus {
 #define PMU_EVENT_NS 0x1
 #define PMU_EVENT_RARE 0x2
 #define PMU_EVENT_HARDWARE 0x4
+#define PMU_EVENT_NOHZ 0x8 /* it takes no samples on the isolated CPUs, of which there are some */
 /* Never from the kernel. The PREEMPT_RT patches add a field to those that all tracepoints have. */
 #define PMU_EVENT_LONG_HEADER 0x80000000
 

@@ -73,4 +73,5 @@ typedef enum HistoryEventFlags {
 	HISTORY_EVENT_SAMPLED = 1 << 1,
 	HISTORY_EVENT_RECORDED = 1 << 2, /* its hits are listed */
 	HISTORY_EVENT_TRACEPOINT = 1 << 3,
+	HISTORY_EVENT_NOHZ = 1 << 4, /* isolated CPUs have counts of it, but no samples */
 } HistoryEventFlags;

@@ -201,6 +201,9 @@ static void explain_samples(const Excerpt *e, Explanation *out)
 	const HistoryAnswer *a = &e->answer;
 
 	excerpt_explain_event(e, e->sampled, out);
+	if (e->sampled->event.flags & HISTORY_EVENT_NOHZ)
+		explanation_add(out, "%s was not sampled on the nohz_full CPUs.",
+				e->sampled->event.name);
 	if (e->sampled->tally.lost > 0)
 		explanation_add(out, "%" PRId64 " samples of %s were lost, and are not in this.",
 				e->sampled->tally.lost, e->sampled->event.name);

@@ -94,7 +94,11 @@ static void add_spans(Lister *l, const BootEvent *event)
 		n++;
 	}
 
-	if (n > 0)
+	/* That is how the machine is set up, and must not hide the losses of single boots. */
+	if (n > 0 && streq(event->source ?: "", "persistent"))
+		add_lack(l, false, "%s is counted but not sampled on %zu nohz_full %s.",
+			 event->name, n, n == 1 ? "CPU" : "CPUs");
+	else if (n > 0)
 		add_lack(l, true,
 			 "%s has %zu %s between %.3f s and %.3f s, of %.3f s over all CPUs.",
 			 event->name, n, n == 1 ? "gap" : "gaps", first, last, sum);

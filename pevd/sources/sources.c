@@ -338,25 +338,22 @@ uint64_t sources_since(const Sources *s, const PmuEvent *event)
 	return event->since ? MAX(clocks_date_early(&s->clocks, event->since), 1) : 0;
 }
 
-/* Unless it is told to, the kernel gives an isolated CPU no timer. Its status does not say which it was. */
 static GapTotal read_isolation_gaps(const Sources *s, const PmuEvent *event, Buffer *out)
 {
-	const Quirks *quirks = &s->own->options.quirks;
 	CLEANUP(freep) PmuCount *counts = NULL;
 	GapTotal total = {};
 	int r;
 
-	if (quirks->isolated.size == 0 || !streq(event->name, PMU_CLOCK_EVENT) ||
-	    event->sample_type == 0)
+	if (!(event->flags & PMU_EVENT_NOHZ) || event->sample_type == 0)
 		return total;
 
 	counts = calloc(s->status.n_cpus, sizeof(*counts));
 	r = counts ? pmu_read_counts(s->pmu, event - s->events, counts) : -ENOMEM;
 
-	/* If the counts cannot be had, a gap too many is the lesser harm. */
 	for (uint32_t cpu = 0; cpu < s->status.n_cpus; cpu++) {
-		if (!quirks_is_isolated(quirks, cpu) ||
-		    (r == 0 && (counts[cpu].value == 0 || counts[cpu].written || counts[cpu].lost)))
+		/* One that has never come up has missed nothing. */
+		if (!quirks_is_isolated(&s->own->options.quirks, cpu) ||
+		    (r == 0 && counts[cpu].value == 0))
 			continue;
 
 		buffer_put(out, &(Gap){ .cpu = cpu, .end = s->status.boottime }, sizeof(Gap));
@@ -370,9 +367,6 @@ static GapTotal read_isolation_gaps(const Sources *s, const PmuEvent *event, Buf
 GapTotal sources_read_gaps(const Sources *s, const PmuEvent *event, Buffer *out)
 {
 	int position = position_of(s, event);
-
-	if (event->id == 0)
-		return (GapTotal){};
 
 	return position < 0 ? read_isolation_gaps(s, event, out) :
 			      own_read_gaps(s->own, position, s->status.boottime, out);

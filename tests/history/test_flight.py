@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Real regions of the flight recorder, whole and damaged, and the records that are made of them."""
 
+import json
 import platform
 import random
 import shutil
@@ -272,6 +273,18 @@ def test_a_span_beyond_the_rings_says_how_far_they_reach(pevctl, panicked):
 
     assert done.returncode == 0 and f"reaches back {reach / SECOND:.3f} s" in done.stdout
     assert "has only the last" in done.stderr
+
+
+def test_an_isolated_cpu_adds_to_that_warning(pevctl, panicked, home):
+    record = pevctl.json("show", panicked)
+    record["events"]["cpu_clock"]["gaps"] = [[0, 0, SECOND]]
+    (home / "isolated.json").write_text(json.dumps(record))
+    top = json.loads(
+        pevctl.run("top", "--json", "--boot", home / "isolated.json", "--last", "1h").stdout)
+
+    assert "has only the last" in top["shortfall"]
+    assert top["shortfall"].endswith(
+        f"cpu_clock was not sampled for {top['span']['covered_ns'] / SECOND:.3f} s on CPU 0.")
 
 
 def test_events_gives_those_of_the_span(pevctl, panicked):

@@ -249,7 +249,7 @@ def test_every_loss_gap_and_late_start_is_listed_under_the_verdict(show, home):
     lossy["events"]["cpu_clock"]["lost"] = 7
     last["events"]["cpu_clock"]["lost"] = 101
     last["events"]["module_load"]["unlisted"] = 102
-    last["events"]["late"] = event("cycles", since_ns=560 * MS, gaps=[
+    last["events"]["late"] = event("cycles", source="perf", since_ns=560 * MS, gaps=[
         [0, 2000 * MS, 2100 * MS], [1, 2050 * MS, 2300 * MS], [0, 9000 * MS, 9500 * MS]])
     last.update(end="deadline", faults=dict(zip(last["faults"], range(103, 108))), off_cpu={
         "since_ns": 1100 * MS, "until_ns": 6000 * MS, "gap_ns": 250 * MS, "lost": 108})
@@ -267,6 +267,17 @@ def test_every_loss_gap_and_late_start_is_listed_under_the_verdict(show, home):
     assert "left out: 1 unfinished" in page.text(".compared")
     assert page.text(".total.boot strong") == "≥ 7.012 s"
     assert page.texts(".trend .loss") == ["!", "!"]
+
+
+def test_an_isolated_cpu_is_mentioned_but_is_no_loss(show, home):
+    boots = [boot(1), boot(2)]
+    for each in boots:
+        each["events"]["cpu_clock"]["gaps"] = [[1, 0, 9000 * MS]]
+
+    page = show(*comparison(home, boots[:1], boots[1:]))
+    assert "cpu_clock is counted but not sampled on 1 nohz_full CPU." in page.find(
+        ".gaps").get_attribute("textContent")
+    assert page.texts(".trend .loss") == []
 
 
 def test_what_is_unknown_is_not_shown_as_zero(show_one):

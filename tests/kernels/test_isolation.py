@@ -52,6 +52,11 @@ class TestWhileItRuns:
     def test_no_initcall_is_said_not_to_have_run(self, guest):
         assert running_times(pevctl(guest, "show")) == {None}
 
+    def test_the_history_doubts_the_samples_and_not_the_count(self, guest):
+        assert "cpu_clock was not sampled on the nohz_full CPUs." in pevctl(
+            guest, "top --since -2h")["shortfall"]
+        assert "cpu_clock" not in pevctl(guest, "counts --since -2h").get("shortfall", "")
+
     def test_a_comparison_still_trusts_the_count(self, guest):
         gap, = pevctl(guest, "diff 0 0")["gaps"]
         assert (gap["name"], gap["in_count"]) == ("cpu_clock", False)
@@ -71,13 +76,15 @@ def test_so_do_the_last_seconds_before_a_panic(boot_any):
 def test_and_the_record_of_a_boot_that_died_early(boot_any):
     with boot_any.lasting(kernel="latest") as machine:
         with boot_any(again=machine, kernel="latest", wait=Guest.wait_for_stop,
-                      append=f"{ISOLATED} {REGION} {INITCALL_PANIC}"):
+                      append=f"{ISOLATED} {REGION} {INITCALL_PANIC} "
+                             "perf_persistent=cpu-clock,name=other,hz=999"):
             pass
         with boot_any(again=machine, kernel="latest", append=REGION) as guest:
             recovered(guest)
             record = ask(guest, "show -1")
 
     assert [gap[:2] for gap in record["events"]["cpu_clock"]["gaps"]] == [[1, 0]]
+    assert "gaps" not in record["events"]["other"]
     assert running_times(record) == {None}
 
 
