@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Counts and records outlive a CPU's absence, and cover a late CPU from its start."""
 
+import pytest
+
 from driving import (CALL, PROGRAMS, Signals, assert_every_switch_is_counted, eventually, folded,
                      offlines, parse_snapshot, python, set_cpu, snapshot, top, weight_in)
 
@@ -18,7 +20,23 @@ def test_every_switch_is_counted_after_fifty_cycles_under_load(plain):
     assert snapshot(plain)["Lost"] == lost
 
 
-def test_execs_pinned_across_a_cycle_count_as_41_where_perf_stops_at_20(plain):
+@pytest.fixture
+def cpu_1_left_alone(plain):
+    """Or a helper of pevd's or udev's could start there. The second pass gets the newborn."""
+    def confine(cpus):
+        plain.run(f"""
+            for _ in 1 2; do
+                for pid in $(ps --deselect --pid 2 --ppid 2 -o pid=); do
+                    taskset -apc {cpus} $pid >/dev/null || : it may have ended
+                done
+            done""")
+
+    confine("0")
+    yield
+    confine("0-1")
+
+
+def test_execs_pinned_across_a_cycle_count_as_41_where_perf_stops_at_20(plain, cpu_1_left_alone):
     assert python(plain, f"""
         def run(n):
             os.sched_setaffinity(0, [1])
